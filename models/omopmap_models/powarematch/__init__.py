@@ -1,0 +1,1 @@
+"""PoWareMatch (Shraga and Gal, 2021): judges a history of decisions."""

@@ -1,0 +1,38 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class OmopmapError(Exception):
+    """A failure whose message says what went wrong and what to do. Commands exit 2 on it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """One thing wrong in a user's file. It never quotes a cell that may be a patient's value."""
+
+    file: str
+    problem: str
+    remedy: str
+    row: int | None = None
+    sheet: str = ""
+
+    def __str__(self) -> str:
+        place = self.file
+        if self.sheet:
+            place += f", sheet {self.sheet!r}"
+        if self.row is not None:
+            place += f", row {self.row}"
+        return f"{place}: {self.problem} {self.remedy}"
+
+
+class InputError(OmopmapError):
+    """All the faults of an input, reported together."""
+
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self.faults = tuple(faults)
+        super().__init__(self.faults)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.faults))

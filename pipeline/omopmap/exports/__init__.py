@@ -1,0 +1,1 @@
+"""Write a mapping in the formats that people and tools read."""

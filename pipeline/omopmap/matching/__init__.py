@@ -1,0 +1,1 @@
+"""Score every column against every field, learn from answers, and route the pairs."""

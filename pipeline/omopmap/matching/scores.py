@@ -1,0 +1,49 @@
+"""What the matcher believes about a source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.dictionary import Dictionary
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, slots=True)
+class Thresholds:
+    """The least probability for each route, fixed on sources that the model was not trained on."""
+
+    proposed: float
+    auto: float
+    """For one pair."""
+    settled: float
+    """For a column's whole answer, so that it leaves the queue unasked."""
+    nothing: float
+    """For settling a column unasked as "maps to nothing"."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Calibrated probabilities; rows follow `dictionary.columns`, columns `cdm.fields`."""
+
+    dictionary: Dictionary
+    cdm: Cdm
+    model: str
+    """The version of the model that gave them."""
+    thresholds: Thresholds
+    probability: Floats
+    """(columns, fields): that the column feeds the field."""
+    nothing: Floats
+    """(columns,): that the column maps to nothing."""
+    feeds: Floats
+    """(source tables, CDM tables): that the one feeds the other."""
+    roles: Floats
+    """(columns, roles): that the column plays each of `omopmap.matching.roles.ROLES`."""
+    vectors: Floats
+    """(columns, width): unit vectors that are close where columns are alike."""
+
+    def best(self, top: int) -> NDArray[np.intp]:
+        """(columns, top): each column's likeliest fields, best first."""
+        return np.argsort(-self.probability, axis=1, kind="stable")[:, :top]

@@ -1,0 +1,1 @@
+"""Stewards' decisions, their calibration, drafts and releases."""

@@ -1,0 +1,1 @@
+"""The records that pass between stages: dictionaries, the CDM and mappings."""

@@ -1,0 +1,74 @@
+"""A source's data dictionary."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Self
+
+from omopmap.schema.names import Key, key
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """An attribute of the source. Text that the dictionary does not give is empty."""
+
+    table: str
+    name: str
+    type: str = ""
+    description: str = ""
+    primary_key: bool = False
+    references: str = ""
+    """What a foreign key points to, as `table` or `table.column`."""
+
+    @property
+    def key(self) -> Key:
+        return key(self.table, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A source table; each of its columns carries its name."""
+
+    name: str
+    columns: tuple[Column, ...]
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    """A source's tables, in the user's order. No two tables, or columns of one, share a name."""
+
+    tables: tuple[Table, ...]
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """Every column, table by table: the rows of a score grid."""
+        return tuple(column for table in self.tables for column in table.columns)
+
+    @cached_property
+    def index(self) -> dict[Key, int]:
+        """Each column's position in `columns`."""
+        return {column.key: i for i, column in enumerate(self.columns)}
+
+    @cached_property
+    def table_of(self) -> list[int]:
+        """For each column, its table's position in `tables`."""
+        return [t for t, table in enumerate(self.tables) for _ in table.columns]
+
+    @cached_property
+    def digest(self) -> str:
+        """A SHA-256 of the content, whatever files it was read from."""
+        return hashlib.sha256(self.to_json().encode()).hexdigest()
+
+    def to_json(self) -> str:
+        return json.dumps([asdict(table) for table in self.tables], ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(
+            tuple(
+                Table(t["name"], tuple(Column(**c) for c in t["columns"]), t["description"])
+                for t in json.loads(text)
+            )
+        )

@@ -1,0 +1,23 @@
+"""A dictionary with its known mapping: training and evaluation data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from omopmap.schema.dictionary import Dictionary
+from omopmap.schema.names import Key
+
+
+@dataclass(frozen=True)
+class LabelledSource:
+    name: str
+    family: str
+    """Sources of one family are too alike for one to count as unseen after training on another."""
+    dictionary: Dictionary
+    answers: Mapping[Key, frozenset[Key]]
+    """Each column's fields, by CDM 5.4's names; empty means "maps to nothing". A column that is
+    absent is unknown: neither a positive nor a negative."""
+    labelled_fields: frozenset[Key] | None = None
+    """The only fields that the labellers considered, where that is not all of them."""
+    complete: bool = True
+    """False where the dictionary lists mapped columns only."""
+    invented: bool = False

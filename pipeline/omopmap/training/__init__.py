@@ -1,0 +1,1 @@
+"""Labelled sources, training, evaluation and promotion."""

@@ -1,0 +1,1 @@
+"""The stewards' review app, as an Airflow plugin."""
