@@ -1,0 +1,65 @@
+"""SMAT's two configurations."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Encoder:
+    """A pretrained model on the Hugging Face hub, pinned by revision."""
+
+    name: str
+    revision: str
+
+
+MINILM = Encoder(
+    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+)
+ROBERTA = Encoder("FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b")
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    encoder: Encoder
+    contextual: bool
+    """Fine-tune the encoder and add its own similarity to the score. Otherwise only its word
+    vectors are used, frozen."""
+    units: int
+    """Of each BiLSTM, each way. 0 leaves out the BiLSTMs, the attention and the classifier."""
+    hidden: int
+    """Of the classifier."""
+    name_tokens: int
+    description_tokens: int
+    """Longer names and descriptions are cut."""
+    dropout: float
+    attention: bool = True
+    """False max-pools the name and the description instead."""
+    name: bool = True
+    """False has the description attend to itself."""
+    frozen_layers: int = 0
+    """The encoder's lowest layers, which stay as the hub has them."""
+    context_layers: int = 0
+    """Layers of attention among a table's columns."""
+    roles: int = 0
+    """How many roles a column can play."""
+
+
+PAPER = Config(
+    ROBERTA,
+    contextual=False,
+    units=300,
+    hidden=512,
+    name_tokens=24,
+    description_tokens=160,
+    dropout=0.2,
+)
+DEFAULT = Config(
+    MINILM,
+    contextual=True,
+    units=48,
+    hidden=64,
+    name_tokens=24,
+    description_tokens=32,
+    dropout=0.1,
+    frozen_layers=1,
+    context_layers=2,
+)

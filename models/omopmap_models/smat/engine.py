@@ -1,0 +1,20 @@
+"""The two steps of scoring, on NumPy arrays, whichever library runs the network."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from omopmap_models.smat.outputs import Outputs
+from omopmap_models.smat.tokens import Ints, Text
+
+Floats = NDArray[np.float32]
+
+
+class Engine(Protocol):
+    def encode(self, texts: Sequence[Text]) -> Floats:
+        """As `Smat.encode`."""
+
+    def score(self, rows: Floats, group: Ints, fields: Floats, tables: Floats) -> Outputs[Floats]:
+        """As `Smat.forward`."""

@@ -1,0 +1,20 @@
+"""What the network says of a grid, whichever library runs it."""
+
+from typing import Generic, NamedTuple, TypeVar
+
+Array = TypeVar("Array")
+
+
+class Outputs(NamedTuple, Generic[Array]):
+    """Logits and vectors, with a row for each source table and column that was given."""
+
+    pairs: Array
+    """(rows, fields)"""
+    feeds: Array
+    """(rows, target tables): for a table's row, that it feeds each."""
+    roles: Array
+    """(rows, roles)"""
+    nothing: Array
+    """(rows,): that a column maps to nothing, or that a table feeds nothing."""
+    vectors: Array
+    """(rows, width): unit length."""

@@ -1,0 +1,59 @@
+"""The network's view of a whole source, before structure and calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omopmap.matching.lexicon import load_lexicon
+from omopmap.matching.scores import Floats
+from omopmap.matching.texts import cdm_texts, table_texts, windows
+from omopmap.progress import progress
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.dictionary import Dictionary
+from omopmap_models.smat.engine import Engine
+from omopmap_models.smat.outputs import Outputs
+
+_BLOCK = 64
+"""Rows scored in one call: enough to share its cost, few enough to stay in the CPU's cache."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    dictionary: Dictionary
+    cdm: Cdm
+    columns: Outputs[Floats]
+    tables: Outputs[Floats]
+    """A row for each column: its table's, as read with that column among the others."""
+
+
+def _blocks(dictionary: Dictionary) -> list[list[list[int]]]:
+    """Blocks of groups of text positions; a group is a table's text and a run of its columns'."""
+    blocks: list[list[list[int]]] = [[]]
+    start = 0
+    for table in dictionary.tables:
+        for window in windows(len(table.columns)):
+            if sum(map(len, blocks[-1])) >= _BLOCK:
+                blocks.append([])
+            blocks[-1].append([start, *(start + 1 + i for i in window)])
+        start += 1 + len(table.columns)
+    return blocks
+
+
+def gather_evidence(engine: Engine, dictionary: Dictionary, cdm: Cdm) -> Evidence:
+    lexicon = load_lexicon()
+    fields, tables = np.split(engine.encode(cdm_texts(cdm)), [len(cdm.fields)])
+    rows = engine.encode([t for table in dictionary.tables for t in table_texts(table, lexicon)])
+    of_columns, of_tables = [], []
+    for groups in progress(_blocks(dictionary), "Scoring"):
+        sizes = np.array([len(group) for group in groups])
+        head = np.repeat(sizes.cumsum() - sizes, sizes)
+        outputs = engine.score(rows[np.concatenate(groups)], head, fields, tables)
+        is_column = head != np.arange(len(head))
+        of_columns.append([output[is_column] for output in outputs])
+        of_tables.append([output[head[is_column]] for output in outputs])
+    return Evidence(
+        dictionary,
+        cdm,
+        Outputs(*map(np.concatenate, zip(*of_columns, strict=True))),
+        Outputs(*map(np.concatenate, zip(*of_tables, strict=True))),
+    )

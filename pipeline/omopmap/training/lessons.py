@@ -1,0 +1,101 @@
+"""Labelled sources as batches of tables for the network to learn from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+
+from omopmap.matching.lexicon import Lexicon
+from omopmap.matching.texts import WINDOW, table_texts
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.dictionary import Column, Table
+from omopmap.schema.labelled import LabelledSource
+from omopmap.training.disguise import disguise
+from omopmap.training.labels import Labels, pair_labels
+from omopmap_models.smat.tokens import Ints, Text
+
+_FAMILY_MEMBERS = 2
+"""How many of a numbered family (`dx1` to `dx25`) are kept, so that it does not outweigh others."""
+_SOURCE_COLUMNS = 250
+"""A source with more columns than this is drawn from no more often than one of this size."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One source table with its (columns, fields) labels."""
+
+    table: Table
+    labels: Labels
+    weight: float
+
+
+@dataclass(frozen=True)
+class Step:
+    """Rows of tables, each followed by its columns. A table's labels are its columns' together."""
+
+    texts: list[Text]
+    group: Ints
+    labels: Labels
+
+
+def distinct_columns(columns: Sequence[Column]) -> list[int]:
+    """The positions of `columns`, less the later members of each numbered family."""
+    seen: Counter[tuple[str, str]] = Counter()
+    kept = []
+    for i, column in enumerate(columns):
+        stem = column.table, re.sub(r"\d+", "#", column.name)
+        seen[stem] += 1
+        if seen[stem] <= _FAMILY_MEMBERS:
+            kept.append(i)
+    return kept
+
+
+def without_telling_descriptions(source: LabelledSource) -> LabelledSource:
+    """`source` with no column descriptions, if having one gives away that a column is mapped."""
+    described: dict[bool, list[bool]] = {True: [], False: []}
+    for column in source.dictionary.columns:
+        described[bool(source.answers.get(column.key))].append(bool(column.description))
+    if not all(described.values()) or np.mean(described[True]) - np.mean(described[False]) < 0.3:
+        return source
+    tables = tuple(
+        replace(table, columns=tuple(replace(c, description="") for c in table.columns))
+        for table in source.dictionary.tables
+    )
+    return replace(source, dictionary=replace(source.dictionary, tables=tables))
+
+
+def lessons_of(source: LabelledSource, cdm: Cdm, weight: float) -> list[Lesson]:
+    source = without_telling_descriptions(source)
+    dictionary, labels = source.dictionary, pair_labels(source, cdm)
+    weight *= min(1, _SOURCE_COLUMNS / len(distinct_columns(dictionary.columns)))
+    lessons = []
+    for table in dictionary.tables:
+        columns = tuple(table.columns[i] for i in distinct_columns(table.columns))
+        own = labels[[dictionary.index[column.key] for column in columns]]
+        if (own >= 0).any():
+            parts = max(1, len(columns) / WINDOW)
+            lessons.append(Lesson(replace(table, columns=columns), own, weight * parts))
+    return lessons
+
+
+def steps(
+    lessons: Sequence[Lesson], lexicon: Lexicon, random: Random, *, rows: int, augment: bool
+) -> Iterator[Step]:
+    """Endless steps of about `rows` rows, from lessons drawn by weight."""
+    cumulative = np.cumsum([lesson.weight for lesson in lessons]).tolist()
+    while True:
+        texts: list[Text] = []
+        labels, group = [], []
+        while len(texts) < rows:
+            lesson = random.choices(lessons, cum_weights=cumulative)[0]
+            count = len(lesson.labels)
+            share = random.uniform(0.5, 1) if augment and random.random() < 0.3 else 1
+            part = random.sample(range(count), min(WINDOW, max(1, round(count * share))))
+            table = replace(lesson.table, columns=tuple(lesson.table.columns[i] for i in part))
+            group += [len(texts)] * (len(part) + 1)
+            texts += table_texts(disguise(table, lexicon, random) if augment else table, lexicon)
+            labels += [lesson.labels.max(axis=0, keepdims=True), lesson.labels[part]]
+        yield Step(texts, np.array(group), np.concatenate(labels))

@@ -1,0 +1,122 @@
+"""The labelled sources that models train on and are measured on, and their splits."""
+
+import csv
+from collections.abc import Iterable
+from enum import StrEnum
+from itertools import groupby
+from pathlib import Path
+
+from omopmap.schema.catalogue import load_cdm, translate
+from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.labelled import LabelledSource
+from omopmap.schema.names import Key, key
+
+INVENTED = Path(__file__).with_name("invented")
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VALIDATION = "validation"
+    """Never trained on: settings are chosen, and models calibrated, on these."""
+    TEST = "test"
+    """Only ever scored, by the benchmark model. The bundled model trains on them."""
+    RESERVED = "reserved"
+    """Invented, and never used by any model, so that any site can compare two."""
+
+
+_FAMILIES = {
+    Split.TEST: "amsterdamumcdb cdisc cprd mimic premier",
+    Split.VALIDATION: """
+        cerner finland germany healthverity optum_ehr rinchu synthea
+        community_surgerydesk community_tenrivers community_plainsmutual hospital_critcare
+        hospital_theatres intl_es_primaria
+    """,
+    Split.RESERVED: """
+        community_hearthside community_wattlefund hospital_benchlab hospital_countyframe
+        hospital_edtrack intl_nl_huisartsnet
+    """,
+}
+_SPLITS = {family: split for split, names in _FAMILIES.items() for family in names.split()}
+
+
+def split_of(source: LabelledSource) -> Split:
+    return _SPLITS.get(source.family, Split.TRAIN)
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def _dictionary(rows: list[dict[str, str]]) -> Dictionary:
+    first_seen = {name: i for i, name in enumerate(dict.fromkeys(row["table"] for row in rows))}
+    tables = []
+    for name, group in groupby(
+        sorted(rows, key=lambda row: first_seen[row["table"]]), lambda row: row["table"]
+    ):
+        own = list(group)
+        columns = (Column(name, r["column"], r["type"], r["column_description"]) for r in own)
+        tables.append(Table(name, tuple(columns), own[0]["table_description"]))
+    return Dictionary(tuple(tables))
+
+
+def _answers(dictionary: Dictionary, pairs: Iterable[tuple[Key, Key]]) -> dict[Key, frozenset[Key]]:
+    """A column whose only targets have no place in CDM 5.4 is left unknown."""
+    cdm = load_cdm()
+    targets: dict[Key, list[Key | None]] = {column.key: [] for column in dictionary.columns}
+    for column, field in pairs:
+        targets[column].append(translate(field, cdm))
+    return {
+        column: frozenset(filter(None, fields))
+        for column, fields in targets.items()
+        if any(fields) or not fields
+    }
+
+
+def invented_sources() -> list[LabelledSource]:
+    """The model-written and model-labelled sources that ship with the project."""
+    sources = []
+    for entry in _rows(INVENTED / "index.csv"):
+        name = entry["source"]
+        rows = _rows(INVENTED / f"{name}.csv")
+        dictionary = _dictionary(rows)
+        pairs = (
+            (key(row["table"], row["column"]), key(*target.split(".")))
+            for row in rows
+            for target in row["maps_to"].split()
+        )
+        answers = _answers(dictionary, pairs)
+        sources.append(LabelledSource(name, name, dictionary, answers, invented=True))
+    return sources
+
+
+def corpus_sources(folder: Path) -> list[LabelledSource]:
+    """The sources that `folder`'s index lists, as real ETL teams mapped them."""
+    sources = []
+    for entry in _rows(folder / "index.csv"):
+        own = folder / entry["source"]
+        dictionary = _dictionary(_rows(own / "dictionary.csv"))
+        pairs = (
+            (key(r["source_table"], r["source_column"]), key(r["target_table"], r["target_column"]))
+            for r in _rows(own / "mapping.csv")
+        )
+        answers = _answers(dictionary, pairs)
+        for row in _rows(own / "uncertain_columns.csv"):
+            answers.pop(key(row["table"], row["column"]), None)
+        complete = entry["complete"] == "yes"
+        sources.append(
+            LabelledSource(entry["source"], entry["family"], dictionary, answers, complete=complete)
+        )
+    return sources
+
+
+def all_sources(data: Path | None) -> list[LabelledSource]:
+    """The invented sources, with the corpus and OMAP where the `data` folder has them."""
+    from omopmap.readers.omap import read_omap
+
+    sources = invented_sources()
+    if data and (data / "corpus").is_dir():
+        sources += corpus_sources(data / "corpus")
+    if data:
+        sources += map(read_omap, sorted(data.glob("omap/*.xlsx")))
+    return sources
