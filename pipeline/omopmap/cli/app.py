@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from omopmap.cli.up import up, user
+from omopmap.cli.inspect import inspect
 from omopmap.errors import OmopmapError
 
 app = typer.Typer(
@@ -13,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-COMMANDS = ()
+COMMANDS = (inspect, up, user)
 for command in COMMANDS:
     app.command()(command)
 

@@ -1,1 +1,1 @@
-"""Read users' files as dictionaries and mappings."""
+"""Everything that reads users' input: `dictionary.read_dictionary` and `mapping.read_mapping`."""

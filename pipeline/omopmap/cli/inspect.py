@@ -1,0 +1,68 @@
+"""`omopmap inspect`."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sized
+from typing import Annotated
+
+import typer
+
+from omopmap.readers.formulas import guard
+from omopmap.schema.dictionary import Column, Dictionary
+
+
+def inspect(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="A source's files, or a database URL.")
+    ],
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print it as a plain dictionary.")] = False,
+) -> None:
+    """Show a dictionary as it was read, and what was passed over."""
+    from omopmap.readers.dictionary import read_dictionary
+
+    reading = read_dictionary(files)
+    dictionary = reading.dictionary
+    if as_csv:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(guard, r) for r in _rows(dictionary))
+        typer.echo(text.getvalue().encode(), nl=False)
+    else:
+        read = [f"Read {origin.name} ({origin.format})" for origin in reading.origins]
+        total = f"{_count(dictionary.tables, 'table')}, {_count(dictionary.columns, 'column')}"
+        described = sum(bool(column.description) for column in dictionary.columns)
+        lines = [*_outline(dictionary), *read, f"{total}, {described:,} with a description"]
+        typer.echo("\n".join(map(_printable, lines)))
+    for note in reading.notes:
+        typer.echo(_printable(note), err=as_csv)
+
+
+def _rows(dictionary: Dictionary) -> Iterator[tuple[str, ...]]:
+    yield "table", "column", "type", "table_description", "column_description"
+    for table in dictionary.tables:
+        for column in table.columns:
+            yield table.name, column.name, column.type, table.description, column.description
+
+
+def _outline(dictionary: Dictionary) -> Iterator[str]:
+    for table in dictionary.tables:
+        yield f"{table.name}: {table.description}" if table.description else table.name
+        names = max(len(column.name) for column in table.columns)
+        types = max(len(column.type) for column in table.columns)
+        for column in table.columns:
+            start = f"{column.name:{min(names, 40)}}  {column.type:{min(types, 24)}}"
+            yield f"  {start}  {_keys(column)}{column.description}".rstrip()
+        yield ""
+
+
+def _keys(column: Column) -> str:
+    return "[key] " * column.primary_key + f"[-> {column.references}] " * bool(column.references)
+
+
+def _count(items: Sized, noun: str) -> str:
+    return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
+
+
+def _printable(line: str) -> str:
+    """One line, without the control characters by which a file could drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", line)

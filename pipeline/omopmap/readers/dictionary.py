@@ -1,0 +1,60 @@
+"""Reading a source's dictionary from its files, whatever their formats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from omopmap.errors import Fault, InputError, OmopmapError
+from omopmap.readers import omap
+from omopmap.readers.document import Document
+from omopmap.readers.formats import spreadsheet
+from omopmap.readers.listing import Listing, Reader
+from omopmap.readers.merging import merge
+from omopmap.schema.dictionary import Dictionary
+
+READERS: tuple[Reader, ...] = (omap.read, spreadsheet.read)
+"""Asked in turn. The last takes whatever is left."""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """An input, in terms that are safe to store."""
+
+    name: str
+    format: str
+    sha256: str
+    """Empty for a database."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    dictionary: Dictionary
+    notes: tuple[str, ...]
+    """What was passed over, or did not match."""
+    origins: tuple[Origin, ...]
+
+
+def read_dictionary(paths: Sequence[Path | str]) -> Reading:
+    """Read files and database URLs as one source. InputError has the faults of all of them."""
+    if not paths:
+        raise OmopmapError("No dictionary was given. Name at least one file.")
+    listings: list[Listing] = []
+    faults: list[Fault] = []
+    for document in map(Document, paths):
+        try:
+            listings.append(next(found for read in READERS if (found := read(document))))
+            faults += sorted(listings[-1].faults, key=lambda fault: (fault.sheet, fault.row or 0))
+        except InputError as error:
+            faults += error.faults
+    if faults:
+        raise InputError(faults)
+    dictionary = merge(listings).dictionary()
+    if not dictionary.tables:
+        raise listings[0].document.error(
+            "It defines no columns.", "Give the file that lists the columns too."
+        )
+    return Reading(
+        dictionary,
+        tuple(note for listing in listings for note in listing.notes),
+        tuple(Origin(it.document.name, it.format, it.document.sha256) for it in listings),
+    )

@@ -1,0 +1,56 @@
+"""A sheet of numbered rows: what a workbook and a delimited text file have in common."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+HEAD = 60
+"""The number of rows at the top of a sheet among which its header is looked for."""
+_INVISIBLE = re.compile("[\ufeff\u200b\u2060\x00\x1a]")
+
+
+class Row(NamedTuple):
+    number: int
+    """As a spreadsheet shows it."""
+    cells: Sequence[str]
+
+    def at(self, position: int | None) -> str:
+        return self.cells[position] if position is not None and position < len(self.cells) else ""
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A sheet is not opened until its rows are asked for."""
+
+    name: str
+    """Empty for a text file."""
+    rows: Callable[[], Iterator[Row]]
+    """Goes through the rows that are not blank."""
+    hidden: bool = False
+
+    @cached_property
+    def head(self) -> list[Row]:
+        return list(islice(self.rows(), HEAD))
+
+    def below(self, header: Row) -> Iterator[Row]:
+        return (row for row in self.rows() if row.number > header.number)
+
+
+def clean(value: object) -> str:
+    """A cell as the text that its reader sees."""
+    if not isinstance(value, str):
+        if isinstance(value, float) and value.is_integer():
+            return str(int(value))
+        return "" if value is None else str(value)
+    if not value.isascii() or not value.isprintable():
+        value = unicodedata.normalize("NFC", _INVISIBLE.sub("", value))
+        value = value.replace("\xa0", " ").replace("\r\n", "\n")
+    return value.strip()

@@ -1,0 +1,194 @@
+"""Where a dictionary sheet's header is, and what each of its columns holds."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from omopmap.readers.sheets.grid import Row, Sheet
+from omopmap.readers.sheets.vocabulary import concepts
+
+
+class Role(Enum):
+    SCHEMA = auto()
+    TABLE = auto()
+    TABLE_DESCRIPTION = auto()
+    COLUMN = auto()
+    TYPE = auto()
+    DESCRIPTION = auto()
+    NOTE = auto()
+    KEY = auto()
+    PRIMARY_KEY = auto()
+    FOREIGN_KEY = auto()
+    FOREIGN_COLUMN = auto()
+    VALUE = auto()
+
+
+# The concepts of the headers that have each role, the surest first. `_` is no concept at all.
+_SPELLINGS = {
+    Role.SCHEMA: "schema, schema name, table schema",
+    Role.TABLE: "table name, table, table id, table code, group name, group",
+    Role.TABLE_DESCRIPTION: """table description, table label, table label name, table note,
+        table label description, group description, group label""",
+    Role.COLUMN: """column name, column, table column, table column name, column code, column id,
+        item column, item name, name, item, item id, item code""",
+    Role.TYPE: """type, column type, type name, item type, value type, type format, type detail,
+        column type detail, type label, format, column format, format detail""",
+    Role.DESCRIPTION: """label, column label, label name, column label name, item label,
+        description, column description, item description, label description, description note,
+        column label description, column description note, name description""",
+    Role.NOTE: "column note, note",
+    Role.KEY: "key, column key, key type, primary foreign, primary foreign key",
+    Role.PRIMARY_KEY: "primary, primary key",
+    Role.FOREIGN_KEY: """foreign table, foreign key table, foreign table name, foreign, foreign key,
+        foreign table column""",
+    Role.FOREIGN_COLUMN: """foreign column, foreign key column, foreign column name""",
+    Role.VALUE: "value, code, value code, column value",
+}
+_ROLES = {
+    frozenset(spelling.split()): (role, rank)
+    for role, spellings in _SPELLINGS.items()
+    for rank, spelling in enumerate(spellings.split(","))
+}
+_NAME = re.compile(r"[^\W\d][\w$#.]*")
+_TYPE = re.compile(
+    r"char|te[xk]st?|string|int|num|dec|float|double|real|dat[eu]|time|bool|bit|categor|binary|"
+    r"uuid|enum|factor|continuous",
+    re.IGNORECASE,
+)
+
+
+def role_of(header: str) -> tuple[Role, int] | None:
+    """A header's role, and its rank among the headers that have that role."""
+    found = concepts(header)
+    plain = found - {"source", "physical"}
+    if found == {"source", "code"} or plain not in _ROLES:
+        # "Variable / Name", or a header in two languages.
+        first, *others = re.split(r"[/\n]", header, maxsplit=1)
+        return role_of(first) if others and not found else None
+    role, rank = _ROLES[plain]
+    return (role, -1) if "physical" in found and role is not Role.DESCRIPTION else (role, rank)
+
+
+def share(test: Callable[[str], object], rows: Sequence[Row], position: int) -> float:
+    """The share of the filled cells at `position` that pass `test`; 0 where none is filled."""
+    cells = [cell for row in rows if (cell := row.at(position))]
+    return sum(bool(test(cell)) for cell in cells) / max(len(cells), 1)
+
+
+def is_name(cell: str) -> bool:
+    """Whether a cell looks like a name in a database, and not like prose or a number."""
+    return _NAME.fullmatch(cell) is not None
+
+
+def is_type(cell: str) -> bool:
+    return len(cell) < 40 and _TYPE.search(cell) is not None
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row
+    positions: dict[Role, list[int]]
+    """The columns that are read for each role."""
+
+    def position(self, role: Role) -> int | None:
+        return self.positions[role][0] if role in self.positions else None
+
+    def cell(self, row: Row, role: Role) -> str:
+        return row.at(self.position(role))
+
+    def cells(self, row: Row, role: Role) -> list[str]:
+        return [cell for i in self.positions.get(role, ()) if (cell := row.at(i))]
+
+    @property
+    def unread(self) -> list[str]:
+        """The headers of the columns that are passed over."""
+        read = {i for role, at in self.positions.items() if role is not Role.VALUE for i in at}
+        return [cell for i, cell in enumerate(self.header.cells) if cell and i not in read]
+
+
+def find_layout(sheet: Sheet) -> Layout | None:
+    """The layout of a sheet that lists columns or tables; None for any other sheet."""
+    rows = sheet.head
+    found = [(i, roles) for i, row in enumerate(rows) if (roles := _roles(row))]
+    for suits in (_heads_columns, _heads_tables, _heads_names):
+        for i, roles in found:
+            # More than a few full rows above it make it a row of data that looks like a header.
+            full = sum(len(row.filled) >= max(len(rows[i].filled), 3) for row in rows[:i])
+            if suits(rows[i], roles) and full <= 2:
+                return _choose(rows[i], roles, rows[i + 1 :])
+    return None
+
+
+def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
+    return _choose(header, _roles(header), sample)
+
+
+def _roles(row: Row) -> dict[Role, list[int]]:
+    ranked = [(found, i) for i, cell in enumerate(row.cells) if cell and (found := role_of(cell))]
+    roles: dict[Role, list[int]] = {}
+    for (role, _), i in sorted(ranked, key=lambda entry: entry[0][1]):
+        roles.setdefault(role, []).append(i)
+    return roles
+
+
+def _heads_columns(row: Row, roles: dict[Role, list[int]]) -> bool:
+    return Role.COLUMN in roles and len(roles) > 1
+
+
+def _heads_tables(row: Row, roles: dict[Role, list[int]]) -> bool:
+    return Role.TABLE in roles and bool(
+        roles.keys() & {Role.TABLE_DESCRIPTION, Role.DESCRIPTION, Role.NOTE}
+    )
+
+
+def _heads_names(row: Row, roles: dict[Role, list[int]]) -> bool:
+    return any("column" in concepts(row.cells[i]) for i in roles.get(Role.COLUMN, ()))
+
+
+def _choose(header: Row, roles: dict[Role, list[int]], sample: Sequence[Row]) -> Layout:
+    """Where several headers have one role, let their cells decide."""
+    roles = dict(roles)
+    for role, label, test in (
+        (Role.TABLE, Role.TABLE_DESCRIPTION, is_name),
+        (Role.COLUMN, Role.DESCRIPTION, is_name),
+        (Role.TYPE, None, is_type),
+    ):
+        if role in roles:
+            best, *others = sorted(roles[role], key=lambda i: share(test, sample, i) < 0.6)
+            roles[role] = [best]
+            # Beside a technical name, a name in words is a label.
+            labels = [
+                i
+                for i in others
+                if share(lambda cell: " " in cell or not cell.isascii(), sample, i) > 0.5
+                and "group" not in concepts(header.cells[i])
+            ]
+            if label and labels:
+                roles[label] = labels[:1] + roles.get(label, [])
+    _leave_out_value_labels(roles, sample)
+    if Role.DESCRIPTION in roles:
+        roles.pop(Role.NOTE, None)
+    elif Role.NOTE in roles:
+        roles[Role.DESCRIPTION] = roles.pop(Role.NOTE)[:1]
+    return Layout(header, roles)
+
+
+def _leave_out_value_labels(roles: dict[Role, list[int]], sample: Sequence[Row]) -> None:
+    """Where a column has a row for each of its values, text that changes is about the values."""
+    if Role.VALUE not in roles or Role.COLUMN not in roles:
+        return
+    name, value = roles[Role.COLUMN][0], roles[Role.VALUE][0]
+    runs = [
+        (above, row)
+        for above, row in zip(sample, sample[1:], strict=False)
+        if row.at(value) and row.at(name) in ("", above.at(name))
+    ]
+    for role in (Role.DESCRIPTION, Role.NOTE):
+        kept = [
+            i
+            for i in roles.pop(role, ())
+            if 2 * sum(row.at(i) not in ("", above.at(i)) for above, row in runs) <= len(runs)
+        ]
+        if kept:
+            roles[role] = kept

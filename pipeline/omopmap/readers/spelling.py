@@ -1,0 +1,44 @@
+"""Finding a table or a column that another file spells a little differently."""
+
+import re
+from collections.abc import Iterable
+
+_EXTENSION = re.compile(r"\.(csv|tsv|txt|dat|sas7bdat|xpt|parquet|xlsx?|dta|sav)(\.gz)?$")
+
+
+class Spellings:
+    """Matches names without case; failing that, loosely, where that leaves one candidate."""
+
+    def __init__(self, names: Iterable[str], *, tables: bool = False) -> None:
+        self._tables = tables
+        self._exact = {name.casefold(): name for name in names}
+        self._loose: dict[str, str | None] = {}
+        for name in self._exact.values():
+            loose = self._loosen(name)
+            self._loose[loose] = None if loose in self._loose else name
+
+    def find(self, name: str) -> str | None:
+        """The known spelling of `name`, if there is one."""
+        if found := self._exact.get(name.casefold()):
+            return found
+        found = self._loose.get(self._loosen(name))
+        # Tables of two schemas are two tables.
+        both_qualified = found and self._tables and "." in _bare(found) and "." in _bare(name)
+        return None if both_qualified and _bare(found or "") != _bare(name) else found
+
+    def nearest(self, name: str) -> str | None:
+        """A known name that `name` may be a slip for."""
+        from rapidfuzz import fuzz, process
+
+        names = list(self._exact)
+        best = process.extractOne(name.casefold(), names, scorer=fuzz.ratio, score_cutoff=75)
+        return self._exact[best[0]] if best else None
+
+    def _loosen(self, name: str) -> str:
+        """`dbo.Lab Results.csv` is `lab_results`."""
+        name = _bare(name).rpartition(".")[2] if self._tables else name.casefold()
+        return re.sub(r"[\s_]+", "_", name.strip('[]"`'))
+
+
+def _bare(table: str) -> str:
+    return _EXTENSION.sub("", table.casefold())
