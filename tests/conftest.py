@@ -7,6 +7,8 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.services"]
+
 ROOT = Path(__file__).parent.parent
 
 

@@ -1,0 +1,44 @@
+# `make run` and `make test` build .venv first where it is missing or the pins have changed.
+
+PYTHON ?= python3
+BIN := .venv/bin
+# requirements.txt leaves torch out, so that pip may take the build that suits the machine.
+TORCH ?= torch==2.13.0
+SPACY_MODEL := en_core_web_sm
+SPACY_MODEL_VERSION := 3.8.0
+
+.PHONY: setup run test lint
+.DELETE_ON_ERROR:
+
+setup: .venv/installed .venv/tagger
+
+run: .venv/installed
+	$(BIN)/omopmap add example examples/dictionary.csv --no-train
+	$(BIN)/omopmap dag omop_map
+
+test: setup
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "omopmap needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check $(TORCH) -r requirements.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	touch $@
+
+# spaCy's tagger is not on PyPI. Only training in the paper's configuration needs it.
+.venv/tagger: | .venv/installed
+ifneq ($(shell command -v micromamba),)
+	micromamba create -y -q -p .venv/spacy-model -c conda-forge --no-deps spacy-model-$(SPACY_MODEL)=$(SPACY_MODEL_VERSION)
+	cp -R .venv/spacy-model/$(SPACY_MODEL)* "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')"
+	rm -r .venv/spacy-model
+else
+	$(BIN)/python -m spacy download $(SPACY_MODEL)-$(SPACY_MODEL_VERSION) --direct
+endif
+	touch $@

@@ -1,0 +1,1 @@
+"""Running Airflow on one machine, as child processes: nothing here imports it."""

@@ -1,0 +1,68 @@
+"""An Airflow home inside the workspace, configured to load omopmap's DAGs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from omopmap.errors import OmopmapError
+from omopmap.service.launcher.processes import Children
+from omopmap.settings import Settings
+
+LOOPBACK = "127.0.0.1"
+
+# Variables of these names in the user's environment win.
+_TUNING = {
+    "AIRFLOW__CORE__PARALLELISM": "3",
+    "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",  # The default waits on DNS.
+    "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
+    "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
+    "AIRFLOW__API__ENABLE_SWAGGER_UI": "False",  # It loads scripts from another host.
+    "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "False",
+}
+
+
+@contextmanager
+def airflow_home(settings: Settings, name: str, variables: Mapping[str, str]) -> Iterator[Children]:
+    """Children that run in the home `name`, which is migrated and no other process is using."""
+    home = settings.home / "airflow" / name
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(home / "lock").acquire(blocking=False)
+    except Timeout as error:
+        raise OmopmapError(
+            f"`omopmap {name}` is already running in {settings.home}. Stop it or let it finish."
+        ) from error
+    with lock, Children(environment(settings, home) | dict(variables), home / "logs") as children:
+        migrated = home / f"migrated-to-{version('apache-airflow')}"
+        if not (migrated.exists() and (home / "airflow.db").exists()):
+            children.run("migrate", ["airflow", "db", "migrate"])
+            migrated.touch()
+        yield children
+
+
+def environment(settings: Settings, home: Path) -> dict[str, str]:
+    """The user's variables, but for those that could point at an Airflow of their own."""
+    unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    return {
+        **_TUNING,
+        **os.environ,
+        "no_proxy": ",".join(filter(None, [unproxied, LOOPBACK])),
+        "OMOPMAP_HOME": str(settings.home),
+        "AIRFLOW_HOME": str(home),
+        "AIRFLOW_CONFIG": str(home / "airflow.cfg"),
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home / 'airflow.db'}",
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN_ASYNC": f"sqlite+aiosqlite:///{home / 'airflow.db'}",
+        "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
+        "AIRFLOW__CORE__DAGS_FOLDER": str(files("omopmap_dags")),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+        "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
+        "DO_NOT_TRACK": "1",
+        "GX_ANALYTICS_ENABLED": "false",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+    }

@@ -1,0 +1,124 @@
+"""Child processes that end with their parent, and take all that they started with them."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from omopmap.errors import OmopmapError
+
+_GRACE_SECONDS = 8
+_LOG_LINES = 15
+
+
+@dataclass(frozen=True)
+class Child:
+    name: str
+    process: subprocess.Popen[bytes]
+    log: Path
+
+    def failure(self) -> OmopmapError:
+        last = self.log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
+        heading = f"{self.name} ended with status {self.process.returncode}. {self.log} ends:"
+        return OmopmapError("\n".join([heading, *last]))
+
+
+class Children:
+    """Each child leads a session: Airflow's tasks leave its process group, but not that."""
+
+    def __init__(self, environment: Mapping[str, str], logs: Path) -> None:
+        self._environment = environment
+        self._logs = logs
+        self._running: list[Child] = []
+
+    def __enter__(self) -> "Children":
+        self._logs.mkdir(parents=True, exist_ok=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with _handling_stop_signals(signal.SIG_IGN):
+            self.stop(*self._running)
+
+    def start(self, name: str, module: Sequence[str]) -> Child:
+        """Run `python -m` on `module` and its arguments, with its output in `name`.log."""
+        log = self._logs / f"{name}.log"
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", *module],
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        self._running.append(Child(name, process, log))
+        return self._running[-1]
+
+    def run(self, name: str, module: Sequence[str]) -> None:
+        child = self.start(name, module)
+        failed = child.process.wait()
+        self.stop(child)
+        if failed:
+            raise child.failure()
+
+    def check(self) -> None:
+        """Raise where a child has ended."""
+        for child in self._running:
+            if child.process.poll() is not None:
+                raise child.failure()
+
+    def stop(self, *children: Child, grace: float = _GRACE_SECONDS) -> None:
+        """Ask the children and their descendants to end, and kill what is left after `grace`."""
+        sessions = {child.process.pid for child in children}
+        deadline = time.monotonic() + grace
+        if grace:
+            _send(_members(sessions), signal.SIGTERM)
+        while members := _members(sessions):
+            if time.monotonic() >= deadline:
+                _send(members, signal.SIGKILL)
+            time.sleep(0.1)
+        for child in children:
+            child.process.wait()
+            self._running.remove(child)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Make SIGTERM and a closed terminal raise KeyboardInterrupt, as Ctrl-C does."""
+    with _handling_stop_signals(signal.default_int_handler):
+        yield
+
+
+@contextmanager
+def _handling_stop_signals(handler: "signal._HANDLER") -> Iterator[None]:
+    stops = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        stops.append(signal.SIGHUP)
+    before = {number: signal.signal(number, handler) for number in stops}
+    try:
+        yield
+    finally:
+        for number, previous in before.items():
+            signal.signal(number, previous)
+
+
+def _members(sessions: set[int]) -> list[psutil.Process]:
+    members = []
+    for process in psutil.process_iter():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) in sessions and process.status() != psutil.STATUS_ZOMBIE:
+                members.append(process)
+    return members
+
+
+def _send(processes: Sequence[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
