@@ -1,0 +1,27 @@
+"""The files that `omopmap suggest` and the mapping DAG write."""
+
+from omopmap.exports.candidates import best_candidates
+from omopmap.exports.delimited import PAIR_COLUMNS, decimal, delimited, mapping_csv
+from omopmap.exports.pages.report import report
+from omopmap.exports.specification import Specification
+from omopmap.matching.suggestion import Suggestion
+
+
+def render_outputs(name: str, suggestion: Suggestion, top: int = 10) -> dict[str, bytes]:
+    """Each file's name and content, with the best `top` candidates of every column."""
+    dictionary, cdm = suggestion.scores.dictionary, suggestion.scores.cdm
+    specification = Specification(name, dictionary, cdm, suggestion.mapping)
+    candidates = best_candidates(suggestion, top)
+    columns = [(column.table, column.name) for column in dictionary.columns]
+    fields = [(field.table, field.name) for field in cdm.fields]
+    ranked = (
+        (*column, *fields[field], str(rank), decimal(probability), reason)
+        for column, best in zip(columns, candidates, strict=True)
+        for rank, (field, probability, reason) in enumerate(best, 1)
+    )
+    return {
+        "candidates.csv": delimited((*PAIR_COLUMNS, "rank", "probability", "reason"), ranked),
+        "mapping.csv": mapping_csv(specification),
+        "queue.csv": delimited(PAIR_COLUMNS[:2], (columns[i] for i in suggestion.queue)),
+        "report.html": report(specification, suggestion, candidates),
+    }

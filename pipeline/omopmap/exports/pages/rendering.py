@@ -1,0 +1,35 @@
+"""What both pages share: the templates, which escape all text, and the picture of the tables."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from omopmap.exports.pages.diagram import diagram
+from omopmap.exports.specification import MEANINGS, Specification, percent, provenance
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def render(template: str, specification: Specification, **values: object) -> bytes:
+    flow = diagram(
+        specification.arrows,
+        lambda pair: (specification.column(pair).table, specification.field(pair).table),
+    )
+    page = _environment().get_template(template)
+    return page.render(spec=specification, flow=flow, meanings=MEANINGS, **values).encode()
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__name__.rpartition(".")[0]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "provenance": provenance, "number": "{:,}".format}
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    return environment

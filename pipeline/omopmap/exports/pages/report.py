@@ -1,0 +1,36 @@
+"""`report.html`: what the matcher proposes for a source, and what is still missing."""
+
+from collections.abc import Sequence
+
+from omopmap.exports.candidates import Candidate
+from omopmap.exports.pages.rendering import render
+from omopmap.exports.specification import Specification, grouped, percent
+from omopmap.matching.suggestion import Suggestion
+
+
+def report(
+    specification: Specification, suggestion: Suggestion, candidates: Sequence[Sequence[Candidate]]
+) -> bytes:
+    """The page lists the mapping itself. Candidates are data, drawn when a column is opened.
+
+    That data holds each field and each distinct reason once, which keeps a wide source light.
+    """
+    reasons: dict[str, int] = {}
+    ranked = [
+        [(j, percent(p), reasons.setdefault(reason, len(reasons))) for j, p, reason in best]
+        for best in candidates
+    ]
+    fields = [(f"{f.table}.{f.name}", f.description) for f in specification.cdm.fields]
+    by_table = grouped(specification.arrows, lambda pair: specification.column(pair).table)
+    return render(
+        "report.html",
+        specification,
+        model=suggestion.scores.model,
+        queue=suggestion.queue,
+        queued=set(suggestion.queue),
+        feeds={
+            table: dict.fromkeys(pair.target_table for pair in pairs)
+            for table, pairs in by_table.items()
+        },
+        data={"fields": fields, "reasons": list(reasons), "candidates": ranked},
+    )

@@ -1,0 +1,120 @@
+"""What every export is made from: a named source, a CDM and the mapping between them."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from omopmap.schema.cdm import Cdm, CdmTable, Field
+from omopmap.schema.coverage import unfed_required
+from omopmap.schema.dictionary import Column, Dictionary
+from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.names import Key
+
+K = TypeVar("K", bound=Hashable)
+
+MEANINGS = {
+    Status.REVIEWED: "settled by a person",
+    Status.AUTO: "settled by the matcher, not checked by a person",
+    Status.PROPOSED: "a guess that no one has reviewed",
+    Status.DISPUTED: "in doubt, waiting for a second opinion",
+}
+"""Each status in a reader's words, from the surest to the least sure."""
+
+
+@dataclass(frozen=True)
+class Specification:
+    """Every pair names a column of `dictionary`, a field of `cdm`, or both."""
+
+    name: str
+    dictionary: Dictionary
+    cdm: Cdm
+    pairs: Sequence[Pair]
+
+    def column(self, pair: Pair) -> Column:
+        return self.dictionary.columns[self.dictionary.index[pair.source]]
+
+    def field(self, pair: Pair) -> Field:
+        return self.cdm.fields[self.cdm.index[pair.target]]
+
+    @cached_property
+    def by_column(self) -> dict[Key, list[Pair]]:
+        return grouped((p for p in self.pairs if p.source_column), lambda pair: pair.source)
+
+    @cached_property
+    def by_field(self) -> dict[Key, list[Pair]]:
+        return grouped((p for p in self.pairs if p.target_column), lambda pair: pair.target)
+
+    @cached_property
+    def arrows(self) -> list[Pair]:
+        """The pairs that have both a column and a field."""
+        return [pair for pair in self.pairs if pair.source_column and pair.target_column]
+
+    @cached_property
+    def flows(self) -> dict[str, dict[str, list[Pair]]]:
+        """The arrows by CDM table, then by source table in the dictionary's spelling."""
+        return {
+            table: grouped(pairs, lambda pair: self.column(pair).table)
+            for table, pairs in grouped(self.arrows, lambda pair: self.field(pair).table).items()
+        }
+
+    @cached_property
+    def fed_tables(self) -> list[CdmTable]:
+        """The CDM tables with an arrow or a constant."""
+        fed = {table for table, _ in self.by_field}
+        return [table for table in self.cdm.tables if table.name in fed]
+
+    @cached_property
+    def unfed(self) -> list[Field]:
+        return unfed_required(self.pairs, self.cdm)
+
+    @cached_property
+    def unmapped(self) -> list[Pair]:
+        """The rows that say "maps to nothing"."""
+        return [pair for pair in self.pairs if not pair.target_column]
+
+    @cached_property
+    def unanswered(self) -> list[Column]:
+        """The columns with no row at all."""
+        return [column for column in self.dictionary.columns if column.key not in self.by_column]
+
+    @cached_property
+    def column_status(self) -> dict[Key, Status]:
+        """For each column with a row, the least sure status among its rows."""
+        order = list(MEANINGS)
+        return {
+            column: max((pair.status for pair in pairs), key=order.index)
+            for column, pairs in self.by_column.items()
+        }
+
+    @cached_property
+    def column_counts(self) -> Counter[Status]:
+        return Counter(self.column_status.values())
+
+
+def grouped(pairs: Iterable[Pair], by: Callable[[Pair], K]) -> dict[K, list[Pair]]:
+    """`pairs` under their keys, both in order of first appearance."""
+    groups: dict[K, list[Pair]] = {}
+    for pair in pairs:
+        groups.setdefault(by(pair), []).append(pair)
+    return groups
+
+
+def percent(probability: float) -> str:
+    """A probability for people, never rounded to certainty."""
+    if 0 < probability < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < probability < 1 else f"{probability:.0%}"
+
+
+def provenance(pair: Pair) -> str:
+    """One line on how sure a pair is, and who decided it when."""
+    text = f"{pair.status.capitalize()}: {MEANINGS[pair.status]}"
+    if pair.probability is not None and pair.status is not Status.REVIEWED:
+        text += f" (probability {percent(pair.probability)})"
+    if pair.decided_by:
+        text += f"; decided by {pair.decided_by}"
+    if pair.decided_at:
+        text += f"; {pair.decided_at:%Y-%m-%d}"
+    return f"{text}."
