@@ -1,0 +1,37 @@
+"""Recall boosting: the matcher fills in where no person ruled."""
+
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from omopmap_models.powarematch.features import Floats
+
+Mask = NDArray[np.bool_]
+
+
+class Rule(StrEnum):
+    UNIFORM = "uniform"
+    """A score of at least `theta`."""
+    MAX_DELTA_ROW = "max_delta_row"
+    """Any score in a row with no kept pair; elsewhere more than `1 - theta`."""
+    MAX_DELTA_COLUMN = "max_delta_column"
+    """The same, by column."""
+    DOMINANTS = "dominants"
+    """Any score where neither row nor column has a kept pair; elsewhere more than `1 - theta`."""
+
+
+def boost(scores: Floats, kept: Mask, ruled: Mask, rule: Rule, theta: float) -> Mask:
+    """The pairs to add to `kept`: never one that was kept, or otherwise `ruled` on."""
+    row, column = kept.any(axis=1, keepdims=True), kept.any(axis=0, keepdims=True)
+    match rule:
+        case Rule.UNIFORM:
+            passes = scores >= theta
+        case Rule.MAX_DELTA_ROW:
+            passes = ~row | (scores > 1 - theta)
+        case Rule.MAX_DELTA_COLUMN:
+            passes = ~column | (scores > 1 - theta)
+        case Rule.DOMINANTS:
+            passes = ~(row | column) | (scores > 1 - theta)
+    added: Mask = passes & ~kept & ~ruled
+    return added

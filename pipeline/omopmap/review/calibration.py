@@ -1,0 +1,98 @@
+"""Judging a steward's history with PoWareMatch, and filling in where no one ruled."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from omopmap.errors import OmopmapError
+from omopmap.matching.known import Known
+from omopmap.matching.routing import route
+from omopmap.matching.scores import Scores
+from omopmap.schema.mapping import Pair
+from omopmap_models.powarematch.boosting import Mask, Rule, boost
+from omopmap_models.powarematch.features import Evidence, Floats, Verdict
+from omopmap_models.powarematch.runtime import BUNDLED, GRAPH, Runtime
+
+__all__ = ["BUNDLED", "Calibrator", "Evidence", "Judgement", "Verdict", "boost_recall"]
+
+SETTINGS = "calibrator.json"
+
+GOOD_STANDING = 0.85
+"""The mean probability of a steward's decisions from which they may overrule the matcher."""
+_NEWCOMER = np.full(20, 0.9)
+"""Counted into that mean, so that a steward starts in good standing."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One value for each decision of a history."""
+
+    probability: Floats
+    """That the decision is right."""
+    disputed: Mask
+    """Whether it should go to a second steward or a lead."""
+
+
+class Calibrator:
+    """A calibrator's folder, ready to judge. Several threads may share it."""
+
+    def __init__(self, folder: Path = BUNDLED) -> None:
+        self.folder = folder
+        try:
+            self._graph = (folder / GRAPH).read_bytes()
+            settings = json.loads((folder / SETTINGS).read_bytes())
+            self.dispute_threshold = float(settings["dispute_threshold"])
+            intact = hashlib.sha256(self._graph).hexdigest() == settings["graph_sha256"]
+        except (OSError, ValueError, KeyError, TypeError):
+            intact = False
+        if not intact:
+            raise OmopmapError(
+                f"The calibrator in {folder} is missing or damaged. Restore that folder, roll back"
+                " to another version, or reinstall omopmap if it is the bundled one."
+            )
+        self.version: str = settings["graph_sha256"][:12]
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        return Runtime(self._graph)
+
+    def judge(self, history: Sequence[Evidence]) -> Judgement:
+        """Judge a steward's decisions, in the order made and without those since undone.
+
+        One under the dispute threshold is disputed, unless a steward in good standing firmly
+        overruled the matcher: that is what they are there for.
+        """
+        probability = self._runtime.estimate(history).right
+        disputed = probability < self.dispute_threshold
+        if np.append(probability, _NEWCOMER).mean() >= GOOD_STANDING:
+            for t in np.flatnonzero(disputed):
+                disputed[t] = not (history[t].overrules and _firm(history[t]))
+        return Judgement(probability, disputed)
+
+
+def _firm(decision: Evidence) -> bool:
+    """Neither the steward nor anyone else doubts it."""
+    sure = decision.confidence is None or decision.confidence > 0.5
+    return sure and decision.agreeing == decision.others and decision.check is not False
+
+
+def boost_recall(scores: Scores, known: Known) -> list[Pair]:
+    """The matcher's rows where no one ruled: `proposed`, or `auto` where they meet that bar.
+
+    An answered column is ruled on whole, as is each CDM table that a table step left out.
+    """
+    kept, ruled = np.zeros((2, *scores.probability.shape), bool)
+    for i, fields in known.columns.items():
+        kept[i, list(fields)] = ruled[i] = True
+    for i, j in known.rejected:
+        ruled[i, j] = True
+    source_table, cdm_table = np.array(scores.dictionary.table_of), np.array(scores.cdm.table_of)
+    for t, fed in known.tables.items():
+        ruled[source_table == t] |= ~np.isin(cdm_table, list(fed))
+    added = boost(scores.probability, kept, ruled, Rule.UNIFORM, scores.thresholds.proposed)
+    return route(replace(scores, probability=scores.probability * added), known)

@@ -1,0 +1,1 @@
+"""Training and measuring the calibrator, on simulated stewards and on real histories."""

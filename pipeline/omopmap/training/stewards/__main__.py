@@ -1,0 +1,20 @@
+"""`python -m omopmap.training.stewards [OUT]`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import torch
+import typer
+
+from omopmap.training.stewards.starting import train_starting
+from omopmap_models.powarematch.runtime import BUNDLED
+
+
+def main(out: Annotated[Path, typer.Argument(file_okay=False)] = BUNDLED) -> None:
+    """Train the starting calibrator on simulated stewards; by default, replace the bundled one."""
+    torch.set_num_threads(1)
+    train_starting(out)
+
+
+if __name__ == "__main__":
+    typer.run(main)

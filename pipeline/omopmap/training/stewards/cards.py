@@ -1,0 +1,41 @@
+"""Simulated cards: what a roughly calibrated matcher shows, and what is true."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+ANSWERS = 30
+
+
+@dataclass(frozen=True)
+class Cards:
+    """Each card's answers are ranked, the matcher's favourite first."""
+
+    probability: NDArray[np.float64]
+    """(cards, ANSWERS)."""
+    truth: NDArray[np.intp]
+    """(cards,): the rank of the right answer."""
+    nothing: NDArray[np.intp]
+    """(cards,): the rank of "maps to nothing"."""
+    companion: NDArray[np.float64]
+    """(cards,): that a right field comes with a second, as a `_date` with its `_datetime`."""
+
+
+def pick(weights: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.intp]:
+    """A position in each row, drawn in proportion to `weights`."""
+    drawn: NDArray[np.intp] = (weights / rng.exponential(size=weights.shape)).argmax(axis=1)
+    return drawn
+
+
+def deal(count: int, rng: np.random.Generator) -> Cards:
+    """One source's cards. The favourite is right half the time, more or less by source."""
+    sharpness = rng.lognormal(rng.normal(1.0, 0.25), rng.uniform(0.3, 0.7), (count, 1))
+    logits = -np.sort(rng.normal(size=(count, ANSWERS)), axis=1) * sharpness.clip(max=15)
+    probability = np.exp(logits - logits[:, :1])
+    probability /= probability.sum(axis=1, keepdims=True)
+    miscalibration, surprise = rng.lognormal(0, 0.1), rng.uniform(0, 0.002)
+    truth = pick(probability**miscalibration + surprise * probability[:, :1] / 2, rng)
+    nothing = pick(probability ** rng.uniform(0.3, 1), rng)
+    companion = rng.beta(1.5, 1.5, count) * (rng.random(count) < rng.uniform(0, 0.7))
+    return Cards(probability, truth, nothing, companion)

@@ -1,0 +1,136 @@
+"""Simulated stewards: of varied skill, overconfident, tiring, and following the suggestion."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from omopmap.training.stewards.cards import Cards, deal, pick
+from omopmap.training.stewards.histories import LabelledHistory
+from omopmap_models.powarematch.features import Evidence, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Steward:
+    accuracy: float
+    """The share of cards answered rightly. The next four say where the errors fall."""
+    tiring: float = 0
+    """The log of how much likelier an error is on the last card than on the first."""
+    struggling: float = 0
+    """The same, between a card that the matcher is sure of and one where it has no idea."""
+    following: float = 0
+    """From 0 to 1: how strongly a wrong favourite draws them."""
+    plausibility: float = 1
+    """Other errors are drawn by the matcher's probabilities to this power."""
+    usual_confidence: float = 0.85
+    """What they state on average, whatever their accuracy."""
+    insight: float = 0
+    """How much less sure they feel when wrong, in standard deviations."""
+    states_confidence: float = 1
+    """The share of cards on which they give one."""
+    usual_seconds: float = 12
+    hesitation: float = 0
+    """How much longer they take when wrong, in standard deviations; the hasty take less."""
+    rejects: float = 0
+    """How often they reject a favourite aloud before taking another answer."""
+    checked: float = 0
+    """The share of their cards that are check questions."""
+    shared: float = 0
+    """The share of their cards that a second steward answers too."""
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> Self:
+        """Half of them have no check questions, and half no one to agree with."""
+
+        def sometimes(low: float, high: float) -> float:
+            return rng.uniform(low, high) if rng.random() < 0.5 else 0
+
+        return cls(
+            accuracy=1 - float(np.exp(rng.uniform(np.log(0.02), np.log(0.45)))),
+            tiring=sometimes(0, 1.5),
+            struggling=sometimes(0, 2),
+            following=sometimes(0, 1) ** 2,
+            plausibility=rng.uniform(0.4, 1.6),
+            usual_confidence=rng.uniform(0.6, 0.97),
+            insight=rng.uniform(0, 1.1),
+            states_confidence=float(np.clip(rng.uniform(-0.6, 2), 0, 1)),
+            usual_seconds=rng.lognormal(2.3, 0.7),
+            hesitation=rng.normal(0.15, 0.35),
+            rejects=sometimes(0, 0.6),
+            checked=sometimes(0, 0.15),
+            shared=sometimes(0, 1) ** 2,
+        )
+
+    def answer(self, cards: Cards, rng: np.random.Generator) -> NDArray[np.intp]:
+        """The rank of the answer that they take on each card."""
+        count, misled = len(cards.truth), cards.truth != 0
+        risk = (1 + 6 * self.following * misled) * np.exp(
+            self.tiring * np.arange(count) / count - self.struggling * cards.probability[:, 0]
+        )
+        errs = rng.random(count) < (1 - self.accuracy) * risk / risk.mean()
+        lures = cards.probability**self.plausibility
+        lures[np.arange(count), cards.truth] = 0
+        error = np.where(misled & (rng.random(count) < self.following), 0, pick(lures, rng))
+        return np.where(errs, error, cards.truth)
+
+    def confidences(self, right: NDArray[np.bool_], rng: np.random.Generator) -> list[float | None]:
+        """On a scale of few or many steps, where it is given at all."""
+        feeling = rng.normal(size=len(right)) + self.insight * (right - right.mean())
+        levels = rng.choice([3, 4, 5, 10, 100])
+        stated = np.round((self.usual_confidence + rng.uniform(0.05, 0.25) * feeling) * levels)
+        given = rng.random(len(right)) < self.states_confidence
+        values = (stated / levels).clip(0, 1).tolist()
+        return [value if gives else None for value, gives in zip(values, given, strict=True)]
+
+
+def simulate(steward: Steward, count: int, rng: np.random.Generator) -> LabelledHistory:
+    """Their history on a new source of `count` cards, with every outcome known."""
+    cards = deal(count, rng)
+    taken = steward.answer(cards, rng)
+    right = taken == cards.truth
+    colleague = Steward.draw(rng).answer(cards, rng)
+    confidences = steward.confidences(right, rng)
+    effort = rng.normal(size=count) + steward.hesitation * ~right + rng.uniform(0, 1) * (taken > 0)
+    seconds = steward.usual_seconds * np.exp(rng.uniform(0.4, 1) * effort)
+    timed = rng.random(count) < rng.choice([0, 0.8, 1, 1, 1, 1])
+    shared, checked = rng.random((2, count)) < [[steward.shared], [steward.checked]]
+    paired = (rng.random(count) < cards.companion) & (cards.truth != cards.nothing)
+    outcomes: list[tuple[Evidence, bool]] = []
+    for t, rank in enumerate(taken):
+        answer = Evidence(
+            Verdict.NO_MATCH if rank == cards.nothing[t] else Verdict.ACCEPT,
+            score=cards.probability[t, rank],
+            rival=cards.probability[t, 0 if rank else 1],
+            confidence=confidences[t],
+            seconds=seconds[t] if timed[t] else None,
+            agreeing=int(shared[t] and colleague[t] == rank),
+            others=int(shared[t]),
+            check=bool(right[t]) if checked[t] else None,
+        )
+        if rank and cards.nothing[t] and rng.random() < steward.rejects:
+            rejection = _rejection(answer, cards.probability[t, 0], bool(colleague[t]))
+            outcomes.append((rejection, bool(cards.truth[t])))
+        outcomes.append((answer, bool(right[t])))
+        if paired[t] and answer.verdict is Verdict.ACCEPT:
+            second = replace(answer, score=answer.score * cards.companion[t], further=True)
+            outcomes.append((second, bool(right[t])))
+    decisions, rights = zip(*outcomes, strict=True)
+    # The rest of the source was other stewards' work.
+    pairs = (np.sum(cards.truth != cards.nothing) + paired.sum()) * rng.uniform(1, 1.5)
+    return LabelledHistory(decisions, rights, round(pairs))
+
+
+def _rejection(answer: Evidence, favourite: float, colleague_agrees: bool) -> Evidence:
+    agreeing = answer.others * colleague_agrees
+    return replace(
+        answer, verdict=Verdict.REJECT, score=favourite, rival=None, agreeing=agreeing, check=None
+    )
+
+
+def population(size: int, rng: np.random.Generator) -> Iterator[LabelledHistory]:
+    """The histories of `size` drawn stewards, from a few cards long to several hundred."""
+    for _ in range(size):
+        count = 1 + int(600 * rng.random() ** 2)
+        yield simulate(Steward.draw(rng), count, rng)
