@@ -4,8 +4,15 @@ import sys
 
 import typer
 
-from omopmap.cli.up import up, user
+from omopmap.cli.add import add
+from omopmap.cli.diff import diff
+from omopmap.cli.export import export
 from omopmap.cli.inspect import inspect
+from omopmap.cli.publish import publish
+from omopmap.cli.reproduce import reproduce
+from omopmap.cli.run import run
+from omopmap.cli.status import status
+from omopmap.cli.up import up, user
 from omopmap.errors import OmopmapError
 
 app = typer.Typer(
@@ -15,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-COMMANDS = (inspect, up, user)
+COMMANDS = (inspect, add, run, status, publish, export, diff, up, user, reproduce)
 for command in COMMANDS:
     app.command()(command)
 

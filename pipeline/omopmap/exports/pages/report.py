@@ -14,10 +14,11 @@ def report(
     """The page lists the mapping itself. Candidates are data, drawn when a column is opened.
 
     That data holds each field and each distinct reason once, which keeps a wide source light.
+    It leaves out the pairs that people have ruled out.
     """
     reasons: dict[str, int] = {}
     ranked = [
-        [(j, percent(p), reasons.setdefault(reason, len(reasons))) for j, p, reason in best]
+        [(j, percent(p), reasons.setdefault(why, len(reasons))) for j, p, why in best if p > 0]
         for best in candidates
     ]
     fields = [(f"{f.table}.{f.name}", f.description) for f in specification.cdm.fields]

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from omopmap.errors import Fault, InputError
@@ -15,16 +15,17 @@ _FIELD_HEADERS = ("cdmTableName", "cdmFieldName", "isRequired", "cdmDatatype")
 _WANTED = "Give OHDSI's OMOP_CDMv*_Field_Level.csv, or a file with its headers."
 
 Row = dict[str, str]
+ReadText = Callable[[Path], str]
 
 
-def read_definition(path: Path) -> Cdm:
+def read_definition(path: Path, read: ReadText) -> Cdm:
     """The CDM in a field-level CSV, or in the only one of a folder, with the files' own text."""
     if path.is_dir():
         path = _only_definition(path)
-    about = _table_descriptions(path)
+    about = _table_descriptions(path, read)
     tables: dict[str, dict[str, Field]] = {}
     faults = []
-    for number, row in _rows(path, _FIELD_HEADERS):
+    for number, row in _rows(path, read(path), _FIELD_HEADERS):
         problems = list(_problems(row, tables))
         faults += [Fault(str(path), problem, remedy, number) for problem, remedy in problems]
         if not problems:
@@ -49,19 +50,19 @@ def _only_definition(folder: Path) -> Path:
     return found[0]
 
 
-def _table_descriptions(path: Path) -> dict[str, str]:
+def _table_descriptions(path: Path, read: ReadText) -> dict[str, str]:
     wanted = _FIELD_LEVEL.sub("table_level", path.name).casefold()
     return {
         _name(row["cdmtablename"]): row.get("tabledescription", "")
         for sibling in path.parent.iterdir()
         if sibling.name.casefold() == wanted and sibling != path
-        for _, row in _rows(sibling, ["cdmTableName"])
+        for _, row in _rows(sibling, read(sibling), ["cdmTableName"])
     }
 
 
-def _rows(path: Path, needed: Sequence[str]) -> Iterator[tuple[int, Row]]:
+def _rows(path: Path, text: str, needed: Sequence[str]) -> Iterator[tuple[int, Row]]:
     """The rows that hold anything, numbered as a spreadsheet does, by lower-case header."""
-    lines = csv.reader(io.StringIO(path.read_text("utf-8-sig", "replace")))
+    lines = _cells(path, text)
     headers = [header.strip().casefold() for header in next(lines, [])]
     if missing := [header for header in needed if header.casefold() not in headers]:
         problem = f"It lacks the headers {', '.join(missing)}."
@@ -70,6 +71,18 @@ def _rows(path: Path, needed: Sequence[str]) -> Iterator[tuple[int, Row]]:
         texts = ["" if cell == "NA" else " ".join(cell.split()) for cell in cells]
         if any(texts):
             yield number, dict.fromkeys(headers, "") | dict(zip(headers, texts, strict=False))
+
+
+def _cells(path: Path, text: str) -> Iterator[list[str]]:
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    read = 0
+    try:
+        for cells in csv.reader(io.StringIO(text), delimiter=delimiter, strict=True):
+            read += 1
+            yield cells
+    except csv.Error:
+        problem, remedy = "A quotation mark is out of place.", "Save it from a spreadsheet as CSV."
+        raise InputError([Fault(str(path), problem, remedy, read + 1)]) from None
 
 
 def _problems(row: Row, tables: dict[str, dict[str, Field]]) -> Iterator[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import tomllib
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from omopmap.errors import OmopmapError
@@ -27,12 +27,15 @@ def load_cdm(ref: str = "5.4") -> Cdm:
             f"The CDM {ref!r} is neither a built-in version ({', '.join(VERSIONS)}) nor a path. "
             "For another version, give the path of OHDSI's OMOP_CDMv*_Field_Level.csv."
         )
-    return _described(read_definition(Path(ref)))
+    from omopmap.readers.document import Document
+
+    return _described(read_definition(Path(ref), lambda path: Document(path).text))
 
 
 @cache
 def _built_in(version: str) -> Cdm:
-    return _described(read_definition(_FOLDER / f"cdm-{version}.csv"))
+    path = _FOLDER / f"cdm-{version}.csv"
+    return _described(read_definition(path, partial(Path.read_text, encoding="utf-8")))
 
 
 @cache

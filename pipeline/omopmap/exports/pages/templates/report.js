@@ -8,8 +8,10 @@ function add(parent, tag, text = "", className = "") {
 
 function drawCandidates({ target: column }) {
   if (column.children.length > 1) return;
+  const candidates = data.candidates[column.id.slice(1)];
+  if (!candidates.length) return add(column, "div", "No candidates.", "soft");
   column.append(document.querySelector("template").content.cloneNode(true));
-  data.candidates[column.id.slice(1)].forEach(([field, probability, reason], rank) => {
+  candidates.forEach(([field, probability, reason], rank) => {
     const [name, description] = data.fields[field];
     const row = add(column.querySelector("tbody"), "tr");
     add(row, "td", rank + 1);

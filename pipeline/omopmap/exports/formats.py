@@ -1,0 +1,69 @@
+"""The formats that a mapping can be exported in."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from omopmap.errors import OmopmapError
+from omopmap.exports.delimited import mapping_csv
+from omopmap.exports.pages.design import design_document
+from omopmap.exports.riah import riah_specification
+from omopmap.exports.specification import Specification
+from omopmap.exports.sql.dbt import dbt_project
+from omopmap.exports.sql.dialect import DIALECTS
+from omopmap.exports.sql.script import sql_script
+from omopmap.exports.sssom import sssom_tsv
+from omopmap.exports.workbook import workbook
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.dictionary import Dictionary
+from omopmap.schema.mapping import Pair
+
+__all__ = ["DIALECTS", "FORMATS", "Format", "export"]
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    title: str
+    suffix: str
+    media_type: str
+    write: Callable[[Specification, str], bytes]
+    """From a specification and an SQL dialect."""
+
+
+def _in_any_dialect(
+    write: Callable[[Specification], bytes],
+) -> Callable[[Specification, str], bytes]:
+    return lambda specification, _: write(specification)
+
+
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_TSV = "text/tab-separated-values"
+FORMATS = {
+    "csv": Format("Mapping as CSV", ".csv", "text/csv", _in_any_dialect(mapping_csv)),
+    "xlsx": Format("Excel workbook", ".xlsx", _XLSX, _in_any_dialect(workbook)),
+    "html": Format("ETL design document", ".html", "text/html", _in_any_dialect(design_document)),
+    "riah": Format(
+        "Rabbit-in-a-Hat specification",
+        ".json",
+        "application/json",
+        _in_any_dialect(riah_specification),
+    ),
+    "sssom": Format("SSSOM mapping set", ".sssom.tsv", _TSV, _in_any_dialect(sssom_tsv)),
+    "sql": Format("Starting SQL", ".sql", "application/sql", sql_script),
+    "dbt": Format("Starting dbt project", ".zip", "application/zip", dbt_project),
+}
+
+
+def export(
+    format: str,
+    name: str,
+    dictionary: Dictionary,
+    cdm: Cdm,
+    pairs: Sequence[Pair],
+    *,
+    dialect: str = "postgres",
+) -> bytes:
+    """The mapping of the source `name`, as one file. The same input gives the same bytes."""
+    for kind, choice, choices in (("format", format, FORMATS), ("dialect", dialect, DIALECTS)):
+        if choice not in choices:
+            raise OmopmapError(f"There is no {kind} {choice!r}. Choose from {', '.join(choices)}.")
+    return FORMATS[format].write(Specification(name, dictionary, cdm, pairs), dialect)

@@ -1,0 +1,127 @@
+"""A workbook for people, with a sheet per CDM table that is fed. It reads back as a mapping."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from omopmap.errors import OmopmapError
+from omopmap.exports.delimited import mapping_row
+from omopmap.exports.specification import MEANINGS, Specification
+from omopmap.schema.cdm import CdmTable
+from omopmap.schema.mapping import Pair, Status
+
+Row = Mapping[str, str | float | None]
+
+_LONGEST_CELL = 32_767
+_LONGEST_SHEET_NAME = 31
+# Each sheet's headers, with their widths.
+_SOURCE = {"source_table": 20, "source_column": 24, "column_type": 15, "column_description": 44}
+_DECISION = {"status": 11, "probability": 13, "kind": 10, "group": 12, "logic": 36}
+_PROVENANCE = {"comment": 30, "decided_by": 14, "decided_at": 26}
+_MAPPING = (
+    {"target_column": 32, "required": 11, "source_table": 20, "source_column": 24}
+    | _DECISION
+    | {"column_description": 44, "field_description": 60}
+    | _PROVENANCE
+    | {"column_type": 15, "field_type": 14, "target_table": 22}
+)
+_UNMAPPED = _SOURCE | {"target_table": 14, "target_column": 16} | _DECISION | _PROVENANCE
+_SUMMARY = {"about": 34, "value": 16, "detail": 80}
+_FILLS = {
+    Status.REVIEWED: "#CDEBD7",
+    Status.AUTO: "#D6E4FA",
+    Status.PROPOSED: "#FDEFC8",
+    Status.DISPUTED: "#FAD7D4",
+}
+
+
+def workbook(specification: Specification) -> bytes:
+    from xlsxwriter import Workbook
+
+    file = io.BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        book.set_properties({"title": specification.name, "created": datetime(2000, 1, 1)})
+        _add_sheet(book, "Summary", _SUMMARY, _summary(specification))
+        for table in specification.fed_tables:
+            _add_sheet(book, table.name, _MAPPING, _table_rows(specification, table))
+        unmapped = (_pair_row(specification, pair) for pair in specification.unmapped)
+        _add_sheet(book, "Maps to nothing", _UNMAPPED, unmapped)
+        unanswered = (
+            dict(zip(_SOURCE, (c.table, c.name, c.type, c.description), strict=True))
+            for c in specification.unanswered
+        )
+        _add_sheet(book, "No answer yet", _SOURCE, unanswered)
+    return file.getvalue()
+
+
+def _summary(specification: Specification) -> Iterator[Row]:
+    yield {"about": "Source", "value": specification.name}
+    yield {"about": "OMOP CDM", "value": specification.cdm.version}
+    for status, meaning in MEANINGS.items():
+        count = specification.column_counts[status]
+        yield {"about": f"Columns: {status}", "value": count, "detail": meaning}
+    yield {"about": "Columns: no answer yet", "value": len(specification.unanswered)}
+    for field in specification.unfed:
+        yield {"about": "Required, but nothing feeds it", "detail": f"{field.table}.{field.name}"}
+
+
+def _table_rows(specification: Specification, table: CdmTable) -> Iterator[Row]:
+    """A row for each pair, and one for each field that has none."""
+    for field in table.fields:
+        about = {
+            "target_table": field.table,
+            "target_column": field.name,
+            "required": "yes" if field.required else "",
+            "field_type": field.type,
+            "field_description": field.description,
+        }
+        rows = [_pair_row(specification, p) for p in specification.by_field.get(field.key, ())]
+        yield from ({**row, **about} for row in rows or [{}])
+
+
+def _pair_row(specification: Specification, pair: Pair) -> Row:
+    row = {**mapping_row(pair), "probability": pair.probability}
+    if pair.source_column:
+        column = specification.column(pair)
+        row |= {"column_type": column.type, "column_description": column.description}
+    return row
+
+
+def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[Row]) -> None:
+    """A filtered list under a frozen header. Text is stored as text, so it is never a formula."""
+    name = re.sub(r"[\[\]:*?/\\']", "_", name)[:_LONGEST_SHEET_NAME]
+    if name.lower() in (sheet.name.lower() for sheet in book.worksheets()):
+        name = f"{name[:-4]} {len(book.worksheets())}"
+    sheet = book.add_worksheet(name)
+    heading = book.add_format({"bold": True, "font_color": "white", "bg_color": "#1D3A63"})
+    plain = {"valign": "top", "align": "left", "text_wrap": True}
+    # The format "@" keeps a cell text when someone edits it, too.
+    text = book.add_format({**plain, "num_format": "@"})
+    numbers = book.add_format(plain), book.add_format({**plain, "num_format": "0.00"})
+    filled = {status: book.add_format({**plain, "bg_color": c}) for status, c in _FILLS.items()}
+    for c, (header, width) in enumerate(widths.items()):
+        sheet.set_column(c, c, width, text)
+        sheet.write_string(0, c, header.replace("_", " ").capitalize(), heading)
+    r = 0
+    for r, row in enumerate(rows, 1):
+        for c, header in enumerate(widths):
+            value = row.get(header)
+            if isinstance(value, int | float):
+                sheet.write_number(r, c, value, numbers[header == "probability"])
+            elif value:
+                style = filled[Status(value)] if header == "status" else text
+                sheet.write_string(r, c, _fitting(value, header, row), style)
+    sheet.freeze_panes(1, 1)
+    sheet.autofilter(0, 0, r, len(widths) - 1)
+
+
+def _fitting(text: str, header: str, row: Row) -> str:
+    """A description may be cut to what a cell holds; a part of the mapping may not."""
+    if len(text) > _LONGEST_CELL and not header.endswith("description"):
+        raise OmopmapError(
+            f"The {header} of {row.get('source_table')}.{row.get('source_column')} is longer than "
+            f"the {_LONGEST_CELL:,} characters that Excel allows. Shorten it, or export as csv."
+        )
+    return text[:_LONGEST_CELL]

@@ -1,0 +1,25 @@
+"""A source's draft or release, with the dictionary and CDM that it was made for."""
+
+from omopmap.exports.specification import Specification
+from omopmap.service.drafts import refresh_draft
+from omopmap.store.releases import list_releases, load_release
+from omopmap.store.sources import get_source, load_version
+from omopmap.store.workspace import Workspace
+
+
+def specification_of(
+    workspace: Workspace, name: str, *, release: int | None = None, draft: bool = False
+) -> tuple[Specification, str]:
+    """The newest release, or the draft where there is none; and which it is, in words."""
+    source = get_source(workspace, name)
+    if draft or (release is None and not list_releases(workspace, source)):
+        current = refresh_draft(workspace, name)
+        pairs, number, which = current.pairs, current.version, "the draft"
+    else:
+        signed = load_release(workspace, source, release)
+        pairs, number = signed.pairs, signed.manifest.dictionary_version
+        which = f"release {signed.manifest.release}"
+        if release is None and signed.manifest.decisions < source.revision:
+            which += " (the draft has later decisions)"
+    version = load_version(workspace, source, number)
+    return Specification(source.name, version.dictionary, version.cdm, pairs), which
