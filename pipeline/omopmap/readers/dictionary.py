@@ -7,12 +7,23 @@ from pathlib import Path
 from omopmap.errors import Fault, InputError, OmopmapError
 from omopmap.readers import omap
 from omopmap.readers.document import Document
-from omopmap.readers.formats import spreadsheet
+from omopmap.readers.formats import database, dbt, ddl, redcap, riah, scan_report, spreadsheet
+from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.listing import Listing, Reader
 from omopmap.readers.merging import merge
 from omopmap.schema.dictionary import Dictionary
 
-READERS: tuple[Reader, ...] = (omap.read, spreadsheet.read)
+READERS: tuple[Reader, ...] = (
+    database.read,
+    refuse_foreign,
+    riah.read,
+    dbt.read,
+    ddl.read,
+    scan_report.read,
+    redcap.read,
+    omap.read,
+    spreadsheet.read,
+)
 """Asked in turn. The last takes whatever is left."""
 
 

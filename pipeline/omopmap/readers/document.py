@@ -120,3 +120,9 @@ class Document:
             "Give table and column definitions only, without data, or split the source.",
             sheet=sheet,
         )
+
+    def too_many_columns(self) -> InputError:
+        return self.too_large(f"lists more than {limits.COLUMNS:,} columns")
+
+    def too_deep(self) -> InputError:
+        return self.too_large(f"is nested more than {limits.NESTING} deep")

@@ -1,6 +1,7 @@
 """The reader interface: a reader takes a document, and lists the tables and columns in it."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from omopmap.errors import Fault, InputError
@@ -41,6 +42,8 @@ class Listing(Findings):
         self.columns: dict[str, dict[str, Column]] = {}
         self.unnamed: set[str] = set()
         """Tables that the input does not name, which took the name of their file or sheet."""
+        self.annex: Listing | None = None
+        """What it says about tables that it does not define, which another input may."""
         self.notes: list[str] = []
         self.size = 0
 
@@ -71,7 +74,7 @@ class Listing(Findings):
         )
         self.size += 1
         if self.size > limits.COLUMNS:
-            raise self.document.too_large(f"lists more than {limits.COLUMNS:,} columns")
+            raise self.document.too_many_columns()
         return None
 
     def dictionary(self) -> Dictionary:
@@ -98,3 +101,12 @@ def fill(column: Column, other: Column) -> Column:
         primary_key=column.primary_key or other.primary_key,
         references=column.references or other.references,
     )
+
+
+def table_names(tables: Collection[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """What to call each (schema, table): the schema is kept only where it tells two apart."""
+    counts = Counter(table.casefold() for _, table in tables)
+    return {
+        (schema, table): f"{schema}.{table}" if schema and counts[table.casefold()] > 1 else table
+        for schema, table in tables
+    }

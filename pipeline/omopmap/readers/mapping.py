@@ -4,7 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from omopmap.readers.document import Document
+from omopmap.readers.formats.foreign import refuse_foreign
+from omopmap.readers.formats.riah import open_specification
 from omopmap.readers.listing import Findings
+from omopmap.readers.mappings.arrows import arrow_claims
 from omopmap.readers.mappings.claim import Claim
 from omopmap.readers.mappings.sheet import sheet_claims
 from omopmap.readers.spelling import Spellings
@@ -25,7 +28,11 @@ def read_mapping(
     unless `trust` is set. InputError has every row that names an unknown column or field.
     """
     findings = Findings(Document(path))
-    claims = sheet_claims(findings)
+    refuse_foreign(findings.document)
+    specification = open_specification(findings.document)
+    claims = (
+        arrow_claims(findings, specification, trust) if specification else sheet_claims(findings)
+    )
     pairs = _Checker(findings, dictionary, cdm).check(claims)
     findings.raise_faults()
     return pairs

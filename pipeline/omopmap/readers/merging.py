@@ -18,9 +18,16 @@ def merge(listings: Sequence[Listing]) -> Listing:
     whole = Listing(ordered[0].document, "source")
     defined = False
     for listing in ordered:
-        if not (defined and listing.describes and _describe(whole, listing)):
+        if not (defined and listing.describes):
+            _join(whole, listing)
+        elif not _describe(whole, listing):
+            listing.note("shares no table with the other inputs, so its own tables were added")
             _join(whole, listing)
         defined |= not listing.describes
+    for listing in ordered:
+        if listing.annex:
+            _describe(whole, listing.annex)
+            listing.notes += listing.annex.notes
     for folded, table in whole.tables.items():
         if not whole.columns[folded]:
             owner = next(listing for listing in ordered if folded in listing.tables)
@@ -63,10 +70,8 @@ def _describe(whole: Listing, listing: Listing) -> bool:
         used = set().union(*(_describe_columns(whole.columns[home], columns) for home in homes))
         matched |= bool(used)
         unmatched += [f"{c.table}.{c.name}" for c in columns if c.name not in used]
-    if matched and unmatched:
-        listing.note(f"matched nothing in the other inputs: {', '.join(unmatched)}")
-    if not matched:
-        listing.note("shares no table with the other inputs, so its own tables were added")
+    if unmatched:
+        listing.note(f"matched nothing that is defined: {', '.join(unmatched)}")
     return matched
 
 

@@ -99,9 +99,9 @@ class Definitions:
     def _restart(self, header: Row) -> None:
         if header.cells != self.layout.header.cells:
             layout = layout_of(header, [])
-            if Role.COLUMN in layout.positions and _words(header) != self.header_words:
-                self.layout = layout
-            elif Role.COLUMN in layout.positions and header.filled != self.layout.header.filled:
+            if (Role.COLUMN in layout.positions and _words(header) != self.header_words) or (
+                Role.COLUMN in layout.positions and header.filled != self.layout.header.filled
+            ):
                 self.layout = layout
 
     def _is_heading(self, row: Row) -> bool:
@@ -143,7 +143,7 @@ class Definitions:
             has_value = bool(layout.cell(row, Role.VALUE))
             self.entries.append(_Entry(row.number, column, self.schema, self.title, has_value))
             if len(self.entries) > 2 * limits.COLUMNS:
-                raise self.listing.document.too_large(f"lists more than {limits.COLUMNS:,} columns")
+                raise self.listing.document.too_many_columns()
         elif not layout.cell(row, Role.VALUE):
             if (kind and kind.casefold() not in ("table", "view")) or (
                 table and description and not opens

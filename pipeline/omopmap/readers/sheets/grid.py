@@ -43,6 +43,24 @@ class Sheet:
     def below(self, header: Row) -> Iterator[Row]:
         return (row for row in self.rows() if row.number > header.number)
 
+    def records(
+        self, needed: Sequence[str], optional: Sequence[str] = ()
+    ) -> Iterator[tuple[int, dict[str, str]]] | None:
+        """Each row's number and its cells under some fixed headers; None without those `needed`.
+
+        Headers are given in lower case, with one space for any punctuation.
+        """
+        for header in self.head:
+            names = [" ".join(re.findall(r"[^\W_]+", cell.casefold())) for cell in header.cells]
+            if set(needed) <= set(names):
+                at = {n: names.index(n) if n in names else None for n in (*needed, *optional)}
+                return (
+                    (row.number, {name: row.at(i) for name, i in at.items()})
+                    for row in self.below(header)
+                    if row.cells != header.cells
+                )
+        return None
+
 
 def clean(value: object) -> str:
     """A cell as the text that its reader sees."""

@@ -1,0 +1,80 @@
+"""What stands between a table's brackets, or after ADD: a column, a key, or something else."""
+
+import re
+
+from omopmap.readers.formats.ddl.clause import Clause
+from omopmap.readers.formats.relations import Relation
+from omopmap.schema.dictionary import Column
+
+_AFTER_TYPE = re.compile(
+    r"NOT|NULL|DEFAULT|PRIMARY|FOREIGN|REFERENCES|CONSTRAINT|UNIQUE|CHECK|COMMENT|COLLATE|CHARSET|"
+    r"GENERATED|IDENTITY|AUTO_?INCREMENT|AS|ON|ENCODE|ENCRYPT(ED)?|MASKED|MASKING|TAG|SPARSE|"
+    r"ROWGUIDCOL|FILESTREAM|(IN)?VISIBLE|OPTIONS|STORAGE|COMPRESSION|AFTER|FIRST|USING"
+)
+_NOT_A_COLUMN = (
+    *(("CHECK",), ("UNIQUE",), ("DEFAULT",), ("EXCLUDE", "USING"), ("EXCLUDE", "(")),
+    *(("PERIOD", "FOR"), ("SUPPLEMENTAL", "LOG"), ("PARTITION", "("), ("ROW", "ACCESS")),
+    *(("FULLTEXT", "KEY"), ("FULLTEXT", "INDEX"), ("SPATIAL", "KEY"), ("SPATIAL", "INDEX")),
+)
+_REMARK = re.compile(r"[ \t]*,?[ \t]*(?:--+(.*)|/\*(.*?)\*/)")
+
+
+def read_element(relation: Relation, element: Clause) -> None:
+    if element.take("CONSTRAINT") and element.peek() not in ("PRIMARY", "FOREIGN"):
+        element.word()
+        if element.peek() not in ("PRIMARY", "FOREIGN"):
+            return
+    if element.take("PRIMARY", "KEY"):
+        relation.set_primary_key(element.names())
+    elif element.take("FOREIGN", "KEY"):
+        _foreign_key(relation, element.names(), element)
+    elif not (any(element.take(*start) for start in _NOT_A_COLUMN) or _is_index(element)):
+        read_column(relation, element)
+
+
+def read_column(relation: Relation, element: Clause) -> None:
+    name = element.word().strip()
+    if not name:
+        return
+    kind = read_type(element)
+    if comment := element.seek("COMMENT"):
+        description = comment.string()
+    else:  # A remark at the end of the column's line.
+        remark = _REMARK.match(element.sql, element.words[-1].end)
+        description = (remark[1] or remark[2] or "").strip() if remark else ""
+    relation.add(Column("", name, kind, description, element.seek("PRIMARY", "KEY") is not None))
+    _foreign_key(relation, [name], element)
+
+
+def read_type(element: Clause) -> str:
+    """The type as it is written, but for SQL Server's brackets."""
+    first = element.at
+    while element and not _ends_type(element):
+        element.at += 1
+    if element.at == first:
+        return ""
+    written = element.sql[element.words[first].start : element.words[element.at - 1].end]
+    return " ".join(re.sub(r"\[([^\W\d]\w*)\]", r"\1", written).split())
+
+
+def _ends_type(element: Clause) -> bool:
+    word, following = element.peek(), element.peek(1)
+    if word == "WITH":
+        return following not in ("TIME", "LOCAL")
+    return (word, following) == ("CHARACTER", "SET") or _AFTER_TYPE.fullmatch(word) is not None
+
+
+def _is_index(element: Clause) -> bool:
+    """`KEY by_day (day)` is an index, and `key varchar(10)` is a column."""
+    if element.peek() not in ("KEY", "INDEX", "FULLTEXT", "SPATIAL"):
+        return False
+    if element.peek(2) in ("USING", "CLUSTERED", "NONCLUSTERED", "UNIQUE") and element.seek("("):
+        return True
+    inner = next((w.inner for w in element.words[element.at : element.at + 3] if w.inner), None)
+    return inner is not None and not (inner[0].text.isdigit() or inner[0].keyword in ("MAX", "'"))
+
+
+def _foreign_key(relation: Relation, names: list[str], element: Clause) -> None:
+    if target := element.seek("REFERENCES"):
+        table = target.path()[-1]
+        relation.set_foreign_key(names, table, [item.word() for item in target.bracketed()])

@@ -1,0 +1,70 @@
+"""Finding the statements that define tables. Rows of data are stepped over, never tokenised."""
+
+import re
+from collections.abc import Iterator
+
+from omopmap.readers.document import Document
+from omopmap.readers.formats.ddl.clause import Clause, tokenise
+
+_FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
+# The first sign in the file decides, and a dump's first lines are its own header.
+_DIALECT = re.compile(
+    r"""(?P<postgres>^--\ PostgreSQL)
+    | (?P<mysql>^--\ (MySQL|MariaDB) | \btable\s+(if\s+(not\s+)?exists\s+)?` | \)\s*engine\s*=
+        | \bauto_increment\b | ^[ \t]*`\w+`\ )
+    | (?P<tsql>^go[ \t]*$ | \btable\s+(\w+\.)?\[ | sp_addextendedproperty | ^[ \t]*\[\w+\]\ )
+    | (?P<snowflake>\bcreate\s+or\s+replace\s+(transient\s+)?table\b | \btimestamp_[nl]tz\b)
+    | (?P<oracle>\bvarchar2\b)
+    | (?P<inline>\bcomment\s*(=\s*)?')""",
+    _FLAGS,
+)
+_PLAIN_STRING = r"'[^']*+'"
+_ESCAPED_STRING = r"'(?:[^'\\]++|\\[\s\S])*+'"
+_DOLLAR_STRING = r"(?<!\w)(?P<tag>\$(?:[a-z_]\w*)?\$)[\s\S]*?(?:(?P=tag)|\Z)"
+_OPAQUE = {
+    "postgres": rf"""\be{_ESCAPED_STRING} | {_PLAIN_STRING} | {_DOLLAR_STRING} | ^\\.*
+        | ^copy\ .*\ from\ stdin.*\n(?:(?!\\\.$).*\n?)*+""",
+    "mysql": rf"{_ESCAPED_STRING} | `[^`]*+` | \#.* | \"(?:[^\"\\]++|\\[\s\S])*+\"",
+    "tsql": rf"{_PLAIN_STRING} | \[[^\[\]\n]*+\]",
+    "snowflake": rf"{_ESCAPED_STRING} | {_DOLLAR_STRING} | //.*",
+    "oracle": rf"\bq'\[[\s\S]*?(?:\]'|\Z) | {_PLAIN_STRING} | ^(?:rem|prompt)\b.*",
+}
+_PARTS = r"""
+    (?P<opaque> --.* | /\*[\s\S]*?(?:\*/|\Z) | {opaque} | "[^"]*+" )
+    | (?P<unclosed> ' )
+    | (?P<batch> ^[ \t]*(?:go|/|delimiter\ ;)[ \t]*$ )
+    | (?P<wanted> \b(?: create\s+(?:\w+\s+){{0,4}}?table\b | alter\s+table\b
+        | comment\s+(?:if\s+exists\s+)?on\s+(?:foreign\s+)?(?:table|column)\b
+        | sp_(?:add|update)extendedproperty\b ) )
+    | (?P<routine> \b(?:create|alter)\s+(?:or\s+\w+\s+)?(?:definer\S+\s+|\w*editionable\s+)?
+        (?:proc|procedure|function|trigger|package)\b )
+    | ; | \bcreate\s | ^(?:insert|exec|execute|grant)\s
+"""
+
+
+def statements(document: Document) -> Iterator[Clause]:
+    """Each CREATE TABLE, ALTER TABLE and comment, outside the bodies of routines."""
+    text = document.text
+    sign = _DIALECT.search(text)
+    dialect = ((sign and sign.lastgroup) or "postgres").replace("inline", "mysql")
+    # Where there are batches, a routine's body is not quoted and runs to the end of its batch.
+    batched = (
+        re.search(r"^[ \t]*(go|/|delimiter\ ;)[ \t]*$", text, _FLAGS) and dialect != "postgres"
+    )
+    start, in_routine = None, False
+    line, counted = 1, 0
+    for found in re.finditer(_PARTS.format(opaque=_OPAQUE[dialect]) + r"| \Z", text, _FLAGS):
+        if found["opaque"] is not None:
+            continue
+        if found["unclosed"]:
+            row = text.count("\n", 0, found.start()) + 1
+            raise document.error(
+                "A quotation mark is not closed, here or above.",
+                "Close it, or export the schema again without data.",
+                row,
+            )
+        if start is not None:
+            line, counted = line + text.count("\n", counted, start), start
+            yield tokenise(document, text[start : found.start()], dialect, line)
+        in_routine = bool(batched and (found["routine"] or in_routine) and not found["batch"])
+        start = found.start() if found["wanted"] and not in_routine else None

@@ -1,0 +1,61 @@
+"""Tables as a database has them, in schemas and with partitions, whether from DDL or live."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+
+from omopmap.readers import limits
+from omopmap.readers.listing import Listing, fill, table_names
+from omopmap.schema.dictionary import Column
+
+
+@dataclass(eq=False)
+class Relation:
+    """Its columns get their table's name when it is listed."""
+
+    schema: str
+    name: str
+    description: str = ""
+    columns: dict[str, Column] = field(default_factory=dict)
+    parent: "Relation | None" = None
+    """The table that it is a partition of, or inherits from."""
+
+    def add(self, column: Column) -> None:
+        """Add a column, or say more about one. What is said last wins, but for its spelling."""
+        folded = column.name.casefold()
+        earlier = self.columns.get(folded)
+        self.columns[folded] = (
+            replace(fill(column, earlier), name=earlier.name) if earlier else column
+        )
+
+    def set_primary_key(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.add(Column("", name, primary_key=True))
+
+    def set_foreign_key(self, names: Sequence[str], table: str, targets: Sequence[str]) -> None:
+        for name, target in zip_longest(names, targets[: len(names)], fillvalue=""):
+            self.add(Column("", name, references=f"{table}.{target}" if target else table))
+
+    @property
+    def root(self) -> "Relation":
+        relation = self
+        for _ in range(limits.NESTING):
+            relation = relation.parent or relation
+        return relation
+
+
+def list_relations(listing: Listing, relations: Sequence[Relation]) -> None:
+    """Add tables to a listing, with partitions and inheriting tables folded into their parents."""
+    roots = {relation: relation.root for relation in relations}
+    names = table_names({(root.schema, root.name) for root in roots.values()})
+    folded = {r.name: root.name for r, root in roots.items() if r is not root}
+    for relation in sorted(relations, key=lambda relation: relation.parent is not None):
+        root = roots[relation]
+        table = listing.add_table(names[root.schema, root.name], root.description).name
+        for column in relation.columns.values():
+            # PostgreSQL repeats a foreign key for each partition of the table that it points to.
+            target, dot, name = column.references.partition(".")
+            references = folded.get(target, target) + dot + name
+            listing.add_column(replace(column, table=table, references=references))
+    if folded:
+        listing.note(f"folded partitions and inheriting tables into their parents: {len(folded)}")

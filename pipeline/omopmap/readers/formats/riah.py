@@ -1,0 +1,70 @@
+"""Rabbit-in-a-Hat specifications. Their value counts may be patients' values, and are dropped."""
+
+import re
+
+from omopmap.readers.document import Document
+from omopmap.readers.listing import Listing
+from omopmap.readers.trees import Node, load_json, nodes, text, walk
+from omopmap.schema.dictionary import Column
+
+
+class Specification:
+    """A graph in json-io's conventions: an object stands once, and elsewhere as its `@ref`."""
+
+    def __init__(self, document: Document, root: Node) -> None:
+        self.document, self.root = document, root
+        self._objects = {
+            node["@id"]: node for node in walk(document, root) if isinstance(node.get("@id"), int)
+        }
+
+    def node(self, value: object) -> Node:
+        if not isinstance(value, dict):
+            return {}
+        if "@ref" not in value:
+            return value
+        if not isinstance(value["@ref"], int) or value["@ref"] not in self._objects:
+            raise self.document.damaged("specification")
+        return self._objects[value["@ref"]]
+
+    def items(self, value: object, member: str = "@items") -> list[Node]:
+        """A list's objects. It may be a bare array, or an object with or without `member`."""
+        listed = value if isinstance(value, list) else self.node(value).get(member)
+        return [self.node(item) for item in nodes(listed)]
+
+    def tables(self, database: str) -> list[Node]:
+        """The tables of `sourceDb` or `cdmDb`, but for the stem table."""
+        tables = self.items(self.node(self.root.get(database)).get("tables"))
+        return [table for table in tables if not table.get("isStem")]
+
+
+def open_specification(document: Document) -> Specification | None:
+    """None for a document that is not JSON."""
+    if document.is_workbook or not re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', document.text):
+        return None
+    root = load_json(document, dropping="valueCounts")
+    if not isinstance(root, dict) or "sourceDb" not in root:
+        raise document.error(
+            "This JSON is not a Rabbit-in-a-Hat specification. Nothing of it was kept.",
+            "Give a specification, or a spreadsheet with one row for each column.",
+        )
+    return Specification(document, root)
+
+
+def read(document: Document) -> Listing | None:
+    specification = open_specification(document)
+    if specification is None:
+        return None
+    listing = Listing(document, "Rabbit-in-a-Hat specification")
+    for table in specification.tables("sourceDb"):
+        if name := text(table, "name"):
+            listing.add_table(name, _description(table))
+            for field in specification.items(table.get("fields")):
+                if column := text(field, "name"):
+                    listing.add_column(
+                        Column(name, column, text(field, "type"), _description(field))
+                    )
+    return listing
+
+
+def _description(node: Node) -> str:
+    return text(node, "description") or text(node, "comment")

@@ -1,0 +1,120 @@
+"""The arrows of a Rabbit-in-a-Hat specification.
+
+Rabbit-in-a-Hat has no place for a status, a group or "maps to nothing". Our own export keeps these
+as JSON under the name `omopmap`, which it ignores. What was edited there since wins.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from omopmap.readers.formats.riah import Specification
+from omopmap.readers.listing import Findings
+from omopmap.readers.mappings.claim import DETAILS, Claim, parse_claim
+from omopmap.readers.trees import Node, nodes, text
+from omopmap.schema.mapping import Status
+
+_NONE = ("", "")
+
+
+class _Arrow(NamedTuple):
+    source: tuple[str, str]
+    target: tuple[str, str]
+    node: Node
+    between: Node
+    """The arrow between the two tables."""
+    from_stem: bool
+    to_stem: bool
+
+
+def arrow_claims(findings: Findings, specification: Specification, trust: bool) -> Iterator[Claim]:
+    arrows = list(_live_arrows(specification))
+    onward = defaultdict(list)
+    for arrow in arrows:
+        if arrow.from_stem:
+            onward[arrow.source[1]].append(arrow)
+    joined = set()
+    for arrow in arrows:
+        if arrow.from_stem:
+            continue
+        for last in onward[arrow.target[1]] if arrow.to_stem else [arrow]:
+            joined |= {("sourceDb", arrow.source), ("cdmDb", last.target)}
+            for texts in _texts(specification, arrow, last):
+                trusted = {"status": Status.REVIEWED} if trust else {}
+                yield parse_claim(findings, arrow.source, last.target, texts | trusted)
+    for database in ("sourceDb", "cdmDb"):
+        for table in specification.tables(database):
+            for field in specification.items(table.get("fields")):
+                name = (text(table, "name"), text(field, "name"))
+                # An arrow that was drawn since the export overrules "maps to nothing".
+                if database == "cdmDb" or (database, name) not in joined:
+                    ends = (name, _NONE) if database == "sourceDb" else (_NONE, name)
+                    for texts in _kept(specification, field):
+                        yield parse_claim(findings, *ends, texts)
+
+
+def _live_arrows(specification: Specification) -> Iterator[_Arrow]:
+    """Field arrows stay in the file when their table arrow is deleted; those are left out."""
+
+    def ends(arrow: Node) -> tuple[Node, Node]:
+        return specification.node(arrow.get("sourceItem")), specification.node(arrow.get("cdmItem"))
+
+    def names(arrow: Node) -> tuple[str, ...]:
+        return tuple(text(end, "name") for end in ends(arrow))
+
+    root = specification.root
+    live = {names(arrow): arrow for arrow in specification.items(root.get("tableToTableMaps"))}
+    by_tables = specification.node(root.get("tableMapToFieldToFieldMaps"))
+    keys, lists = specification.items(by_tables, "@keys"), by_tables.get("@items", [])
+    if not isinstance(lists, list) or len(keys) != len(lists):
+        raise specification.document.damaged("specification")
+    for tables, fields in zip(map(names, keys), lists, strict=True):
+        if tables in live:
+            from_stem, to_stem = (bool(end.get("isStem")) for end in ends(live[tables]))
+            for arrow in specification.items(fields):
+                source, target = zip(tables, names(arrow), strict=True)
+                if not (source[1] and target[1]):
+                    raise specification.document.damaged("specification")
+                yield _Arrow(source, target, arrow, live[tables], from_stem, to_stem)
+
+
+def _texts(specification: Specification, first: _Arrow, last: _Arrow) -> list[dict[str, str]]:
+    """The details of each pair on a path of one arrow, or of two through the stem table."""
+    complete = bool(first.node.get("isCompleted"))
+    path = (first.node, last.node)
+    drawn = {
+        "status": Status.REVIEWED.value if complete else Status.PROPOSED.value,
+        "logic": _lines(*(text(node, "logic") for node in path)),
+        "comment": _lines(*(text(node, "comment") for node in path)),
+    }
+    extra = specification.node(first.node.get("extraFieldToValue"))
+    kept = _kept(specification, extra)
+    if not kept:
+        about_tables = _lines(text(first.between, "logic"), text(first.between, "comment"))
+        comment = _lines(drawn["comment"], about_tables and f"For the table: {about_tables}")
+        return [drawn | {"comment": comment}]
+    untouched = {
+        "status": complete == all(texts["status"] == Status.REVIEWED for texts in kept),
+        "logic": drawn["logic"].split() == _lines(*(texts["logic"] for texts in kept)).split(),
+        "comment": drawn["comment"] == text(extra, "omopmap_comment"),
+    }
+    edits = {name: value for name, value in drawn.items() if not untouched[name]}
+    return [texts | edits for texts in kept]
+
+
+def _kept(specification: Specification, node: Node) -> list[dict[str, str]]:
+    """The details of the pairs that our export left on `node`."""
+    kept = node.get("omopmap")
+    try:
+        pairs = nodes(json.loads(kept) if isinstance(kept, str) else kept)
+    except (ValueError, RecursionError):
+        raise specification.document.damaged("specification") from None
+    return [
+        {name: "" if pair.get(name) is None else str(pair[name]) for name in DETAILS}
+        for pair in pairs
+    ]
+
+
+def _lines(*texts: str) -> str:
+    return "\n".join(dict.fromkeys(filter(None, texts)))
