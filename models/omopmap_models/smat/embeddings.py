@@ -49,8 +49,14 @@ class Contextual(nn.Module):
         return states
 
 
+def word_vectors(folder: Path) -> Tensor:
+    """A hub encoder's vector for each of its tokens."""
+    vectors: Tensor = _pretrained(folder).get_input_embeddings().weight.detach()
+    return vectors
+
+
 def hub_embeddings(folder: Path, config: Config) -> Static | Contextual:
     """The embeddings that `config` asks for, from a hub encoder's folder."""
     if config.contextual:
         return Contextual(folder, config.frozen_layers)
-    return Static(_pretrained(folder).get_input_embeddings().weight.detach())
+    return Static(word_vectors(folder))

@@ -1,0 +1,61 @@
+"""`omopmap reproduce`: the SMAT paper's experiment."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Annotated
+
+import typer
+
+from omopmap.files import write_atomically
+from omopmap.training.paper.variants import Source, Variant
+
+
+def reproduce(
+    data: Annotated[
+        Path, typer.Option(envvar="OMOPMAP_DATA", help="The folder that holds omap/*.xlsx.")
+    ],
+    out: Annotated[
+        Path, typer.Option(dir_okay=False, help="A JSON line for each trial, as it ends.")
+    ] = Path("reproduction.jsonl"),
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            help="For the variant 'best': a model's folder. It must not have seen the source.",
+        ),
+    ] = None,
+    source: Annotated[list[Source] | None, typer.Option(help="Only these; may repeat.")] = None,
+    variant: Annotated[list[Variant] | None, typer.Option(help="Only these; may repeat.")] = None,
+    seed: Annotated[
+        list[int] | None,
+        typer.Option(min=0, max=2**32 - 1, help="These splits instead of 0 to 4; may repeat."),
+    ] = None,
+    glove: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="GloVe-300 as text; else roberta-base."),
+    ] = None,
+) -> None:
+    """Run SMAT as published, its four ablations and our best on OMAP's random split."""
+    from omopmap.matching.matcher import Matcher
+    from omopmap.training.paper.experiment import Experiment
+
+    experiment = Experiment(data, Matcher(model) if model else Matcher(), glove)
+    sources, variants = ([*dict.fromkeys(v)] for v in (source or Source, variant or Variant))
+    lines, f1 = "", defaultdict(list)
+    for trial in experiment.run(sources, variants, seed or range(5)):
+        lines += json.dumps(asdict(trial)) + "\n"
+        write_atomically({out: lines.encode()})
+        f1[trial.source, trial.variant].append(100 * trial.f1)
+        typer.echo(f"{trial.source}, {trial.variant}, split {trial.seed}: {trial.f1:.1%}", err=True)
+
+    typer.echo(f"{'F1, mean and s.d.':18}" + "".join(f"{s:>14}" for s in sources))
+    for v in variants:
+        typer.echo(f"{v:18}" + "".join(f"{_summary(f1[s, v]):>14}" for s in sources))
+
+
+def _summary(values: list[float]) -> str:
+    return f"{mean(values):.1f}" + (f" ± {stdev(values):4.1f}" if len(values) > 1 else "")

@@ -1,0 +1,83 @@
+"""What the matcher and the known pairs around it say of each pair of OMAP's grid."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from omopmap.matching.lexicon import load_lexicon
+from omopmap.matching.roles import role_of
+from omopmap.matching.scores import Floats, Scores
+from omopmap.schema.catalogue import translate
+from omopmap.training.paper.pairs import Omap, Part
+
+_TINY = 1e-4
+_SPELLING = re.compile(r"(_source)?_(concept_id|value|id)$|time$")
+
+
+def _same(values: Sequence[object]) -> Floats:
+    return np.array([[a == b for b in values] for a in values], np.float32)
+
+
+def _alike(texts: Sequence[str]) -> Floats:
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4)).fit_transform(texts)
+    return np.asarray((grams @ grams.T).toarray(), np.float32)
+
+
+def _apart(likeness: Floats) -> Floats:
+    return np.asarray(likeness * (1 - np.eye(len(likeness))), np.float32)
+
+
+class Evidence:
+    """Every likeness is (n, n), in 0 to 1."""
+
+    def __init__(self, omap: Omap, scores: Scores) -> None:
+        columns, fields = omap.dictionary.columns, omap.cdm.fields
+        names = [translate(field.key, scores.cdm) for field in fields]
+        at = [scores.cdm.index[name] if name else 0 for name in names]
+        scored = np.array([name is not None for name in names])
+        self._belief = scores.probability[:, at] * scored
+        roles = [role_of(field) for field in fields]
+        feeds = scores.feeds[np.ix_(omap.dictionary.table_of, np.array(scores.cdm.table_of)[at])]
+        self._matcher = [
+            self._belief,
+            self._belief / (self._belief.max(axis=1, keepdims=True) + _TINY),
+            self._belief / (self._belief.max(axis=0, keepdims=True) + _TINY),
+            feeds * scored,
+            scores.roles[:, roles],
+            1 - scores.nothing[:, None],
+        ]
+
+        words = [load_lexicon().spell_out(column.name) for column in columns]
+        self._columns = [
+            np.eye(len(columns), dtype=np.float32),
+            _apart(_same(omap.dictionary.table_of)),
+            _apart(_alike(words) ** 3),
+            _apart(_alike([c.description or c.name for c in columns]) ** 3),
+            _apart(np.maximum(scores.vectors @ scores.vectors.T, 0) ** 8),
+            _apart(scores.roles @ scores.roles.T),
+        ]
+        table = _same(omap.cdm.table_of)
+        self._fields = [
+            np.eye(len(fields), dtype=np.float32),
+            _apart(table),
+            _apart(table * _same([_SPELLING.sub("", field.name) for field in fields])),
+            _apart(table * _same(roles)),
+            (1 - table) * _same(roles),
+            (1 - table) * _same(roles) * _same([f.name.split("_")[-1] for f in fields]),
+        ]
+
+    def features(self, known: Part) -> Floats:
+        """(columns, fields, features), given the labels of `known` pairs only."""
+        matches, seen = known.matches.astype(np.float32), known.pairs.astype(np.float32)
+        features = [np.log(np.broadcast_to(m, matches.shape) + _TINY) for m in self._matcher]
+        for columns in self._columns:
+            for fields in self._fields:
+                found = columns @ matches @ fields
+                features.append(np.log(found + 0.05))
+                features.append(found / (columns @ seen @ fields + 0.2))
+                features.append(
+                    np.log((found + 0.3) / (columns @ (seen * self._belief) @ fields + 0.3))
+                )
+        return np.stack(features, axis=-1, dtype=np.float32)

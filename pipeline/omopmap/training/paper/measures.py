@@ -1,0 +1,39 @@
+"""Pair precision, recall and F1, at a threshold that the validation part chooses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from omopmap.matching.scores import Floats
+from omopmap.training.paper.pairs import Part
+
+
+class Measures(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+
+
+class Cut(NamedTuple):
+    threshold: float
+    merit: float
+    """The smoothed F1 there."""
+
+
+def measure(logits: Floats, part: Part, threshold: float) -> Measures:
+    """Pairs above `threshold` count as matches. A share of nothing is 0."""
+    chosen = part.pairs & (logits > threshold)
+    right, said, true = (int(m.sum()) for m in (chosen & part.matches, chosen, part.matches))
+    return Measures(right / max(said, 1), right / max(true, 1), 2 * right / max(said + true, 1))
+
+
+def best_cut(logits: Floats, part: Part) -> Cut:
+    """The threshold with the best F1 on `part`, where a pair near it counts in part.
+
+    With ten or twenty matches, plain F1 is a staircase whose highest step is mostly luck.
+    """
+    scores, matches = logits[part.pairs], part.matches[part.pairs]
+    thresholds = np.linspace(scores.min(), scores.max(), 200)
+    chosen = (1 + np.tanh(2 * (scores - thresholds[:, None]))) / 2
+    f1 = 2 * chosen[:, matches].sum(axis=1) / (chosen.sum(axis=1) + matches.sum())
+    return Cut(float(thresholds[f1.argmax()]), float(f1.max()))

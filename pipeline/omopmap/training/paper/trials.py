@@ -1,0 +1,65 @@
+"""One variant on one split of one source."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import torch
+
+from omopmap.matching.scores import Floats
+from omopmap.training.paper.fitting import Recipe, fit
+from omopmap.training.paper.measures import best_cut, measure
+from omopmap.training.paper.pairs import Parts, Sentences
+from omopmap.training.paper.variants import Source, Variant
+from omopmap.training.paper.vectors import Vocabulary
+from omopmap_models.smat.config import PAPER
+
+RECIPES = {
+    Variant.PAPER: Recipe(),
+    Variant.NO_ATTENTION: Recipe(replace(PAPER, attention=False)),
+    Variant.NO_NAME: Recipe(replace(PAPER, name=False)),
+    Variant.NO_AUGMENTATION: Recipe(augment=False),
+    Variant.NO_FIXED_SHARE: Recipe(positive_share=None),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """Precision, recall and F1 are the test part's."""
+
+    source: Source
+    variant: Variant
+    seed: int
+    epoch: int | None
+    threshold: float
+    validation_f1: float
+    precision: float
+    recall: float
+    f1: float
+
+
+def judge(
+    source: Source,
+    variant: Variant,
+    seed: int,
+    parts: Parts,
+    candidates: Iterable[tuple[int | None, Floats]],
+) -> Trial:
+    """Choose the epoch and the threshold on the validation part, then score the test part."""
+    epoch, logits = max(candidates, key=lambda c: best_cut(c[1], parts.validation).merit)
+    threshold = best_cut(logits, parts.validation).threshold
+    validation, test = (measure(logits, part, threshold) for part in (parts.validation, parts.test))
+    return Trial(source, variant, seed, epoch, threshold, validation.f1, *test)
+
+
+def smat_trial(
+    source: Source,
+    variant: Variant,
+    seed: int,
+    parts: Parts,
+    sentences: Sentences,
+    vocabulary: Vocabulary,
+    recipe: Recipe,
+) -> Trial:
+    torch.manual_seed(seed)
+    epochs = fit(vocabulary.network(recipe.config), sentences, parts.train, recipe, seed)
+    return judge(source, variant, seed, parts, epochs)

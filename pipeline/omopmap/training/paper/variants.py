@@ -1,0 +1,20 @@
+"""What the experiment can run, and on what."""
+
+from enum import StrEnum
+
+
+class Source(StrEnum):
+    """Each is also the name of its family."""
+
+    MIMIC = "mimic"
+    SYNTHEA = "synthea"
+    CMS = "cms"
+
+
+class Variant(StrEnum):
+    PAPER = "paper"
+    NO_ATTENTION = "no-attention"
+    NO_NAME = "no-name"
+    NO_AUGMENTATION = "no-augmentation"
+    NO_FIXED_SHARE = "no-fixed-share"
+    BEST = "best"
