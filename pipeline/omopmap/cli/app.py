@@ -5,6 +5,7 @@ import sys
 import typer
 
 from omopmap.cli.add import add
+from omopmap.cli.dag import dag
 from omopmap.cli.diff import diff
 from omopmap.cli.export import export
 from omopmap.cli.inspect import inspect
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-COMMANDS = (inspect, add, run, status, publish, export, diff, up, user, reproduce)
+COMMANDS = (inspect, add, run, status, publish, export, diff, up, user, dag, reproduce)
 for command in COMMANDS:
     app.command()(command)
 

@@ -1,1 +1,1 @@
-"""The workspace: its database and its files."""
+"""The workspace: a database for what must be consistent, and files for what is large."""

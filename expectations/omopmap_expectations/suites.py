@@ -1,0 +1,111 @@
+"""What each table must be before the next stage takes it. Missing text is empty, never null.
+
+Each description completes "Expected ...", and is what a user reads when the expectation fails.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+from great_expectations import expectations as gxe
+from great_expectations.expectations.row_conditions import Column
+
+Suite = list[Any]
+
+
+def dictionary_suite(most_columns: int) -> Suite:
+    """A row per column: `table`, `name`, and `key`, the two without case."""
+    return [
+        gxe.ExpectTableRowCountToBeBetween(
+            min_value=1, max_value=most_columns, description=f"1 to {most_columns:,} columns"
+        ),
+        *_named("column"),
+    ]
+
+
+def cdm_suite() -> Suite:
+    """A row per field: `table`, `name`, `key` and `type`."""
+    return [
+        gxe.ExpectTableRowCountToBeBetween(min_value=1, description="at least one field"),
+        *_named("field"),
+        gxe.ExpectColumnValuesToMatchRegex(column="type", regex=r"\S", description="a data type"),
+    ]
+
+
+def scores_suite(fields: int) -> Suite:
+    """A row per column: how many `fields` it has scores for, the `lowest` and `highest` of them,
+    `nothing`, and `finite`: whether all else that the matcher holds about it is a number."""
+    return [
+        _among("fields", [fields], f"a score for each of the CDM's {fields} fields"),
+        gxe.ExpectColumnValuesToNotBeNull(column="highest", description="scores that are numbers"),
+        _probability("lowest", "no score below 0"),
+        _probability("highest", "no score above 1"),
+        gxe.ExpectColumnValuesToNotBeNull(column="nothing", description='a score for "nothing"'),
+        _probability("nothing", 'a score for "nothing" from 0 to 1'),
+        _among("finite", [True], "numbers for its role, its likeness to others and its table"),
+    ]
+
+
+def mapping_suite(
+    columns: Collection[str], fields: Collection[str], statuses: list[str], kinds: list[str]
+) -> Suite:
+    """A row per pair: `source` and `target` (empty for none), `group`, `status`, `kind`,
+    `probability` and `decided_by`, with `alone`: whether it is its column's only pair."""
+    none, settled = Column("kind") == "none", Column("status").is_in(["reviewed", "auto"])
+    return [
+        *_known_ends(columns, fields),
+        gxe.ExpectCompoundColumnsToBeUnique(
+            column_list=["source", "target", "group"], description="each pair only once"
+        ),
+        _among("status", statuses, "a known status"),
+        _among("kind", kinds, "a known kind"),
+        _probability("probability", "a probability from 0 to 1"),
+        _among("kind", ["none"], "kind none where there is no target", Column("target") == ""),
+        _among("target", [""], "no target for kind none", none),
+        _among("kind", ["constant"], "a column for all but constants", Column("source") == ""),
+        _among("source", [""], "no column for a constant", Column("kind") == "constant"),
+        _among("alone", [True], 'no field beside a settled "maps to nothing"', none & settled),
+        gxe.ExpectColumnValuesToMatchRegex(
+            column="decided_by",
+            regex=r"\S",
+            description="who or what settled the pair",
+            row_condition=settled,
+        ),
+    ]
+
+
+def labels_suite(columns: Collection[str], fields: Collection[str]) -> Suite:
+    """A row per label: `source` and `target` (empty for "maps to nothing")."""
+    return [
+        gxe.ExpectColumnValuesToMatchRegex(column="source", regex=r"\S", description="a column"),
+        *_known_ends(columns, fields),
+        gxe.ExpectTableRowCountToBeBetween(min_value=1, description="at least one label"),
+    ]
+
+
+def _named(what: str) -> Suite:
+    return [
+        gxe.ExpectColumnValuesToMatchRegex(column="table", regex=r"\S", description="a table name"),
+        gxe.ExpectColumnValuesToMatchRegex(
+            column="name", regex=r"\S", description=f"a {what} name"
+        ),
+        gxe.ExpectColumnValuesToBeUnique(column="key", description=f"each {what} only once"),
+    ]
+
+
+def _known_ends(columns: Collection[str], fields: Collection[str]) -> Suite:
+    return [
+        _among("source", ["", *columns], "a column of the dictionary"),
+        _among("target", ["", *fields], "a field of the CDM"),
+    ]
+
+
+def _among(column: str, values: list[Any], description: str, where: Any = None) -> Any:
+    return gxe.ExpectColumnValuesToBeInSet(
+        column=column, value_set=values, description=description, row_condition=where
+    )
+
+
+def _probability(column: str, description: str) -> Any:
+    return gxe.ExpectColumnValuesToBeBetween(
+        column=column, min_value=0, max_value=1, description=description
+    )

@@ -1,0 +1,85 @@
+"""`omopmap diff`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from omopmap.schema.cdm import Field
+from omopmap.schema.dictionary import Column
+from omopmap.schema.mapping import Pair
+
+if TYPE_CHECKING:
+    from omopmap.review.changes import VersionChange
+
+
+def diff(
+    name: Annotated[str, Argument(help="The source's name.")],
+    old: Annotated[int | None, Argument(help="Default: the one before NEW.")] = None,
+    new: Annotated[int | None, Argument(help="Default: the newest.")] = None,
+    dictionary: Annotated[
+        bool, Option("--dictionary", help="Compare versions of the dictionary and CDM instead.")
+    ] = False,
+) -> None:
+    """Compare two releases of a source, or two versions of its dictionary."""
+    from omopmap.review.changes import compare_releases, compare_versions
+    from omopmap.store.workspace import open_workspace
+
+    workspace = open_workspace(create=False)
+    if dictionary:
+        show_versions(compare_versions(workspace, name, old, new))
+        return
+    change = compare_releases(workspace, name, old, new)
+    typer.echo(
+        f"Release {change.old} to {change.new}: {len(change.added):,} added, "
+        f"{len(change.removed):,} removed, {len(change.changed):,} changed."
+    )
+    show("Added", list(map(arrow, change.added)))
+    show("Removed", list(map(arrow, change.removed)))
+    parts = "target_column", "status", "kind", "group", "logic"
+    show("Changed", [f"{arrow(b)}: {_changes(a, b, parts)}" for a, b in change.changed])
+
+
+def show_versions(change: "VersionChange", most: int | None = None) -> None:
+    moved = change.old_cdm != change.new_cdm
+    cdm = f", CDM {change.old_cdm} to {change.new_cdm}" if moved else ""
+    typer.echo(
+        f"Dictionary version {change.old} to {change.new}{cdm}. Answers kept: {change.kept:,}; "
+        f"reopened: {len(change.reopened):,}."
+    )
+    parts = "type", "description", "primary_key", "references"
+    sections = {
+        "Added columns": map(_name, change.added),
+        "Removed columns": map(_name, change.removed),
+        "Changed columns": (f"{_name(b)}: {_changes(a, b, parts)}" for a, b in change.changed),
+        "Added fields": map(_name, change.added_fields),
+        "Removed fields": map(_name, change.removed_fields),
+        "Renamed fields": (f"{_name(a)} -> {_name(b)}" for a, b in change.renamed_fields),
+        "Reopened": map(_name, change.reopened),
+    }
+    for title, lines in sections.items():
+        show(title, list(lines), most)
+
+
+def show(title: str, lines: Sequence[str], most: int | None = None) -> None:
+    """A titled list, or nothing where it is empty."""
+    if lines:
+        shown = lines[:most]
+        rest = [f"... and {len(lines) - len(shown):,} more"] if len(shown) < len(lines) else []
+        typer.echo("\n  ".join([f"{title} ({len(lines):,}):", *shown, *rest]))
+
+
+def arrow(pair: Pair) -> str:
+    source = f"{pair.source_table}.{pair.source_column}" if pair.source_column else "constant"
+    target = f"{pair.target_table}.{pair.target_column}" if pair.target_column else "nothing"
+    return f"{source} -> {target}"
+
+
+def _name(record: Column | Field) -> str:
+    return f"{record.table}.{record.name}"
+
+
+def _changes(before: object, after: object, parts: Sequence[str]) -> str:
+    values = ((part, str(getattr(before, part)), str(getattr(after, part))) for part in parts)
+    return "; ".join(f"{part} {old!r} -> {new!r}" for part, old, new in values if old != new)

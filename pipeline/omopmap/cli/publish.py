@@ -1,0 +1,57 @@
+"""`omopmap publish`."""
+
+import getpass
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from omopmap.cli.diff import arrow, show
+from omopmap.cli.status import describe
+from omopmap.errors import OmopmapError
+from omopmap.schema.decision import Steward
+from omopmap.schema.mapping import Status
+
+
+def publish(
+    name: Annotated[str, typer.Argument(help="The source's name.")],
+    by: Annotated[str | None, Option(help="The lead who signs. Default: your login.")] = None,
+    yes: Annotated[bool, Option("--yes", help="Sign without being asked.")] = False,
+) -> None:
+    """Show the draft's auto pairs and open columns, then sign it as the next release."""
+    from omopmap.review.signing import obstacle
+    from omopmap.service import drafts
+    from omopmap.store.releases import list_releases, release_folder
+    from omopmap.store.sources import get_source
+    from omopmap.store.workspace import open_workspace
+
+    workspace = open_workspace(create=False)
+    draft = drafts.refresh_draft(workspace, name)
+    source = get_source(workspace, name)
+    if reason := obstacle(source, draft):
+        raise OmopmapError(reason)
+    newest = list_releases(workspace, source)[-1:]
+    if newest and newest[0].draft_hash == draft.digest:
+        manifest = newest[0]
+        typer.echo(f"Nothing has changed since release {manifest.release} of {source.name}.")
+    else:
+        auto = [f"{arrow(p)} ({p.probability:.0%})" for p in draft.pairs if p.status is Status.AUTO]
+        show("Settled by the matcher alone", auto)
+        show("Still open", [".".join(column) for column in draft.open])
+        typer.echo(f"{source.name}: {describe(draft.progress)}")
+        lead = Steward(by or getpass.getuser(), lead=True)
+        if not yes:
+            _confirm(f"Sign this as {lead.name}?")
+        manifest = drafts.publish(workspace, name, lead, draft.digest)
+        typer.echo(f"Release {manifest.release} of {source.name}, signed by {manifest.signed_by}.")
+    folder = workspace.files.locate(release_folder(source, manifest.release))
+    typer.echo(f"Mapping: {folder}/mapping.csv")
+
+
+def _confirm(question: str) -> None:
+    try:
+        agreed = typer.confirm(question)
+    except typer.Abort:
+        agreed = False
+    if not agreed:
+        raise OmopmapError("Nothing was signed. Answer yes, or give --yes.")

@@ -1,0 +1,24 @@
+"""`omopmap run`."""
+
+from typing import Annotated
+
+import typer
+
+from omopmap.cli.status import describe
+
+
+def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None:
+    """Score a source with the champion model, take in its decisions, and write its draft."""
+    from omopmap.store.drafts import draft_folder
+    from omopmap.store.sources import get_source
+    from omopmap.store.workspace import open_workspace
+
+    workspace = open_workspace(create=False)
+    source = get_source(workspace, name)
+    from omopmap.matching.matcher import Matcher
+    from omopmap.service.mapping import map_source
+
+    draft = map_source(workspace, name, Matcher())
+    typer.echo(f"{source.name}: {describe(draft.progress)}")
+    folder = workspace.files.locate(draft_folder(source))
+    typer.echo(f"Mapping: {folder}/mapping.csv\nReport:  {folder}/report.html")

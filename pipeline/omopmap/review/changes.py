@@ -1,0 +1,127 @@
+"""Differences: between two versions of a dictionary and CDM, and between two mappings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from omopmap.review.ledger.items import column_fingerprint
+from omopmap.review.ledger.ledger import Ledger, load_ledger
+from omopmap.schema.catalogue import translate
+from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.decision import Scope
+from omopmap.schema.dictionary import Column
+from omopmap.schema.mapping import Pair
+from omopmap.schema.names import Key
+from omopmap.store.releases import load_release
+from omopmap.store.sources import get_source, load_version
+from omopmap.store.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class VersionChange:
+    old: int
+    new: int
+    old_cdm: str
+    new_cdm: str
+    added: tuple[Column, ...]
+    removed: tuple[Column, ...]
+    changed: tuple[tuple[Column, Column], ...]
+    """Before and after: a different type, description or key."""
+    added_fields: tuple[Field, ...]
+    removed_fields: tuple[Field, ...]
+    renamed_fields: tuple[tuple[Field, Field], ...]
+    kept: int
+    """Columns whose answers carry over."""
+    reopened: tuple[Column, ...]
+    """Those that had an answer and now wait for one."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReleaseChange:
+    old: int
+    new: int
+    added: tuple[Pair, ...]
+    removed: tuple[Pair, ...]
+    changed: tuple[tuple[Pair, Pair], ...]
+    """Before and after: a different status, kind, group or logic, or a renamed field."""
+
+
+def compare_versions(
+    workspace: Workspace, name: str, old: int | None = None, new: int | None = None
+) -> VersionChange:
+    """By default, the newest version against the one before."""
+    source = get_source(workspace, name)
+    new = source.version if new is None else new
+    old = max(new - 1, 1) if old is None else old
+    before, after = (load_version(workspace, source, number) for number in (old, new))
+    was = {column.key: column for column in before.dictionary.columns}
+    now = {column.key: column for column in after.dictionary.columns}
+    moved = {field: translate(field.key, after.cdm) for field in before.cdm.fields}
+    reached = set(moved.values())
+    answered, carried = (_answered(load_ledger(workspace, source, v)) for v in (before, after))
+    return VersionChange(
+        old,
+        new,
+        before.cdm.version,
+        after.cdm.version,
+        tuple(column for name, column in now.items() if name not in was),
+        tuple(column for name, column in was.items() if name not in now),
+        tuple(
+            (was[name], column)
+            for name, column in now.items()
+            if name in was and column_fingerprint(column) != column_fingerprint(was[name])
+        ),
+        tuple(field for field in after.cdm.fields if field.key not in reached),
+        tuple(field for field, name in moved.items() if not name),
+        tuple(
+            (field, after.cdm.fields[after.cdm.index[name]])
+            for field, name in moved.items()
+            if name and name != field.key
+        ),
+        len(answered & carried),
+        tuple(column for name, column in now.items() if name in answered and name not in carried),
+    )
+
+
+def compare_releases(
+    workspace: Workspace, name: str, old: int | None = None, new: int | None = None
+) -> ReleaseChange:
+    """By default, the newest release against the one before."""
+    source = get_source(workspace, name)
+    after = load_release(workspace, source, new)
+    new = after.manifest.release
+    before = load_release(workspace, source, max(new - 1, 1) if old is None else old)
+    cdm = load_version(workspace, source, after.manifest.dictionary_version).cdm
+    was, now = _by_identity(before.pairs, cdm), _by_identity(after.pairs, cdm)
+    return ReleaseChange(
+        before.manifest.release,
+        new,
+        tuple(pair for identity, pair in now.items() if identity not in was),
+        tuple(pair for identity, pair in was.items() if identity not in now),
+        tuple(
+            (was[identity], pair)
+            for identity, pair in now.items()
+            if identity in was and _details(pair) != _details(was[identity])
+        ),
+    )
+
+
+def _answered(ledger: Ledger) -> set[Key]:
+    columns = ledger.items.version.dictionary.columns
+    return {
+        column.key for i, column in enumerate(columns) if ledger.verdict(Scope.COLUMN, i).answers
+    }
+
+
+def _by_identity(pairs: Iterable[Pair], cdm: Cdm) -> dict[tuple[Key, Key, int], Pair]:
+    """A column may feed one field in several groups, so repeats are numbered."""
+    found: dict[tuple[Key, Key, int], Pair] = {}
+    for pair in pairs:
+        ends, repeat = (pair.source, translate(pair.target, cdm) or pair.target), 0
+        while (*ends, repeat) in found:
+            repeat += 1
+        found[*ends, repeat] = pair
+    return found
+
+
+def _details(pair: Pair) -> tuple[object, ...]:
+    return pair.target, pair.status, pair.kind, pair.group, pair.logic

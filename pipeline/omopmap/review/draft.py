@@ -1,0 +1,124 @@
+"""The draft: people's answers, their disputes, and the matcher's pairs where no one has ruled."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from omopmap.review.answers import shown_targets
+from omopmap.review.calibration import boost_recall
+from omopmap.review.ledger.items import Item
+from omopmap.review.ledger.ledger import Ledger
+from omopmap.review.ledger.verdicts import Verdict, join
+from omopmap.review.patterns.domains import domain_rule
+from omopmap.review.state import Review
+from omopmap.schema.coverage import unfed_required
+from omopmap.schema.decision import Decision, Origin, Scope, Target
+from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.release import Draft, Progress
+
+
+def build_draft(review: Review) -> Draft:
+    """The draft as of this review. Decisions that are not assessed yet have no probability."""
+    ledger, columns = review.ledger, review.dictionary.columns
+    by_column = column_pairs(review)
+    constants = sorted(item for item in ledger.verdicts if item.scope is Scope.FIELD)
+    pairs = (
+        *(pair for pairs in by_column for pair in pairs),
+        *(pair for item in constants for pair in decided_pairs(ledger, item)),
+    )
+    waiting = set(review.queue)
+    unsettled = waiting | ledger.disputed
+    settled = [pair for pair in pairs if pair.status in (Status.REVIEWED, Status.AUTO)]
+    progress = Progress(
+        columns=len(columns),
+        reviewed=len(ledger.known.columns),
+        auto=len(columns) - len(ledger.known.columns) - len(unsettled),
+        disputed=len(ledger.disputed),
+        open=len(waiting),
+        unmapped=sum(not pair.target_table for pair in settled),
+        disputes=sum(verdict.disputed for verdict in ledger.verdicts.values()),
+        unfed=len(unfed_required(settled, review.cdm)),
+    )
+    return Draft(
+        review.source.name,
+        ledger.items.version.number,
+        review.dictionary.digest,
+        review.cdm.version,
+        review.scores.model,
+        len(ledger.decisions),
+        pairs,
+        tuple((columns[i].table, columns[i].name) for i in sorted(unsettled)),
+        progress,
+    )
+
+
+def column_pairs(review: Review) -> list[list[Pair]]:
+    """Each column's rows of the mapping."""
+    ledger, dictionary = review.ledger, review.dictionary
+    pairs: list[list[Pair]] = [[] for _ in dictionary.columns]
+    model, scored_at = f"model {review.scores.model}", review.source.scored_at
+    for pair in boost_recall(review.live, ledger.known):
+        i = dictionary.index[pair.source]
+        if pair.status is Status.AUTO and i not in ledger.held:
+            pairs[i].append(replace(pair, decided_by=model, decided_at=scored_at))
+        else:
+            pairs[i].append(replace(pair, status=Status.PROPOSED))
+    for i, verdict in ledger.columns.items():
+        if verdict.settled or verdict.disputed:
+            pairs[i] = decided_pairs(ledger, Item(Scope.COLUMN, i))
+        elif imported := shown_targets(review, i):
+            column = dictionary.columns[i]
+            pairs[i] = [
+                _pair((column.table, column.name), target, Status.PROPOSED)
+                for target in imported
+                if review.cdm.index.get(target.key) not in verdict.rejected
+            ]
+    return pairs
+
+
+def decided_pairs(ledger: Ledger, item: Item) -> list[Pair]:
+    """The `reviewed` or `disputed` rows of a column or a constant."""
+    verdict = ledger.verdict(*item)
+    source = ledger.items.describe(item)[1:3] if item.scope is Scope.COLUMN else ("", "")
+    pairs = []
+    for target, decisions in _backers(verdict):
+        pair = _pair(source, target, Status.DISPUTED if verdict.disputed else Status.REVIEWED)
+        chances = [p for d in decisions if (p := _probability(ledger, d, target)) is not None]
+        rule = domain_rule(target.table) if decisions[-1].by_domain else ""
+        pairs.append(
+            replace(
+                pair,
+                probability=max(chances, default=None),
+                logic=join([rule, pair.logic]),
+                decided_by=", ".join(dict.fromkeys(map(author, decisions))),
+                decided_at=decisions[-1].at,
+            )
+        )
+    return pairs
+
+
+def author(decision: Decision) -> str:
+    name = decision.steward.name
+    return f"imported by {name}" if decision.origin is Origin.IMPORT else name
+
+
+def _backers(verdict: Verdict) -> Iterator[tuple[Target, list[Decision]]]:
+    """Each target of the verdict, or of any side of its dispute, with the decisions behind it."""
+    if verdict.settled:
+        yield from ((target, list(verdict.answers)) for target in verdict.targets)
+    elif verdict.disputed:
+        sides: dict[object, tuple[Target, list[Decision]]] = {}
+        for decision in verdict.answers or verdict.standing:
+            for target in (*decision.targets, *decision.rejected):
+                sides.setdefault((target.key, target.group), (target, []))[1].append(decision)
+        yield from sides.values()
+
+
+def _probability(ledger: Ledger, decision: Decision, target: Target) -> float | None:
+    """That the pair is right, going by the decision's assessment."""
+    right = ledger.chance(decision, target)
+    return 1 - right if decision.rejected and right is not None else right
+
+
+def _pair(source: tuple[str, str], target: Target, status: Status) -> Pair:
+    details = target.group, target.logic, target.comment
+    return Pair(*source, target.table, target.name, status, target.kind, None, *details)

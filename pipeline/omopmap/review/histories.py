@@ -1,0 +1,170 @@
+"""Stewards' histories: what the calibrator reads and makes of them, and how they turned out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from omopmap.review import calibration
+from omopmap.review.calibration import Calibrator, Evidence
+from omopmap.review.ledger.items import Item
+from omopmap.review.ledger.ledger import Ledger
+from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One accept, reject or no-match. A family or a wide table is one, however many its columns."""
+
+    item: Item
+    decision: Decision
+    target: Target
+    evidence: Evidence
+    right: bool | None
+    """Going by a lead's ruling on the same item; None where there is none."""
+    numbers: list[int] = field(default_factory=list)
+    """Of the decisions that it stands for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Bin:
+    """A steward's decisions at about one stated confidence."""
+
+    confidence: float | None
+    """The mean; None for the decisions that stated none."""
+    decisions: int
+    estimated: float | None
+    """The share right, as the calibrator has it."""
+    ruled: int
+    """How many a lead's answer can be set against."""
+    right: int
+
+
+@dataclass(frozen=True, slots=True)
+class StewardRecord:
+    steward: str
+    bins: tuple[Bin, ...]
+    overall: Bin
+    checks: int
+    checks_right: int
+
+
+def histories(ledger: Ledger) -> dict[str, list[Entry]]:
+    """Each steward's, in order, without what they undid or revised. Imports are no one's."""
+    made = []
+    for item in ledger.carried:
+        latest = _latest(ledger.in_force(item))
+        made += [(item, decision, latest) for own in latest.values() for decision in own]
+    sizes: dict[int, set[object]] = defaultdict(set)
+    for _, decision, _ in made:
+        sizes[decision.action].add(decision.choice)
+    found: dict[str, list[Entry]] = defaultdict(list)
+    alike: dict[object, list[Entry]] = {}
+    for item, decision, latest in sorted(made, key=lambda row: row[1].number):
+        same = decision.action, decision.choice
+        if same not in alike:
+            bulk = len(sizes[decision.action]) > 1
+            alike[same] = list(_entries(ledger, item, decision, latest, bulk))
+            found[decision.steward.name] += alike[same]
+        for entry in alike[same]:
+            entry.numbers.append(decision.number)
+    return {steward: history for steward, history in found.items() if history}
+
+
+def assess(ledger: Ledger, calibrator: Calibrator, signed: int = 0) -> dict[int, Assessment]:
+    """Judge every history afresh. The first `signed` decisions keep what a lead signed."""
+    judged: dict[int, dict[object, tuple[float, bool]]] = defaultdict(dict)
+    decisions = {}
+    for history in histories(ledger).values():
+        judgement = calibrator.judge([entry.evidence for entry in history])
+        outcomes = zip(judgement.probability.tolist(), judgement.disputed.tolist(), strict=True)
+        for entry, outcome in zip(history, outcomes, strict=True):
+            for number in entry.numbers:
+                judged[number][entry.target.key] = outcome
+                decisions[number] = entry.decision
+    assessments = dict(ledger.assessments)
+    for number, own in judged.items():
+        if number > signed or number not in assessments:
+            decision, least = decisions[number], min(own.values())
+            named = (*decision.targets, *decision.rejected)
+            doubted = any(disputed for _, disputed in own.values()) and not decision.steward.lead
+            chances = tuple(round(own.get(target.key, least)[0], 4) for target in named)
+            assessments[number] = Assessment(chances, doubted and number > signed)
+    return assessments
+
+
+def steward_records(ledger: Ledger) -> list[StewardRecord]:
+    """The figures of each steward's calibration plot, with confidence in fifths."""
+    records = []
+    for steward, history in sorted(histories(ledger).items()):
+        fifths = defaultdict(list)
+        for entry in history:
+            stated = entry.evidence.confidence
+            fifths[-1 if stated is None else min(int(5 * stated), 4)].append(entry)
+        bins = tuple(_bin(ledger, fifths[fifth]) for fifth in sorted(fifths))
+        checks = [e.evidence.check for e in history if not e.evidence.further]
+        asked = len(checks) - checks.count(None)
+        records.append(
+            StewardRecord(steward, bins, _bin(ledger, history), asked, checks.count(True))
+        )
+    return records
+
+
+def _latest(decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
+    """Each steward's last answer on an item, and their rejections since."""
+    latest: dict[str, list[Decision]] = {}
+    for decision in decisions:
+        if decision.origin is Origin.IMPORT or decision.verb is Verb.SKIP:
+            continue
+        name = decision.steward.name
+        if decision.verb is not Verb.REJECT:
+            latest[name] = []
+        if decision.verb is not Verb.REOPEN:
+            latest.setdefault(name, []).append(decision)
+    return latest
+
+
+def _entries(
+    ledger: Ledger, item: Item, decision: Decision, latest: dict[str, list[Decision]], bulk: bool
+) -> Iterator[Entry]:
+    others = [
+        other
+        for own in latest.values()
+        for other in own
+        if other.verb is Verb.ANSWER and other.steward.name != decision.steward.name
+    ]
+    peers = [other for other in others if not other.steward.lead]
+    ruling = ledger.verdict(*item).ruling
+    if ruling and ruling.steward.name == decision.steward.name:
+        ruling = None
+    named = (*decision.targets, *decision.rejected)
+    picked = [(target.score, target) for target in named if target.score is not None]
+    for n, (score, target) in enumerate(sorted(picked, key=lambda pick: -pick[0])):
+        accepts = decision.verb is Verb.ANSWER
+        right = None if ruling is None else (target.key in ruling.choice) == accepts
+        verdict = "reject" if not accepts else "accept" if target.table else "no_match"
+        evidence = Evidence(
+            calibration.Verdict(verdict),
+            score,
+            decision.rival,
+            decision.confidence,
+            None if bulk else decision.seconds,
+            agreeing=sum((target.key in peer.choice) == accepts for peer in peers),
+            others=len(peers),
+            check=right if decision.origin is Origin.CHECK else None,
+            further=n > 0,
+        )
+        yield Entry(item, decision, target, evidence, right)
+
+
+def _bin(ledger: Ledger, entries: Sequence[Entry]) -> Bin:
+    stated = [e.evidence.confidence for e in entries if e.evidence.confidence is not None]
+    chances = [p for e in entries if (p := ledger.chance(e.decision, e.target)) is not None]
+    outcomes = [entry.right for entry in entries if entry.right is not None]
+    return Bin(
+        fmean(stated) if stated else None,
+        len(entries),
+        fmean(chances) if chances else None,
+        len(outcomes),
+        sum(outcomes),
+    )

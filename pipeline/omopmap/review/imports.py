@@ -1,0 +1,60 @@
+"""Taking in a mapping that was made elsewhere."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from omopmap.review.ledger.items import Item
+from omopmap.review.ledger.ledger import load_ledger
+from omopmap.schema.decision import Decision, Origin, Scope, Steward, Target, Verb
+from omopmap.schema.mapping import Pair, Status
+from omopmap.store.decisions import append
+from omopmap.store.sources import Source, Version
+from omopmap.store.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """Counts of columns and constants."""
+
+    decided: int
+    proposed: int
+    unchanged: int
+    """Imported before, just as they are now."""
+    kept: int
+    """Passed over, because a steward here has answered them."""
+
+
+def import_pairs(
+    workspace: Workspace, source: Source, version: Version, pairs: Iterable[Pair], by: str
+) -> Imported:
+    """Record `pairs` as decisions that are marked as imported, and are no one's history.
+
+    A column is settled only where all its pairs are `reviewed`; otherwise they are proposals.
+    """
+    ledger, now = load_ledger(workspace, source, version), datetime.now(UTC)
+    grouped = defaultdict(list)
+    for pair in pairs:
+        if pair.source_column:
+            grouped[Item(Scope.COLUMN, version.dictionary.index[pair.source])].append(pair)
+        elif pair.status is Status.REVIEWED:
+            grouped[Item(Scope.FIELD, version.cdm.index[pair.target])].append(pair)
+    made, unchanged, kept = [], 0, 0
+    for item, rows in grouped.items():
+        verb = Verb.ANSWER if all(row.status is Status.REVIEWED for row in rows) else Verb.PROPOSE
+        targets = tuple(Target(*r.target, r.kind, r.group, r.logic, r.comment) for r in rows)
+        verdict = ledger.verdict(*item)
+        if any(answer.origin is not Origin.IMPORT for answer in verdict.answers):
+            kept += 1
+        elif any((d.verb, d.targets) == (verb, targets) for d in verdict.standing):
+            unchanged += 1
+        else:
+            about = ledger.items.describe(item)
+            made.append(Decision(verb, *about, Steward(by), now, targets, origin=Origin.IMPORT))
+    if made:
+        content = source.revision, [(d.verb, d.table, d.name, d.targets) for d in made]
+        append(workspace, source, made, hashlib.sha256(ascii(content).encode()).hexdigest())
+    decided = sum(decision.verb is Verb.ANSWER for decision in made)
+    return Imported(decided, len(made) - decided, unchanged, kept)

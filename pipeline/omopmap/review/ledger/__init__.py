@@ -1,0 +1,1 @@
+"""What a source's decisions add up to, under one version of its dictionary and CDM."""

@@ -1,0 +1,100 @@
+"""Finding what a decision is about, in a dictionary and a CDM that may have changed since."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from omopmap.schema.catalogue import translate
+from omopmap.schema.decision import Decision, Scope, Target
+from omopmap.schema.dictionary import Column
+from omopmap.schema.names import Key, key
+from omopmap.store.sources import Version
+
+
+class Item(NamedTuple):
+    scope: Scope
+    position: int
+    """In `dictionary.columns`, `dictionary.tables` or `cdm.fields`, as the scope says."""
+
+
+def fingerprint(*texts: str) -> str:
+    """A hash that case and spacing do not alter."""
+    plain = "\n".join(" ".join(text.casefold().split()) for text in texts)
+    return hashlib.sha256(plain.encode()).hexdigest()[:16]
+
+
+def column_fingerprint(column: Column) -> str:
+    parts = column.type, column.description, str(column.primary_key), column.references
+    return fingerprint(*column.key, *parts)
+
+
+@dataclass(frozen=True)
+class Items:
+    version: Version
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """Each column's."""
+        return [column_fingerprint(column) for column in self.version.dictionary.columns]
+
+    @cached_property
+    def spans(self) -> list[range]:
+        """The positions of each table's columns."""
+        spans, start = [], 0
+        for table in self.version.dictionary.tables:
+            spans.append(range(start, start := start + len(table.columns)))
+        return spans
+
+    @cached_property
+    def tables(self) -> dict[Key, int]:
+        return {key(table.name, ""): t for t, table in enumerate(self.version.dictionary.tables)}
+
+    @cached_property
+    def targets(self) -> dict[Key, int]:
+        """The position of each CDM field, and of each CDM table under an empty field name."""
+        cdm = self.version.cdm
+        return cdm.index | {key(table.name, ""): t for t, table in enumerate(cdm.tables)}
+
+    def describe(self, item: Item) -> tuple[Scope, str, str, str]:
+        """The scope, table, name and fingerprint that a decision on `item` records."""
+        scope, position = item
+        if scope is Scope.COLUMN:
+            column = self.version.dictionary.columns[position]
+            return scope, column.table, column.name, self.fingerprints[position]
+        if scope is Scope.TABLE:
+            table = self.version.dictionary.tables[position]
+            return scope, table.name, "", fingerprint(table.name, table.description)
+        field = self.version.cdm.fields[position]
+        return scope, field.table, field.name, ""
+
+    def find(self, decision: Decision) -> Item | None:
+        """None where this version no longer has it."""
+        name = key(decision.table, decision.name)
+        if decision.scope is Scope.FIELD:
+            position = self.targets.get(self._translate(name) or ("", ""))
+        elif decision.scope is Scope.TABLE:
+            position = self.tables.get(name)
+        else:
+            position = self.version.dictionary.index.get(name)
+        return None if position is None else Item(decision.scope, position)
+
+    def carry(self, decision: Decision, item: Item) -> Decision | None:
+        """`decision` in this CDM's names; None where its item changed or a target is gone."""
+        if decision.fingerprint != self.describe(item)[3]:
+            return None
+        named = (*decision.targets, *decision.rejected)
+        if all(target.key in self.targets or not target.table for target in named):
+            return decision
+        carried = tuple(moved for target in named if (moved := self._move(target)))
+        if len(carried) < len(named):
+            return None
+        count = len(decision.targets)
+        return replace(decision, targets=carried[:count], rejected=carried[count:])
+
+    def _move(self, target: Target) -> Target | None:
+        name = self._translate(target.key)
+        return replace(target, table=name[0], name=name[1]) if name else None
+
+    def _translate(self, name: Key) -> Key | None:
+        return name if name in self.targets else translate(name, self.version.cdm)

@@ -1,0 +1,165 @@
+"""A source's decisions with the verdict on each item, brought up to date a few at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+from omopmap.matching.known import Known
+from omopmap.review.ledger.items import Item, Items
+from omopmap.review.ledger.verdicts import OPEN, Verdict, resolve
+from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target, Verb
+from omopmap.store.decisions import read_assessments, read_decisions
+from omopmap.store.sources import Source, Version
+from omopmap.store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Never changed once made, so that threads can share one."""
+
+    items: Items
+    decisions: tuple[Decision, ...] = ()
+    """All of them, as they were made."""
+    assessments: Mapping[int, Assessment] = field(default_factory=dict)
+    assessed: int = 0
+    undone: frozenset[int] = frozenset()
+    """Actions."""
+    actions: Mapping[str, tuple[Decision, ...]] = field(default_factory=dict)
+    """The first decision of each action of each steward, apart from undos and imports."""
+    carried: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
+    """The decisions that hold under this version, in its CDM's names."""
+    outdated: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
+    """The answers that do not, because the item changed or a target is gone."""
+    verdicts: Mapping[Item, Verdict] = field(default_factory=dict)
+
+    def verdict(self, scope: Scope, position: int) -> Verdict:
+        return self.verdicts.get(Item(scope, position), OPEN)
+
+    def in_force(self, item: Item) -> list[Decision]:
+        """The item's decisions that hold and were not undone."""
+        return [d for d in self.carried.get(item, ()) if d.action not in self.undone]
+
+    def earlier(self, item: Item) -> Decision | None:
+        """The last answer that a change of dictionary or CDM set aside."""
+        answers = [d for d in self.outdated.get(item, ()) if d.action not in self.undone]
+        return answers[-1] if answers else None
+
+    def chance(self, decision: Decision, target: Target) -> float | None:
+        """The calibrated probability that `decision` judged `target` rightly, once assessed."""
+        if not (assessment := self.assessments.get(decision.number)):
+            return None
+        keys = [named.key for named in (*decision.targets, *decision.rejected)]
+        return assessment.probabilities[keys.index(target.key)]
+
+    def table_settled(self, table: int) -> bool:
+        """Whether its step is answered. "Feeds none" does not speak for columns added since."""
+        verdict = self.verdict(Scope.TABLE, table)
+        if not verdict.settled or verdict.chosen:
+            return verdict.settled
+        covers = verdict.answers[-1].covers
+        return all(self.items.fingerprints[i] in covers for i in self.items.spans[table])
+
+    @cached_property
+    def columns(self) -> dict[int, Verdict]:
+        return {i: v for (scope, i), v in self.verdicts.items() if scope is Scope.COLUMN}
+
+    @cached_property
+    def known(self) -> Known:
+        tables = (t for scope, t in self.verdicts if scope is Scope.TABLE and self.table_settled(t))
+        return Known(
+            {i: verdict.chosen for i, verdict in self.columns.items() if verdict.targets},
+            frozenset(
+                (i, j) for i, v in self.columns.items() for j in v.rejected if not v.disputed
+            ),
+            {t: self.verdict(Scope.TABLE, t).chosen for t in tables},
+        )
+
+    @cached_property
+    def disputed(self) -> frozenset[int]:
+        """Columns."""
+        return frozenset(i for i, verdict in self.columns.items() if verdict.disputed)
+
+    @cached_property
+    def held(self) -> frozenset[int]:
+        """The open columns that the matcher may not settle: a person began, or they changed."""
+        asked = {i for i, v in self.columns.items() if v.standing and not v.answers}
+        changed = {
+            item.position
+            for item in self.outdated
+            if item.scope is Scope.COLUMN and self.earlier(item)
+            if not self.verdict(*item).answers
+        }
+        return frozenset(asked | changed) - self.disputed
+
+    def updated(self, workspace: Workspace, source: Source) -> Self:
+        """This ledger with whatever else `source` had when it was read."""
+        if source.revision <= len(self.decisions) and source.assessed <= self.assessed:
+            return self
+        decisions = read_decisions(workspace, source, len(self.decisions))
+        if source.assessed <= self.assessed:
+            return self.extended(decisions, self.assessments)
+        ledger = self.extended(decisions, read_assessments(workspace, source))
+        return replace(ledger, assessed=source.assessed)
+
+    def extended(
+        self, decisions: Sequence[Decision], assessments: Mapping[int, Assessment]
+    ) -> Self:
+        """With `decisions` added, and `assessments` in place of its own."""
+        every = (*self.decisions, *decisions)
+        carried, outdated, actions = dict(self.carried), dict(self.outdated), dict(self.actions)
+        undone = {d.undoes for d in decisions if d.verb is Verb.UNDO}
+        touched = [d for d in every[min(undone) - 1 :] if d.action in undone] if undone else []
+        if assessments is not self.assessments:
+            changed = _doubts(assessments) ^ _doubts(self.assessments)
+            touched += [every[number - 1] for number in changed if number <= len(every)]
+        for decision in decisions:
+            if decision.verb is Verb.UNDO:
+                continue
+            touched.append(decision)
+            if decision.number == decision.action and decision.origin is not Origin.IMPORT:
+                name = decision.steward.name
+                actions[name] = (*actions.get(name, ()), decision)
+            if not (item := self.items.find(decision)):
+                continue
+            if kept := self.items.carry(decision, item):
+                carried[item] = (*carried.get(item, ()), kept)
+            elif decision.verb is Verb.ANSWER and decision.origin is not Origin.CHECK:
+                outdated[item] = (*outdated.get(item, ()), decision)
+        ledger = replace(
+            self,
+            decisions=every,
+            assessments=assessments,
+            undone=self.undone | undone,
+            actions=actions,
+            carried=carried,
+            outdated=outdated,
+        )
+        items = {item for decision in touched if (item := self.items.find(decision))}
+        return replace(ledger, verdicts=ledger._resolved(items))
+
+    def _resolved(self, touched: set[Item]) -> dict[Item, Verdict]:
+        """Tables go first: a table's "feeds none" is an answer on each of its columns."""
+        verdicts = dict(self.verdicts)
+        columns = {position for scope, position in touched if scope is Scope.COLUMN}
+        for item in touched:
+            if item.scope is not Scope.COLUMN:
+                verdicts[item] = resolve(self.in_force(item), self.assessments, self.items)
+            if item.scope is Scope.TABLE and any(d.covers for d in self.carried.get(item, ())):
+                columns.update(self.items.spans[item.position])
+        table_of = self.items.version.dictionary.table_of
+        for i in columns:
+            item, table = Item(Scope.COLUMN, i), verdicts.get(Item(Scope.TABLE, table_of[i]), OPEN)
+            answers = table.answers if table.settled else ()
+            implied = [d for d in answers if self.items.fingerprints[i] in d.covers]
+            decisions = sorted([*self.in_force(item), *implied], key=lambda d: d.number)
+            verdicts[item] = resolve(decisions, self.assessments, self.items)
+        return verdicts
+
+
+def _doubts(assessments: Mapping[int, Assessment]) -> set[int]:
+    return {number for number, assessment in assessments.items() if assessment.doubted}
+
+
+def load_ledger(workspace: Workspace, source: Source, version: Version) -> Ledger:
+    return Ledger(Items(version)).updated(workspace, source)

@@ -1,0 +1,55 @@
+"""Wide tables, where each of many columns is a measurement or an observation of its own."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from omopmap.matching.scores import Scores
+from omopmap.schema.decision import Target
+from omopmap.schema.dictionary import Column
+from omopmap.schema.mapping import Kind
+
+INTO = ("measurement", "observation")
+FEWEST = 5
+
+_NUMERIC = re.compile(r"(?<!po)int(?!erval)|num|dec|float|double|real", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Wide:
+    into: str
+    """One of `INTO`."""
+    columns: tuple[int, ...]
+    """Each makes a row of its own there."""
+
+
+def find_wide(scores: Scores, columns: Sequence[int]) -> Wide | None:
+    """Those of a table's open `columns` that read as results, if there are enough of them."""
+    if len(columns) < FEWEST:
+        return None
+    fields = scores.cdm.fields
+    best = [fields[j] for j in np.argmax(scores.probability[list(columns)], axis=1)]
+    results = {
+        i: field.table
+        for i, field in zip(columns, best, strict=True)
+        if field.table in INTO and re.match(rf"value_|{field.table}_(concept|source)", field.name)
+    }
+    if len(results) < FEWEST:
+        return None
+    return Wide(max(INTO, key=list(results.values()).count), tuple(results))
+
+
+def wide_targets(column: Column, into: str) -> tuple[Target, ...]:
+    """The row that the column makes: its value first, then what that is the value of."""
+    if _NUMERIC.search(column.type):
+        value = "value_as_number"
+    else:
+        value = "value_as_string" if into == "observation" else "value_source_value"
+    group = column.name
+    return (
+        Target(into, value, Kind.COPY, group),
+        Target(into, f"{into}_concept_id", Kind.DERIVED, group, "The concept for this column."),
+        Target(into, f"{into}_source_value", Kind.DERIVED, group, "The column's name."),
+    )

@@ -1,0 +1,63 @@
+"""Who is deciding, and what they were looking at."""
+
+import math
+import re
+import secrets
+from dataclasses import dataclass
+
+from omopmap.errors import OmopmapError
+from omopmap.review.state import Review
+from omopmap.schema.decision import Steward
+
+
+class ReviewError(OmopmapError):
+    """A decision that cannot be taken as it was given. Nothing was recorded."""
+
+
+class StaleError(ReviewError):
+    """The page that it came from is out of date."""
+
+
+class NotAllowedError(ReviewError):
+    """Only a lead may do this."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    steward: Steward
+    ticket: str
+    """That of the card, step or view that the steward acted on."""
+    confidence: float | None = None
+    """From 0 to 1, where the steward stated one."""
+    seconds: float | None = None
+    """Spent on the card, without idle time."""
+
+    def __post_init__(self) -> None:
+        if not self.steward.name.strip() or not self.steward.name.isprintable():
+            raise ReviewError("A decision needs the name of the steward who makes it.")
+        if self.confidence is not None and not 0 <= self.confidence <= 1:
+            raise ReviewError("A confidence must be from 0 to 1.")
+        if self.seconds is not None and not 0 <= self.seconds < math.inf:
+            raise ReviewError("The time on a card must be 0 seconds or more.")
+
+
+def ticket(review: Review, *, blind: bool = False) -> str:
+    """What a page hands back with a decision, so that it overrules only what the page showed.
+
+    A `blind` page shows no earlier answer. The same decision sent twice with one ticket is one.
+    """
+    version, revision = review.ledger.items.version.number, len(review.ledger.decisions)
+    return f"{version}.{revision}.{blind:d}.{secrets.token_hex(8)}"
+
+
+def read_ticket(review: Review, text: str) -> tuple[int, bool]:
+    """How many decisions the source had when the ticket was made, and whether it is blind."""
+    parts = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,12})\.([01])\.\w+", text)
+    if not parts or int(parts[2]) > len(review.ledger.decisions):
+        raise StaleError("That page is out of date, so nothing was recorded. Reload it.")
+    if int(parts[1]) != review.ledger.items.version.number:
+        raise StaleError(
+            "The dictionary has changed since that page was shown, so nothing was recorded. "
+            "Reload it."
+        )
+    return int(parts[2]), parts[3] == "1"

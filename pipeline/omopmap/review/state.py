@@ -1,0 +1,119 @@
+"""A source's review at one moment: the matcher's scores, re-ranked by the decisions so far."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from omopmap.errors import OmopmapError
+from omopmap.matching.known import Known
+from omopmap.matching.live import rerank
+from omopmap.matching.queue import queue
+from omopmap.matching.scores import Scores
+from omopmap.review.ledger.ledger import Ledger, load_ledger
+from omopmap.review.patterns.families import Families
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.dictionary import Dictionary
+from omopmap.store.scores import load_scores
+from omopmap.store.sources import Source, get_source, load_version
+from omopmap.store.workspace import Workspace
+
+KEPT = 8
+"""How many sources' grids a process holds in memory."""
+
+
+class NotScoredError(OmopmapError):
+    """The source has not been run since it was added."""
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A snapshot: it does not follow later decisions. `load_review` gives the newest, cheaply.
+
+    Columns, tables and fields go by their positions in `dictionary` and `cdm`.
+    """
+
+    workspace: Workspace
+    source: Source
+    ledger: Ledger
+    scores: Scores
+    """The matcher's own."""
+    families: Families
+    _unanswered: dict[frozenset[int], tuple[Scores, Known]] = field(
+        default_factory=dict, init=False
+    )
+
+    @property
+    def dictionary(self) -> Dictionary:
+        return self.scores.dictionary
+
+    @property
+    def cdm(self) -> Cdm:
+        return self.scores.cdm
+
+    @cached_property
+    def live(self) -> Scores:
+        return rerank(self.scores, self.ledger.known)
+
+    @cached_property
+    def queue(self) -> list[int]:
+        """The open columns, the most useful first. Disputed ones are not among them."""
+        ledger = self.ledger
+        ranked = [i for i in queue(self.live, ledger.known) if i not in ledger.disputed]
+        return ranked + sorted(ledger.held.difference(ranked))
+
+    def unanswered(self, columns: Iterable[int]) -> tuple[Scores, Known]:
+        """The live scores, and what they know, as they would be with `columns` still open."""
+        known = self.ledger.known
+        hidden = frozenset(i for i in columns if i in known.columns)
+        if not hidden:
+            return self.live, known
+        if found := self._unanswered.get(hidden):
+            return found
+        tables = {self.dictionary.table_of[i] for i in hidden}
+        known = Known(
+            {i: fields for i, fields in known.columns.items() if i not in hidden},
+            frozenset(pair for pair in known.rejected if pair[0] not in hidden),
+            {t: fed for t, fed in known.tables.items() if fed or t not in tables},
+        )
+        found = rerank(self.scores, known), known
+        self._unanswered.clear()
+        self._unanswered[hidden] = found
+        return found
+
+
+_reviews: OrderedDict[str, Review] = OrderedDict()
+_loading = threading.Lock()
+
+
+def load_review(workspace: Workspace, name: str) -> Review:
+    """The review as it now stands. Only the decisions made since the last call are read."""
+    with _loading:
+        source = get_source(workspace, name)
+        if not source.scored_version:
+            raise NotScoredError(
+                f"{source.name} has not been scored yet. Run `omopmap run {source.name}`."
+            )
+        review = _reviews.pop(source.id, None)
+        if review is None or not _continues(review, workspace, source):
+            version = load_version(workspace, source, source.scored_version)
+            ledger = load_ledger(workspace, source, version)
+            scores = load_scores(workspace, source, version)
+            review = Review(workspace, source, ledger, scores, Families(version.dictionary))
+        elif source != review.source:
+            review = replace(review, source=source, ledger=review.ledger.updated(workspace, source))
+        _reviews[source.id] = review
+        if len(_reviews) > KEPT:
+            _reviews.popitem(last=False)
+    return review
+
+
+def _continues(review: Review, workspace: Workspace, source: Source) -> bool:
+    """Whether `source` differs from the review's only by later decisions."""
+    before = review.source
+    return (
+        review.workspace.settings == workspace.settings
+        and (before.scored_version, before.model) == (source.scored_version, source.model)
+        and before.revision <= source.revision
+    )

@@ -1,0 +1,107 @@
+"""What people say about a source. Decisions are only ever added, never changed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from omopmap.schema.mapping import Kind
+from omopmap.schema.names import Key, key
+
+
+@dataclass(frozen=True, slots=True)
+class Steward:
+    name: str
+    lead: bool = False
+    """A lead's answer overrules those that the lead saw, and only a lead signs."""
+
+
+class Scope(StrEnum):
+    """What a decision is about."""
+
+    COLUMN = "column"
+    TABLE = "table"
+    FIELD = "field"
+    """A CDM field that gets a constant or a note in place of a column."""
+
+
+class Verb(StrEnum):
+    ANSWER = "answer"
+    REJECT = "reject"
+    PROPOSE = "propose"
+    """An imported guess: it is offered on the card, and settles nothing."""
+    REOPEN = "reopen"
+    SKIP = "skip"
+    UNDO = "undo"
+
+
+class Origin(StrEnum):
+    REVIEW = "review"
+    CHECK = "check"
+    """The answer to a check question: it measures the steward, and changes no mapping."""
+    IMPORT = "import"
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A CDM field in an answer. A table step's have no `name`; "nothing" has no `table` either."""
+
+    table: str
+    name: str
+    kind: Kind
+    group: str = ""
+    logic: str = ""
+    comment: str = ""
+    score: float | None = None
+    """The matcher's probability at the time; None where the steward did not pick this one out."""
+
+    @property
+    def key(self) -> Key:
+        return key(self.table, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    verb: Verb
+    scope: Scope
+    table: str
+    name: str
+    """The column or field; empty for a table."""
+    fingerprint: str
+    """Of what was decided on. The decision holds for as long as that is unchanged."""
+    steward: Steward
+    at: datetime
+    targets: tuple[Target, ...] = ()
+    rejected: tuple[Target, ...] = ()
+    by_domain: bool = False
+    """The event table depends on the code's vocabulary domain."""
+    covers: frozenset[str] = frozenset()
+    """For a table that feeds nothing, the fingerprints of the columns that it had."""
+    rival: float | None = None
+    """The matcher's highest probability among the answers that the steward did not take."""
+    confidence: float | None = None
+    seconds: float | None = None
+    seen: int = 0
+    """The number of the last decision whose outcome the steward was shown."""
+    origin: Origin = Origin.REVIEW
+    undoes: int = 0
+    """For an undo, the action that it withdraws."""
+    number: int = 0
+    """Its place among the source's decisions, from 1. The store sets it."""
+    action: int = 0
+    """The number of the first of the decisions that were made in one go. The store sets it."""
+
+    @property
+    def choice(self) -> frozenset[tuple[str, ...]]:
+        """What two answers must share in order to agree."""
+        if self.scope is Scope.FIELD:
+            return frozenset((target.group, target.logic) for target in self.targets)
+        return frozenset(target.key for target in self.targets)
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    """What the calibrator makes of a decision. Later evidence revises it, until it is signed."""
+
+    probabilities: tuple[float, ...]
+    """That each of the decision's `targets`, then each of its `rejected`, was judged rightly."""
+    doubted: bool

@@ -1,0 +1,47 @@
+"""The mapping stage: score every pair, validate, route, and write the draft. Safe to run twice."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from omopmap.matching.matcher import Matcher
+from omopmap.review.calibration import Calibrator
+from omopmap.review.ledger.ledger import load_ledger
+from omopmap.review.patterns.families import Families
+from omopmap.review.state import Review
+from omopmap.schema.release import Draft
+from omopmap.service.drafts import refresh_draft, write_draft
+from omopmap.service.gates import check_scores
+from omopmap.store.findings import recording
+from omopmap.store.scores import has_scores, save_scores
+from omopmap.store.sources import Source, get_source, list_sources, load_version
+from omopmap.store.workspace import Workspace
+
+
+def stale_sources(workspace: Workspace, model: str) -> list[str]:
+    """The sources whose newest dictionary has not been scored by the model of that version."""
+    return [source.name for source in list_sources(workspace) if _stale(source, model)]
+
+
+def map_source(
+    workspace: Workspace, name: str, matcher: Matcher, calibrator: Calibrator | None = None
+) -> Draft:
+    """Bring the source's scores, draft and output files up to date.
+
+    A failed gate raises GateError, is kept as findings, and leaves earlier results as they were.
+    """
+    source = get_source(workspace, name)
+    if not _stale(source, matcher.version) and has_scores(workspace, source):
+        return refresh_draft(workspace, name, calibrator, force=True)
+    version = load_version(workspace, source, source.version)
+    with recording(workspace, source.name, "scores"):
+        scores = matcher.score(version.dictionary, version.cdm)
+        check_scores(source.name, scores)
+    save_scores(workspace, source, version, scores)
+    source = replace(get_source(workspace, name), scored_at=datetime.now(UTC))
+    ledger = load_ledger(workspace, source, version)
+    review = Review(workspace, source, ledger, scores, Families(version.dictionary))
+    return write_draft(review, calibrator, scored=True)
+
+
+def _stale(source: Source, model: str) -> bool:
+    return (source.scored_version, source.model) != (source.version, model)

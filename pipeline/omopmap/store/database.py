@@ -1,0 +1,92 @@
+"""Transactions that behave alike on SQLite and PostgreSQL."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, create_engine, event, inspect, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from omopmap.errors import OmopmapError
+from omopmap.store.tables import REVISION, VERSION_TABLE
+
+_WAIT_SECONDS = 60
+
+
+class StoreError(OmopmapError):
+    """The workspace could not be read or written. It is as it was before the attempt."""
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            self.engine = create_engine(url, pool_pre_ping=True, hide_parameters=True)
+        except (ArgumentError, ImportError, ValueError) as error:
+            raise StoreError(
+                "OMOPMAP_DATABASE_URL cannot be used. Give sqlite:///PATH, or install "
+                "omopmap[cluster] and give postgresql+psycopg://USER@HOST/DATABASE."
+            ) from error
+        sqlite = self.engine.dialect.name == "sqlite"
+        self.file = Path(self.engine.url.database or "") if sqlite else None
+        # SQLite's own waiting is a poll that can starve a writer, so threads queue here first.
+        self._turn = threading.Lock() if sqlite else nullcontext()
+        if sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection whose failures are StoreErrors."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except DBAPIError as error:
+            raise StoreError(
+                f"The workspace's database failed: {str(error.orig).strip()}. Nothing that was "
+                "saved before is lost. Check that its disk has space and that it can be reached "
+                "and written, then try again."
+            ) from error
+
+    @contextmanager
+    def write(self, lock: str) -> Iterator[Connection]:
+        """A transaction that runs alone among those that name the same `lock`."""
+        with self._turn, self.read() as connection:
+            if self.file:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                wait = text("SELECT pg_advisory_xact_lock(hashtext(:lock))")
+                connection.execute(wait, {"lock": f"omopmap {lock}"})
+            yield connection
+            connection.commit()
+
+    def upgrade(self) -> None:
+        """Create the tables, or bring them up to this version."""
+        if self.file:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+        if self._revision() == REVISION:
+            return
+        from filelock import FileLock
+
+        from omopmap.store.migrations import migrate
+
+        if self.file:
+            # Readers then never wait for a writer. SQLite does not wait its turn to switch.
+            with FileLock(f"{self.file}.lock"), self.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        with self.write("migration") as connection:
+            migrate(connection)
+
+    def _revision(self) -> str | None:
+        with self.read() as connection:
+            if not inspect(connection).has_table(VERSION_TABLE):
+                return None
+            found = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+        return str(found)
+
+
+def _configure_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # `Database.write` begins transactions, for DDL too.
+    connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")

@@ -1,0 +1,69 @@
+"""The workspace's files, in a folder or an object store."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from omopmap.files import write_atomically
+from omopmap.store.database import StoreError
+
+
+@dataclass(frozen=True)
+class Files:
+    """Paths are relative to `url`, with `/` between their parts."""
+
+    url: str = field(repr=False)
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """No reader sees a part of a file: an object store replaces each whole by itself."""
+        with self._explaining():
+            if self._local:
+                write_atomically({Path(self._full(path)): data for path, data in files.items()})
+            else:
+                self._system.pipe({self._full(path): data for path, data in files.items()})
+
+    def read(self, path: str) -> bytes:
+        with self._explaining():
+            return bytes(self._system.cat_file(self._full(path)))
+
+    def exists(self, path: str) -> bool:
+        with self._explaining():
+            return bool(self._system.exists(self._full(path)))
+
+    def locate(self, path: str) -> str:
+        """Where a person finds the file or folder."""
+        full = self._full(path)
+        return full if self._local else str(self._system.unstrip_protocol(full))
+
+    @cached_property
+    def _opened(self) -> Any:
+        import fsspec
+
+        try:
+            return fsspec.url_to_fs(self.url)
+        except (ImportError, ValueError) as error:
+            raise StoreError(f"OMOPMAP_FILES_URL cannot be used: {error}") from error
+
+    @property
+    def _system(self) -> Any:
+        return self._opened[0]
+
+    @property
+    def _local(self) -> bool:
+        return "local" in self._system.protocol
+
+    def _full(self, path: str) -> str:
+        return f"{self._opened[1]}/{path}"
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"The workspace's files failed: {error}. Check that {self.locate('')} has space "
+                "and can be read and written, then try again."
+            ) from error

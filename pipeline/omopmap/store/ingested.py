@@ -1,0 +1,103 @@
+"""CDM definitions and labelled sources, kept as Parquet and listed by name."""
+
+from dataclasses import asdict, fields
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+
+from omopmap.schema.cdm import Cdm, CdmTable, Field
+from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.labelled import LabelledSource
+from omopmap.store import parquet
+from omopmap.store.tables import ingested
+from omopmap.store.workspace import Workspace
+
+
+def write_cdm(workspace: Workspace, cdm: Cdm) -> str:
+    """Keep the definitions, so that no worker needs the files they came from; returns the path."""
+    tables = {table.name: table.description for table in cdm.tables}
+    about = {"version": cdm.version, "tables": tables}
+    return parquet.keep(workspace.files, "cdm", _columns(Field, cdm.fields), about)
+
+
+def read_cdm(workspace: Workspace, path: str) -> Cdm:
+    rows, about = parquet.read(workspace.files, path)
+    tables = groupby((Field(**row) for row in rows.to_pylist()), lambda field: field.table)
+    return Cdm(
+        about["version"],
+        tuple(CdmTable(name, tuple(members), about["tables"][name]) for name, members in tables),
+    )
+
+
+def save_cdm(workspace: Workspace, cdm: Cdm) -> bool:
+    """List `cdm` under its version. False where it was there already."""
+    return _list(workspace, "cdm", cdm.version, write_cdm(workspace, cdm))
+
+
+def find_cdm(workspace: Workspace, version: str) -> Cdm | None:
+    path = _paths(workspace, "cdm").get(version.casefold())
+    return read_cdm(workspace, path) if path else None
+
+
+def save_labelled(workspace: Workspace, source: LabelledSource) -> bool:
+    """List `source` under its name, in place of any earlier one. False where nothing changed."""
+    columns = _columns(Column, source.dictionary.columns)
+    answers = (source.answers.get(column.key) for column in source.dictionary.columns)
+    columns["maps_to"] = [None if answer is None else sorted(answer) for answer in answers]
+    considered = source.labelled_fields
+    about = {
+        "record": {
+            name: getattr(source, name) for name in ("name", "family", "complete", "invented")
+        },
+        "tables": {table.name: table.description for table in source.dictionary.tables},
+        "labelled_fields": None if considered is None else sorted(considered),
+    }
+    path = parquet.keep(workspace.files, "labelled", columns, about)
+    return _list(workspace, "labelled", source.name, path)
+
+
+def list_labelled(workspace: Workspace) -> list[LabelledSource]:
+    return [_read_labelled(workspace, path) for path in _paths(workspace, "labelled").values()]
+
+
+def _read_labelled(workspace: Workspace, path: str) -> LabelledSource:
+    rows, about = parquet.read(workspace.files, path)
+    columns = [Column(**row) for row in rows.drop_columns("maps_to").to_pylist()]
+    tables = tuple(
+        Table(name, tuple(members), about["tables"][name])
+        for name, members in groupby(columns, lambda column: column.table)
+    )
+    answers = {
+        column.key: frozenset(map(tuple, answer))
+        for column, answer in zip(columns, rows["maps_to"].to_pylist(), strict=True)
+        if answer is not None
+    }
+    considered = about["labelled_fields"]
+    return LabelledSource(
+        dictionary=Dictionary(tables),
+        answers=answers,
+        labelled_fields=None if considered is None else frozenset(map(tuple, considered)),
+        **about["record"],
+    )
+
+
+def _columns(kind: type[Any], records: tuple[Any, ...]) -> dict[str, list[Any]]:
+    rows = [asdict(record) for record in records]
+    return {field.name: [row[field.name] for row in rows] for field in fields(kind)}
+
+
+def _paths(workspace: Workspace, kind: str) -> dict[str, str]:
+    query = select(ingested).where(ingested.c.kind == kind)
+    with workspace.database.read() as connection:
+        return dict(sorted((row.key, row.path) for row in connection.execute(query)))
+
+
+def _list(workspace: Workspace, kind: str, name: str, path: str) -> bool:
+    this = ingested.c.kind == kind, ingested.c.key == name.casefold()
+    with workspace.database.write(kind) as connection:
+        if connection.scalar(select(ingested.c.path).where(*this)) == path:
+            return False
+        connection.execute(delete(ingested).where(*this))
+        connection.execute(insert(ingested).values(kind=kind, key=name.casefold(), path=path))
+    return True

@@ -1,0 +1,69 @@
+"""Releases. The database holds each whole and refuses to change it; its files are copies."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, insert, select
+
+from omopmap.errors import OmopmapError
+from omopmap.schema.release import Draft, Manifest, Release
+from omopmap.store import records
+from omopmap.store.sources import Source, changing
+from omopmap.store.tables import releases
+from omopmap.store.workspace import Workspace
+
+
+def release_folder(source: Source, number: int) -> str:
+    return f"{source.folder}/releases/{number}"
+
+
+def add_release(workspace: Workspace, source: Source, draft: Draft, lead: str) -> Manifest | None:
+    """Number `draft` as the next release, unless the last release is already of this draft.
+
+    None where the source has moved on since `draft` was made.
+    """
+    with changing(workspace, source) as (connection, now):
+        if (draft.version, draft.model, draft.revision) != (now.version, now.model, now.revision):
+            return None
+        earlier = _manifests(connection, source)
+        if earlier and earlier[-1].draft_hash == draft.digest:
+            return earlier[-1]
+        manifest = Manifest(
+            source=source.name,
+            release=len(earlier) + 1,
+            signed_by=lead,
+            signed_at=datetime.now(UTC),
+            dictionary_version=draft.version,
+            dictionary_hash=draft.dictionary_hash,
+            cdm=draft.cdm,
+            model=draft.model,
+            decisions=draft.revision,
+            draft_hash=draft.digest,
+            progress=draft.progress,
+        )
+        release = Release(manifest, draft.settled, draft.open)
+        row = {"manifest": records.dump(manifest), "content": records.dump(release)}
+        connection.execute(insert(releases).values(source=source.id, number=manifest.release), row)
+    return manifest
+
+
+def list_releases(workspace: Workspace, source: Source) -> list[Manifest]:
+    """Oldest first."""
+    with workspace.database.read() as connection:
+        return _manifests(connection, source)
+
+
+def load_release(workspace: Workspace, source: Source, number: int | None = None) -> Release:
+    """Release `number`, or the newest."""
+    count = len(list_releases(workspace, source))
+    if not count:
+        raise OmopmapError(f"{source.name} has no release yet. `omopmap publish` signs one.")
+    if number is not None and not 1 <= number <= count:
+        raise OmopmapError(f"{source.name} has no release {number}. Its newest is {count}.")
+    query = select(releases.c.content).filter_by(source=source.id, number=number or count)
+    with workspace.database.read() as connection:
+        return records.load(Release, connection.execute(query).scalar_one())
+
+
+def _manifests(connection: Connection, source: Source) -> list[Manifest]:
+    query = select(releases.c.manifest).filter_by(source=source.id).order_by(releases.c.number)
+    return [records.load(Manifest, text) for text in connection.scalars(query)]

@@ -1,0 +1,72 @@
+"""Score grids: for each dictionary version and model, a folder with a Parquet file per array."""
+
+from dataclasses import asdict, fields
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from omopmap.matching.scores import Scores, Thresholds
+from omopmap.store import parquet
+from omopmap.store.database import StoreError
+from omopmap.store.sources import Source, Version
+from omopmap.store.workspace import Workspace
+
+_ARRAYS = [
+    field.name
+    for field in fields(Scores)
+    if field.name not in ("dictionary", "cdm", "model", "thresholds")
+]
+
+
+def save_scores(workspace: Workspace, source: Source, version: Version, scores: Scores) -> None:
+    """Write the grid. It is not in use until a draft that was made from it is saved."""
+    files = {}
+    for name in _ARRAYS:
+        array = getattr(scores, name)
+        grid = np.asfortranarray(array.reshape(len(array), -1))
+        columns: dict[str, Any] = {str(j): values for j, values in enumerate(grid.T)}
+        if name == "probability":
+            names = (f"{field.table}.{field.name}" for field in scores.cdm.fields)
+            columns = {
+                "source_table": [column.table for column in scores.dictionary.columns],
+                "source_column": [column.name for column in scores.dictionary.columns],
+                **dict(zip(names, grid.T, strict=True)),
+            }
+        about = {"shape": array.shape, "thresholds": asdict(scores.thresholds)}
+        files[_path(source, version.number, scores.model, name)] = parquet.encode(columns, about)
+    workspace.files.write(files)
+
+
+def load_scores(workspace: Workspace, source: Source, version: Version) -> Scores:
+    """The grid that the source's model gave for `version`. Its arrays are read-only."""
+    arrays = {}
+    for name in _ARRAYS:
+        path = _path(source, version.number, source.model, name)
+        try:
+            table, about = parquet.read(workspace.files, path)
+        except StoreError as error:
+            raise StoreError(
+                f"The scores of {source.name} cannot be read; `omopmap run {source.name}` makes "
+                f"them again. {error}"
+            ) from error
+        numbers = table.columns[2:] if name == "probability" else table.columns
+        grid = np.stack([column.to_numpy() for column in numbers]).T
+        arrays[name] = np.ascontiguousarray(grid).reshape(about["shape"])
+        arrays[name].setflags(write=False)
+    thresholds = Thresholds(**about["thresholds"])
+    return Scores(version.dictionary, version.cdm, source.model, thresholds, **arrays)
+
+
+def has_scores(workspace: Workspace, source: Source) -> bool:
+    """Whether the grid that the source is reviewed on can be read."""
+    try:
+        for name in _ARRAYS:
+            parquet.read(workspace.files, _path(source, source.scored_version, source.model, name))
+    except StoreError:
+        return False
+    return True
+
+
+def _path(source: Source, version: int, model: str, name: str) -> str:
+    return f"{source.folder}/scores/{version}-{quote(model, safe='')}/{name}.parquet"

@@ -1,0 +1,202 @@
+"""Sources and the versions of their dictionaries."""
+
+import json
+import re
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, insert, select, update
+
+from omopmap.errors import OmopmapError
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.dictionary import Dictionary
+from omopmap.store.tables import sources, versions
+from omopmap.store.workspace import Workspace
+
+_NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
+
+
+class UnknownSourceError(OmopmapError):
+    """No source has that name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A source as it stood when it was read."""
+
+    id: str
+    name: str
+    family: str
+    """As a labelled source's: its own name, unless it is too like others to count as unseen."""
+    trains: bool
+    """False where the source has opted out of training."""
+    version: int
+    """The newest version of its dictionary, from 1."""
+    locations: tuple[str, ...]
+    """Where that was read from: paths, or URLs with no password."""
+    files_hash: str
+    scored_version: int
+    """The version under review; 0 until the first run."""
+    model: str
+    scored_at: datetime | None
+    revision: int
+    """How many decisions it has."""
+    assessed: int
+    """How many of them the calibrator has been through."""
+    drafted: int
+    """How many of them the draft takes in."""
+
+    @property
+    def folder(self) -> str:
+        return f"sources/{self.name}"
+
+
+@dataclass(frozen=True)
+class Version:
+    """A dictionary, with the CDM that it is mapped to."""
+
+    number: int
+    dictionary: Dictionary
+    cdm: Cdm
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise OmopmapError(
+            f"{name!r} cannot be a source's name. Use up to 64 letters, digits and underscores, "
+            "with dots, hyphens or spaces between them."
+        )
+
+
+def list_sources(workspace: Workspace) -> list[Source]:
+    with workspace.database.read() as connection:
+        found = map(_source, connection.execute(select(sources)))
+        return sorted(found, key=lambda source: source.name.casefold())
+
+
+def find_source(workspace: Workspace, name: str) -> Source | None:
+    if not _NAME.fullmatch(name):
+        return None
+    with workspace.database.read() as connection:
+        return _find(connection, name)
+
+
+def get_source(workspace: Workspace, name: str) -> Source:
+    if source := find_source(workspace, name):
+        return source
+    raise UnknownSourceError(
+        f"There is no source named {name!r}. `omopmap status` lists them, and "
+        "`omopmap add NAME FILE` registers one."
+    )
+
+
+@contextmanager
+def changing(workspace: Workspace, source: Source) -> Iterator[tuple[Connection, Source]]:
+    """A transaction that no other change to `source` overlaps, and the source as it now is."""
+    with workspace.database.write(source.name.casefold()) as connection:
+        yield connection, _current(connection, source)
+
+
+def amend(connection: Connection, source: Source, **values: object) -> None:
+    connection.execute(update(sources).where(sources.c.id == source.id).values(**values))
+
+
+def set_trains(workspace: Workspace, name: str, trains: bool) -> None:
+    """Let the source's releases and decisions train models, or opt it out."""
+    with changing(workspace, get_source(workspace, name)) as (connection, source):
+        amend(connection, source, trains=trains)
+
+
+def add_version(
+    workspace: Workspace,
+    name: str,
+    dictionary: Dictionary,
+    cdm: Cdm,
+    *,
+    locations: Sequence[str] = (),
+    files_hash: str = "",
+    trains: bool | None = None,
+    family: str | None = None,
+) -> tuple[Source, bool]:
+    """Register a source, and say whether its dictionary or CDM is new enough to make a version.
+
+    `trains` and `family` stay as they were where they are None.
+    """
+    from omopmap.store.ingested import write_cdm  # Importing pyarrow would slow `status`.
+
+    check_name(name)
+    content = {"dictionary_hash": dictionary.digest, "cdm_path": write_cdm(workspace, cdm)}
+    with workspace.database.write(name.casefold()) as connection:
+        source = _find(connection, name) or _create(connection, name)
+        newest = select(versions.c.number).filter_by(
+            source=source.id, number=source.version, **content
+        )
+        changed = connection.scalar(newest) is None
+        if changed:
+            row = insert(versions).values(
+                source=source.id,
+                number=source.version + 1,
+                files_hash=files_hash,
+                cdm=cdm.version,
+                added_at=datetime.now(UTC),
+                dictionary=dictionary.to_json(),
+                **content,
+            )
+            connection.execute(row)
+        amend(
+            connection,
+            source,
+            version=source.version + changed,
+            locations=json.dumps(list(locations)),
+            files_hash=files_hash,
+            trains=source.trains if trains is None else trains,
+            family=(family or source.family).casefold(),
+        )
+        return _current(connection, source), changed
+
+
+def load_version(workspace: Workspace, source: Source, number: int) -> Version:
+    from omopmap.store.ingested import read_cdm
+
+    if not 1 <= number <= source.version:
+        raise OmopmapError(
+            f"{source.name} has no dictionary version {number}. Its newest is {source.version}."
+        )
+    with workspace.database.read() as connection:
+        row = connection.execute(select(versions).filter_by(source=source.id, number=number)).one()
+    return Version(number, Dictionary.from_json(row.dictionary), read_cdm(workspace, row.cdm_path))
+
+
+def _create(connection: Connection, name: str) -> Source:
+    row = insert(sources).values(
+        id=uuid.uuid4().hex,
+        key=name.casefold(),
+        name=name,
+        family=name.casefold(),
+        trains=True,
+        locations="[]",
+        files_hash="",
+        model="",
+        **dict.fromkeys(("version", "scored_version", "revision", "assessed", "drafted"), 0),
+    )
+    return _source(connection.execute(row.returning(sources)).one())
+
+
+def _current(connection: Connection, source: Source) -> Source:
+    return _source(connection.execute(select(sources).filter_by(id=source.id)).one())
+
+
+def _find(connection: Connection, name: str) -> Source | None:
+    row = connection.execute(select(sources).filter_by(key=name.casefold())).first()
+    return _source(row) if row else None
+
+
+def _source(row: Row[Any]) -> Source:
+    values = row._asdict()
+    values["locations"] = tuple(json.loads(row.locations))
+    del values["key"]
+    return Source(**values)

@@ -1,0 +1,126 @@
+"""The database's tables. A change here needs a migration, and a new `REVISION`."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+REVISION = "0001"
+VERSION_TABLE = "omopmap_version"
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite keeps no zone, so neither database is given one."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def _source() -> Column[str]:
+    return Column("source", Text, ForeignKey("sources.id"), primary_key=True)
+
+
+metadata = MetaData()
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("family", Text, nullable=False),
+    Column("trains", Boolean, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("locations", Text, nullable=False),
+    Column("files_hash", Text, nullable=False),
+    Column("scored_version", Integer, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("scored_at", Moment),
+    Column("revision", Integer, nullable=False),
+    Column("assessed", Integer, nullable=False),
+    Column("drafted", Integer, nullable=False),
+)
+versions = Table(
+    "versions",
+    metadata,
+    _source(),
+    Column("number", Integer, primary_key=True),
+    Column("dictionary_hash", Text, nullable=False),
+    Column("files_hash", Text, nullable=False),
+    Column("cdm", Text, nullable=False),
+    Column("cdm_path", Text, nullable=False),
+    Column("added_at", Moment, nullable=False),
+    Column("dictionary", Text, nullable=False),
+)
+decisions = Table(
+    "decisions",
+    metadata,
+    _source(),
+    Column("number", Integer, primary_key=True),
+    Column("steward", Text, nullable=False),
+    Column("request", Text, nullable=False),
+    Column("content", Text, nullable=False),
+    Index("decisions_by_steward", "source", "steward", "number"),
+)
+assessments = Table(
+    "assessments",
+    metadata,
+    _source(),
+    Column("content", Text, nullable=False),
+)
+claims = Table(
+    "claims",
+    metadata,
+    _source(),
+    Column("steward", Text, primary_key=True),
+    Column("item", Text, nullable=False),
+    Column("expires_at", Moment, nullable=False),
+)
+drafts = Table(
+    "drafts",
+    metadata,
+    _source(),
+    Column("progress", Text, nullable=False),
+    Column("content", Text, nullable=False),
+)
+releases = Table(
+    "releases",
+    metadata,
+    _source(),
+    Column("number", Integer, primary_key=True),
+    Column("manifest", Text, nullable=False),
+    Column("content", Text, nullable=False),
+)
+findings = Table(
+    "findings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("stage", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("found_at", Moment, nullable=False),
+    Column("messages", Text, nullable=False),
+)
+ingested = Table(
+    "ingested",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("path", Text, nullable=False),
+)

@@ -1,0 +1,30 @@
+"""Opening a workspace."""
+
+from dataclasses import dataclass
+
+from omopmap.errors import OmopmapError
+from omopmap.settings import Settings, load_settings
+from omopmap.store.database import Database
+from omopmap.store.files import Files
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Threads may share one. A new process opens its own."""
+
+    settings: Settings
+    database: Database
+    files: Files
+
+
+def open_workspace(settings: Settings | None = None, *, create: bool = True) -> Workspace:
+    """The workspace of `settings`, or of the environment, with its tables up to date."""
+    settings = settings or load_settings()
+    database = Database(settings.database_url)
+    if not create and database.file and not database.file.exists():
+        raise OmopmapError(
+            f"There is no workspace in {settings.home}. Start one with `omopmap add NAME FILE`, "
+            "or set OMOPMAP_HOME to where yours is."
+        )
+    database.upgrade()
+    return Workspace(settings, database, Files(settings.files_url))

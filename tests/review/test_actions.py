@@ -1,0 +1,220 @@
+import math
+
+import pytest
+
+from omopmap.review import actions
+from omopmap.review.answers import Answer
+from omopmap.review.cards import column_card, table_step
+from omopmap.review.ledger.items import Item
+from omopmap.review.patterns.domains import DOMAINS
+from omopmap.review.patterns.wide import Wide
+from omopmap.review.requests import Request, ReviewError, StaleError, ticket
+from omopmap.schema.decision import Scope, Steward
+from omopmap.schema.mapping import Kind
+from tests.workspaces import CONDITION, GENDER, LEAD, ONE, TWO, VITALS, YEAR, dictionary_of
+
+
+def test_an_answer_settles_its_column_and_says_who_gave_it_and_when(desk):
+    desk.decide("patient.born", YEAR, "person.birth_datetime", logic=" Take the year.\r\nNo more. ")
+    year, moment = desk.pairs("patient.born")
+    assert (year.status, year.kind, moment.kind) == ("reviewed", "derived", "copy")
+    assert (year.decided_by, year.logic) == ("steward1", "Take the year.\nNo more.")
+    assert year.decided_at == desk.review.ledger.decisions[0].at
+    assert not desk.is_open("patient.born")
+
+
+def test_maps_to_nothing_is_an_answer(desk):
+    desk.decide("patient.sex", logic="Not reliable.")
+    [pair] = desk.pairs("patient.sex")
+    assert (pair.target, pair.kind, pair.logic) == (("", ""), "none", "Not reliable.")
+
+
+def test_a_rejected_pair_is_never_proposed_and_its_column_stays_open(desk):
+    assert YEAR in desk.mapped("patient.born")
+    desk.reject("patient.born", YEAR)
+    assert YEAR not in desk.mapped("patient.born")
+    assert desk.is_open("patient.born")
+
+
+def test_rejecting_the_pair_of_an_auto_column_puts_the_column_in_the_queue(desk):
+    assert desk.mapped("patient.id") == {"person.person_id": "auto"}
+    desk.reject("patient.id", "person.person_id")
+    assert "auto" not in desk.mapped("patient.id").values()
+    assert desk.is_open("patient.id")
+
+
+def test_an_auto_column_can_be_changed_or_reopened(desk):
+    assert desk.mapped("audit.changed_by") == {".": "auto"}
+    actions.reopen(desk.review, desk.request(), Scope.COLUMN, [desk.column("audit.changed_by")])
+    assert desk.is_open("audit.changed_by")
+    assert "auto" not in desk.mapped("audit.changed_by").values()
+    desk.decide("audit.changed_by", "provider.provider_name")
+    assert desk.mapped("audit.changed_by") == {"provider.provider_name": "reviewed"}
+
+
+def test_a_kind_can_be_changed_and_the_note_stays(desk):
+    desk.decide("patient.sex", GENDER, logic="Upper case.")
+    desk.decide("patient.sex", GENDER, kinds={desk.field(GENDER): Kind.DERIVED}, by=TWO)
+    [pair] = desk.pairs("patient.sex")
+    assert (pair.status, pair.kind, pair.logic) == ("reviewed", "derived", "Upper case.")
+
+
+def test_a_bulk_decision_is_undone_whole(desk):
+    answers = {
+        desk.column("patient.born"): Answer([desk.field(YEAR)]),
+        desk.column("patient.sex"): Answer(),
+    }
+    actions.decide(desk.review, desk.request(), answers)
+    assert desk.draft.progress.reviewed == 2
+    desk.undo()
+    assert desk.draft.progress.reviewed == 0
+
+
+def test_undo_goes_back_one_own_action_at_a_time(desk):
+    desk.decide("patient.born", YEAR)
+    desk.decide("patient.born")
+    desk.decide("patient.sex", GENDER, by=TWO)
+    assert desk.undo() == Item(Scope.COLUMN, desk.column("patient.born"))
+    assert desk.mapped("patient.born") == {YEAR: "reviewed"}
+    desk.undo()
+    assert desk.is_open("patient.born")
+    assert desk.undo() is None
+    assert desk.mapped("patient.sex") == {GENDER: "reviewed"}
+    assert len(desk.review.ledger.decisions) == 5
+
+
+def test_a_request_sent_twice_counts_once(desk):
+    desk.decide("patient.sex", GENDER)
+    page = ticket(desk.review)
+    for _ in range(2):
+        desk.decide("patient.born", YEAR, page=page)
+    request = desk.request()
+    for _ in range(2):
+        actions.undo(desk.review, request)
+    assert len(desk.review.ledger.decisions) == 3
+    assert desk.mapped("patient.sex") == {GENDER: "reviewed"}
+
+
+def test_another_answer_on_the_same_page_is_not_taken_for_a_retry(desk):
+    page = ticket(desk.review)
+    desk.decide("patient.sex", GENDER, page=page)
+    desk.decide("patient.sex", GENDER, page=page, logic="Upper case.")
+    assert desk.pairs("patient.sex")[0].logic == "Upper case."
+
+
+def test_a_table_that_feeds_none_settles_its_columns_until_that_is_changed(desk):
+    desk.step("patient")
+    assert [desk.mapped(f"patient.{name}") for name in ("id", "born")] == [{".": "reviewed"}] * 2
+    desk.step("patient", "person")
+    assert desk.is_open("patient.born")
+    assert desk.review.ledger.known.tables == {desk.table("patient"): {0}}
+
+
+def test_feeds_none_does_not_overwrite_another_stewards_answer(desk):
+    desk.decide("patient.born", YEAR, by=TWO)
+    desk.step("patient")
+    assert desk.mapped("patient.born") == {YEAR: "disputed", ".": "disputed"}
+    assert desk.mapped("patient.sex") == {".": "reviewed"}
+
+
+def test_a_table_step_takes_away_proposals_in_other_tables(desk):
+    desk.step("stay", "visit_occurrence")
+    assert CONDITION not in desk.mapped("stay.dx1")
+
+
+def test_a_table_that_depends_on_the_domain_feeds_every_event_table(desk):
+    desk.step("stay", "visit_occurrence", by_domain=True)
+    step = table_step(desk.review, desk.table("stay"))
+    fed = {desk.review.cdm.tables[feed.cdm_table].name for feed in step.feeds if feed.selected}
+    assert (fed, step.by_domain) == ({"visit_occurrence", *DOMAINS}, True)
+    assert column_card(desk.review, desk.column("stay.dx1"), ONE).by_domain
+
+
+def test_an_answer_by_domain_reaches_the_same_field_of_each_event_table(desk):
+    desk.decide("stay.dx1_date", "condition_occurrence.condition_start_date", by_domain=True)
+    pairs = {pair.target_column: pair for pair in desk.pairs("stay.dx1_date")}
+    assert set(pairs) == {
+        *("condition_start_date", "drug_exposure_start_date", "procedure_date"),
+        *("device_exposure_start_date", "measurement_date", "observation_date"),
+    }
+    assert pairs["procedure_date"].logic == "Only rows whose code is in the Procedure domain."
+
+
+def test_a_family_takes_one_decision_and_each_member_makes_a_row_with_its_companions(desk):
+    start = "condition_occurrence.condition_start_date"
+    for name, field in (("stay.dx2", CONDITION), ("stay.dx1_date", start)):
+        card = column_card(desk.review, desk.column(name), ONE)
+        answers = dict.fromkeys(card.columns, Answer([desk.field(field)]))
+        actions.decide(desk.review, desk.request(ONE, card.ticket), answers)
+    groups = {p.source_column: p.group for p in desk.draft.pairs if p.status == "reviewed"}
+    assert groups == {f"dx{n}{end}": f"dx{n}" for n in (1, 2, 3) for end in ("", "_date")}
+
+
+def test_a_wide_table_takes_one_decision_and_becomes_groups(desk):
+    step = table_step(desk.review, desk.table("vitals"))
+    assert step.wide == Wide("measurement", tuple(step.columns))
+    desk.step("vitals", wide=step.wide)
+    assert [(pair.target_column, pair.kind, pair.group) for pair in desk.pairs("vitals.dbp")] == [
+        ("value_as_number", "copy", "dbp"),
+        ("measurement_concept_id", "derived", "dbp"),
+        ("measurement_source_value", "derived", "dbp"),
+    ]
+    assert desk.draft.progress.reviewed == len(VITALS)
+    desk.undo()
+    assert desk.draft.progress.reviewed == 0
+
+
+def test_a_wide_tables_text_columns_are_not_taken_for_numbers(desk):
+    actions.decide_wide(desk.review, desk.request(), Wide("observation", (2,)))
+    assert "observation.value_as_string" in desk.mapped("patient.sex")
+
+
+def test_a_constant_feeds_a_required_field_until_it_is_withdrawn(desk):
+    race, unfed = desk.field("person.race_concept_id"), desk.draft.progress.unfed
+    actions.set_constant(desk.review, desk.request(), race, "0")
+    [pair] = desk.pairs(".")
+    assert (pair.kind, pair.logic, pair.status) == ("constant", "0", "reviewed")
+    assert desk.draft.progress.unfed == unfed - 1
+    actions.reopen(desk.review, desk.request(), Scope.FIELD, [race])
+    assert desk.pairs(".") == []
+
+
+def test_only_its_steward_or_a_lead_withdraws_an_answer(desk):
+    desk.decide("patient.sex", GENDER)
+    with pytest.raises(ReviewError, match="steward1 answered"):
+        actions.reopen(desk.review, desk.request(TWO), Scope.COLUMN, [2])
+    actions.reopen(desk.review, desk.request(LEAD), Scope.COLUMN, [2])
+    assert desk.is_open("patient.sex")
+
+
+def test_a_page_of_an_earlier_dictionary_records_nothing(desk):
+    page = ticket(desk.review)
+    desk.load(dictionary_of(["patient.sex", "patient.born"]))
+    with pytest.raises(StaleError, match="dictionary has changed"):
+        desk.decide("patient.born", YEAR, page=page)
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda review, request: actions.decide(review, request, {}),
+        lambda review, request: actions.decide(review, request, {-1: Answer()}),
+        lambda review, request: actions.decide(review, request, {0: Answer([9999])}),
+        lambda review, request: actions.decide(review, request, {0: Answer([0], {0: Kind.NONE})}),
+        lambda review, request: actions.decide(review, request, {0: Answer(logic="x" * 10_001)}),
+        lambda review, request: actions.decide(review, Request(ONE, "1.99.0.a"), {0: Answer()}),
+        lambda review, request: actions.decide(review, Request(ONE, ""), {0: Answer()}),
+        lambda review, request: actions.reject(review, request, [0], []),
+        lambda review, request: actions.decide_table(review, request, 0, [-1]),
+        lambda review, request: actions.decide_table(review, request, 9, []),
+        lambda review, request: actions.decide_wide(review, request, Wide("person", (0,))),
+        lambda review, request: actions.set_constant(review, request, 0, " "),
+        lambda review, request: Request(ONE, request.ticket, confidence=math.nan),
+        lambda review, request: Request(ONE, request.ticket, seconds=-1),
+        lambda review, request: Request(Steward(" "), request.ticket),
+    ],
+)
+def test_a_faulty_request_is_refused_and_records_nothing(desk, act):
+    with pytest.raises(ReviewError):
+        act(desk.review, desk.request())
+    assert desk.review.ledger.decisions == ()
