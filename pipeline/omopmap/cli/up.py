@@ -32,6 +32,7 @@ def up(
         if servers.mlflow:
             typer.echo(f"MLflow      {servers.mlflow}")
         typer.echo(
+            f"Inbox       {settings.inbox}\n"
             f"Log in as   {', '.join(servers.users.roles())}\n"
             f"Passwords   {servers.users.passwords_file}\n"
             "Add a steward with `omopmap user NAME --role steward`. Ctrl-C stops everything."

@@ -40,7 +40,9 @@ def airflow_home(settings: Settings, name: str, variables: Mapping[str, str]) ->
     with lock, Children(environment(settings, home) | dict(variables), home / "logs") as children:
         migrated = home / f"migrated-to-{version('apache-airflow')}"
         if not (migrated.exists() and (home / "airflow.db").exists()):
-            children.run("migrate", ["airflow", "db", "migrate"])
+            migration = children.run("migrate", ["airflow", "db", "migrate"])
+            if migration.process.returncode:
+                raise migration.failure()
             migrated.touch()
         yield children
 
@@ -53,6 +55,7 @@ def environment(settings: Settings, home: Path) -> dict[str, str]:
         **os.environ,
         "no_proxy": ",".join(filter(None, [unproxied, LOOPBACK])),
         "OMOPMAP_HOME": str(settings.home),
+        "OMOPMAP_INBOX": str(settings.inbox),
         "AIRFLOW_HOME": str(home),
         "AIRFLOW_CONFIG": str(home / "airflow.cfg"),
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home / 'airflow.db'}",

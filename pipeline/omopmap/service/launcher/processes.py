@@ -61,12 +61,12 @@ class Children:
         self._running.append(Child(name, process, log))
         return self._running[-1]
 
-    def run(self, name: str, module: Sequence[str]) -> None:
+    def run(self, name: str, module: Sequence[str]) -> Child:
+        """Start a child and wait for its end."""
         child = self.start(name, module)
-        failed = child.process.wait()
+        child.process.wait()
         self.stop(child)
-        if failed:
-            raise child.failure()
+        return child
 
     def check(self) -> None:
         """Raise where a child has ended."""

@@ -53,6 +53,7 @@ def serving(settings: Settings, port: int, mlflow_port: int | None) -> Iterator[
     airflow = _claim(port, "--port")
     mlflow = _claim(mlflow_port, "--mlflow-port") if mlflow_port else None
     open_workspace(settings)
+    settings.inbox.mkdir(parents=True, exist_ok=True)
     users = users_of(settings)
     if Role.ADMIN not in users.roles().values() and "admin" not in users.roles():
         users.add("admin", Role.ADMIN)

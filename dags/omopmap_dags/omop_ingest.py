@@ -1,0 +1,54 @@
+"""Takes in new and changed dictionaries, the OMAP workbooks and OHDSI's CDM definitions."""
+
+from airflow.sdk import BaseHook, Variable, dag, task
+from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException, AirflowSkipException
+
+from omopmap.errors import OmopmapError
+from omopmap_dags.assets import DICTIONARIES, INBOX, LABELS
+from omopmap_dags.wiring import conclude, started_by, task_workspace
+
+
+@task(outlets=[DICTIONARIES])
+def dictionaries() -> list[str]:
+    from omopmap.service.ingest import ingest_dictionaries
+
+    connections = Variable.get("omopmap_connections", default="").replace(",", " ").split()
+    with task_workspace() as workspace:
+        outcome = ingest_dictionaries(workspace, connections, _database_url)
+    return _announce(conclude(outcome))
+
+
+@task(outlets=[LABELS])
+def outside_data() -> list[str]:
+    with task_workspace() as workspace:
+        if not (workspace.settings.data or workspace.settings.download_from):
+            raise AirflowSkipException("Neither OMOPMAP_DATA nor OMOPMAP_DOWNLOAD_FROM is set.")
+        from omopmap.service.outside import ingest_outside_data
+
+        outcome = ingest_outside_data(workspace)
+    return _announce(conclude(outcome))
+
+
+def _announce(changed: list[str]) -> list[str]:
+    if not changed:
+        raise AirflowSkipException("Nothing changed.")  # A skipped task announces no asset.
+    return changed
+
+
+def _database_url(connection: str) -> str:
+    try:
+        return str(BaseHook.get_hook(connection).get_uri())
+    except (AirflowException, AirflowNotFoundException, AttributeError):
+        raise OmopmapError(
+            f"Airflow has no connection {connection!r} to a SQL database. Add it, and install "
+            "the Airflow provider of its type."
+        ) from None
+
+
+@dag(**started_by(INBOX, "5 * * * *"), doc_md=__doc__)
+def omop_ingest() -> None:
+    dictionaries()
+    outside_data()
+
+
+omop_ingest()

@@ -1,0 +1,45 @@
+"""Scores every pair of each source that has a new dictionary or an old model, and drafts it."""
+
+from typing import Any
+
+from airflow.sdk import dag, task
+
+from omopmap_dags.assets import CHAMPION, DICTIONARIES
+from omopmap_dags.wiring import conclude, started_by, task_workspace
+
+# Starting a task and loading the model cost more than scoring a source does.
+SOURCES_PER_TASK = 10
+
+
+@task
+def plan() -> list[dict[str, Any]]:
+    from omopmap.matching.matcher import Matcher
+    from omopmap.service.mapping import stale_sources
+
+    with task_workspace() as workspace:
+        version = Matcher().version
+        names = stale_sources(workspace, version)
+    starts = range(0, len(names), SOURCES_PER_TASK)
+    return [{"names": names[at : at + SOURCES_PER_TASK], "version": version} for at in starts]
+
+
+@task
+def score(names: list[str], version: str) -> list[str]:
+    from omopmap.matching.matcher import Matcher
+    from omopmap.service.batches import attempt_each
+    from omopmap.service.mapping import map_source
+
+    with task_workspace() as workspace:
+        matcher = Matcher()
+        outcome = attempt_each(
+            workspace, "scores", names, lambda name: map_source(workspace, name, matcher)
+        )
+    return conclude(outcome)
+
+
+@dag(**started_by(DICTIONARIES | CHAMPION, "20 * * * *"), doc_md=__doc__)
+def omop_map() -> None:
+    score.expand_kwargs(plan())
+
+
+omop_map()

@@ -1,0 +1,156 @@
+# omopmap on CeleryExecutor. docs/operations.md says how to start it.
+name: omopmap
+
+x-omopmap: &omopmap
+  image: omopmap
+  pull_policy: never
+  init: true
+  restart: unless-stopped
+  environment: &environment
+    AIRFLOW__API__BASE_URL: ${BASE_URL:-http://127.0.0.1:${AIRFLOW_PORT:-8080}}
+    AIRFLOW__API__ENABLE_SWAGGER_UI: "False"
+    AIRFLOW__API__SECRET_KEY: ${API_SECRET:?run make-secrets}
+    AIRFLOW__API_AUTH__JWT_SECRET: ${JWT_SECRET:?run make-secrets}
+    AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?run make-secrets}@redis:6379/0
+    AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/airflow
+    AIRFLOW__CORE__AUTH_MANAGER: airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
+    AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "False"
+    AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
+    AIRFLOW__CORE__EXECUTOR: CeleryExecutor
+    AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run make-secrets}
+    AIRFLOW__CORE__LOAD_EXAMPLES: "False"
+    AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/airflow
+    OMOPMAP_DATABASE_URL: postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/omopmap
+    OMOPMAP_DOWNLOAD_FROM: ${OMOPMAP_DOWNLOAD_FROM:-}
+    OMOPMAP_MLFLOW_URL: &mlflow postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/mlflow
+    OMOPMAP_REQUIRE_APPROVAL: ${OMOPMAP_REQUIRE_APPROVAL:-}
+  volumes:
+    - workspace:/workspace
+    - logs:/home/omopmap/airflow/logs
+    - ${INBOX:-./inbox}:/inbox:ro
+  depends_on:
+    migrate: { condition: service_completed_successfully }
+    redis: { condition: service_healthy }
+
+x-check: &check { interval: 30s, timeout: 30s, retries: 5, start_period: 60s }
+
+x-worker-check: &worker-check
+  <<: *check
+  test: celery --app airflow.providers.celery.executors.celery_executor.app inspect ping --destination "celery@$$(hostname)"
+
+services:
+  postgres:
+    image: postgres:15-bookworm
+    user: postgres
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: omopmap
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make-secrets}
+    configs:
+      - { source: databases, target: /docker-entrypoint-initdb.d/databases.sql }
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      <<: *check
+      interval: 5s
+      test: pg_isready --host 127.0.0.1 --username omopmap
+
+  redis:
+    image: redis:7-bookworm
+    user: redis
+    restart: unless-stopped
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?run make-secrets}
+    # Read from standard input, so that no process list shows the password.
+    command: [bash, -c, 'exec redis-server - <<< "requirepass $$REDISCLI_AUTH"']
+    healthcheck:
+      <<: *check
+      interval: 5s
+      test: redis-cli ping | grep -q PONG
+
+  migrate:
+    <<: *omopmap
+    build: { context: .., dockerfile: docker/Dockerfile }
+    pull_policy: build
+    restart: "no"
+    environment:
+      <<: *environment
+      ADMIN_PASSWORD: ${ADMIN_PASSWORD:?run make-secrets}
+    command:
+      - sh
+      - -ec
+      - |
+        airflow db migrate
+        airflow roles create Steward
+        airflow users create --username admin --role Admin --password "$$ADMIN_PASSWORD" \
+          --firstname Site --lastname Operator --email admin@example.invalid
+    depends_on:
+      postgres: { condition: service_healthy }
+
+  api-server:
+    <<: *omopmap
+    command: airflow api-server
+    ports:
+      - 127.0.0.1:${AIRFLOW_PORT:-8080}:8080
+    healthcheck:
+      <<: *check
+      test: python -c "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/api/v2/monitor/health')"
+
+  scheduler:
+    <<: *omopmap
+    command: airflow scheduler --skip-serve-logs
+    healthcheck:
+      <<: *check
+      test: airflow jobs check --job-type SchedulerJob --local
+
+  dag-processor:
+    <<: *omopmap
+    command: airflow dag-processor
+    healthcheck:
+      <<: *check
+      test: airflow jobs check --job-type DagProcessorJob --local
+
+  triggerer:
+    <<: *omopmap
+    command: airflow triggerer --skip-serve-logs
+    healthcheck:
+      <<: *check
+      test: airflow jobs check --job-type TriggererJob --local
+
+  cpu-worker:
+    <<: *omopmap
+    command: airflow celery worker --queues default --concurrency 3 --skip-serve-logs
+    healthcheck: *worker-check
+
+  gpu-worker:
+    <<: *omopmap
+    command: airflow celery worker --queues gpu --concurrency 1 --skip-serve-logs
+    healthcheck: *worker-check
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - { driver: nvidia, count: 1, capabilities: [gpu] }
+
+  mlflow:
+    <<: *omopmap
+    command: mlflow server --host 0.0.0.0 --port 5000 --workers 1 --no-serve-artifacts
+    environment:
+      MLFLOW_BACKEND_STORE_URI: *mlflow
+      MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
+    ports:
+      - 127.0.0.1:${MLFLOW_PORT:-5000}:5000
+    healthcheck:
+      <<: *check
+      test: python -c "import urllib.request as r; r.urlopen('http://127.0.0.1:5000/health')"
+
+configs:
+  databases:
+    content: |
+      CREATE DATABASE airflow;
+      CREATE DATABASE mlflow;
+
+volumes:
+  logs:
+  postgres:
+  workspace:

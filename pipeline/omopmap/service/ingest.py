@@ -1,0 +1,90 @@
+"""Taking in new and changed dictionaries: from the inbox, registered files and live databases."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from omopmap.errors import OmopmapError
+from omopmap.service.batches import Outcome, attempt_each
+from omopmap.service.inbox import list_inbox
+from omopmap.service.sources import may_have_changed, register
+from omopmap.store.findings import list_findings, recording, set_findings
+from omopmap.store.sources import Source, check_name, find_source, list_sources
+from omopmap.store.workspace import Workspace
+
+_STAGE = "ingest"
+_CONNECTION = "connection:"
+
+
+@dataclass(frozen=True, slots=True)
+class _Offer:
+    name: str
+    files: tuple[Path, ...] = ()
+    connection: str = ""
+
+    @property
+    def locations(self) -> tuple[str, ...]:
+        database = [f"{_CONNECTION}{self.connection}"] if self.connection else []
+        return (*database, *map(str, self.files))
+
+
+def ingest_dictionaries(
+    workspace: Workspace, connections: Sequence[str], url_of: Callable[[str], str]
+) -> Outcome:
+    """Register whatever is new or changed.
+
+    Each of `connections` is a source of that name, whose URL `url_of` gives. The URL is not kept.
+    """
+    offers = _offers(workspace, connections)
+    stopped = set()
+    for found in list_findings(workspace):
+        if found.stage in (_STAGE, "dictionary") and found.name.casefold() in offers:
+            stopped.add(found.name.casefold())
+        elif found.stage in (_STAGE, "dictionary"):  # What was at fault has been taken away.
+            set_findings(workspace, found.name, found.stage, [])
+
+    def take(name: str) -> bool:
+        offer, source = offers[name.casefold()], find_source(workspace, name)
+        if source and name.casefold() not in stopped and _unchanged(source, offer):
+            return False
+        with recording(workspace, name, _STAGE):
+            check_name(name)
+            if source and not _may_replace(source, offer, workspace.settings.inbox):
+                raise OmopmapError(
+                    f"A source named {source.name} was added from elsewhere. Give this one another "
+                    "name, or use `omopmap add` to make it that source's next version."
+                )
+            database = [url_of(offer.connection)] if offer.connection else []
+        inputs: list[Path | str] = [*database, *offer.files]
+        return register(workspace, name, inputs, locations=offer.locations).changed
+
+    return attempt_each(workspace, _STAGE, [offer.name for offer in offers.values()], take)
+
+
+def _offers(workspace: Workspace, connections: Sequence[str]) -> dict[str, _Offer]:
+    """By name, without case. A source whose files are gone stays as it was last read."""
+    inbox = workspace.settings.inbox
+    offers = {
+        name.casefold(): _Offer(name, tuple(files)) for name, files in list_inbox(inbox).items()
+    }
+    for name in connections:
+        offer = offers.get(name.casefold(), _Offer(name))
+        offers[name.casefold()] = replace(offer, connection=name)
+    for source in list_sources(workspace):
+        files = tuple(map(Path, source.locations))
+        if files and all(file.is_absolute() and file.is_file() for file in files):
+            offers.setdefault(source.name.casefold(), _Offer(source.name, files))
+    return offers
+
+
+def _unchanged(source: Source, offer: _Offer) -> bool:
+    same_files = not offer.connection and set(offer.locations) == set(source.locations)
+    return same_files and not may_have_changed(source)
+
+
+def _may_replace(source: Source, offer: _Offer, inbox: Path) -> bool:
+    """Otherwise an inbox file would undo each `omopmap add` of its name, or take over a source."""
+    return all(
+        location in offer.locations or Path(location).is_relative_to(inbox)
+        for location in source.locations
+    )
