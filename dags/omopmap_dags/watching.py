@@ -6,30 +6,23 @@ from typing import Any
 
 from airflow.triggers.base import BaseEventTrigger, TriggerEvent
 
+POLL_SECONDS = 2
+
 
 class WorkspaceTrigger(BaseEventTrigger):
-    """Fires when new work waits on `subject` and has stayed the same between two looks."""
-
-    def __init__(self, subject: str, seconds: float = 2) -> None:
+    def __init__(self, subject: str) -> None:
         super().__init__()
         self.subject = subject
-        self.seconds = seconds
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        return f"{__name__}.WorkspaceTrigger", {"subject": self.subject, "seconds": self.seconds}
+        return f"{__name__}.WorkspaceTrigger", {"subject": self.subject}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
-        from omopmap.service.changes import WATCHED
+        from omopmap.service.changes import Watch
         from omopmap.store.workspace import open_workspace
 
-        workspace = await asyncio.to_thread(open_workspace)
-        before: object = None
-        announced: object = None
+        watch = Watch(await asyncio.to_thread(open_workspace), self.subject)
         while True:
-            waiting = await asyncio.to_thread(WATCHED[self.subject], workspace)
-            if waiting == before and waiting != announced:
-                announced = waiting
-                if waiting:
-                    yield TriggerEvent({"changed": self.subject})
-            before = waiting
-            await asyncio.sleep(self.seconds)
+            if await asyncio.to_thread(watch.look):
+                yield TriggerEvent({"changed": self.subject})
+            await asyncio.sleep(POLL_SECONDS)

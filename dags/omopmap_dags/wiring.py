@@ -1,5 +1,6 @@
 """What the four DAGs have in common."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -42,6 +43,7 @@ def task_workspace() -> Iterator["Workspace"]:
     from omopmap.store.findings import recording
     from omopmap.store.workspace import open_workspace
 
+    logging.getLogger("great_expectations").setLevel(logging.WARNING)  # Hundreds of lines.
     workspace, task = open_workspace(), get_current_context()["ti"]
     try:
         with recording(workspace, task.dag_id, f"task {task.task_id}"):

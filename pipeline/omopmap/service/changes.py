@@ -1,16 +1,31 @@
-"""What Airflow's watchers look at, to notice changes that no task made.
-
-Each function describes the work that waits, and gives an empty value where there is none.
-"""
+"""Noticing the changes that no task made, for Airflow's watchers to announce."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from omopmap.service.drafts import stale_drafts
 from omopmap.service.inbox import list_inbox
 from omopmap.store.sources import list_sources
 from omopmap.store.workspace import Workspace
+
+
+@dataclass
+class Watch:
+    workspace: Workspace
+    subject: str
+    _before: object = None
+    _announced: object = None
+
+    def look(self) -> bool:
+        """Whether new work waits, and has stayed the same since the last look."""
+        waiting = _WAITING[self.subject](self.workspace)
+        settled, self._before = waiting == self._before, waiting
+        if not settled or waiting == self._announced:
+            return False
+        self._announced = waiting
+        return bool(waiting)
 
 
 def _inbox(workspace: Workspace) -> object:
@@ -31,7 +46,8 @@ def _decisions(workspace: Workspace) -> object:
     return [(s.id, s.revision) for s in list_sources(workspace) if s.name in stale]
 
 
-WATCHED: dict[str, Callable[[Workspace], object]] = {
+# Each describes the work that waits, by an empty value where there is none.
+_WAITING: dict[str, Callable[[Workspace], object]] = {
     "inbox": _inbox,
     "dictionaries": _dictionaries,
     "decisions": _decisions,
