@@ -44,7 +44,7 @@ def export(
     if name and not (dictionary or mapping or cdm or trust or (draft and release is not None)):
         chosen, which = _from_workspace(name, release, draft)
     elif dictionary and mapping and not (name or draft or release is not None):
-        if out.resolve() in {Path(file).resolve() for file in (*dictionary, mapping)}:
+        if out.resolve() in (mapping.resolve(), *(Path(file).resolve() for file in dictionary)):
             raise OmopmapError(f"{out} is one of the inputs. Give another name for --out.")
         chosen, which = _from_files(dictionary, mapping, cdm or "5.4", trust), str(mapping)
     else:

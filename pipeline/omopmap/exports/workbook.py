@@ -29,6 +29,7 @@ _MAPPING = (
 )
 _UNMAPPED = _SOURCE | {"target_table": 14, "target_column": 16} | _DECISION | _PROVENANCE
 _SUMMARY = {"about": 34, "value": 16, "detail": 80}
+_ADDING = "Name the source table and column beside a field, and set the status to reviewed."
 _FILLS = {
     Status.REVIEWED: "#CDEBD7",
     Status.AUTO: "#D6E4FA",
@@ -63,6 +64,7 @@ def _summary(specification: Specification) -> Iterator[Row]:
         count = specification.column_counts[status]
         yield {"about": f"Columns: {status}", "value": count, "detail": meaning}
     yield {"about": "Columns: no answer yet", "value": len(specification.unanswered)}
+    yield {"about": "To add a pair", "detail": _ADDING}
     for field in specification.unfed:
         yield {"about": "Required, but nothing feeds it", "detail": f"{field.table}.{field.name}"}
 
@@ -113,6 +115,9 @@ def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[R
             elif value:
                 style = filled[Status(value)] if header == "status" else text
                 sheet.write_string(r, c, _fitting(value, header, row), style)
+    if "status" in widths:
+        c = list(widths).index("status")
+        sheet.data_validation(1, c, r + 1, c, {"validate": "list", "source": list(MEANINGS)})
     sheet.freeze_panes(1, 1)
     sheet.autofilter(0, 0, r, len(widths) - 1)
 

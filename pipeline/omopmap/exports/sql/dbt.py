@@ -41,7 +41,8 @@ def _project(specification: Specification) -> str:
         "staging": {"+materialized": "view", "+schema": "staging"},
         "cdm": {"+materialized": "table", "+schema": "cdm"},
     }
-    return _yaml({"name": name, "version": "1.0.0", "profile": "omop", "models": {name: models}})
+    flags = {"send_anonymous_usage_stats": False}
+    return _yaml({"name": name, "profile": "omop", "flags": flags, "models": {name: models}})
 
 
 def _sources(handles: Mapping[str, str], dialect: Dialect) -> str:

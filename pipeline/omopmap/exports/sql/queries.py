@@ -99,12 +99,14 @@ def _queries(values: Values, table: CdmTable) -> Iterator[Query]:
         groups = grouped(arrows, lambda pair: pair.group)
         shared = groups.pop("", [])
         # A field is filled from the first tier that has it: the most specific.
-        tiers = {
+        tiers: dict[str, Sequence[Sequence[Pair]]] = {
             group: (constants.get(group, []), [*shared, *own], constants.get("", []))
             for group, own in groups.items()
         } or {"": (shared, constants.get("", []))}
         fed = {pair.target for branch in tiers.values() for tier in branch for pair in tier}
         numbered, notes = _identity(specification, table, arrows)
+        if table.name == "death":
+            notes.append("TODO check that the WHERE clause keeps only those who died.")
         fields = [f for f in table.fields if (f.required or f.key in fed) and f != numbered]
         branches = [
             Branch(
@@ -154,6 +156,8 @@ def _condition(values: Values, table: CdmTable, pairs: Sequence[Pair]) -> str:
     facts = [pair for pair in pairs if pair.kind is not Kind.KEY]
     if table.name == "death":
         telling = [p for p in facts if p.target[1].startswith(("death_date", "cause_"))]
+        if not telling:
+            return "1 = 0"
     else:
         telling = [pair for pair in facts if pair.group]
     columns = dict.fromkeys(values.column(values.specification.column(pair)) for pair in telling)

@@ -1,0 +1,99 @@
+"""Mappings to export: the example, small ones written in place, and awkward generated ones."""
+
+from dataclasses import replace
+from datetime import UTC
+from functools import cache
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from omopmap.exports.formats import export
+from omopmap.exports.specification import Specification
+from omopmap.readers.dictionary import read_dictionary
+from omopmap.readers.mapping import read_mapping
+from omopmap.schema.catalogue import load_cdm
+from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.mapping import Kind, Pair, Status, infer_kind
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CDM = load_cdm()
+AWKWARD = (
+    *("=1+1", "'=SUM(A1)", "-5", "@a", "+44", "{=A1}", "007", "1e3", "n/a", "0", "a,b;c\td|e"),
+    *("<script>alert(1)</script>", "</script><b>", "<r>a & b</r>", "_x000D_", "{{ 1 + 1 }}"),
+    *('say "hi"', "O'Neil", "a.b", "two\nlines", "*/ --", "back\\", "生年月日", "Größe", "order"),
+)
+
+
+@cache
+def example():
+    dictionary = read_dictionary([EXAMPLES / "dictionary.csv"]).dictionary
+    pairs = read_mapping(EXAMPLES / "mapping.csv", dictionary, CDM)
+    return Specification("example", dictionary, CDM, pairs)
+
+
+def exported(format, spec, **options):
+    return export(format, spec.name, spec.dictionary, spec.cdm, spec.pairs, **options)
+
+
+def pair(source, target, status=Status.REVIEWED, **details):
+    """From `table.column` to `table.field`; "." stands for no column, or no field."""
+    source, target = source.split(".", 1), tuple(target.split("."))
+    kind = infer_kind(CDM.fields[CDM.index[target]] if target[1] else None)
+    made = Pair(*source, *target, status, kind if source[1] else Kind.CONSTANT)
+    return replace(made, **details)
+
+
+def small(*pairs, **types):
+    """A source with just the columns that `pairs` name."""
+    tables = {}
+    for table, name in dict.fromkeys((p.source_table, p.source_column) for p in pairs):
+        if name:
+            tables.setdefault(table, []).append(Column(table, name, types.get(name, "")))
+    dictionary = Dictionary(tuple(Table(name, tuple(own)) for name, own in tables.items()))
+    return Specification("small", dictionary, CDM, pairs)
+
+
+def awkward():
+    """Each awkward text in every place that holds a user's text."""
+    tables = tuple(Table(text, (Column(text, text, "text", text),), text) for text in AWKWARD)
+    target = "observation", "value_as_string"
+    pairs = [
+        Pair(text, text, *target, Status.REVIEWED, Kind.COPY, None, *[text] * 4) for text in AWKWARD
+    ]
+    return Specification('<i>"=x\n{{', Dictionary(tables), CDM, pairs)
+
+
+texts = st.sampled_from(AWKWARD) | st.text("aZ9 é語_=+-@'\"<>&,;.\\{}%\n", max_size=10).map(
+    str.strip
+)
+names = texts.filter(bool)
+
+
+@st.composite
+def specifications(draw):
+    def distinct(most):
+        return draw(st.lists(names, min_size=1, max_size=most, unique_by=str.casefold))
+
+    def row(source, field):
+        kind = draw(st.sampled_from([Kind.COPY, Kind.LOOKUP, Kind.KEY, Kind.DERIVED]))
+        return Pair(
+            *source,
+            *(field.key if field else ("", "")),
+            draw(st.sampled_from(Status)),
+            Kind.NONE if not field else kind if source[1] else Kind.CONSTANT,
+            draw(st.none() | st.integers(0, 10_000).map(lambda n: n / 10_000)),
+            *(draw(st.just("") | texts) for _ in ("group", "logic", "comment", "decided_by")),
+            draw(st.none() | st.datetimes(timezones=st.just(UTC))),
+        )
+
+    tables = [
+        Table(t, tuple(Column(t, c, "", draw(texts)) for c in distinct(3)), draw(texts))
+        for t in distinct(2)
+    ]
+    dictionary = Dictionary(tuple(tables))
+    fields = st.lists(st.sampled_from(CDM.fields[:3]) | st.sampled_from(CDM.fields), max_size=3)
+    pairs = [row(("", ""), field) for field in draw(fields)]
+    for column in dictionary.columns:
+        pairs += [row((column.table, column.name), f) for f in draw(fields | st.just([None]))]
+    unique = {(p.source, p.target, p.group): p for p in pairs}
+    return Specification(draw(names), dictionary, CDM, list(unique.values()))

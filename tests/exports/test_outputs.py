@@ -1,0 +1,136 @@
+import csv
+import io
+import re
+import shutil
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from omopmap.exports.outputs import render_outputs
+from omopmap.exports.pages.diagram import MOST_SOURCES, diagram
+from omopmap.exports.specification import percent
+from omopmap.matching.known import Known
+from omopmap.matching.suggestion import Suggestion
+from omopmap.schema.mapping import Status
+from tests.exports.mappings import AWKWARD, CDM, awkward, example, exported, pair
+from tests.workspaces import Believer, dictionary_of
+
+MAPPING = [
+    pair("patient.id", "person.person_id"),
+    pair("patient.born", "person.year_of_birth", Status.PROPOSED, probability=0.6),
+    pair("stay.dx1", "condition_occurrence.condition_source_value", Status.PROPOSED),
+    pair("audit.changed_by", ".", Status.AUTO, probability=0.999),
+]
+
+
+def outputs(dictionary=None, mapping=MAPPING, name="clinic", **options):
+    scores = Believer().score(dictionary or dictionary_of(born="When they were born"), CDM)
+    return render_outputs(name, Suggestion(scores, Known(), mapping, [2, 1]), **options)
+
+
+def rows(content):
+    return list(csv.reader(io.StringIO(content.decode())))
+
+
+def test_the_files_have_their_columns_and_order():
+    files = outputs(top=2)
+    header, *candidates = rows(files["candidates.csv"])
+    pairs = ["source_table", "source_column", "target_table", "target_column"]
+    assert header == [*pairs, "rank", "probability", "reason"]
+    assert len(candidates) == 2 * len(dictionary_of().columns)
+    assert [row[1:6] for row in candidates[2:4]] == [
+        ["born", "person", "year_of_birth", "1", "0.6000"],
+        ["born", "person", "birth_datetime", "2", "0.3000"],
+    ]
+    assert all(row[6] for row in candidates)
+    header, *mapping = rows(files["mapping.csv"])
+    assert header[:9] == [*pairs, "probability", "status", "kind", "group", "logic"]
+    assert mapping[3][:7] == ["audit", "changed_by", "", "", "0.9990", "auto", "none"]
+    assert rows(files["queue.csv"]) == [pairs[:2], ["patient", "sex"], ["patient", "born"]]
+
+
+def test_the_report_draws_guesses_apart_and_lists_what_is_unfed():
+    page = outputs()["report.html"].decode()
+    assert re.findall(r'<path class="(\w+)" role="img".*?<title>(.*?):', page) == [
+        ("reviewed", "patient → person"),
+        ("proposed", "patient → person"),
+        ("proposed", "stay → condition_occurrence"),
+    ]
+    unfed = re.findall(r'scope="row"><code>(.*?)<', page)
+    assert "condition_occurrence.condition_start_date" in unfed
+    assert "person.year_of_birth" not in unfed
+
+
+def test_a_fields_description_stands_once_however_many_columns_it_is_offered_to():
+    page = outputs()["report.html"].decode()
+    assert page.count(CDM.fields[CDM.index["measurement", "value_as_number"]].description) == 1
+
+
+def test_the_design_document_counts_required_fields():
+    pairs = [p for p in example().pairs if p.target_column != "race_concept_id"]
+    page = exported("html", replace(example(), pairs=pairs)).decode()
+    assert re.search(r"<b>4 of 5</b>\.\s*<span[^>]*>Missing: race_concept_id\.", page)
+
+
+def test_a_diagram_of_many_sources_keeps_the_busiest_and_loses_no_pair():
+    pairs = [pair(f"t{n}.a", "note.note_text") for n in [*range(100), 99]]
+    drawn = diagram(pairs, lambda pair: (pair.source_table, pair.target_table))
+    assert len(drawn.sources) == MOST_SOURCES
+    assert [box.name for box in drawn.sources[-2:]] == ["t99", "(61 others)"]
+    assert sum(line.pairs for line in drawn.lines) == len(pairs)
+
+
+def test_a_probability_is_never_rounded_to_certainty():
+    assert list(map(percent, (0, 0.001, 0.5, 0.999, 1))) == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
+@pytest.fixture(scope="module")
+def visit(tmp_path_factory):
+    """Opens HTML in a browser, and fails on any error or request that the page makes."""
+    path, trouble = tmp_path_factory.mktemp("pages") / "page.html", []
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happening: trouble.append(happening))
+        page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
+
+        def opened(content):
+            path.write_bytes(content)
+            page.goto("about:blank")
+            page.goto(path.as_uri())
+            return page
+
+        yield opened
+    assert not trouble
+
+
+@pytest.mark.services
+def test_a_reader_filters_the_report_and_opens_a_columns_candidates(visit):
+    page = visit(outputs()["report.html"])
+    page.get_by_label("Find").fill("patient BORN")
+    assert page.locator("details:visible").count() == 1
+    page.locator("summary:visible").press("Enter")
+    first = page.locator(".candidates tbody tr").first.inner_text()
+    assert all(part in first for part in ("person.year_of_birth", "Year the patient was", "60%"))
+    assert "When they were born" in page.locator("details[open]").inner_text()
+    page.get_by_label("Find").fill("")
+    page.get_by_label("Show").select_option("queued")
+    assert page.locator("output").inner_text() == "2 of 17 columns"
+    page.get_by_role("link", name="patient.sex").click()
+    page.locator("#c2[open]").get_by_text("person.gender_source_value").wait_for()
+
+
+@pytest.mark.services
+def test_users_text_stays_text_in_both_pages(visit):
+    spec = awkward()
+    report = outputs(spec.dictionary, spec.pairs, spec.name)["report.html"]
+    for content, scripts in ((report, 2), (exported("html", spec), 0)):
+        page = visit(content)
+        text = page.locator("body").text_content()
+        assert not [own for own in (spec.name, *AWKWARD) if own not in text]
+        tags = Counter(page.evaluate("[...document.all].map(element => element.localName)"))
+        assert (tags["script"], tags["r"]) == (scripts, 0)

@@ -1,0 +1,38 @@
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from omopmap.schema.dictionary import Dictionary
+from omopmap.schema.mapping import Status
+from tests.exports.mappings import awkward, example, exported, pair
+
+# In a process of its own, since importing sssom changes PyYAML and logging for everyone.
+VALIDATE = """
+import sys
+from sssom.parsers import parse_sssom_table
+from sssom.validators import validate
+
+mappings = parse_sssom_table(sys.argv[1])
+reports = validate(mappings, fail_on_error=True)
+assert reports and not any(report.results for report in reports.values()), reports
+print(len(mappings.df), *sorted(set(mappings.df.mapping_justification)))
+"""
+
+
+def test_the_sssom_package_finds_it_valid_and_drops_no_row(tmp_path):
+    signed = {"decided_by": "steward1", "decided_at": datetime(2030, 5, 6, tzinfo=UTC)}
+    pairs = [
+        *example().pairs,
+        *awkward().pairs,
+        pair("staff.pager", "note.note_text", Status.PROPOSED, probability=0.4),
+        pair("staff.pager", "note.note_title", Status.DISPUTED, **signed),
+    ]
+    dictionary = Dictionary(example().dictionary.tables + awkward().dictionary.tables)
+    path = tmp_path / "mapping.sssom.tsv"
+    path.write_bytes(exported("sssom", replace(awkward(), dictionary=dictionary, pairs=pairs)))
+    assert subprocess.check_output([sys.executable, "-c", VALIDATE, path], text=True).split() == [
+        str(len(pairs)),
+        "semapv:ManualMappingCuration",
+        "semapv:SemanticSimilarityThresholdMatching",
+    ]
