@@ -36,11 +36,11 @@ def postgres_url():
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.services)])
 def database_url(request, tmp_path):
     """An empty database of each kind in turn."""
-    from tests.postgres import new_database
+    from tests.postgres import new_schema
 
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'omopmap.db'}"
-    return new_database(request.getfixturevalue("postgres_url"))
+    return new_schema(request.getfixturevalue("postgres_url"))
 
 
 @pytest.fixture

@@ -45,8 +45,17 @@ def postgres_server():
 
 def new_database(server_url):
     """The URL of a new, empty database on the server."""
+    return make_url(server_url).set(database=_create(server_url, "DATABASE")).render_as_string()
+
+
+def new_schema(server_url):
+    """A URL that sees only a new, empty schema: as good as a database, and far quicker to make."""
+    return f"{server_url}?options=-csearch_path={_create(server_url, 'SCHEMA')}"
+
+
+def _create(server_url, kind):
     name = f"test_{uuid.uuid4().hex}"
     engine = create_engine(server_url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
     with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    return make_url(server_url).set(database=name).render_as_string()
+        connection.exec_driver_sql(f"CREATE {kind} {name}")
+    return name

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 from omopmap.errors import OmopmapError
 
@@ -32,7 +33,7 @@ def load_settings(home: Path | None = None) -> Settings:
     data = os.environ.get("OMOPMAP_DATA")
     return Settings(
         home,
-        os.environ.get("OMOPMAP_DATABASE_URL") or f"sqlite:///{home / 'omopmap.db'}",
+        os.environ.get("OMOPMAP_DATABASE_URL") or f"sqlite:///{quote(str(home))}/omopmap.db",
         os.environ.get("OMOPMAP_FILES_URL") or str(home / "files"),
         _folder(os.environ.get("OMOPMAP_INBOX") or home / "inbox"),
         _folder(data) if data else None,

@@ -3,19 +3,24 @@
 import getpass
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from omopmap.cli.diff import show_versions
+from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
+
+if TYPE_CHECKING:
+    from omopmap.service.sources import Registered
+    from omopmap.store.workspace import Workspace
 
 
 def add(
     name: Annotated[str, Argument(help="The source's name.")],
     files: Annotated[
-        list[str] | None, Argument(help="Its dictionary: files, or a database's URL.")
+        list[str] | None,
+        Argument(help="Its dictionary: files, or a database's URL. Default: the one that it has."),
     ] = None,
     cdm: Annotated[
         str | None,
@@ -44,40 +49,41 @@ def add(
         raise OmopmapError("--labelled and --trust are about a mapping. Give it with --mapping.")
     if labelled and train is False:
         raise OmopmapError("A labelled source is only for training. Drop --labelled or --no-train.")
-    from omopmap.store.sources import get_source, set_trains
+    from omopmap.service import sources
+    from omopmap.store.sources import check_name, set_trains
     from omopmap.store.workspace import open_workspace
 
-    if not files and train is not None and not (cdm or mapping or family):
-        set_trains(open_workspace(create=False), name, train)
-        typer.echo(f"Models {'may' if train else 'will not'} learn from {name}.")
-        return
-    from omopmap.review.changes import compare_versions
-    from omopmap.service.sources import Import, add_labelled, register
-
+    check_name(name)
+    read = sources.read_source(files) if files else None
     workspace = open_workspace(create=bool(files))
-    inputs = files or get_source(workspace, name).locations
-    if labelled and mapping:
-        kept = add_labelled(workspace, name, inputs, mapping, cdm=cdm, family=family, trust=trust)
-        known, columns = len(kept.answers), len(kept.dictionary.columns)
-        typer.echo(f"{name}: labelled source, with answers for {known:,} of {columns:,} columns.")
+    if train is not None and not (files or cdm or mapping or family):
+        set_trains(workspace, name, train)
+        say(f"Models {'may' if train else 'will not'} learn from {name}.")
         return
-    importing = Import(mapping, by or getpass.getuser(), trust) if mapping else None
-    done = register(
-        workspace, name, inputs, cdm=cdm, mapping=importing, trains=train, family=family
+    read = read or sources.stored_source(workspace, name)
+    say(*read.notes)
+    given = sources.Import(mapping, by or getpass.getuser(), trust) if mapping else None
+    columns = len(read.dictionary.columns)
+    if given and labelled:
+        kept = sources.add_labelled(workspace, name, read.dictionary, given, cdm=cdm, family=family)
+        say(f"{name}: labelled, with answers for {len(kept.answers):,} of {columns:,} columns.")
+        return
+    done = sources.register_dictionary(
+        workspace, name, read, cdm=cdm, mapping=given, trains=train, family=family
     )
-    source = done.source
-    for note in done.notes:
-        typer.echo(note, err=True)
-    news = "added" if done.changed else "unchanged"
-    typer.echo(
-        f"{source.name}: dictionary version {source.version} {news}, {done.columns:,} columns."
-    )
+    _report(workspace, done, columns)
+
+
+def _report(workspace: "Workspace", done: "Registered", columns: int) -> None:
+    from omopmap.review.changes import compare_versions
+
+    source, news = done.source, "added" if done.changed else "unchanged"
+    say(f"{source.name}: dictionary version {source.version} {news}, {columns:,} columns.")
     if done.changed and source.version > 1:
-        show_versions(compare_versions(workspace, name), most=10)
+        show_versions(compare_versions(workspace, source.name), most=10)
     if counts := done.imported:
-        typer.echo(
-            f"Imported {counts.decided:,} as decided and {counts.proposed:,} as proposed. Passed "
-            f"over {counts.unchanged:,} imported before and {counts.kept:,} that stewards answered."
-        )
-    if done.changed or source.drafted < source.revision:
-        typer.echo(f"Next: omopmap run {shlex.quote(source.name)}")
+        say(f"Imported {counts.decided:,} as decided and {counts.proposed:,} as proposed.")
+        if counts.unchanged or counts.kept:
+            say(f"Passed over: {counts.unchanged:,} imported before, {counts.kept:,} answered.")
+    if source.scored_version < source.version or source.drafted < source.revision:
+        say(f"Next: omopmap run {shlex.quote(source.name)}")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
+from omopmap.cli.terminal import say, show
 from omopmap.schema.cdm import Field
 from omopmap.schema.dictionary import Column
 from omopmap.schema.mapping import Pair
@@ -31,7 +31,7 @@ def diff(
         show_versions(compare_versions(workspace, name, old, new))
         return
     change = compare_releases(workspace, name, old, new)
-    typer.echo(
+    say(
         f"Release {change.old} to {change.new}: {len(change.added):,} added, "
         f"{len(change.removed):,} removed, {len(change.changed):,} changed."
     )
@@ -44,7 +44,7 @@ def diff(
 def show_versions(change: "VersionChange", most: int | None = None) -> None:
     moved = change.old_cdm != change.new_cdm
     cdm = f", CDM {change.old_cdm} to {change.new_cdm}" if moved else ""
-    typer.echo(
+    say(
         f"Dictionary version {change.old} to {change.new}{cdm}. Answers kept: {change.kept:,}; "
         f"reopened: {len(change.reopened):,}."
     )
@@ -60,14 +60,6 @@ def show_versions(change: "VersionChange", most: int | None = None) -> None:
     }
     for title, lines in sections.items():
         show(title, list(lines), most)
-
-
-def show(title: str, lines: Sequence[str], most: int | None = None) -> None:
-    """A titled list, or nothing where it is empty."""
-    if lines:
-        shown = lines[:most]
-        rest = [f"... and {len(lines) - len(shown):,} more"] if len(shown) < len(lines) else []
-        typer.echo("\n  ".join([f"{title} ({len(lines):,}):", *shown, *rest]))
 
 
 def arrow(pair: Pair) -> str:

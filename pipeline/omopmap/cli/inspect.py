@@ -2,12 +2,12 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Sized
 from typing import Annotated
 
 import typer
 
+from omopmap.cli.terminal import say
 from omopmap.readers.formulas import guard
 from omopmap.schema.dictionary import Column, Dictionary
 
@@ -32,9 +32,8 @@ def inspect(
         total = f"{_count(dictionary.tables, 'table')}, {_count(dictionary.columns, 'column')}"
         described = sum(bool(column.description) for column in dictionary.columns)
         lines = [*_outline(dictionary), *read, f"{total}, {described:,} with a description"]
-        typer.echo("\n".join(map(_printable, lines)))
-    for note in reading.notes:
-        typer.echo(_printable(note), err=as_csv)
+        say(*lines)
+    say(*reading.notes, err=as_csv)
 
 
 def _rows(dictionary: Dictionary) -> Iterator[tuple[str, ...]]:
@@ -61,8 +60,3 @@ def _keys(column: Column) -> str:
 
 def _count(items: Sized, noun: str) -> str:
     return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
-
-
-def _printable(line: str) -> str:
-    """One line, without the control characters by which a file could drive the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", line)

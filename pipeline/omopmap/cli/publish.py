@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from omopmap.cli.diff import arrow, show
+from omopmap.cli.diff import arrow
 from omopmap.cli.status import describe
+from omopmap.cli.terminal import say, show
 from omopmap.errors import OmopmapError
 from omopmap.schema.decision import Steward
 from omopmap.schema.mapping import Status
@@ -33,19 +34,19 @@ def publish(
     newest = list_releases(workspace, source)[-1:]
     if newest and newest[0].draft_hash == draft.digest:
         manifest = newest[0]
-        typer.echo(f"Nothing has changed since release {manifest.release} of {source.name}.")
+        say(f"Nothing has changed since release {manifest.release} of {source.name}.")
     else:
         auto = [f"{arrow(p)} ({p.probability:.0%})" for p in draft.pairs if p.status is Status.AUTO]
         show("Settled by the matcher alone", auto)
         show("Still open", [".".join(column) for column in draft.open])
-        typer.echo(f"{source.name}: {describe(draft.progress)}")
+        say(f"{source.name}: {describe(draft.progress)}")
         lead = Steward(by or getpass.getuser(), lead=True)
         if not yes:
             _confirm(f"Sign this as {lead.name}?")
         manifest = drafts.publish(workspace, name, lead, draft.digest)
-        typer.echo(f"Release {manifest.release} of {source.name}, signed by {manifest.signed_by}.")
+        say(f"Release {manifest.release} of {source.name}, signed by {manifest.signed_by}.")
     folder = workspace.files.locate(release_folder(source, manifest.release))
-    typer.echo(f"Mapping: {folder}/mapping.csv")
+    say(f"Mapping: {folder}/mapping.csv")
 
 
 def _confirm(question: str) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from omopmap.cli.status import describe
+from omopmap.cli.terminal import say
 
 
 def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None:
@@ -19,6 +20,6 @@ def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None
     from omopmap.service.mapping import map_source
 
     draft = map_source(workspace, name, Matcher())
-    typer.echo(f"{source.name}: {describe(draft.progress)}")
+    say(f"{source.name}: {describe(draft.progress)}")
     folder = workspace.files.locate(draft_folder(source))
-    typer.echo(f"Mapping: {folder}/mapping.csv\nReport:  {folder}/report.html")
+    say(f"Mapping: {folder}/mapping.csv", f"Report:  {folder}/report.html")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from omopmap.cli.terminal import say
 from omopmap.schema.release import Progress
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ def status(
 ) -> None:
     """Show each source's progress and releases, and what stopped any."""
     from omopmap.store.findings import list_findings
+    from omopmap.store.ingested import labelled_names
     from omopmap.store.sources import find_source, get_source, list_sources
     from omopmap.store.workspace import open_workspace
 
@@ -24,16 +26,18 @@ def status(
     if name is None:
         sources = list_sources(workspace)
         if not sources:
-            typer.echo("No sources yet. `omopmap add NAME FILE` registers one.")
+            say("No sources yet. `omopmap add NAME FILE` registers one.")
         for source in sources:
             _summary(workspace, source)
+        if labelled := labelled_names(workspace):
+            say(f"Labelled sources, for training: {', '.join(labelled)}")
     elif find_source(workspace, name) or not findings:
         source = get_source(workspace, name)
         _summary(workspace, source)
         _details(workspace, source)
     for found in findings:
-        typer.echo(f"{found.name} stopped at its {found.stage}, {found.found_at:%F %R} UTC:")
-        typer.echo("\n".join(f"  {message}" for message in found.messages))
+        say(f"{found.name} stopped at its {found.stage}, {found.found_at:%F %R} UTC:")
+        say(*(f"  {message}" for message in found.messages))
 
 
 def describe(progress: Progress) -> str:
@@ -48,24 +52,24 @@ def _summary(workspace: "Workspace", source: "Source") -> None:
     from omopmap.store.drafts import load_progress
 
     progress = load_progress(workspace, source)
-    typer.echo(f"{source.name}: {describe(progress) if progress else 'not run yet.'}")
+    say(f"{source.name}: {describe(progress) if progress else 'not run yet.'}")
     if progress and source.scored_version < source.version:
-        typer.echo(f"  Dictionary version {source.version} waits for `omopmap run`.")
+        say(f"  Dictionary version {source.version} waits for `omopmap run`.")
     elif progress and (since := source.revision - source.drafted):
-        typer.echo(f"  Decisions since this count: {since:,}. `omopmap run` takes them in.")
+        say(f"  Decisions since this count: {since:,}. `omopmap run` takes them in.")
 
 
 def _details(workspace: "Workspace", source: "Source") -> None:
     from omopmap.store.drafts import draft_folder
     from omopmap.store.releases import list_releases, release_folder
 
-    typer.echo(f"  Dictionary: version {source.version}, from {', '.join(source.locations)}")
+    say(f"  Dictionary: version {source.version}, from {', '.join(source.locations)}")
     training = f"may learn from it (family {source.family})" if source.trains else "never see it"
-    typer.echo(f"  Training: models {training}")
+    say(f"  Training: models {training}")
     if source.scored_version:
         folder = workspace.files.locate(draft_folder(source))
-        typer.echo(f"  Draft: model {source.model}, in {folder}")
+        say(f"  Draft: model {source.model}, in {folder}")
     for manifest in list_releases(workspace, source):
         folder = workspace.files.locate(release_folder(source, manifest.release))
         signature = f"signed by {manifest.signed_by}, {manifest.signed_at:%F %R} UTC"
-        typer.echo(f"  Release {manifest.release}: CDM {manifest.cdm}, {signature}, in {folder}")
+        say(f"  Release {manifest.release}: CDM {manifest.cdm}, {signature}, in {folder}")

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from omopmap.matching.scores import Scores
-from omopmap.review.answers import NOTHING, Answer, check_note, to_targets
+from omopmap.review.answers import NOTHING, Answer, check_note, follows_domain, to_targets
 from omopmap.review.ledger.items import Item
-from omopmap.review.patterns.domains import DOMAINS, event_tables
+from omopmap.review.patterns.domains import event_tables
 from omopmap.review.patterns.wide import INTO, Wide, wide_targets
 from omopmap.review.requests import Request, ReviewError, read_ticket
 from omopmap.review.state import Review
@@ -29,7 +29,7 @@ def decide(review: Review, request: Request, answers: Mapping[int, Answer]) -> N
     made = []
     for i, answer in answers.items():
         targets = to_targets(review, scores, i, answer, blind=blind)
-        by_domain = answer.by_domain and any(target.table in DOMAINS for target in targets)
+        by_domain = follows_domain(review, i, answer, blind=blind)
         made.append(_answer(review, request, scores, i, targets, by_domain))
     _record(review, request, made, answers)
 

@@ -27,7 +27,7 @@ class Answer:
     kinds: Mapping[int, Kind] = field(default_factory=dict)
     logic: str | None = None
     group: str | None = None
-    by_domain: bool = False
+    by_domain: bool | None = None
     """Also feed the same fields of the other event tables, as the code's domain says."""
 
 
@@ -44,6 +44,14 @@ def shown_targets(review: Review, column: int) -> tuple[Target, ...]:
     return verdict.targets or next(proposals, ())
 
 
+def follows_domain(review: Review, column: int, answer: Answer, *, blind: bool) -> bool:
+    """Whether the answer's pairs into event tables each take only the rows of their domain."""
+    if answer.by_domain is None:
+        verdict = review.ledger.verdict(Scope.COLUMN, column)
+        return not blind and verdict.by_domain and verdict.chosen == set(answer.fields)
+    return answer.by_domain and any(review.cdm.fields[j].table in DOMAINS for j in answer.fields)
+
+
 def to_targets(
     review: Review, scores: Scores, column: int, answer: Answer, *, blind: bool
 ) -> tuple[Target, ...]:
@@ -53,22 +61,20 @@ def to_targets(
     verdict = review.ledger.verdict(Scope.COLUMN, column)
     disputed = tuple(target for decision in verdict.answers for target in decision.targets)
     shown = () if blind else shown_targets(review, column) or disputed
-    before = {target.key: target for target in shown}
     implied = counterparts(answer.fields, review.cdm) if answer.by_domain else []
     targets = []
     for j in sorted({*answer.fields, *implied}):
         chosen = review.cdm.fields[j]
-        target = before.get(chosen.key) or _usual(review, column, chosen)
-        targets.append(
-            replace(
-                target,
-                kind=answer.kinds.get(j, target.kind),
-                group=target.group if answer.group is None else check_note(answer.group),
-                score=float(scores.probability[column, j]) if j in answer.fields else None,
-            )
-        )
+        score = float(scores.probability[column, j]) if j in answer.fields else None
+        before = [target for target in shown if target.key == chosen.key]
+        for target in before or [_usual(review, column, chosen)]:
+            group = target.group if answer.group is None else check_note(answer.group)
+            kind = answer.kinds.get(j, target.kind)
+            targets.append(replace(target, kind=kind, group=group, score=score))
     if not targets:
-        targets = [replace(before.get(NOTHING.key, NOTHING), score=float(scores.nothing[column]))]
+        nothing = next((target for target in shown if not target.table), NOTHING)
+        targets = [replace(nothing, score=float(scores.nothing[column]))]
+    targets = list({(target.key, target.group): target for target in targets}.values())
     logic = None if answer.logic is None else check_note(answer.logic)
     if logic is None or logic == join(target.logic for target in targets):
         return tuple(targets)

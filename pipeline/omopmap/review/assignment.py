@@ -46,7 +46,8 @@ def next_card(review: Review, steward: Steward) -> Card | TableStep | None:
             if offer.scope is Scope.TABLE:
                 return table_step(shown, offer.position)
             return column_card(shown, _first(shown, offer), steward, blind=offer.blind)
-    return None
+    renewed = now.ledger.items.version.number != review.ledger.items.version.number
+    return next_card(now, steward) if renewed else None
 
 
 def _offers(review: Review, steward: Steward, queue: list[int]) -> Iterator[_Offer]:
@@ -145,8 +146,7 @@ def _is_open(review: Review, column: int) -> bool:
 
 
 def _needs_step(review: Review, table: int) -> bool:
-    ledger = review.ledger
-    return not (ledger.verdict(Scope.TABLE, table).disputed or table in ledger.known.tables)
+    return not review.ledger.verdict(Scope.TABLE, table).answers
 
 
 def _card(review: Review, item: Item) -> Item:

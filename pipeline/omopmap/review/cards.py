@@ -118,7 +118,7 @@ def column_card(
         verdict,
         None if blind or verdict.answers else ledger.earlier(item),
         join(target.logic for target in shown),
-        _by_domain(verdict if verdict.settled else ledger.verdict(Scope.TABLE, table)),
+        (verdict if verdict.settled else ledger.verdict(Scope.TABLE, table)).by_domain,
         blind,
         ticket(review, blind=blind),
     )
@@ -138,7 +138,7 @@ def table_step(review: Review, table: int) -> TableStep:
         span,
         tuple(sorted(feeds, key=lambda feed: (not feed.selected, -feed.probability))),
         float(scores.nothing[span.start : span.stop].mean()),
-        _by_domain(verdict),
+        verdict.by_domain,
         find_wide(review.live, open_columns),
         verdict,
         ticket(review),
@@ -170,7 +170,3 @@ def _alike(review: Review, column: int) -> tuple[int, ...]:
 
     own = state(column)
     return tuple(i for i in review.families.members(column) if state(i) == own)
-
-
-def _by_domain(verdict: Verdict) -> bool:
-    return verdict.settled and verdict.answers[-1].by_domain

@@ -1,5 +1,6 @@
 """The draft: people's answers, their disputes, and the matcher's pairs where no one has ruled."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -106,11 +107,13 @@ def _backers(verdict: Verdict) -> Iterator[tuple[Target, list[Decision]]]:
     if verdict.settled:
         yield from ((target, list(verdict.answers)) for target in verdict.targets)
     elif verdict.disputed:
-        sides: dict[object, tuple[Target, list[Decision]]] = {}
+        sides = defaultdict(list)
         for decision in verdict.answers or verdict.standing:
             for target in (*decision.targets, *decision.rejected):
-                sides.setdefault((target.key, target.group), (target, []))[1].append(decision)
-        yield from sides.values()
+                sides[target.key, target.group].append((target, decision))
+        for said in sides.values():
+            logic = join(target.logic for target, _ in said)
+            yield replace(said[0][0], logic=logic), [decision for _, decision in said]
 
 
 def _probability(ledger: Ledger, decision: Decision, target: Target) -> float | None:

@@ -24,7 +24,7 @@ class Imported:
     unchanged: int
     """Imported before, just as they are now."""
     kept: int
-    """Passed over, because a steward here has answered them."""
+    """Passed over, because a steward has answered them, or only a guess came for an answer."""
 
 
 def import_pairs(
@@ -46,7 +46,7 @@ def import_pairs(
         verb = Verb.ANSWER if all(row.status is Status.REVIEWED for row in rows) else Verb.PROPOSE
         targets = tuple(Target(*r.target, r.kind, r.group, r.logic, r.comment) for r in rows)
         verdict = ledger.verdict(*item)
-        if any(answer.origin is not Origin.IMPORT for answer in verdict.answers):
+        if any(verb is Verb.PROPOSE or a.origin is not Origin.IMPORT for a in verdict.answers):
             kept += 1
         elif any((d.verb, d.targets) == (verb, targets) for d in verdict.standing):
             unchanged += 1

@@ -1,7 +1,7 @@
 """A source's review at one moment: the matcher's scores, re-ranked by the decisions so far."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -84,18 +84,22 @@ class Review:
 
 
 _reviews: OrderedDict[str, Review] = OrderedDict()
-_loading = threading.Lock()
+_keeping = threading.Lock()
+_loading: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 def load_review(workspace: Workspace, name: str) -> Review:
     """The review as it now stands. Only the decisions made since the last call are read."""
-    with _loading:
+    identity = get_source(workspace, name).id
+    with _keeping:
+        loading = _loading[identity]
+    with loading:
         source = get_source(workspace, name)
         if not source.scored_version:
             raise NotScoredError(
                 f"{source.name} has not been scored yet. Run `omopmap run {source.name}`."
             )
-        review = _reviews.pop(source.id, None)
+        review = _reviews.get(source.id)
         if review is None or not _continues(review, workspace, source):
             version = load_version(workspace, source, source.scored_version)
             ledger = load_ledger(workspace, source, version)
@@ -103,9 +107,11 @@ def load_review(workspace: Workspace, name: str) -> Review:
             review = Review(workspace, source, ledger, scores, Families(version.dictionary))
         elif source != review.source:
             review = replace(review, source=source, ledger=review.ledger.updated(workspace, source))
-        _reviews[source.id] = review
-        if len(_reviews) > KEPT:
-            _reviews.popitem(last=False)
+        with _keeping:
+            _reviews[source.id] = review
+            _reviews.move_to_end(source.id)
+            if len(_reviews) > KEPT:
+                _reviews.popitem(last=False)
     return review
 
 

@@ -1,9 +1,11 @@
 """A source's current mapping, and the numbered ones that a lead has signed."""
 
 import hashlib
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 
 from omopmap.schema.mapping import Pair, Status
 
@@ -48,8 +50,9 @@ class Draft:
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of all that a lead would be signing."""
-        content = self.dictionary_hash, self.cdm, self.model, self.settled, self.open
-        return hashlib.sha256(ascii(content).encode()).hexdigest()
+        pairs = list(map(attrgetter(*(field.name for field in fields(Pair))), self.settled))
+        content = self.dictionary_hash, self.cdm, self.model, pairs, self.open
+        return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

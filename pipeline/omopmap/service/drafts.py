@@ -13,6 +13,7 @@ from omopmap.review.signing import sign
 from omopmap.review.state import Review, load_review
 from omopmap.schema.decision import Steward
 from omopmap.schema.release import Draft, Manifest
+from omopmap.service.gates import check_mapping
 from omopmap.store import records
 from omopmap.store.database import StoreError
 from omopmap.store.decisions import save_assessments
@@ -50,8 +51,6 @@ def refresh_draft(
 
 def write_draft(review: Review, calibrator: Calibrator | None, *, scored: bool) -> Draft:
     """Make and save the draft of `review`. `scored` says that its grid is a new one."""
-    from omopmap.service.gates import check_mapping  # Slow to import, and often not needed.
-
     workspace, name = review.workspace, review.source.name
     review = _assessed(review, calibrator)
     draft = build_draft(review)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from omopmap.errors import OmopmapError
 from omopmap.matching.scores import Scores
@@ -16,8 +15,6 @@ from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.labelled import LabelledSource
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.names import Key
-from omopmap_expectations import suites
-from omopmap_expectations.findings import validate
 
 SHOWN = 10
 """How many rows a finding names."""
@@ -37,12 +34,14 @@ class GateError(OmopmapError):
 
 def check_dictionary(name: str, dictionary: Dictionary) -> None:
     columns = dictionary.columns
-    _check(name, "dictionary", suites.dictionary_suite(COLUMNS), _named(columns), _labels(columns))
+    _check(
+        name, "dictionary", _suites().dictionary_suite(COLUMNS), _named(columns), _labels(columns)
+    )
 
 
 def check_cdm(cdm: Cdm) -> None:
     frame = _named(cdm.fields) | {"type": [field.type for field in cdm.fields]}
-    _check(f"CDM {cdm.version}", "CDM", suites.cdm_suite(), frame, _labels(cdm.fields))
+    _check(f"CDM {cdm.version}", "CDM", _suites().cdm_suite(), frame, _labels(cdm.fields))
 
 
 def check_labelled(source: LabelledSource) -> None:
@@ -53,7 +52,7 @@ def check_labelled(source: LabelledSource) -> None:
         for field in sorted(fields) or [("", "")]
     ]
     frame = {"source": [_text(c) for c, _ in ends], "target": [_text(f) for _, f in ends]}
-    suite = suites.labels_suite(*_known(source.dictionary, load_cdm()))
+    suite = _suites().labels_suite(*_known(source.dictionary, load_cdm()))
     _check(source.name, "labels", suite, frame, [_arrow(*end) for end in ends])
 
 
@@ -69,7 +68,7 @@ def check_scores(name: str, scores: Scores) -> None:
         "nothing": scores.nothing,
         "finite": np.all([np.isfinite(array).all(axis=1) for array in others], axis=0),
     }
-    suite = suites.scores_suite(len(scores.cdm.fields))
+    suite = _suites().scores_suite(len(scores.cdm.fields))
     _check(name, "scores", suite, frame, _labels(dictionary.columns))
 
 
@@ -88,13 +87,17 @@ def check_mapping(name: str, pairs: Sequence[Pair], dictionary: Dictionary, cdm:
         "alone": [count[pair.source] == 1 for pair in pairs],
     }
     statuses, kinds = list(map(str, Status)), list(map(str, Kind))
-    suite = suites.mapping_suite(*_known(dictionary, cdm), statuses, kinds)
+    suite = _suites().mapping_suite(*_known(dictionary, cdm), statuses, kinds)
     _check(name, "mapping", suite, frame, [_arrow(pair.source, pair.target) for pair in pairs])
 
 
 def _check(
-    name: str, table: str, suite: suites.Suite, frame: dict[str, Any], labels: Sequence[str]
+    name: str, table: str, suite: list[Any], frame: dict[str, Any], labels: Sequence[str]
 ) -> None:
+    import pandas as pd
+
+    from omopmap_expectations.findings import validate
+
     lines = []
     for finding in validate(suite, pd.DataFrame(frame)):
         rows = ", ".join(f"row {row + 1} ({labels[row]})" for row in finding.rows[:SHOWN])
@@ -103,6 +106,13 @@ def _check(
         lines.append(f"{name}, {table}: expected {finding.expected}{place}.")
     if lines:
         raise GateError("\n".join([*lines, _REMEDIES[table]]))
+
+
+def _suites() -> Any:
+    """Importing Great Expectations takes seconds, so a stage with nothing to check never does."""
+    from omopmap_expectations import suites
+
+    return suites
 
 
 def _named(records: Sequence[Column | Field]) -> dict[str, Any]:

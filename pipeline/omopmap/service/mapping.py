@@ -11,7 +11,7 @@ from omopmap.review.state import Review
 from omopmap.schema.release import Draft
 from omopmap.service.drafts import refresh_draft, write_draft
 from omopmap.service.gates import check_scores
-from omopmap.store.findings import recording
+from omopmap.store.findings import recording, set_findings
 from omopmap.store.scores import has_scores, save_scores
 from omopmap.store.sources import Source, get_source, list_sources, load_version
 from omopmap.store.workspace import Workspace
@@ -31,6 +31,7 @@ def map_source(
     """
     source = get_source(workspace, name)
     if not _stale(source, matcher.version) and has_scores(workspace, source):
+        set_findings(workspace, name, "scores", [])
         return refresh_draft(workspace, name, calibrator, force=True)
     version = load_version(workspace, source, source.version)
     with recording(workspace, source.name, "scores"):

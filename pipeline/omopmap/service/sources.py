@@ -1,6 +1,7 @@
 """The stages that take things in: a source's dictionary, its mapping, labels and CDM definitions.
 
-Each is safe to run twice. What stops one is kept as findings, and changes nothing else.
+Each is safe to run twice. `register` and the `ingest` functions are for work that no one watches:
+what stops them is kept as findings.
 """
 
 import hashlib
@@ -18,12 +19,14 @@ from omopmap.review.imports import Imported, import_pairs
 from omopmap.review.lessons import to_labelled
 from omopmap.schema.catalogue import VERSIONS, load_cdm
 from omopmap.schema.cdm import Cdm
+from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.labelled import LabelledSource
 from omopmap.service.gates import check_cdm, check_dictionary, check_labelled
 from omopmap.store import ingested
-from omopmap.store.findings import recording
+from omopmap.store.findings import recording, set_findings
 from omopmap.store.sources import (
     Source,
+    Version,
     add_version,
     check_name,
     find_source,
@@ -37,19 +40,27 @@ _HARMLESS = ("schema", "driver", "host", "port", "sslmode", "service_name", "war
 
 
 @dataclass(frozen=True, slots=True)
+class Read:
+    """All that is kept of a source's files."""
+
+    dictionary: Dictionary
+    locations: tuple[str, ...]
+    files_hash: str
+    notes: tuple[str, ...] = ()
+    """What the readers passed over. It is shown, not kept."""
+
+
+@dataclass(frozen=True, slots=True)
 class Registered:
     source: Source
     changed: bool
     """Whether that made a new version of the dictionary."""
-    columns: int
-    notes: tuple[str, ...]
-    """What the readers passed over."""
     imported: Imported | None
 
 
 @dataclass(frozen=True, slots=True)
 class Import:
-    """An existing mapping, to be taken in as decisions."""
+    """An existing mapping, to be taken in as decisions or as labels."""
 
     path: Path
     by: str
@@ -63,39 +74,67 @@ def register(
     inputs: Sequence[Path | str],
     *,
     cdm: str | None = None,
-    mapping: Import | None = None,
     locations: Sequence[str] | None = None,
     trains: bool | None = None,
-    family: str | None = None,
 ) -> Registered:
     """Read files or database URLs as a source, or as the next version of its dictionary.
 
-    `cdm`, `trains` and `family` stay as they were where they are None. `locations` is what to
-    remember in place of `inputs`.
+    `locations` is what to remember in place of `inputs`.
     """
     check_name(name)
     with recording(workspace, name, "dictionary"):
-        reading = read_dictionary(inputs)
-        dictionary = reading.dictionary
-        check_dictionary(name, dictionary)
-    target = _cdm(workspace, name, cdm)
+        read = read_source(inputs, locations)
+        return register_dictionary(workspace, name, read, cdm=cdm, trains=trains)
+
+
+def read_source(inputs: Sequence[Path | str], locations: Sequence[str] | None = None) -> Read:
+    reading = read_dictionary(inputs)
+    places = tuple(map(_location, inputs) if locations is None else locations)
+    digest = _hash(origin.sha256 for origin in reading.origins)
+    return Read(reading.dictionary, places, digest, reading.notes)
+
+
+def stored_source(workspace: Workspace, name: str) -> Read:
+    """The source as it was last read, for a change that needs no new dictionary."""
+    source = get_source(workspace, name)
+    dictionary = load_version(workspace, source, source.version).dictionary
+    return Read(dictionary, source.locations, source.files_hash)
+
+
+def register_dictionary(
+    workspace: Workspace,
+    name: str,
+    read: Read,
+    *,
+    cdm: str | None = None,
+    mapping: Import | None = None,
+    trains: bool | None = None,
+    family: str | None = None,
+) -> Registered:
+    """`cdm`, `trains` and `family` stay as they were where they are None."""
+    check_name(name)
+    source, dictionary = find_source(workspace, name), read.dictionary
+    newest = source and load_version(workspace, source, source.version)
+    target = newest.cdm if newest and cdm is None else _cdm(workspace, cdm)
     pairs = read_mapping(mapping.path, dictionary, target, trust=mapping.trust) if mapping else []
+    if not newest or newest.dictionary != dictionary:
+        check_dictionary(name, dictionary)
     source, changed = add_version(
         workspace,
         name,
         dictionary,
         target,
-        locations=list(map(_location, inputs) if locations is None else locations),
-        files_hash=_hash(origin.sha256 for origin in reading.origins),
+        locations=read.locations,
+        files_hash=read.files_hash,
         trains=trains,
         family=family,
     )
+    set_findings(workspace, name, "dictionary", [])
     imported = None
     if mapping:
-        version = load_version(workspace, source, source.version)
+        version = Version(source.version, dictionary, target)
         imported = import_pairs(workspace, source, version, pairs, mapping.by)
-    source = get_source(workspace, name)
-    return Registered(source, changed, len(dictionary.columns), reading.notes, imported)
+    return Registered(get_source(workspace, name), changed, imported)
 
 
 def may_have_changed(source: Source) -> bool:
@@ -111,19 +150,18 @@ def may_have_changed(source: Source) -> bool:
 def add_labelled(
     workspace: Workspace,
     name: str,
-    inputs: Sequence[Path | str],
-    mapping: Path,
+    dictionary: Dictionary,
+    mapping: Import,
     *,
     cdm: str | None = None,
     family: str | None = None,
-    trust: bool = False,
 ) -> LabelledSource:
     """Keep a dictionary and its known mapping as training data, with nothing to review."""
     check_name(name)
-    dictionary = read_dictionary(inputs).dictionary
-    pairs = read_mapping(mapping, dictionary, _cdm(workspace, name, cdm), trust=trust)
+    pairs = read_mapping(mapping.path, dictionary, _cdm(workspace, cdm), trust=mapping.trust)
     labelled = to_labelled(name, (family or name).casefold(), dictionary, pairs)
-    ingest_labelled(workspace, labelled)
+    check_labelled(labelled)
+    ingested.save_labelled(workspace, labelled)
     return labelled
 
 
@@ -141,12 +179,9 @@ def ingest_cdm(workspace: Workspace, cdm: Cdm) -> bool:
     return ingested.save_cdm(workspace, cdm)
 
 
-def _cdm(workspace: Workspace, name: str, ref: str | None) -> Cdm:
-    if ref is None:
-        source = find_source(workspace, name)
-        return load_version(workspace, source, source.version).cdm if source else load_cdm()
-    if ref in VERSIONS:
-        return load_cdm(ref)
+def _cdm(workspace: Workspace, ref: str | None) -> Cdm:
+    if ref is None or ref in VERSIONS:
+        return load_cdm(ref) if ref else load_cdm()
     cdm = ingested.find_cdm(workspace, ref) or load_cdm(ref)
     check_cdm(cdm)
     return cdm

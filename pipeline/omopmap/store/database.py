@@ -13,6 +13,10 @@ from omopmap.errors import OmopmapError
 from omopmap.store.tables import REVISION, VERSION_TABLE
 
 _WAIT_SECONDS = 60
+_UNUSABLE = (
+    "OMOPMAP_DATABASE_URL cannot be used. Give sqlite:///PATH, or install omopmap[cluster] and "
+    "give postgresql+psycopg://USER@HOST/DATABASE."
+)
 
 
 class StoreError(OmopmapError):
@@ -24,11 +28,10 @@ class Database:
         try:
             self.engine = create_engine(url, pool_pre_ping=True, hide_parameters=True)
         except (ArgumentError, ImportError, ValueError) as error:
-            raise StoreError(
-                "OMOPMAP_DATABASE_URL cannot be used. Give sqlite:///PATH, or install "
-                "omopmap[cluster] and give postgresql+psycopg://USER@HOST/DATABASE."
-            ) from error
+            raise StoreError(_UNUSABLE) from error
         sqlite = self.engine.dialect.name == "sqlite"
+        if self.engine.dialect.name != "postgresql" and not (sqlite and self.engine.url.database):
+            raise StoreError(_UNUSABLE)
         self.file = Path(self.engine.url.database or "") if sqlite else None
         # SQLite's own waiting is a poll that can starve a writer, so threads queue here first.
         self._turn = threading.Lock() if sqlite else nullcontext()

@@ -23,18 +23,19 @@ def save_draft(
     outputs: Mapping[str, bytes],
     *,
     scored: bool,
-) -> bool:
+) -> None:
     """Make `draft` current, with its files and, where it was newly `scored`, its grid.
 
-    `source` is as the draft saw it. False, with nothing written, where another run has overtaken
-    this one.
+    `source` is as the draft saw it. Nothing is written where another run has overtaken this one.
     """
     with changing(workspace, source) as (connection, now):
-        same_grid = (draft.version, draft.model) == (now.scored_version, now.model)
-        if not (draft.version == now.version if scored else same_grid):
-            return False
-        if draft.revision < now.drafted:
-            return False
+        if scored:
+            overtaken = draft.version != now.version
+        else:
+            regridded = (draft.version, draft.model) != (now.scored_version, now.model)
+            overtaken = regridded or draft.revision < now.drafted
+        if overtaken:
+            return
         connection.execute(delete(drafts).filter_by(source=source.id))
         row = {"progress": records.dump(draft.progress), "content": records.dump(draft)}
         connection.execute(insert(drafts).values(source=source.id), row)
@@ -48,7 +49,6 @@ def save_draft(
         )
         folder = draft_folder(source)
         workspace.files.write({f"{folder}/{name}": data for name, data in outputs.items()})
-    return True
 
 
 def load_draft(workspace: Workspace, source: Source) -> Draft | None:

@@ -42,6 +42,8 @@ class Files:
     def _opened(self) -> Any:
         import fsspec
 
+        if "://" not in self.url:
+            return fsspec.filesystem("file"), str(Path(self.url).expanduser().absolute())
         try:
             return fsspec.url_to_fs(self.url)
         except (ImportError, ValueError) as error:

@@ -61,6 +61,17 @@ def list_labelled(workspace: Workspace) -> list[LabelledSource]:
     return [_read_labelled(workspace, path) for path in _paths(workspace, "labelled").values()]
 
 
+def labelled_names(workspace: Workspace) -> list[str]:
+    return list(_paths(workspace, "labelled"))
+
+
+def forget_labelled(workspace: Workspace, name: str) -> bool:
+    """False where there was none of that name."""
+    with workspace.database.write("labelled") as connection:
+        gone = connection.execute(delete(ingested).filter_by(kind="labelled", key=name.casefold()))
+    return bool(gone.rowcount)
+
+
 def _read_labelled(workspace: Workspace, path: str) -> LabelledSource:
     rows, about = parquet.read(workspace.files, path)
     columns = [Column(**row) for row in rows.drop_columns("maps_to").to_pylist()]

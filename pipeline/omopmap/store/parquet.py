@@ -1,12 +1,9 @@
-"""Tables as Parquet files in the workspace."""
+"""Tables as Parquet files in the workspace. pyarrow is imported late, for `status`'s sake."""
 
 import hashlib
 import json
 from collections.abc import Mapping
 from typing import Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from omopmap.store.database import StoreError
 from omopmap.store.files import Files
@@ -14,6 +11,9 @@ from omopmap.store.files import Files
 
 def encode(columns: Mapping[str, Any], about: object) -> bytes:
     """A file of `columns`, with `about` as JSON in its metadata."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     sink = pa.BufferOutputStream()
     table = pa.table(columns, metadata={"omopmap": json.dumps(about)})
     pq.write_table(table, sink, use_dictionary=False, write_page_checksum=True)
@@ -30,6 +30,9 @@ def keep(files: Files, folder: str, columns: Mapping[str, Any], about: object) -
 
 def read(files: Files, path: str) -> tuple[Any, Any]:
     """The file's Arrow table, and what it is about."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     content = pa.BufferReader(files.read(path))
     try:
         table = pq.ParquetFile(content, page_checksum_verification=True).read()

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Row, insert, select, update
 from omopmap.errors import OmopmapError
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Dictionary
+from omopmap.store.ingested import forget_labelled, read_cdm, write_cdm
 from omopmap.store.tables import sources, versions
 from omopmap.store.workspace import Workspace
 
@@ -106,9 +107,11 @@ def amend(connection: Connection, source: Source, **values: object) -> None:
 
 
 def set_trains(workspace: Workspace, name: str, trains: bool) -> None:
-    """Let the source's releases and decisions train models, or opt it out."""
-    with changing(workspace, get_source(workspace, name)) as (connection, source):
-        amend(connection, source, trains=trains)
+    """Let models learn from a source, or opt it out, which also drops labels of that name."""
+    dropped = not trains and forget_labelled(workspace, name)
+    if find_source(workspace, name) or not dropped:
+        with changing(workspace, get_source(workspace, name)) as (connection, source):
+            amend(connection, source, trains=trains)
 
 
 def add_version(
@@ -126,8 +129,6 @@ def add_version(
 
     `trains` and `family` stay as they were where they are None.
     """
-    from omopmap.store.ingested import write_cdm  # Importing pyarrow would slow `status`.
-
     check_name(name)
     content = {"dictionary_hash": dictionary.digest, "cdm_path": write_cdm(workspace, cdm)}
     with workspace.database.write(name.casefold()) as connection:
@@ -160,8 +161,6 @@ def add_version(
 
 
 def load_version(workspace: Workspace, source: Source, number: int) -> Version:
-    from omopmap.store.ingested import read_cdm
-
     if not 1 <= number <= source.version:
         raise OmopmapError(
             f"{source.name} has no dictionary version {number}. Its newest is {source.version}."

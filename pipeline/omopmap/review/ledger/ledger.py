@@ -52,28 +52,22 @@ class Ledger:
         keys = [named.key for named in (*decision.targets, *decision.rejected)]
         return assessment.probabilities[keys.index(target.key)]
 
-    def table_settled(self, table: int) -> bool:
-        """Whether its step is answered. "Feeds none" does not speak for columns added since."""
-        verdict = self.verdict(Scope.TABLE, table)
-        if not verdict.settled or verdict.chosen:
-            return verdict.settled
-        covers = verdict.answers[-1].covers
-        return all(self.items.fingerprints[i] in covers for i in self.items.spans[table])
-
     @cached_property
     def columns(self) -> dict[int, Verdict]:
         return {i: v for (scope, i), v in self.verdicts.items() if scope is Scope.COLUMN}
 
     @cached_property
     def known(self) -> Known:
-        tables = (t for scope, t in self.verdicts if scope is Scope.TABLE and self.table_settled(t))
-        return Known(
-            {i: verdict.chosen for i, verdict in self.columns.items() if verdict.targets},
-            frozenset(
-                (i, j) for i, v in self.columns.items() for j in v.rejected if not v.disputed
-            ),
-            {t: self.verdict(Scope.TABLE, t).chosen for t in tables},
-        )
+        """What the matcher learns from. "Feeds none" counts while all its columns bear it out."""
+        columns = {i: verdict.chosen for i, verdict in self.columns.items() if verdict.targets}
+        rejected = [(i, j) for i, v in self.columns.items() for j in v.rejected if not v.disputed]
+        tables = {
+            t: verdict.chosen
+            for t, span in enumerate(self.items.spans)
+            if (verdict := self.verdict(Scope.TABLE, t)).settled
+            if verdict.chosen or all(columns.get(i) == verdict.chosen for i in span)
+        }
+        return Known(columns, frozenset(rejected), tables)
 
     @cached_property
     def disputed(self) -> frozenset[int]:

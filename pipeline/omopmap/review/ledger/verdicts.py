@@ -33,6 +33,10 @@ class Verdict:
         return bool(self.targets)
 
     @property
+    def by_domain(self) -> bool:
+        return self.settled and self.answers[-1].by_domain
+
+    @property
     def ruling(self) -> Decision | None:
         """The answer of a lead, where it stands undisputed."""
         rulings = [d for d in self.answers if d.steward.lead and d.origin is Origin.REVIEW]
@@ -108,7 +112,7 @@ def _merge(earlier: Target, later: Target, items: Items) -> Target:
     return replace(
         later,
         kind=earlier.kind if later.kind is usual else later.kind,
-        group=earlier.group or later.group,
+        group=later.group or earlier.group,
         logic=join([earlier.logic, later.logic]),
         comment=join([earlier.comment, later.comment]),
     )

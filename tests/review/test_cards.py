@@ -1,0 +1,93 @@
+import pytest
+
+from omopmap.review import actions
+from omopmap.review.cards import column_card, search_fields
+from omopmap.review.patterns.families import Families
+from omopmap.review.views import State, needs, rows
+from omopmap.schema.dictionary import Column, Dictionary, Table
+from tests.workspaces import CONDITION, GENDER, ONE, TWO, YEAR
+
+
+def card(desk, name):
+    return column_card(desk.review, desk.column(name), ONE)
+
+
+def test_a_card_offers_the_likeliest_fields_with_reasons_and_its_neighbours(desk):
+    shown = card(desk, "patient.born")
+    best, second = shown.candidates[:2]
+    assert (best.field, best.kind) == (desk.field(YEAR), "derived")
+    assert (best.selected, second.selected) == (True, False)
+    assert all(candidate.reason for candidate in shown.candidates)
+    assert shown.neighbours == (desk.column("patient.id"), desk.column("patient.sex"))
+
+
+def test_a_settled_columns_card_shows_its_answer_beside_the_matchers_own_candidates(desk):
+    desk.decide("patient.born", "note.note_title", logic="Odd.")
+    shown = card(desk, "patient.born")
+    assert [c.field for c in shown.candidates if c.selected] == [desk.field("note.note_title")]
+    assert shown.candidates[0].field == desk.field(YEAR)
+    assert shown.logic == "Odd."
+
+
+def test_a_disputed_columns_card_holds_both_sides(desk):
+    desk.decide("patient.born", "note.note_title")
+    desk.decide("patient.born", "cost.total_paid", by=TWO)
+    offered = {candidate.field for candidate in card(desk, "patient.born").candidates}
+    assert {desk.field("note.note_title"), desk.field("cost.total_paid")} <= offered
+
+
+def test_a_family_member_that_was_answered_alone_leaves_the_card(desk):
+    desk.decide("stay.dx1", CONDITION)
+    assert card(desk, "stay.dx3").columns == (desk.column("stay.dx2"), desk.column("stay.dx3"))
+
+
+def test_search_finds_any_field_by_name_first(desk):
+    found = search_fields(desk.review, 0, "Total PAID")
+    assert found[0].field == desk.field("cost.total_paid")
+    assert search_fields(desk.review, 0, "(no such words") == []
+
+
+@pytest.mark.parametrize(
+    ("columns", "cards"),
+    [
+        ({"dx1": "", "dx2": "", "DX10": "", "px1": ""}, [3, 3, 3, 1]),
+        ({"icd10_dx1": "", "icd10_dx2": "", "icd10_dx3": "", "icd9_dx1": ""}, [3, 3, 3, 1]),
+        ({"dx1": "Principal", "dx2": "Second diagnosis", "dx3": "3rd diagnosis"}, [1, 2, 2]),
+        ({"q1": "Do you smoke?", "q2": "Your height", "q3": "Date of birth"}, [1, 1, 1]),
+        ({"address1": "", "address2": ""}, [1, 1]),
+    ],
+)
+def test_columns_are_a_family_only_where_nothing_but_a_number_differs(columns, cards):
+    table = Table("t", tuple(Column("t", name, "", text) for name, text in columns.items()))
+    families = Families(Dictionary((table,)))
+    assert [len(families.members(i)) for i in range(len(columns))] == cards
+
+
+def test_any_column_can_be_found_by_table_state_name_or_target(desk):
+    desk.decide("patient.sex", GENDER)
+    desk.decide("patient.born", YEAR)
+    desk.decide("patient.born", by=TWO)
+
+    def found(**query):
+        return [
+            desk.review.dictionary.columns[row.column].name for row in rows(desk.review, **query)
+        ]
+
+    assert found(table=desk.table("patient")) == ["id", "born", "sex"]
+    assert found(state=State.REVIEWED) == found(text="GENDER_source") == ["sex"]
+    assert found(state=State.DISPUTED) == ["born"]
+    assert "changed_by" in found(state=State.AUTO)
+    progress = desk.draft.progress
+    assert [len(found(state=state)) for state in State] == [getattr(progress, s) for s in State]
+
+
+def test_a_required_field_is_needed_until_something_settled_feeds_it(desk):
+    desk.decide("patient.sex", GENDER)
+    race = desk.field("person.race_concept_id")
+    actions.set_constant(desk.review, desk.request(), race, "0")
+    found = {need.field: need for need in needs(desk.review)}
+    assert found[desk.field(YEAR)].proposed == (desk.column("patient.born"),)
+    assert found[race].constants[0].logic == "0"
+    assert sum(not need.constants for need in found.values()) == desk.draft.progress.unfed
+    desk.decide("patient.born", YEAR)
+    assert desk.field(YEAR) not in [need.field for need in needs(desk.review)]
