@@ -65,7 +65,7 @@ def encode(history: Sequence[Evidence]) -> Floats:
     confidence = 2 * column("confidence") - 1
     time = np.log1p(column("seconds").clip(0, 600)) - 2.5
     others = column("others")
-    consensus = column("agreeing") / np.where(others > 0, others, np.nan)
+    consensus: Floats = np.where(others > 0, column("agreeing") / others.clip(min=1), np.nan)
     further = column("further") > 0
     decision = [
         further,
@@ -97,7 +97,7 @@ def _record(support: Floats, rival: Floats, consensus: Floats, check: Floats) ->
     is following the suggestion; taking a strong one less often is carelessness.
     """
     favourite = np.maximum(support, rival)
-    excess = (support >= rival) - favourite
+    excess: Floats = (support >= rival).astype(np.float32) - favourite
     tests = [
         *(excess[(low < favourite) & (favourite <= high)] for low, high in pairwise(_STRENGTHS)),
         consensus[~np.isnan(consensus)] - 1,

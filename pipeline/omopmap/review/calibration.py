@@ -70,7 +70,7 @@ class Calibrator:
         probability = self._runtime.estimate(history).right
         disputed = probability < self.dispute_threshold
         if np.append(probability, _NEWCOMER).mean() >= GOOD_STANDING:
-            for t in np.flatnonzero(disputed):
+            for t in np.flatnonzero(disputed).tolist():
                 disputed[t] = not (history[t].overrules and _firm(history[t]))
         return Judgement(probability, disputed)
 

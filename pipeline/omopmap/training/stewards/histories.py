@@ -20,7 +20,7 @@ class LabelledHistory:
     """What an adjudication or a check question showed; None where neither did."""
     reference_size: int | None = None
     """How many pairs the source's signed mapping has, if it has one."""
-    signed: tuple[bool, ...] | None = None
+    signed: tuple[bool | None, ...] | None = None
     """Whether the signed mapping holds each decision's pair. Where absent, `right` says so."""
 
     def targets(self) -> Floats:
@@ -33,7 +33,7 @@ class LabelledHistory:
         targets[:, 0] = np.where([d.check is None for d in self.decisions], right, np.nan)
         if self.reference_size is not None:
             accepts = np.array([d.verdict == Verdict.ACCEPT for d in self.decisions])
-            hits = np.where(accepts, right if self.signed is None else self.signed, 0)
+            hits = np.where(accepts, np.array(self.signed or self.right, np.float32), 0)
             size, found = (np.append(0, np.cumsum(counts)[:-1]) for counts in (accepts, hits))
             targets[:, 1] = found / np.maximum(size, 1)
             targets[:, 2] = 2 * found / np.maximum(size + self.reference_size, 1)
@@ -56,5 +56,5 @@ class LabelledHistory:
                 ),
                 right=tuple(r if mine else None for r, mine in zip(self.right, own, strict=True)),
                 reference_size=None if fold else self.reference_size,
-                signed=self.signed or tuple(map(bool, self.right)),
+                signed=self.signed or self.right,
             )

@@ -19,7 +19,7 @@ LEAST_OUTCOMES = 200
 LEAST_OF_EACH = 20
 """Of right decisions, and of wrong ones."""
 STEPS = 120
-RATE = 5e-4
+RATE = 2e-3
 SIMULATED_WORTH = 500
 """How many real outcomes the simulated stewards weigh as much as."""
 

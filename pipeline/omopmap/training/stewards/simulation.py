@@ -15,13 +15,15 @@ from omopmap_models.powarematch.features import Evidence, Verdict
 @dataclass(frozen=True, slots=True)
 class Steward:
     accuracy: float
-    """The share of cards answered rightly. The next four say where the errors fall."""
+    """The share of cards answered rightly. The next five say where the errors fall."""
     tiring: float = 0
     """The log of how much likelier an error is on the last card than on the first."""
     struggling: float = 0
     """The same, between a card that the matcher is sure of and one where it has no idea."""
     following: float = 0
     """From 0 to 1: how strongly a wrong favourite draws them."""
+    deferring: float = 0
+    """How much likelier an error is, the less the matcher thinks of the right answer."""
     plausibility: float = 1
     """Other errors are drawn by the matcher's probabilities to this power."""
     usual_confidence: float = 0.85
@@ -52,6 +54,7 @@ class Steward:
             tiring=sometimes(0, 1.5),
             struggling=sometimes(0, 2),
             following=sometimes(0, 1) ** 2,
+            deferring=sometimes(0, 1.5),
             plausibility=rng.uniform(0.4, 1.6),
             usual_confidence=rng.uniform(0.6, 0.97),
             insight=rng.uniform(0, 1.1),
@@ -69,7 +72,10 @@ class Steward:
         risk = (1 + 6 * self.following * misled) * np.exp(
             self.tiring * np.arange(count) / count - self.struggling * cards.probability[:, 0]
         )
-        errs = rng.random(count) < (1 - self.accuracy) * risk / risk.mean()
+        risk /= (cards.probability[np.arange(count), cards.truth] + 0.01) ** self.deferring
+        # The errors fall on the cards that lose a race run at speeds `risk`.
+        finish = np.argsort(np.argsort(rng.exponential(size=count) / risk))
+        errs = finish < rng.binomial(count, 1 - self.accuracy)
         lures = cards.probability**self.plausibility
         lures[np.arange(count), cards.truth] = 0
         error = np.where(misled & (rng.random(count) < self.following), 0, pick(lures, rng))
