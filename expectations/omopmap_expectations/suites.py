@@ -3,7 +3,6 @@
 Each description completes "Expected ...", and is what a user reads when the expectation fails.
 """
 
-from collections.abc import Collection
 from typing import Any
 
 from great_expectations import expectations as gxe
@@ -45,14 +44,12 @@ def scores_suite(fields: int) -> Suite:
     ]
 
 
-def mapping_suite(
-    columns: Collection[str], fields: Collection[str], statuses: list[str], kinds: list[str]
-) -> Suite:
-    """A row per pair: `source` and `target` (empty for none), `group`, `status`, `kind`,
-    `probability` and `decided_by`, with `alone`: whether it is its column's only pair."""
+def mapping_suite(statuses: list[str], kinds: list[str]) -> Suite:
+    """A row per pair: the columns of `labels_suite`, `group`, `status`, `kind`, `probability`,
+    `decided_by`, and `alone`: whether it is its column's only pair."""
     none, settled = Column("kind") == "none", Column("status").is_in(["reviewed", "auto"])
     return [
-        *_known_ends(columns, fields),
+        *_known_ends(),
         gxe.ExpectCompoundColumnsToBeUnique(
             column_list=["source", "target", "group"], description="each pair only once"
         ),
@@ -73,11 +70,12 @@ def mapping_suite(
     ]
 
 
-def labels_suite(columns: Collection[str], fields: Collection[str]) -> Suite:
-    """A row per label: `source` and `target` (empty for "maps to nothing")."""
+def labels_suite() -> Suite:
+    """A row per label: `source` and `target` (empty for none), and whether each is one that exists
+    or is empty: `in_dictionary` and `in_cdm`."""
     return [
         gxe.ExpectColumnValuesToMatchRegex(column="source", regex=r"\S", description="a column"),
-        *_known_ends(columns, fields),
+        *_known_ends(),
         gxe.ExpectTableRowCountToBeBetween(min_value=1, description="at least one label"),
     ]
 
@@ -92,10 +90,10 @@ def _named(what: str) -> Suite:
     ]
 
 
-def _known_ends(columns: Collection[str], fields: Collection[str]) -> Suite:
+def _known_ends() -> Suite:
     return [
-        _among("source", ["", *columns], "a column of the dictionary"),
-        _among("target", ["", *fields], "a field of the CDM"),
+        _among("in_dictionary", [True], "a column of the dictionary"),
+        _among("in_cdm", [True], "a field of the CDM"),
     ]
 
 

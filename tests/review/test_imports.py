@@ -1,6 +1,7 @@
 from omopmap.review.cards import column_card
 from omopmap.review.histories import histories
 from omopmap.review.imports import Imported, import_pairs
+from omopmap.review.lessons import released_sources
 from omopmap.schema.mapping import Kind, Pair, Status
 from tests.workspaces import GENDER, ONE, YEAR
 
@@ -38,7 +39,10 @@ def test_a_guess_is_imported_as_a_proposal_even_where_the_matcher_was_sure(desk)
 
 def test_a_column_with_one_unfinished_arrow_stays_open(desk):
     take(desk, pair(BORN, YEAR), pair(BORN, GENDER, Status.PROPOSED))
+    assert desk.mapped(BORN) == {YEAR: "reviewed", GENDER: "proposed"}
     assert desk.is_open(BORN)
+    desk.sign()
+    assert released_sources(desk.workspace) == []
 
 
 def test_importing_again_adds_only_what_differs_and_spares_stewards_answers(desk):

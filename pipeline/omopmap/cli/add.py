@@ -45,6 +45,8 @@ def add(
     by: Annotated[str | None, Option(help="Who imports. Default: your login.")] = None,
 ) -> None:
     """Register a source, or a new version of its dictionary."""
+    if Path(name).suffix and Path(name).is_file():
+        raise OmopmapError(f"{name} is a file. Put a name first: `omopmap add NAME FILE...`.")
     if (labelled or trust) and not mapping:
         raise OmopmapError("--labelled and --trust are about a mapping. Give it with --mapping.")
     if labelled and train is False:

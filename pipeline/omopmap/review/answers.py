@@ -9,7 +9,7 @@ from omopmap.review.patterns.domains import DOMAINS, counterparts
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Field
-from omopmap.schema.decision import Scope, Target, Verb
+from omopmap.schema.decision import Scope, Target
 from omopmap.schema.mapping import Kind, infer_kind
 
 NOTHING = Target("", "", Kind.NONE)
@@ -40,8 +40,7 @@ def check_note(text: str) -> str:
 def shown_targets(review: Review, column: int) -> tuple[Target, ...]:
     """The answer that a card opens with: the settled one, or else an imported proposal."""
     verdict = review.ledger.verdict(Scope.COLUMN, column)
-    proposals = (d.targets for d in verdict.standing if d.verb is Verb.PROPOSE)
-    return verdict.targets or next(proposals, ())
+    return verdict.targets or (verdict.proposal.targets if verdict.proposal else ())
 
 
 def follows_domain(review: Review, column: int, answer: Answer, *, blind: bool) -> bool:
@@ -70,7 +69,7 @@ def to_targets(
         for target in before or [_usual(review, column, chosen)]:
             group = target.group if answer.group is None else check_note(answer.group)
             kind = answer.kinds.get(j, target.kind)
-            targets.append(replace(target, kind=kind, group=group, score=score))
+            targets.append(replace(target, kind=kind, group=group, score=score, finished=False))
     if not targets:
         nothing = next((target for target in shown if not target.table), NOTHING)
         targets = [replace(nothing, score=float(scores.nothing[column]))]
@@ -87,7 +86,7 @@ def _usual(review: Review, column: int, chosen: Field) -> Target:
 
 def _group(review: Review, column: int, chosen: Field) -> str:
     """Each of a numbered run makes an event row of its own; `dx3_date` joins that of `dx3`."""
-    if chosen.table not in _REPEATING or review.families.number(column) is None:
+    if chosen.table not in _REPEATING or not review.families.numbered(column):
         return ""
     for other in review.families.companions(column):
         targets = review.ledger.verdict(Scope.COLUMN, other).targets

@@ -1,10 +1,10 @@
 """The draft: people's answers, their disputes, and the matcher's pairs where no one has ruled."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
-from omopmap.review.answers import shown_targets
 from omopmap.review.calibration import boost_recall
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
@@ -15,6 +15,8 @@ from omopmap.schema.coverage import unfed_required
 from omopmap.schema.decision import Decision, Origin, Scope, Target
 from omopmap.schema.mapping import Pair, Status
 from omopmap.schema.release import Draft, Progress
+
+_worked_out: WeakKeyDictionary[Review, list[list[Pair]]] = WeakKeyDictionary()
 
 
 def build_draft(review: Review) -> Draft:
@@ -52,8 +54,14 @@ def build_draft(review: Review) -> Draft:
     )
 
 
-def column_pairs(review: Review) -> list[list[Pair]]:
-    """Each column's rows of the mapping."""
+def column_pairs(review: Review) -> Sequence[Sequence[Pair]]:
+    """Each column's rows of the mapping. They are worked out once for a review."""
+    if review not in _worked_out:
+        _worked_out[review] = _column_pairs(review)
+    return _worked_out[review]
+
+
+def _column_pairs(review: Review) -> list[list[Pair]]:
     ledger, dictionary = review.ledger, review.dictionary
     pairs: list[list[Pair]] = [[] for _ in dictionary.columns]
     model, scored_at = f"model {review.scores.model}", review.source.scored_at
@@ -66,11 +74,11 @@ def column_pairs(review: Review) -> list[list[Pair]]:
     for i, verdict in ledger.columns.items():
         if verdict.settled or verdict.disputed:
             pairs[i] = decided_pairs(ledger, Item(Scope.COLUMN, i))
-        elif imported := shown_targets(review, i):
+        elif proposal := verdict.proposal:
             column = dictionary.columns[i]
             pairs[i] = [
-                _pair((column.table, column.name), target, Status.PROPOSED)
-                for target in imported
+                _proposed((column.table, column.name), target, proposal)
+                for target in proposal.targets
                 if review.cdm.index.get(target.key) not in verdict.rejected
             ]
     return pairs
@@ -120,6 +128,13 @@ def _probability(ledger: Ledger, decision: Decision, target: Target) -> float | 
     """That the pair is right, going by the decision's assessment."""
     right = ledger.chance(decision, target)
     return 1 - right if decision.rejected and right is not None else right
+
+
+def _proposed(source: tuple[str, str], target: Target, proposal: Decision) -> Pair:
+    if not target.finished:
+        return _pair(source, target, Status.PROPOSED)
+    pair = _pair(source, target, Status.REVIEWED)
+    return replace(pair, decided_by=author(proposal), decided_at=proposal.at)
 
 
 def _pair(source: tuple[str, str], target: Target, status: Status) -> Pair:

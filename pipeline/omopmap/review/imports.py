@@ -32,7 +32,8 @@ def import_pairs(
 ) -> Imported:
     """Record `pairs` as decisions that are marked as imported, and are no one's history.
 
-    A column is settled only where all its pairs are `reviewed`; otherwise they are proposals.
+    A column is settled only where all its pairs are `reviewed`. Otherwise it stays open, with its
+    `reviewed` pairs as such and the others as proposals.
     """
     ledger, now = load_ledger(workspace, source, version), datetime.now(UTC)
     grouped = defaultdict(list)
@@ -44,7 +45,7 @@ def import_pairs(
     made, unchanged, kept = [], 0, 0
     for item, rows in grouped.items():
         verb = Verb.ANSWER if all(row.status is Status.REVIEWED for row in rows) else Verb.PROPOSE
-        targets = tuple(Target(*r.target, r.kind, r.group, r.logic, r.comment) for r in rows)
+        targets = tuple(_target(row, verb) for row in rows)
         verdict = ledger.verdict(*item)
         if any(verb is Verb.PROPOSE or a.origin is not Origin.IMPORT for a in verdict.answers):
             kept += 1
@@ -58,3 +59,8 @@ def import_pairs(
         append(workspace, source, made, hashlib.sha256(ascii(content).encode()).hexdigest())
     decided = sum(decision.verb is Verb.ANSWER for decision in made)
     return Imported(decided, len(made) - decided, unchanged, kept)
+
+
+def _target(pair: Pair, verb: Verb) -> Target:
+    finished = verb is Verb.PROPOSE and pair.status is Status.REVIEWED and bool(pair.target_column)
+    return Target(*pair.target, pair.kind, pair.group, pair.logic, pair.comment, finished=finished)

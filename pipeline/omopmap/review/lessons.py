@@ -39,7 +39,9 @@ def released_sources(workspace: Workspace) -> list[LabelledSource]:
     for source in list_sources(workspace):
         if source.trains and (release := _newest(workspace, source)):
             version = load_version(workspace, source, release.manifest.dictionary_version)
-            labelled = to_labelled(source.name, source.family, version.dictionary, release.pairs)
+            unfinished = {key(*column) for column in release.open}
+            pairs = (pair for pair in release.pairs if pair.source not in unfinished)
+            labelled = to_labelled(source.name, source.family, version.dictionary, pairs)
             if labelled.answers:
                 signed.append((release.manifest.signed_at, labelled))
     return [labelled for _, labelled in sorted(signed, key=lambda row: row[0])]

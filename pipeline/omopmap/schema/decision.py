@@ -53,6 +53,8 @@ class Target:
     comment: str = ""
     score: float | None = None
     """The matcher's probability at the time; None where the steward did not pick this one out."""
+    finished: bool = False
+    """In an imported proposal, a pair that was decided although its column's others were not."""
 
     @property
     def key(self) -> Key:

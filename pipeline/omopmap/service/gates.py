@@ -51,9 +51,8 @@ def check_labelled(source: LabelledSource) -> None:
         for column, fields in source.answers.items()
         for field in sorted(fields) or [("", "")]
     ]
-    frame = {"source": [_text(c) for c, _ in ends], "target": [_text(f) for _, f in ends]}
-    suite = _suites().labels_suite(*_known(source.dictionary, load_cdm()))
-    _check(source.name, "labels", suite, frame, [_arrow(*end) for end in ends])
+    frame = _ends(ends, source.dictionary, load_cdm())
+    _check(source.name, "labels", _suites().labels_suite(), frame, [_arrow(*end) for end in ends])
 
 
 def check_scores(name: str, scores: Scores) -> None:
@@ -76,9 +75,8 @@ def check_mapping(name: str, pairs: Sequence[Pair], dictionary: Dictionary, cdm:
     if not pairs:
         return
     count = Counter(pair.source for pair in pairs)
-    frame = {
-        "source": [_text(pair.source) for pair in pairs],
-        "target": [_text(pair.target) for pair in pairs],
+    ends = [(pair.source, pair.target) for pair in pairs]
+    frame = _ends(ends, dictionary, cdm) | {
         "group": [pair.group for pair in pairs],
         "status": [str(pair.status) for pair in pairs],
         "kind": [str(pair.kind) for pair in pairs],
@@ -86,9 +84,8 @@ def check_mapping(name: str, pairs: Sequence[Pair], dictionary: Dictionary, cdm:
         "decided_by": [pair.decided_by for pair in pairs],
         "alone": [count[pair.source] == 1 for pair in pairs],
     }
-    statuses, kinds = list(map(str, Status)), list(map(str, Kind))
-    suite = _suites().mapping_suite(*_known(dictionary, cdm), statuses, kinds)
-    _check(name, "mapping", suite, frame, [_arrow(pair.source, pair.target) for pair in pairs])
+    suite = _suites().mapping_suite(list(map(str, Status)), list(map(str, Kind)))
+    _check(name, "mapping", suite, frame, [_arrow(*end) for end in ends])
 
 
 def _check(
@@ -127,8 +124,14 @@ def _labels(records: Sequence[Column | Field]) -> list[str]:
     return [f"{record.table}.{record.name}" for record in records]
 
 
-def _known(dictionary: Dictionary, cdm: Cdm) -> tuple[list[str], list[str]]:
-    return list(map(_text, dictionary.index)), list(map(_text, cdm.index))
+def _ends(ends: Sequence[tuple[Key, Key]], dictionary: Dictionary, cdm: Cdm) -> dict[str, Any]:
+    """Membership is worked out here: a suite that held 12,000 names would take seconds to run."""
+    return {
+        "source": [_text(column) for column, _ in ends],
+        "target": [_text(field) for _, field in ends],
+        "in_dictionary": [column in dictionary.index or not any(column) for column, _ in ends],
+        "in_cdm": [field in cdm.index or not any(field) for _, field in ends],
+    }
 
 
 def _text(name: Key) -> str:

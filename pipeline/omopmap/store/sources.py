@@ -66,9 +66,10 @@ class Version:
 
 
 def check_name(name: str) -> None:
+    """The error does not quote it: what was given in a name's place may be a database's URL."""
     if not _NAME.fullmatch(name):
         raise OmopmapError(
-            f"{name!r} cannot be a source's name. Use up to 64 letters, digits and underscores, "
+            "That cannot be a source's name. Use up to 64 letters, digits and underscores, "
             "with dots, hyphens or spaces between them."
         )
 

@@ -37,6 +37,10 @@ class Verdict:
         return self.settled and self.answers[-1].by_domain
 
     @property
+    def proposal(self) -> Decision | None:
+        return next((d for d in self.standing if d.verb is Verb.PROPOSE), None)
+
+    @property
     def ruling(self) -> Decision | None:
         """The answer of a lead, where it stands undisputed."""
         rulings = [d for d in self.answers if d.steward.lead and d.origin is Origin.REVIEW]

@@ -1,7 +1,7 @@
 """Numbered families: columns such as `dx1` to `dx25`, which differ only in a number."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from omopmap.schema.dictionary import Column, Dictionary
 
 SMALLEST = 3
 """Two numbered columns are as often two things (`address1`, `address2`; `icd9`, `icd10`)."""
+MOST_COMPANIONS = 8
 
 _NUMBER = re.compile(r"\d+")
 _ORDINAL = re.compile(
@@ -30,23 +31,27 @@ class Families:
         """
         return self._cards.get(column, (column,))
 
-    def number(self, column: int) -> int | None:
-        """The column's place in a numbered run of names, if it is in one."""
-        return self._runs[column][1] if column in self._runs else None
+    def numbered(self, column: int) -> bool:
+        """Whether its name is one of a numbered run, whatever its description."""
+        return column in self._runs
 
     def companions(self, column: int) -> list[int]:
-        """The table's columns with the same place in other runs, the most alike in name first."""
+        """The columns at its place in the table's other runs of that length, the most alike first.
+
+        Where there are very many, as in a questionnaire's grids, none is taken to belong with it.
+        """
         columns = self.dictionary.columns
-        table, name = columns[column].key
-        others = (i for i in self._places[table, self._runs[column][1]] if i != column)
+        name, place = columns[column].key[1], self._places[column]
+        others = (i for i in place if i != column) if len(place) <= MOST_COMPANIONS else ()
         return sorted(others, key=lambda i: -fuzz.partial_ratio(name, columns[i].key[1]))
 
     @cached_property
-    def _places(self) -> dict[tuple[str, int], list[int]]:
+    def _places(self) -> dict[int, list[int]]:
+        lengths = Counter(stem for stem, _ in self._runs.values())
         places = defaultdict(list)
         for i, (stem, number) in sorted(self._runs.items()):
-            places[stem[0], number].append(i)
-        return places
+            places[stem[0], lengths[stem], number].append(i)
+        return {i: place for place in places.values() for i in place}
 
     @cached_property
     def _runs(self) -> dict[int, tuple[tuple[str, ...], int]]:
