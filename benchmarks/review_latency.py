@@ -76,8 +76,8 @@ def time_cards(workspace: Workspace) -> str:
 
 
 def measure(size: int, home: Path) -> None:
-    own = {"database_url": f"sqlite:///{home}/omopmap.db", "files_url": str(home)}
-    workspace = open_workspace(replace(load_settings(home), **own))
+    url = f"sqlite:///{home}/omopmap.db"
+    workspace = open_workspace(replace(load_settings(home), database_url=url, files_url=str(home)))
     add_version(workspace, NAME, dictionary_of(size), load_cdm())
     map_source(workspace, NAME, Matcher())
     print(f"{size:,} columns, at the start: {time_cards(workspace)}")

@@ -4,7 +4,7 @@ from omopmap.errors import OmopmapError
 from omopmap.review import actions
 from omopmap.review.cards import column_card
 from omopmap.review.changes import compare_releases, compare_versions
-from tests.workspaces import ADMITTED, BELIEFS, GENDER, ONE, YEAR, dictionary_of
+from tests.workspaces import ADMITTED, BELIEFS, GENDER, LEAD, ONE, YEAR, dictionary_of
 
 
 def names(records):
@@ -68,6 +68,12 @@ def test_a_new_cdm_follows_renames_and_reopens_what_lost_its_field(desk):
     assert "attribute_definition.attribute_name" in names(change.removed_fields)
     assert "episode.episode_id" in names(change.added_fields)
     assert (change.old_cdm, change.kept, names(change.reopened)) == ("5.3", 1, ["audit.reason"])
+
+
+def test_an_overruled_answer_does_not_come_back_when_the_rulings_field_is_gone(desk):
+    desk.decide("patient.born", YEAR)
+    desk.decide("patient.born", "episode.episode_start_date", by=LEAD)
+    assert desk.load(cdm="5.3").is_open("patient.born")
 
 
 def test_two_releases_are_compared_pair_by_pair(desk):

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from omopmap.schema.catalogue import translate
-from omopmap.schema.decision import Decision, Scope, Target
+from omopmap.schema.decision import Decision, Scope, Target, Verb
 from omopmap.schema.dictionary import Column
 from omopmap.schema.names import Key, key
 from omopmap.store.sources import Version
@@ -80,7 +80,10 @@ class Items:
         return None if position is None else Item(decision.scope, position)
 
     def carry(self, decision: Decision, item: Item) -> Decision | None:
-        """`decision` in this CDM's names; None where its item changed or a target is gone."""
+        """`decision` in this CDM's names; None where its item has changed.
+
+        An answer whose target is gone reopens the item, so that what it overruled stays overruled.
+        """
         if decision.fingerprint != self.describe(item)[3]:
             return None
         named = (*decision.targets, *decision.rejected)
@@ -88,7 +91,8 @@ class Items:
             return decision
         carried = tuple(moved for target in named if (moved := self._move(target)))
         if len(carried) < len(named):
-            return None
+            reopened = replace(decision, verb=Verb.REOPEN, targets=(), rejected=())
+            return None if decision.verb is Verb.REJECT else reopened
         count = len(decision.targets)
         return replace(decision, targets=carried[:count], rejected=carried[count:])
 

@@ -118,7 +118,8 @@ class Ledger:
                 continue
             if kept := self.items.carry(decision, item):
                 carried[item] = (*carried.get(item, ()), kept)
-            elif decision.verb is Verb.ANSWER and decision.origin is not Origin.CHECK:
+            lapsed = kept is None or kept.verb is not decision.verb
+            if lapsed and decision.verb is Verb.ANSWER and decision.origin is not Origin.CHECK:
                 outdated[item] = (*outdated.get(item, ()), decision)
         ledger = replace(
             self,
