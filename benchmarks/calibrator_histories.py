@@ -2,9 +2,10 @@
 
     OMOPMAP_DATA=DIR python benchmarks/calibrator_histories.py
 
-Each history is scored by a network trained on the other four, with the paper's four features.
-Nothing of it reaches that training, not even as consensus. How to train, and for the row "chosen"
-which threshold to use, is decided by leaving one out again among those four.
+Each history is scored by networks trained on the other four, with the paper's four features.
+Nothing of it reaches that training, not even as consensus. Whether the matcher's scores are first
+calibrated, and for the row "chosen" which threshold is used, is decided by leaving one out again
+among those four.
 """
 
 import csv
@@ -18,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
@@ -36,6 +38,7 @@ Pair = tuple[str, str]
 Group = frozenset[int]
 THETA = 0.9
 SEEDS = range(3)
+STEPS = (20, 60)
 THRESHOLDS = {
     f"{target}, {'dynamic' if dynamic else 'static'}": (target, dynamic)
     for target, dynamic in product((Target.F_MEASURE, Target.PRECISION), (True, False))
@@ -49,18 +52,6 @@ class Choice:
     seconds: float
 
 
-@dataclass(frozen=True)
-class Training:
-    calibrated: bool
-    """Whether the matcher's scores are first made probabilities, as omopmap's own are."""
-    pretrained: bool
-    """Whether it starts from the bundled weights."""
-    steps: int
-
-
-TRAININGS = [Training(*values) for values in product((False, True), (False, True), (20, 60))]
-
-
 def read_log(path: Path) -> list[Choice]:
     """The pairs that one person matched, each timed from their previous answer."""
     lines = [line.split("|") for line in path.read_text(encoding="utf-8").splitlines()]
@@ -71,8 +62,9 @@ def read_log(path: Path) -> list[Choice]:
             continue
         now = datetime.fromisoformat(line[0].strip())
         if line[4] == "matched":
-            seconds = (now - last).total_seconds()
-            choices.append(Choice((line[-2], attribute), float(line[-1]), seconds))
+            seconds, stated = (now - last).total_seconds(), float(line[-1])
+            confidence = stated / 100 if stated > 1 else stated  # A few were typed as percentages.
+            choices.append(Choice((line[-2], attribute), confidence, seconds))
         last = now
     return choices
 
@@ -89,7 +81,7 @@ class Study:
             self.score = {(r["candName"], r["targName"]): float(r["ADnEV"]) for r in rows}
         self.probability = cache(self._probability)
         self.estimates = cache(self._estimates)
-        self.network = cache(self._network)
+        self.networks = cache(self._networks)
 
     def _probability(self, known: Group) -> dict[Pair, float]:
         """The matcher's scores, calibrated on the pairs that the `known` people chose."""
@@ -115,36 +107,40 @@ class Study:
         right = tuple(pair in self.reference for pair in self.pairs[person])
         return LabelledHistory(decisions, right, len(self.reference))
 
-    def _network(self, known: Group, training: Training, seed: int) -> PoWareMatch:
+    def _networks(self, known: Group, calibrated: bool, seed: int) -> list[PoWareMatch]:
+        """From new and from the bundled weights, briefly and longer: too little data to choose."""
         torch.manual_seed(seed)
-        network = (
-            load_weights((BUNDLED / WEIGHTS).read_bytes()) if training.pretrained else PoWareMatch()
-        )
-        histories = [self.history(person, known, training.calibrated) for person in sorted(known)]
+        histories = [self.history(person, known, calibrated) for person in sorted(known)]
         batch = [Example(encode(h.decisions), h.targets()) for h in histories]
-        fit(network, repeat(batch, training.steps), steps=training.steps, rate=5e-3)
-        return network
+        networks = []
+        for steps in STEPS:
+            for network in PoWareMatch(), load_weights((BUNDLED / WEIGHTS).read_bytes()):
+                fit(network, repeat(batch, steps), steps=steps, rate=5e-3)
+                networks.append(network)
+        return networks
 
-    def _estimates(self, person: int, known: Group, training: Training, seed: int) -> Estimates:
-        rows = torch.from_numpy(encode(self.history(person, known, training.calibrated).decisions))
-        logits = self.network(known, training, seed)(rows[:, None])
-        return Estimates(*logits[:, 0].sigmoid().detach().numpy().T)
+    def _estimates(self, person: int, known: Group, calibrated: bool, seed: int) -> Estimates:
+        rows = torch.from_numpy(encode(self.history(person, known, calibrated).decisions))
+        logits = [
+            network(rows[:, None])[:, 0] for network in self.networks(known, calibrated, seed)
+        ]
+        return Estimates(*torch.stack(logits).sigmoid().mean(dim=0).detach().numpy().T)
 
     def filtered(
         self, person: int, known: Group, thresholds: Sequence[str], seed: int
     ) -> set[Pair]:
-        """Filter by the training, and the one of `thresholds`, that do best within `known`."""
+        """Filter by the scores, and the one of `thresholds`, that do best within `known`."""
 
-        def error(training: Training) -> float:
+        def error(calibrated: bool) -> float:
             right = {p: [pair in self.reference for pair in self.pairs[p]] for p in known}
-            estimates = {p: self.estimates(p, known - {p}, training, seed).right for p in known}
+            estimates = {p: self.estimates(p, known - {p}, calibrated, seed).right for p in known}
             return float(sum(log_loss(right[p], estimates[p]) for p in known))
 
-        training = min(TRAININGS, key=error)
+        calibrated = min((False, True), key=error)
 
         def keep(who: int, group: Group, name: str) -> set[Pair]:
             target, dynamic = THRESHOLDS[name]
-            estimates = self.estimates(who, group, training, seed)
+            estimates = self.estimates(who, group, calibrated, seed)
             return process(self.pairs[who], estimates, target, dynamic=dynamic)
 
         def merit(name: str) -> float:
@@ -153,7 +149,7 @@ class Study:
         return keep(person, known, max(thresholds, key=merit))
 
     def without_order(
-        self, person: int, known: Group, model: LogisticRegression | RandomForestClassifier
+        self, person: int, known: Group, calibrated: bool, model: BaseEstimator
     ) -> set[Pair]:
         def table(history: LabelledHistory) -> list[tuple[float | None, ...]]:
             return [
@@ -161,10 +157,10 @@ class Study:
                 for d in history.decisions
             ]
 
-        histories = [self.history(other, known, calibrated=True) for other in sorted(known)]
+        histories = [self.history(other, known, calibrated) for other in sorted(known)]
         right = np.concatenate([history.right for history in histories])
         model.fit(np.concatenate([table(history) for history in histories]), right)
-        keeps = model.predict(table(self.history(person, known, calibrated=True)))
+        keeps = model.predict(table(self.history(person, known, calibrated)))
         last = dict(zip(self.pairs[person], keeps, strict=True))
         return {pair for pair, keep in last.items() if keep}
 
@@ -193,7 +189,7 @@ class Study:
 def filters(study: Study, person: int, seed: int) -> dict[str, set[Pair]]:
     known, given = study.everyone - {person}, set(study.pairs[person])
     stated = [(choice.pair, choice.confidence) for choice in study.people[person]]
-    forest = RandomForestClassifier(random_state=seed)
+    models = {"logistic": LogisticRegression(), "forest": RandomForestClassifier(random_state=seed)}
     return {
         "as given (target: recall)": given,
         **{
@@ -202,8 +198,12 @@ def filters(study: Study, person: int, seed: int) -> dict[str, set[Pair]]:
             )[0]
             for name, (target, dynamic) in THRESHOLDS.items()
         },
-        "no order: logistic regression": study.without_order(person, known, LogisticRegression()),
-        "no order: random forest": study.without_order(person, known, forest),
+        **{
+            f"no order: {name}, {scores} scores": study.without_order(
+                person, known, scores == "calibrated", model
+            )
+            for (name, model), scores in product(models.items(), ("raw", "calibrated"))
+        },
         **{f"PoWareMatch: {n}": study.filtered(person, known, [n], seed) for n in THRESHOLDS},
         "PoWareMatch: chosen": study.filtered(person, known, list(THRESHOLDS), seed),
         "a perfect filter": given & study.reference,

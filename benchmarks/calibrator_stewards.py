@@ -177,6 +177,7 @@ def main(matcher: Path | None = None) -> None:
         print(f"| {setting.name} | {habit} | {cells} | {max(good['r'], poor['r']):.2f} |")
     for count in (300, 3000, 12_000):
         history = work(dirichlet_cards(count, rng), "slips", 0.9, SETTINGS[0], rng).decisions
+        calibrator.judge(history)
         start = time.process_time()
         for _ in range(20):
             calibrator.judge(history)

@@ -62,7 +62,7 @@ def encode(history: Sequence[Evidence]) -> Floats:
     rejects = kind == codes[Verdict.REJECT]
     support = np.where(rejects, 1 - column("score"), column("score"))
     rival = np.where(rejects, np.nan, column("rival"))
-    confidence = 2 * column("confidence") - 1
+    confidence = 2 * column("confidence").clip(0, 1) - 1
     time = np.log1p(column("seconds").clip(0, 600)) - 2.5
     others = column("others")
     consensus: Floats = np.where(others > 0, column("agreeing") / others.clip(min=1), np.nan)
