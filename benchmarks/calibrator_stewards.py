@@ -114,7 +114,7 @@ def work(
     cards: Cards, habit: str, accuracy: float, setting: Setting, rng: Generator
 ) -> LabelledHistory:
     probability, truth = cards
-    count, answers = truth.shape
+    count, answers = len(truth), truth.shape[1]
     risk, lure = HABITS[habit](cards, rng)
     right = risk <= np.quantile(risk, accuracy)
     taken = np.where(right[:, None], truth, np.arange(answers) == lure[:, None])
