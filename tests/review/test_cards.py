@@ -3,7 +3,7 @@ import pytest
 from omopmap.review import actions
 from omopmap.review.cards import column_card, search_fields
 from omopmap.review.patterns.families import Families
-from omopmap.review.views import State, needs, rows
+from omopmap.review.views import State, find, last_action, needs, rows, tally
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from tests.workspaces import CONDITION, GENDER, ONE, TWO, YEAR
 
@@ -69,16 +69,26 @@ def test_any_column_can_be_found_by_table_state_name_or_target(desk):
     desk.decide("patient.born", by=TWO)
 
     def found(**query):
-        return [
-            desk.review.dictionary.columns[row.column].name for row in rows(desk.review, **query)
-        ]
+        return [desk.review.dictionary.columns[i].name for i in find(desk.review, **query)]
 
     assert found(table=desk.table("patient")) == ["id", "born", "sex"]
     assert found(state=State.REVIEWED) == found(text="GENDER_source") == ["sex"]
     assert found(state=State.DISPUTED) == ["born"]
     assert "changed_by" in found(state=State.AUTO)
     progress = desk.draft.progress
-    assert [len(found(state=state)) for state in State] == [getattr(progress, s) for s in State]
+    counts = {state: getattr(progress, state) for state in State}
+    assert tally(desk.review) == {state: len(found(state=state)) for state in State} == counts
+    [row] = rows(desk.review, [desk.column("patient.sex")])
+    assert (row.state, row.fields) == (State.REVIEWED, (desk.field(GENDER),))
+
+
+def test_the_last_action_is_what_an_undo_would_withdraw(desk):
+    assert last_action(desk.review, ONE) == []
+    actions.decide(desk.review, desk.request(), dict.fromkeys((1, 2), actions.Answer()))
+    desk.decide("stay.origin", by=TWO)
+    desk.decide("audit.reason")
+    desk.undo()
+    assert [decision.name for decision in last_action(desk.review, ONE)] == ["born", "sex"]
 
 
 def test_a_required_field_is_needed_until_something_settled_feeds_it(desk):

@@ -1,15 +1,17 @@
 """Many columns at once: a table for bulk decisions, a search, the disputes, the required fields."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import takewhile
 
 from omopmap.review.draft import column_pairs, decided_pairs
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
-from omopmap.schema.decision import Scope
+from omopmap.schema.decision import Decision, Scope, Steward
 from omopmap.schema.mapping import Pair, Status
 
 
@@ -50,26 +52,48 @@ class Need:
     """The open or disputed columns that may come to feed it."""
 
 
-def rows(
-    review: Review, *, table: int | None = None, state: State | None = None, text: str = ""
-) -> list[Row]:
-    """The columns that match, in order. `text` is looked for in names, descriptions and targets."""
-    ledger, waiting, words = review.ledger, set(review.queue), text.casefold().split()
-    found = []
-    for i, pairs in enumerate(column_pairs(review)):
-        if table is not None and review.dictionary.table_of[i] != table:
-            continue
-        if i in ledger.disputed or i in waiting:
-            own = State.OPEN if i in waiting else State.DISPUTED
-        else:
-            own = State.REVIEWED if i in ledger.known.columns else State.AUTO
-        column = review.dictionary.columns[i]
-        targets = " ".join(f"{pair.target_table}.{pair.target_column}" for pair in pairs)
-        content = f"{column.table}.{column.name} {column.description} {targets}".casefold()
-        if state in (None, own) and all(word in content for word in words):
-            fields = tuple(review.cdm.index[pair.target] for pair in pairs if pair.target_table)
-            found.append(Row(i, own, tuple(pairs), fields))
+def states(review: Review) -> list[State]:
+    """Each column's."""
+    found = [State.AUTO] * len(review.dictionary.columns)
+    for state, columns in _not_auto(review).items():
+        for i in columns:
+            found[i] = state
     return found
+
+
+def tally(review: Review) -> dict[State, int]:
+    """How many columns are in each state."""
+    counts = {state: len(columns) for state, columns in _not_auto(review).items()}
+    return counts | {State.AUTO: len(review.dictionary.columns) - sum(counts.values())}
+
+
+def find(
+    review: Review, *, table: int | None = None, state: State | None = None, text: str = ""
+) -> list[int]:
+    """The columns that match, in order. `text` is looked for in names, descriptions and targets."""
+    table_of, words = review.dictionary.table_of, text.casefold().split()
+    found = [
+        i
+        for i, own in enumerate(states(review))
+        if state in (None, own) and table in (None, table_of[i])
+    ]
+    return [i for i in found if _mentions(review, i, words)] if words else found
+
+
+def rows(review: Review, columns: Iterable[int]) -> list[Row]:
+    own, pairs, index = states(review), column_pairs(review), review.cdm.index
+    return [
+        Row(i, own[i], tuple(pairs[i]), tuple(index[p.target] for p in pairs[i] if p.target_table))
+        for i in columns
+    ]
+
+
+def last_action(review: Review, steward: Steward) -> list[Decision]:
+    """The decisions that the steward's next undo would withdraw; empty where there are none."""
+    ledger = review.ledger
+    own = reversed(ledger.actions.get(steward.name, ()))
+    last = next((d.action for d in own if d.action not in ledger.undone), 0)
+    return list(takewhile(lambda d: d.action == last, ledger.decisions[last - 1 :])) if last else []
 
 
 def disputes(review: Review) -> list[Dispute]:
@@ -109,3 +133,18 @@ def needs(review: Review) -> list[Need]:
         Need(j, constants.get(j, ()), tuple(proposed[review.cdm.fields[j].key]))
         for j in sorted(fields)
     ]
+
+
+def _not_auto(review: Review) -> dict[State, Collection[int]]:
+    return {
+        State.OPEN: review.queue,
+        State.REVIEWED: review.ledger.known.columns,
+        State.DISPUTED: review.ledger.disputed,
+    }
+
+
+def _mentions(review: Review, column: int, words: list[str]) -> bool:
+    own = review.dictionary.columns[column]
+    targets = " ".join(".".join(pair.target) for pair in column_pairs(review)[column])
+    content = f"{own.table}.{own.name} {own.description} {targets}".casefold()
+    return all(word in content for word in words)
