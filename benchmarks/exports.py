@@ -18,7 +18,7 @@ from omopmap.exports.formats import FORMATS, export
 from omopmap.exports.outputs import render_outputs
 from omopmap.matching.known import Known
 from omopmap.matching.roles import ROLES
-from omopmap.matching.scores import Scores, Thresholds
+from omopmap.matching.scores import Floats, Scores, Thresholds
 from omopmap.matching.suggestion import Suggestion
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
@@ -28,6 +28,10 @@ from omopmap.schema.mapping import Status
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 COPIES = (5, 18, 177)
+
+
+def random(*shape: int) -> Floats:
+    return np.random.default_rng(0).random(shape, np.float32)
 
 
 def repeated(copies: int) -> Suggestion:
@@ -44,17 +48,17 @@ def repeated(copies: int) -> Suggestion:
         for n in range(copies)
         for p in mapped
     ]
-    random, count = partial(np.random.default_rng(0).random, dtype="f"), len(dictionary.columns)
+    count = len(dictionary.columns)
     scores = Scores(
         dictionary,
         cdm,
         model="random",
         thresholds=Thresholds(0.4, 0.9, 0.9, 0.95),
-        probability=random((count, len(cdm.fields))),
+        probability=random(count, len(cdm.fields)),
         nothing=random(count),
-        feeds=random((len(dictionary.tables), len(cdm.tables))),
-        roles=random((count, len(ROLES))),
-        vectors=random((count, 8)),
+        feeds=random(len(dictionary.tables), len(cdm.tables)),
+        roles=random(count, len(ROLES)),
+        vectors=random(count, 8),
     )
     return Suggestion(scores, Known(), pairs, range(count))
 

@@ -87,8 +87,11 @@ def create_cdm(connection, spec, constraints=True):
 def run_dbt(connection, content):
     """Build a project's models as dbt does: render each with Jinja, staging first."""
     archive = zipfile.ZipFile(io.BytesIO(content))
+    [(default,)] = connection.execute("SELECT current_schema()").fetchall()
     sources = {
-        (source["name"], table["name"]): jinja2.Template(table["identifier"]).render()
+        (source["name"], table["name"]): jinja2.Template(
+            f"{source['schema']}.{table['identifier']}"
+        ).render(var=lambda name, default: default, target={"schema": default})
         for source in yaml.safe_load(archive.read("models/sources.yml"))["sources"]
         for table in source["tables"]
     }
