@@ -11,7 +11,7 @@ from omopmap.schema.dictionary import Column
 from omopmap.schema.mapping import Pair
 
 if TYPE_CHECKING:
-    from omopmap.review.changes import VersionChange
+    from omopmap.review.changes import ReleaseChange, VersionChange
 
 
 def diff(
@@ -23,14 +23,20 @@ def diff(
     ] = False,
 ) -> None:
     """Compare two releases of a source, or two versions of its dictionary."""
-    from omopmap.review.changes import compare_releases, compare_versions
+    from omopmap.review.changes import ReleaseChange, compare_releases, compare_versions
     from omopmap.store.workspace import open_workspace
 
     workspace = open_workspace(create=False)
-    if dictionary:
-        show_versions(compare_versions(workspace, name, old, new))
-        return
-    change = compare_releases(workspace, name, old, new)
+    change = (compare_versions if dictionary else compare_releases)(workspace, name, old, new)
+    if old is None and change.new == 1:
+        say(f"{name} has only one {'version' if dictionary else 'release'}: nothing to compare.")
+    elif isinstance(change, ReleaseChange):
+        _show_releases(change)
+    else:
+        show_versions(change)
+
+
+def _show_releases(change: "ReleaseChange") -> None:
     say(
         f"Release {change.old} to {change.new}: {len(change.added):,} added, "
         f"{len(change.removed):,} removed, {len(change.changed):,} changed."

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from omopmap.matching.scores import Scores
-from omopmap.review.ledger.verdicts import join
+from omopmap.review.ledger.verdicts import distinct, join
 from omopmap.review.patterns.domains import DOMAINS, counterparts
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
@@ -73,11 +73,10 @@ def to_targets(
     if not targets:
         nothing = next((target for target in shown if not target.table), NOTHING)
         targets = [replace(nothing, score=float(scores.nothing[column]))]
-    targets = list({(target.key, target.group): target for target in targets}.values())
     logic = None if answer.logic is None else check_note(answer.logic)
     if logic is None or logic == join(target.logic for target in targets):
-        return tuple(targets)
-    return tuple(replace(target, logic=logic) for target in targets)
+        return distinct(targets)
+    return distinct(replace(target, logic=logic) for target in targets)
 
 
 def _usual(review: Review, column: int, chosen: Field) -> Target:

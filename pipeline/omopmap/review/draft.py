@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from omopmap.review.calibration import boost_recall
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
-from omopmap.review.ledger.verdicts import Verdict, join
+from omopmap.review.ledger.verdicts import Verdict, distinct, join
 from omopmap.review.patterns.domains import domain_rule
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
@@ -78,7 +78,7 @@ def _column_pairs(review: Review) -> list[list[Pair]]:
             column = dictionary.columns[i]
             pairs[i] = [
                 _proposed((column.table, column.name), target, proposal)
-                for target in proposal.targets
+                for target in distinct(proposal.targets)
                 if review.cdm.index.get(target.key) not in verdict.rejected
             ]
     return pairs

@@ -17,8 +17,6 @@ def obstacle(source: Source, draft: Draft) -> str:
             f"{source.name} has {disputes:,} in dispute. A lead settles them in the review app, "
             "and can then sign."
         )
-    if not draft.settled:
-        return f"Nothing in {source.name} is settled yet. Review it, or import its mapping, first."
     return ""
 
 

@@ -87,6 +87,14 @@ def join(texts: Iterable[str]) -> str:
     return "\n".join(dict.fromkeys(filter(None, texts)))
 
 
+def distinct(targets: Iterable[Target]) -> tuple[Target, ...]:
+    """The first for each field and group: a change of CDM can make two fields one."""
+    first: dict[object, Target] = {}
+    for target in targets:
+        first.setdefault((target.key, target.group), target)
+    return tuple(first.values())
+
+
 def _replaces(decision: Decision, earlier: Decision) -> bool:
     """Nobody replaces an answer that they were not shown, and only a lead another person's."""
     if decision.verb is Verb.REJECT:
@@ -107,7 +115,7 @@ def _details(answers: tuple[Decision, ...], items: Items) -> tuple[Target, ...]:
     for answer in reversed(unseen):
         earlier = {target.key: target for target in answer.targets}
         targets = tuple(_merge(earlier[target.key], target, items) for target in targets)
-    return targets
+    return distinct(targets)
 
 
 def _merge(earlier: Target, later: Target, items: Items) -> Target:
