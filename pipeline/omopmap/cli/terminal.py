@@ -9,9 +9,9 @@ import typer
 def say(*lines: str, err: bool = False) -> None:
     """Print each as one line, without the control characters that could drive the terminal."""
     if lines:
-        typer.echo(
-            "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", line) for line in lines), err=err
-        )
+        text = "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", line) for line in lines)
+        # In UTF-8 whatever the locale, which may have no way to write a dictionary's language.
+        typer.echo(text.encode(errors="replace"), err=err)
 
 
 def show(title: str, lines: Sequence[str], most: int | None = None) -> None:

@@ -12,7 +12,7 @@ YAML_NODES = 3_000_000
 COLUMNS = 200_000
 ROWS = 1_048_576
 """Of one sheet, as in Excel."""
-CELLS = 20_000_000
+CELLS = 30_000_000
 """Of the rectangle that holds a sheet's content."""
 FAULTS = 1_000
 """Reading stops once a file has this many."""

@@ -1,5 +1,6 @@
 """Reading an existing mapping, and checking it against a dictionary and the CDM."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -44,6 +45,8 @@ class _Checker:
         self.tables = Spellings((table.name for table in dictionary.tables), tables=True)
         self.names = {t.name: Spellings(c.name for c in t.columns) for t in dictionary.tables}
         self.cdm_tables = Spellings((table.name for table in cdm.tables), tables=True)
+        counts = Counter(column.key[1] for column in dictionary.columns)
+        self.only_table = {c.key[1]: c.table for c in dictionary.columns if counts[c.key[1]] == 1}
 
     def check(self, claims: Iterable[Claim]) -> list[Pair]:
         pairs: dict[tuple[Key, Key, str], Pair] = {}
@@ -69,8 +72,11 @@ class _Checker:
         table, name = claim.source
         if not name:
             return None
-        if not table and len(self.dictionary.tables) == 1:
-            table = self.dictionary.tables[0].name
+        table = table or self.tables.find(claim.sheet) or self.only_table.get(name.casefold(), "")
+        if not table:
+            remedy = "Name its table, in a column headed source_table."
+            self._fault(claim, "The source column is in no table, or in several.", remedy)
+            return None
         home = self.tables.find(table)
         if home and (found := self.names[home].find(name)):
             return self.dictionary.columns[self.dictionary.index[key(home, found)]]

@@ -1,6 +1,7 @@
 """Finding a table or a column that another file spells a little differently."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _EXTENSION = re.compile(r"\.(csv|tsv|txt|dat|sas7bdat|xpt|parquet|xlsx?|dta|sav)(\.gz)?$")
@@ -37,6 +38,7 @@ class Spellings:
     def _loosen(self, name: str) -> str:
         """`dbo.Lab Results.csv` is `lab_results`."""
         name = _bare(name).rpartition(".")[2] if self._tables else name.casefold()
+        name = unicodedata.normalize("NFKC", name)
         return re.sub(r"[\s_]+", "_", name.strip('[]"`'))
 
 

@@ -7,9 +7,8 @@ from omopmap.readers.document import Document
 from omopmap.readers.listing import Listing
 from omopmap.readers.sheets.grid import Sheet
 from omopmap.readers.sheets.opening import sheets_of
+from omopmap.readers.sheets.titles import SHEET_NAME_LENGTH
 from omopmap.schema.dictionary import Column
-
-_SHEET_NAME_LENGTH = 31
 
 
 def read(document: Document) -> Listing | None:
@@ -17,7 +16,7 @@ def read(document: Document) -> Listing | None:
     named = {sheet.name: sheet for sheet in sheets}
     overview = named.get("Field Overview") or named.get("Overview") or next(iter(sheets), None)
     needed = ["table", "field"] + ([] if "Field Overview" in named else ["n rows"])
-    found = overview and overview.records(needed, ["type", "description"])
+    found = overview.records(needed, ["type", "description"]) if overview else None
     if overview is None or found is None:
         return None
     listing = Listing(document, "WhiteRabbit scan report")
@@ -42,4 +41,4 @@ def _describe_tables(listing: Listing, sheet: Sheet) -> None:
 def _restore(table: str) -> str:
     """WhiteRabbit puts a number before a name that is too long for a sheet."""
     bare = re.sub(r"^\d+_", "", table)
-    return bare if len(bare) > _SHEET_NAME_LENGTH else table
+    return bare if len(bare) > SHEET_NAME_LENGTH else table

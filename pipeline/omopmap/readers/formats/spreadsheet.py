@@ -12,9 +12,9 @@ from omopmap.readers.sheets.opening import sheets_of
 from omopmap.readers.sheets.vocabulary import concepts
 
 _ASIDE = re.compile(
-    r"\b(notes?|read ?me|about|cover|intro\w*|legend|instructions?|help|glossary|change ?log|"
-    r"changes|history|versions?|revisions?|values?|value ?(sets?|lists?)|codes|code ?lists?|"
-    r"look ?ups?|examples?|samples?|relationships?|indexes|keys)\b",
+    r"\b(notes?|read ?me|about|cover|intro\w*|legend|keys?|guide|overview|instructions?|help|"
+    r"glossary|change ?log|changes|history|versions?|revisions?|values?|value ?(sets?|lists?)|"
+    r"codes|code ?lists?|look ?ups?|examples?|samples?|relationships?|indexes)\b",
     re.IGNORECASE,
 )
 _CONTENTS = re.compile(r"tables?( list| descriptions?)?|index|contents|toc|overview", re.IGNORECASE)
@@ -24,7 +24,9 @@ def read(document: Document) -> Listing:
     listing = Listing(document, "spreadsheet", describes=True)
     sheets = sheets_of(document)
     layouts = {sheet: layout for sheet in sheets if (layout := _layout(sheet))}
-    of_tables = {sheet: layout for sheet, layout in layouts.items() if _lists_tables(sheet, layout)}
+    of_tables = {
+        sheet: layout for sheet, layout in layouts.items() if Role.COLUMN not in layout.positions
+    }
     of_columns = _main({s: layout for s, layout in layouts.items() if s not in of_tables})
     if not of_columns and not of_tables:
         raise document.error(
@@ -49,45 +51,51 @@ def read(document: Document) -> Listing:
 
 def _layout(sheet: Sheet) -> Layout | None:
     layout = None if sheet.hidden else find_layout(sheet)
-    if layout is None or (not _CONTENTS.fullmatch(sheet.name) and holds_data(sheet, layout)):
+    if layout is None:
         return None
-    lists_values = Role.VALUE in layout.positions and Role.COLUMN in layout.positions
-    if lists_values and not layout.positions.keys() & {Role.TYPE, Role.DESCRIPTION}:
-        return None
-    return layout
-
-
-def _lists_tables(sheet: Sheet, layout: Layout) -> bool:
-    header = concepts(layout.cell(layout.header, Role.COLUMN))
-    if Role.TABLE not in layout.positions:
-        return header == {"name"} and _CONTENTS.fullmatch(sheet.name) is not None
-    # Beside "Table", a column "Columns" or "Fields" of numbers counts them.
+    roles = dict(layout.positions)
+    headed = concepts(layout.cell(layout.header, Role.COLUMN))
     names = [layout.cell(row, Role.COLUMN) for row in sheet.head if row > layout.header]
-    return not header or (bool(names) and all(name.isdigit() for name in names))
+    if Role.TABLE in roles and any(names) and all(name.isdigit() for name in names if name):
+        del roles[Role.COLUMN]  # Beside "Table", numbers under "Columns" count them.
+    elif Role.TABLE not in roles and _CONTENTS.fullmatch(sheet.name) and headed == {"name"}:
+        roles[Role.TABLE] = roles.pop(Role.COLUMN)
+    layout = Layout(layout.header, roles)
+    lists_values = Role.VALUE in roles and not roles.keys() & {Role.TYPE, Role.DESCRIPTION}
+    return None if lists_values or holds_data(sheet, layout) else layout
 
 
 def _main(layouts: dict[Sheet, Layout]) -> dict[Sheet, Layout]:
     """Leave out legends, change logs and the like. A table may be called "notes" too, but then
     its sheet is laid out like the others."""
-    usual = {
-        frozenset(layout.positions)
-        for sheet, layout in layouts.items()
-        if not _ASIDE.search(sheet.name.replace("_", " "))
-    }
+    sure = [it for sheet, it in layouts.items() if not _ASIDE.search(sheet.name.replace("_", " "))]
+    usual = {tuple(layout.header.filled) for layout in sure}
+    by_column = any(_names_tables(layout) for layout in sure)
+
+    def is_main(layout: Layout) -> bool:
+        if Role.TYPE in layout.positions and Role.TABLE not in layout.positions:
+            return True
+        return tuple(layout.header.filled) in usual and (_names_tables(layout) or not by_column)
+
+    main = {sheet: layout for sheet, layout in layouts.items() if not sure or is_main(layout)}
+    if len(main) == 1:
+        return main
+    # With a sheet for each table, "Domain" and "Form" are sections of a table.
     return {
         sheet: layout
-        for sheet, layout in layouts.items()
-        if not usual or frozenset(layout.positions) in usual or _defines(layout)
+        if _names_tables(layout)
+        else Layout(layout.header, {r: at for r, at in layout.positions.items() if r != Role.TABLE})
+        for sheet, layout in main.items()
     }
 
 
-def _defines(layout: Layout) -> bool:
-    return Role.TYPE in layout.positions and Role.TABLE not in layout.positions
+def _names_tables(layout: Layout) -> bool:
+    return "table" in concepts(layout.cell(layout.header, Role.TABLE))
 
 
 def _describe_tables(listing: Listing, sheet: Sheet, layout: Layout) -> None:
     for row in sheet.below(layout.header):
-        name = layout.cell(row, Role.TABLE if Role.TABLE in layout.positions else Role.COLUMN)
+        name = layout.cell(row, Role.TABLE)
         texts = layout.cells(row, Role.TABLE_DESCRIPTION) + layout.cells(row, Role.DESCRIPTION)
         if name and texts:
             listing.add_table(name, texts[-1])

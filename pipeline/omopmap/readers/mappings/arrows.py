@@ -34,24 +34,36 @@ def arrow_claims(findings: Findings, specification: Specification, trust: bool) 
     for arrow in arrows:
         if arrow.from_stem:
             onward[arrow.source[1]].append(arrow)
-    joined = set()
+    trusted = {"status": Status.REVIEWED.value} if trust else {}
     for arrow in arrows:
-        if arrow.from_stem:
-            continue
-        for last in onward[arrow.target[1]] if arrow.to_stem else [arrow]:
-            joined |= {("sourceDb", arrow.source), ("cdmDb", last.target)}
-            for texts in _texts(specification, arrow, last):
-                trusted = {"status": Status.REVIEWED} if trust else {}
-                yield parse_claim(findings, arrow.source, last.target, texts | trusted)
-    for database in ("sourceDb", "cdmDb"):
-        for table in specification.tables(database):
-            for field in specification.items(table.get("fields")):
-                name = (text(table, "name"), text(field, "name"))
-                # An arrow that was drawn since the export overrules "maps to nothing".
-                if database == "cdmDb" or (database, name) not in joined:
-                    ends = (name, _NONE) if database == "sourceDb" else (_NONE, name)
-                    for texts in _kept(specification, field):
-                        yield parse_claim(findings, *ends, texts)
+        if not arrow.from_stem:
+            for last in onward[arrow.target[1]] if arrow.to_stem else [arrow]:
+                for texts in _texts(specification, arrow, last):
+                    yield parse_claim(findings, arrow.source, last.target, texts | trusted)
+    # An arrow that was drawn since the export overrules "maps to nothing".
+    drawn = {
+        arrow.source for arrow in arrows if not _kept(specification, _extra(specification, arrow))
+    }
+    for name, texts in _arrowless(specification, "sourceDb"):
+        if name not in drawn:
+            yield parse_claim(findings, name, _NONE, texts)
+    for name, texts in _arrowless(specification, "cdmDb"):
+        yield parse_claim(findings, _NONE, name, texts)
+
+
+def _arrowless(
+    specification: Specification, database: str
+) -> Iterator[tuple[tuple[str, str], dict[str, str]]]:
+    """The pairs that have only one end: "maps to nothing", and constants."""
+    for table in specification.tables(database):
+        for field in specification.items(table.get("fields")):
+            for texts in _kept(specification, field):
+                if text(field, "name"):
+                    yield (text(table, "name"), text(field, "name")), texts
+
+
+def _extra(specification: Specification, arrow: _Arrow) -> Node:
+    return specification.node(arrow.node.get("extraFieldToValue"))
 
 
 def _live_arrows(specification: Specification) -> Iterator[_Arrow]:
@@ -88,7 +100,7 @@ def _texts(specification: Specification, first: _Arrow, last: _Arrow) -> list[di
         "logic": _lines(*(text(node, "logic") for node in path)),
         "comment": _lines(*(text(node, "comment") for node in path)),
     }
-    extra = specification.node(first.node.get("extraFieldToValue"))
+    extra = _extra(specification, first)
     kept = _kept(specification, extra)
     if not kept:
         about_tables = _lines(text(first.between, "logic"), text(first.between, "comment"))

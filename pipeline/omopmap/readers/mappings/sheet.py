@@ -5,50 +5,54 @@ from collections.abc import Iterator
 
 from omopmap.readers.listing import Findings
 from omopmap.readers.mappings.claim import DETAILS, Claim, parse_claim
+from omopmap.readers.sheets.extracts import identifies_people
 from omopmap.readers.sheets.grid import Row, Sheet
 from omopmap.readers.sheets.opening import sheets_of
-from omopmap.readers.sheets.vocabulary import concepts
+from omopmap.readers.sheets.vocabulary import concepts, plain
 
-_DETAILS = {name.replace("_", ""): name for name in DETAILS} | {
-    "reviewstatus": "status",
-    "mappingstatus": "status",
-    "state": "status",
-    "transformation": "logic",
-    "rule": "logic",
-    "comments": "comment",
-    "commentfield": "comment",
-    "note": "comment",
-    "notes": "comment",
+_NAMED = {plain(name): name for name in DETAILS} | {
+    **dict.fromkeys(("reviewstatus", "mappingstatus"), "status"),
+    **dict.fromkeys(("transformation", "rule", "etllogic", "mappinglogic"), "logic"),
+    **dict.fromkeys(("comments", "commentfield", "note", "notes"), "comment"),
+    **dict.fromkeys(("mapsto", "mappedto", "to", "tocolumn", "tofield"), "target_column"),
+    "totable": "target_table",
+    "from": "source_column",
+    "rank": "rank",
 }
-_NOTHING = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "0", "unmapped", "not mapped"}
-_SEVERAL = re.compile(r"\s*[,;|\n]\s*|\s+(?=\w+\.\w)")
+_ENDS = {"source_column", "target_column"}
+_NOTHING = {"", "na", "nan", "none", "null", "0", "unmapped", "notmapped", "nomatch"}
+_SEVERAL = re.compile(r"[,;|\n]| (?=\w+\.\w)")
 
 
 def sheet_claims(findings: Findings) -> Iterator[Claim]:
     """The claims of every sheet that has a mapping's header."""
     sheets = [sheet for sheet in sheets_of(findings.document) if not sheet.hidden]
-    headed = [(sheet, header) for sheet in sheets if (header := _header(sheet))]
+    headed = [(sheet, found) for sheet in sheets if (found := _header(sheet))]
     if not headed:
         raise findings.document.error(
             "This is not a mapping: no header names both a source column and a target column.",
             "Head its columns source_table, source_column, target_table and target_column.",
         )
     for sheet, (header, positions) in headed:
-        if "rank" in map(str.casefold, header.cells) and "status" not in positions:
+        if "rank" in positions and "status" not in positions:
             raise findings.document.error(
                 "These are ranked candidates, which are guesses and not a mapping.",
                 "Give mapping.csv, or keep the right rows and delete the rank column.",
             )
-        yield from _claims(findings, sheet, header, positions)
+        yield from _Rows(findings, sheet, header, positions).claims()
 
 
 def _header(sheet: Sheet) -> tuple[Row, dict[str, int]] | None:
-    above = Row(0, ())
-    for row in sheet.head:
-        positions = _positions(row, above)
-        if {"source_column", "target_column"} <= positions.keys():
-            return row, positions
-        above = row
+    rows = sheet.head
+    for i, row in enumerate(rows):
+        positions = _positions(row, rows[i - 1] if i else Row(0, ()))
+        if positions.keys() >= _ENDS:
+            # A bare "Source" and "Target" may stand over the real header.
+            below = _positions(rows[i + 1], row) if i + 1 < len(rows) else {}
+            if below.keys() > _ENDS and len(below) > len(positions):
+                continue
+            # "Source" and "Destination" head patients' transfers too.
+            return None if identifies_people(row, rows[i + 1 :]) else (row, positions)
     return None
 
 
@@ -57,61 +61,77 @@ def _positions(header: Row, above: Row) -> dict[str, int]:
     ranked, over = [], frozenset[str]()
     for i, cell in enumerate(header.cells):
         over = concepts(above.at(i)) & {"source", "target"} if above.at(i) else over
-        letters = re.sub(r"[\W_]", "", cell.casefold())
-        words = concepts(cell) | ({"target"} if letters in ("mapsto", "mappedto") else set())
-        sides, parts = words & {"source", "target"}, words - {"source", "target", "name"}
-        if letters in _DETAILS:
-            ranked.append((0, i, _DETAILS[letters]))
-        elif words and len(sides) < 2 and parts <= {"table", "column"} and (sides or parts):
-            side = min(sides or over or {"source"})
+        words = concepts(cell) - {"name", "physical"}
+        sides, parts = words & {"source", "target"}, words - {"source", "target"}
+        if plain(cell) in _NAMED:
+            ranked.append((1, i, _NAMED[plain(cell)]))
+        elif words and len(sides) < 2 and parts <= {"table", "column"}:
+            side = min(sides or (over if len(over) == 1 else {"source"}))
             part = "table" if parts == {"table"} else "column"
             ranked.append((0 if sides and parts else 1 if parts else 2, i, f"{side}_{part}"))
     return {name: i for _, i, name in sorted(ranked, reverse=True)}
 
 
-def _claims(
-    findings: Findings, sheet: Sheet, header: Row, positions: dict[str, int]
-) -> Iterator[Claim]:
-    table = ""
-    for row in sheet.below(header):
-        cell = {name: row.at(i) for name, i in positions.items()}
-        if row.filled == header.filled or not "".join(row.cells).strip("-: "):
-            continue
-        table = cell.get("source_table") or table
-        source = _split(table, cell["source_column"], "source_table" in cell)
-        targets = _targets(cell, sheet.name)
-        if not source[1] or (source[1].casefold() in _NOTHING and not cell.get("source_table")):
-            source = ("", "")
-            constant = cell.get("kind", "").lower() == "constant"
-            if not targets[0][1] or not (constant or cell.get("logic")):
-                if targets[0][1] and cell.get("source_table"):
-                    problem = "The row has a source table but no source column."
-                    findings.fault(problem, "Name the column on every row.", row.number, sheet.name)
+class _Rows:
+    def __init__(
+        self, findings: Findings, sheet: Sheet, header: Row, positions: dict[str, int]
+    ) -> None:
+        self.findings, self.sheet, self.header, self.positions = findings, sheet, header, positions
+        # A table may be named on its first row only, and the CDM's by the sheet.
+        self.source_table, self.target_table = "", sheet.name
+
+    def claims(self) -> Iterator[Claim]:
+        for row in self.sheet.below(self.header):
+            cell = {name: row.at(i) for name, i in self.positions.items()}
+            if row.filled == self.header.filled or not "".join(row.cells).strip("-:| "):
                 continue
-        elif len(row.filled) == 1 and "source_table" in cell and " " in source[1]:
-            continue
-        if targets[0][0] and not targets[0][1]:
-            problem = "The row has a target table but no target column."
-            remedy = 'Name the field, or empty both cells for "maps to nothing".'
-            findings.fault(problem, remedy, row.number, sheet.name)
-            continue
-        for target in targets:
-            yield parse_claim(findings, source, target, cell, row.number, sheet.name)
+            source, targets = self._source(row, cell), self._targets(cell)
+            if not source[1] and not (targets and self._is_constant(row, cell)):
+                continue
+            if not cell["target_column"] and plain(cell.get("target_table", "")) not in _NOTHING:
+                remedy = 'Name the field, or empty both cells for "maps to nothing".'
+                self._fault(row, "The row has a target table but no target column.", remedy)
+                continue
+            for target in targets or [("", "")]:
+                yield parse_claim(self.findings, source, target, cell, row.number, self.sheet.name)
+
+    def _source(self, row: Row, cell: dict[str, str]) -> tuple[str, str]:
+        """Empty for a row without one, such as a note."""
+        table, name = cell.get("source_table", ""), cell["source_column"]
+        is_note = len(row.filled) == 1 and " " in row.filled[0]
+        says_nothing = (name == table and plain(name) in _NOTHING) or name in ("-", "N/A")
+        if is_note or (says_nothing and cell.get("kind", "") in ("", "constant")):
+            return "", ""
+        self.source_table = table or self.source_table
+        if not name:
+            return "", ""
+        return (self.source_table, name) if self.source_table else _split("", name)
+
+    def _targets(self, cell: dict[str, str]) -> list[tuple[str, str]]:
+        """A row's fields, of which one cell may list several."""
+        table, names = cell.get("target_table", ""), cell["target_column"]
+        if plain(names) in _NOTHING and "?" not in names:
+            return []
+        self.target_table = table or self.target_table
+        listed = [name.strip() for name in _SEVERAL.split(names) if name.strip()]
+        return [_split(self.target_table, name) for name in listed]
+
+    def _is_constant(self, row: Row, cell: dict[str, str]) -> bool:
+        """What a row with a field and no column is: a constant, a field not yet fed, or a fault."""
+        if plain(cell.get("kind", "")) == "constant":
+            return True
+        by_field = self.positions["target_column"] < self.positions["source_column"]
+        if by_field or ("status" in cell and not cell["status"]):
+            return bool(cell.get("logic"))
+        remedy = "Name the column on every row, or write `constant` in a column headed kind."
+        self._fault(row, "The row has a target but no source column.", remedy)
+        return False
+
+    def _fault(self, row: Row, problem: str, remedy: str) -> None:
+        self.findings.fault(problem, remedy, row.number, self.sheet.name)
 
 
-def _targets(cell: dict[str, str], sheet: str) -> list[tuple[str, str]]:
-    """A row's fields, of which one cell may list several; one empty field for none."""
-    table, names = (cell.get(name, "") for name in ("target_table", "target_column"))
-    table = "" if table.casefold() in _NOTHING else table
-    if names.casefold() in _NOTHING:
-        return [("" if names else table, "")]
-    listed = [name for name in _SEVERAL.split(names) if name] or [names]
-    return [_split(table or ("" if "." in name else sheet), name, False) for name in listed]
-
-
-def _split(table: str, name: str, apart: bool) -> tuple[str, str]:
-    """A table and a name, from `table.name` unless they stand `apart`."""
-    if apart or "." not in name:
-        return table, name
-    table, _, name = name.rpartition(".")
-    return table, name
+def _split(table: str, name: str) -> tuple[str, str]:
+    """A table and a name, where `name` may be written as `table.name`."""
+    before, _, after = name.rpartition(".")
+    return (before, after) if before and after else (table, name)

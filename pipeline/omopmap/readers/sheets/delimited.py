@@ -22,7 +22,8 @@ def delimited_sheet(document: Document) -> Sheet:
 def _fit(sample: str, delimiter: str) -> int:
     """The most header words that one row shows when it is split at `delimiter`."""
     rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter), 4 * HEAD)
-    return max((sum(bool(concepts(cell)) for cell in row) for row in rows), default=0)
+    known = ([concepts(cell) for cell in row[:100]] for row in rows)
+    return max((sum(bool(c) and "other" not in c for c in row) for row in known), default=0)
 
 
 def _rows(document: Document, delimiter: str) -> Iterator[Row]:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 HEAD = 60
 """The number of rows at the top of a sheet among which its header is looked for."""
+MISSING = frozenset({"NULL", "NA", "#N/A", "nan", "NaN", "\\N"})
+"""How databases, R, Excel and pandas write an empty cell."""
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\x00\x1a]")
 
 
@@ -17,6 +19,8 @@ class Row(NamedTuple):
     number: int
     """As a spreadsheet shows it."""
     cells: Sequence[str]
+    merged: frozenset[int] = frozenset()
+    """The positions of the cells that are merged with the one above, and have its text."""
 
     def at(self, position: int | None) -> str:
         return self.cells[position] if position is not None and position < len(self.cells) else ""
@@ -68,7 +72,7 @@ def clean(value: object) -> str:
         if isinstance(value, float) and value.is_integer():
             return str(int(value))
         return "" if value is None else str(value)
-    if not value.isascii() or not value.isprintable():
+    if not value.isascii() or "\r" in value or "\0" in value or "\x1a" in value:
         value = unicodedata.normalize("NFC", _INVISIBLE.sub("", value))
         value = value.replace("\xa0", " ").replace("\r\n", "\n")
     return value.strip()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 
 from omopmap.readers.sheets.grid import Row, Sheet
 from omopmap.readers.sheets.vocabulary import concepts
@@ -24,7 +25,7 @@ class Role(Enum):
     VALUE = auto()
 
 
-# The concepts of the headers that have each role, the surest first. `_` is no concept at all.
+# The concepts of the headers that have each role, the surest first.
 _SPELLINGS = {
     Role.SCHEMA: "schema, schema name, table schema",
     Role.TABLE: "table name, table, table id, table code, group name, group",
@@ -50,6 +51,15 @@ _ROLES = {
     for role, spellings in _SPELLINGS.items()
     for rank, spelling in enumerate(spellings.split(","))
 }
+# What is still clear with one unknown word, as in "Extract field name".
+_LOOSE = {
+    frozenset({"other", *spelling.split()})
+    for spelling in (
+        *("column name", "table name", "description", "column description", "table description"),
+        *("column label", "type"),
+    )
+}
+_LOOSE_RANK = 100
 _NAME = re.compile(r"[^\W\d][\w$#.]*")
 _TYPE = re.compile(
     r"char|te[xk]st?|string|int|num|dec|float|double|real|dat[eu]|time|bool|bit|categor|binary|"
@@ -61,12 +71,14 @@ _TYPE = re.compile(
 def role_of(header: str) -> tuple[Role, int] | None:
     """A header's role, and its rank among the headers that have that role."""
     found = concepts(header)
-    plain = found - {"source", "physical"}
-    if found == {"source", "code"} or plain not in _ROLES:
-        # "Variable / Name", or a header in two languages.
+    core = found - {"source", "physical"}
+    if core in _LOOSE:
+        return _ROLES[core - {"other"}][0], _LOOSE_RANK
+    if core not in _ROLES:
+        # A header in two languages.
         first, *others = re.split(r"[/\n]", header, maxsplit=1)
-        return role_of(first) if others and not found else None
-    role, rank = _ROLES[plain]
+        return role_of(first) if others and (not found or "other" in found) else None
+    role, rank = _ROLES[core]
     return (role, -1) if "physical" in found and role is not Role.DESCRIPTION else (role, rank)
 
 
@@ -110,45 +122,25 @@ class Layout:
 def find_layout(sheet: Sheet) -> Layout | None:
     """The layout of a sheet that lists columns or tables; None for any other sheet."""
     rows = sheet.head
-    found = [(i, roles) for i, row in enumerate(rows) if (roles := _roles(row))]
-    for suits in (_heads_columns, _heads_tables, _heads_names):
-        for i, roles in found:
-            # More than a few full rows above it make it a row of data that looks like a header.
-            full = sum(len(row.filled) >= max(len(rows[i].filled), 3) for row in rows[:i])
-            if suits(rows[i], roles) and full <= 2:
-                return _choose(rows[i], roles, rows[i + 1 :])
-    return None
+    seen = []
+    for i, row in enumerate(rows):
+        # More than a few full rows above it make it a row of data that looks like a header.
+        full = sum(len(above.filled) >= max(len(row.filled), 3) for above in rows[:i])
+        if full <= 2 and (roles := _roles(row)):
+            if Role.COLUMN in roles and len(roles) > 1:
+                return layout_of(row, rows[i + 1 :])
+            seen.append((i, roles))
+    described = {Role.TABLE_DESCRIPTION, Role.DESCRIPTION, Role.NOTE}
+    lesser = [i for i, roles in seen if Role.TABLE in roles and roles.keys() & described]
+    # A title such as "Variables" is not the header of a list of bare names: the widest row is.
+    bare = [i for i, roles in seen if Role.COLUMN in roles]
+    lesser += sorted(bare, key=lambda i: -len(rows[i].filled))
+    return layout_of(rows[lesser[0]], rows[lesser[0] + 1 :]) if lesser else None
 
 
 def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
-    return _choose(header, _roles(header), sample)
-
-
-def _roles(row: Row) -> dict[Role, list[int]]:
-    ranked = [(found, i) for i, cell in enumerate(row.cells) if cell and (found := role_of(cell))]
-    roles: dict[Role, list[int]] = {}
-    for (role, _), i in sorted(ranked, key=lambda entry: entry[0][1]):
-        roles.setdefault(role, []).append(i)
-    return roles
-
-
-def _heads_columns(row: Row, roles: dict[Role, list[int]]) -> bool:
-    return Role.COLUMN in roles and len(roles) > 1
-
-
-def _heads_tables(row: Row, roles: dict[Role, list[int]]) -> bool:
-    return Role.TABLE in roles and bool(
-        roles.keys() & {Role.TABLE_DESCRIPTION, Role.DESCRIPTION, Role.NOTE}
-    )
-
-
-def _heads_names(row: Row, roles: dict[Role, list[int]]) -> bool:
-    return any("column" in concepts(row.cells[i]) for i in roles.get(Role.COLUMN, ()))
-
-
-def _choose(header: Row, roles: dict[Role, list[int]], sample: Sequence[Row]) -> Layout:
-    """Where several headers have one role, let their cells decide."""
-    roles = dict(roles)
+    """Where several headers have one role, the cells of `sample` decide."""
+    roles = _roles(header)
     for role, label, test in (
         (Role.TABLE, Role.TABLE_DESCRIPTION, is_name),
         (Role.COLUMN, Role.DESCRIPTION, is_name),
@@ -162,16 +154,28 @@ def _choose(header: Row, roles: dict[Role, list[int]], sample: Sequence[Row]) ->
                 i
                 for i in others
                 if share(lambda cell: " " in cell or not cell.isascii(), sample, i) > 0.5
-                and "group" not in concepts(header.cells[i])
+                and not concepts(header.cells[i]) & {"group", "code"}
             ]
             if label and labels:
                 roles[label] = labels[:1] + roles.get(label, [])
     _leave_out_value_labels(roles, sample)
-    if Role.DESCRIPTION in roles:
-        roles.pop(Role.NOTE, None)
-    elif Role.NOTE in roles:
-        roles[Role.DESCRIPTION] = roles.pop(Role.NOTE)[:1]
+    notes = roles.pop(Role.NOTE, [])
+    if notes and Role.DESCRIPTION not in roles:
+        roles[Role.DESCRIPTION] = notes[:1]
     return Layout(header, roles)
+
+
+def _roles(row: Row) -> dict[Role, list[int]]:
+    ranked = [(found, i) for i, cell in enumerate(row.cells) if cell and (found := role_of(cell))]
+    roles: dict[Role, list[int]] = {}
+    for (role, rank), i in sorted(ranked, key=lambda entry: entry[0][1]):
+        if rank < _LOOSE_RANK or role not in roles:
+            roles.setdefault(role, []).append(i)
+    codes = [i for i in roles.get(Role.VALUE, ()) if concepts(row.cells[i]) == {"code"}]
+    if codes and Role.COLUMN not in roles and Role.TYPE in roles:
+        del roles[Role.VALUE]
+        roles[Role.COLUMN] = codes[:1]
+    return roles
 
 
 def _leave_out_value_labels(roles: dict[Role, list[int]], sample: Sequence[Row]) -> None:
@@ -179,16 +183,13 @@ def _leave_out_value_labels(roles: dict[Role, list[int]], sample: Sequence[Row])
     if Role.VALUE not in roles or Role.COLUMN not in roles:
         return
     name, value = roles[Role.COLUMN][0], roles[Role.VALUE][0]
-    runs = [
-        (above, row)
-        for above, row in zip(sample, sample[1:], strict=False)
-        if row.at(value) and row.at(name) in ("", above.at(name))
-    ]
+    runs = [(a, b) for a, b in pairwise(sample) if b.at(value) and b.at(name) in ("", a.at(name))]
+
+    def labels_values(i: int) -> bool:
+        changes = sum(row.at(i) not in ("", above.at(i)) for above, row in runs)
+        described = [row for row in sample if row.at(i)]
+        return 5 * changes >= len(described) > 0 and all(row.at(value) for row in described)
+
     for role in (Role.DESCRIPTION, Role.NOTE):
-        kept = [
-            i
-            for i in roles.pop(role, ())
-            if 2 * sum(row.at(i) not in ("", above.at(i)) for above, row in runs) <= len(runs)
-        ]
-        if kept:
+        if kept := [i for i in roles.pop(role, ()) if not labels_values(i)]:
             roles[role] = kept

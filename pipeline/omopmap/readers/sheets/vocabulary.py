@@ -1,7 +1,8 @@
 """The words that headers are made of, in the languages that dictionaries are written in.
 
 A header is read as a set of concepts: `COLUMN_NAME`, "Nom du champ" and "Feldname" are all
-{column, name}. A header with a word that is not listed here has no concepts.
+{column, name}. One word that is not listed here is the concept `other`; with more, a header has
+no concepts.
 """
 
 import re
@@ -23,7 +24,8 @@ _WORDS = {
     "item": "item items property header parameter rubrique concept",
     "name": """name names nm nom nombre nome naam navn namn nimi nazwa nazev adi 名 名称 명 이름 имя
         название""",
-    "physical": "physical technical db database sql system sas short technischer 物理 영문",
+    "physical": """physical technical db database sql system sas short oracle postgres postgresql
+        technischer 物理 영문""",
     "label": """label labels title caption logical business display friendly long full question
         text libelle intitule etiqueta rotulo etichetta bezeichnung etikett etykieta ラベル 論理
         한글""",
@@ -44,8 +46,8 @@ _WORDS = {
         nogle nyckel avain klucz キー 键 키 ключ""",
     "primary": """pk primary primar primaire primaria primario primaer glowny 主 기본 первичный""",
     "foreign": """fk foreign references reference referenced referencing ref refs refers links link
-        linked joins related parent fremd etrangere foranea estrangeira esterna obcy 外部 外 외래
-        внешний""",
+        linked joins related parent lookup fremd etrangere foranea estrangeira esterna obcy
+        外部 外 외래 внешний""",
     "value": """value values level levels category categories choice choices option options response
         responses answer wert werte auspragung valeur valeurs modalite modalites valor valores
         valore waarde vaerdi varde wartosc 値 값""",
@@ -59,19 +61,21 @@ _WORDS = {
     "target": "target tgt destination dest omop cdm ziel cible destino doel",
     # Words that change nothing.
     "": """data is of the in a an and or to from s y n yes flag de du des la le l del della di da do
-        dos dato datos dados donnee donnees daten danych van english en データ 数据 데이터 данных""",
+        dos dato datos dados donnee donnees daten danych van english en allowed valid possible
+        permitted permissible list データ 数据 데이터 данных""",
 }
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Without case, accents, spaces or punctuation."""
-    text = unicodedata.normalize("NFKD", text.casefold())
+    text = unicodedata.normalize("NFKD", text).casefold()
     text = text.replace("ø", "o").replace("æ", "ae").replace("ł", "l")
     return "".join(letter for letter in text if letter.isalnum())
 
 
-_CONCEPT = {_plain(word): concept for concept, words in _WORDS.items() for word in words.split()}
+_CONCEPT = {plain(word): concept for concept, words in _WORDS.items() for word in words.split()}
 _LONGEST = max(map(len, _CONCEPT))
+_WORD = re.compile(r"[^\W_]+")
 _ASIDE = re.compile(r"(?<=.)[(\[（].*?[)\]）]")  # noqa: RUF001
 
 
@@ -80,7 +84,12 @@ def concepts(header: str) -> frozenset[str]:
     """What a header is made of; it is tried whole, then without what it has in brackets."""
     if len(header) > 80:
         return frozenset()
-    found = _split(_plain(header)) or _split(_plain(_ASIDE.sub("", header)))
+    bare = _ASIDE.sub("", header)
+    found = _split(plain(header)) or _split(plain(bare))
+    if found is None:
+        words = [_split(plain(word)) for word in _WORD.findall(bare)]
+        if words.count(None) == 1 and 1 < len(words) < 5:
+            found = frozenset({"other"}).union(*filter(None, words))
     return (found or frozenset()) - {""}
 
 

@@ -1,7 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -13,11 +15,16 @@ from omopmap.readers.sheets.grid import Row, Sheet, clean
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
+_Range = tuple[tuple[int, int], tuple[int, int]]
+# The addresses of cells that have content: any, and those past column Z or row 999,999.
+_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>]*+(?<!/)>')
+_FAR_CELL = re.compile(rb' r="[A-Z](?:[A-Z]|\d{7})[^<>]*+(?<!/)>')
+
 
 def workbook_sheets(document: Document) -> list[Sheet]:
     import python_calamine as calamine
 
-    _check_unpacked_size(document)
+    _check_size(document)
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(document.content))
     except calamine.CalamineError:
@@ -27,17 +34,18 @@ def workbook_sheets(document: Document) -> list[Sheet]:
             "Save it again as an Excel workbook without a password, or as CSV.",
         ) from None
 
+    merges = b"application/vnd.oasis.opendocument" not in document.content[:100]
+
     @cache
-    def load(name: str) -> "CalamineSheet":
+    def load(name: str) -> tuple["CalamineSheet", list[_Range]]:
         try:
-            return book.get_sheet_by_name(name, load_merged_cells=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
         except calamine.CalamineError:
             raise document.damaged("workbook") from None
+        return sheet, sheet.merged_cell_ranges if merges else []
 
     def rows(name: str) -> Iterator[Row]:
-        for number, cells in enumerate(load(name).iter_rows(), 1):
-            if any(row := [clean(cell) for cell in cells]):
-                yield Row(number, row)
+        return _rows(*load(name))
 
     visible = calamine.SheetVisibleEnum.Visible
     return [
@@ -47,13 +55,53 @@ def workbook_sheets(document: Document) -> list[Sheet]:
     ]
 
 
-def _check_unpacked_size(document: Document) -> None:
+def _rows(sheet: "CalamineSheet", merged: list[_Range]) -> Iterator[Row]:
+    """A cell that is merged downwards has its text on every row that it covers."""
+    left = sheet.start[1] if sheet.start else 0  # Blank columns at the left are not given.
+    starting: dict[int, dict[int, int]] = {}
+    for (top, column), (bottom, _) in merged:
+        if bottom > top and 0 <= column - left < sheet.width:
+            starting.setdefault(top, {})[column - left] = bottom
+    covering: dict[int, tuple[int, str]] = {}
+    for i, cells in enumerate(sheet.iter_rows()):
+        if cells.count("") == len(cells):
+            continue
+        row = list(map(clean, cells))
+        covering = {at: span for at, span in covering.items() if i <= span[0]}
+        for at, (_, text) in covering.items():
+            row[at] = text
+        if any(row):
+            yield Row(i + 1, row, frozenset(covering))
+        if i in starting:
+            covering |= {at: (bottom, row[at]) for at, bottom in starting[i].items()}
+
+
+def _check_size(document: Document) -> None:
+    """Calamine unpacks without limit, and takes memory for the whole rectangle around a sheet's
+    cells; it aborts the process where there is none. So both are measured before it starts."""
     if not document.content.startswith(b"PK"):
         return
     try:
-        parts = zipfile.ZipFile(io.BytesIO(document.content)).infolist()
-    except zipfile.BadZipFile:
+        archive = zipfile.ZipFile(io.BytesIO(document.content))
+        if sum(part.file_size for part in archive.infolist()) > limits.UNPACKED_BYTES:
+            megabytes = limits.UNPACKED_BYTES // limits.MEGABYTE
+            raise document.too_large(f"unpacks to more than {megabytes} MB")
+        for part in archive.infolist():
+            with archive.open(part) as file:
+                xml = file.read(part.file_size + 1)  # Fails where the stated size is false.
+            if _FAR_CELL.search(xml) and _area(xml) > limits.CELLS:
+                raise document.error(
+                    f"A sheet spans more than {limits.CELLS:,} cells, which is the limit.",
+                    "Delete stray cells far below or to the right of its content.",
+                )
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
         raise document.damaged("workbook") from None
-    if sum(part.file_size for part in parts) > limits.UNPACKED_BYTES:
-        megabytes = limits.UNPACKED_BYTES // limits.MEGABYTE
-        raise document.too_large(f"unpacks to more than {megabytes} MB")
+
+
+def _area(xml: bytes) -> int:
+    height, columns = 0, set()
+    for cell in _CELL.finditer(xml):
+        columns.add(cell[1])
+        height = max(height, int(cell[2]))
+    last = max(columns, key=lambda letters: (len(letters), letters), default=b"")
+    return height * sum((letter - 64) * (1, 26, 676)[i] for i, letter in enumerate(last[::-1]))

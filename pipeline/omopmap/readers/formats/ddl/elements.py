@@ -68,8 +68,8 @@ def _is_index(element: Clause) -> bool:
     """`KEY by_day (day)` is an index, and `key varchar(10)` is a column."""
     if element.peek() not in ("KEY", "INDEX", "FULLTEXT", "SPATIAL"):
         return False
-    if element.peek(2) in ("USING", "CLUSTERED", "NONCLUSTERED", "UNIQUE") and element.seek("("):
-        return True
+    if element.peek(2) in ("USING", "CLUSTERED", "NONCLUSTERED", "UNIQUE"):
+        return element.seek("(") is not None
     inner = next((w.inner for w in element.words[element.at : element.at + 3] if w.inner), None)
     return inner is not None and not (inner[0].text.isdigit() or inner[0].keyword in ("MAX", "'"))
 

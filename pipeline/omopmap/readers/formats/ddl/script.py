@@ -28,6 +28,8 @@ class Script:
             self._create(statement)
         elif statement.take("ALTER", "TABLE"):
             self._alter(statement)
+        elif statement.take("DROP", "TABLE"):
+            self._drop(statement)
         elif statement.take("COMMENT"):
             self._comment(statement)
         else:
@@ -65,10 +67,10 @@ class Script:
         while statement and not statement.take("TABLE"):
             modifiers.add(statement.word().upper())
         statement.take("IF", "NOT", "EXISTS")
-        if modifiers & {"TEMP", "TEMPORARY", "TYPE"} or statement.peek().startswith("#"):
+        if modifiers & {"TEMP", "TEMPORARY", "TYPE"}:
             return
         path = statement.path()
-        if not path[-1] or statement.sql[statement.words[statement.at - 1].start] == "#":
+        if not path[-1] or path[-1].startswith("#"):
             return
         relation = self._relation(path, creating=True)
         if relation in self.created and "REPLACE" in modifiers:
@@ -106,6 +108,13 @@ class Script:
         if self.size > 2 * limits.COLUMNS:
             raise self.listing.document.too_many_columns()
 
+    def _drop(self, statement: Clause) -> None:
+        statement.take("IF", "EXISTS")
+        for table in statement.split():
+            relation = self._relation(table.path())
+            self.named[relation.name.casefold()].remove(relation)
+            self.created.pop(relation, None)
+
     def _alter(self, statement: Clause) -> None:
         statement.take("IF", "EXISTS")
         statement.take("ONLY")
@@ -132,7 +141,7 @@ class Script:
             self.named[relation.name.casefold()].remove(relation)
             relation.name = action.path()[-1] or relation.name
             self.named.setdefault(relation.name.casefold(), []).append(relation)
-        else:
+        elif action.peek() not in ("PARTITION", "SUBPARTITION", "OVERFLOW", "SEARCH"):
             action.take("COLUMN")
             _ = action.take("IF", "EXISTS") or action.take("IF", "NOT", "EXISTS")
             _change_columns(relation, verb, action)

@@ -33,7 +33,7 @@ _PARTS = r"""
     (?P<opaque> --.* | /\*[\s\S]*?(?:\*/|\Z) | {opaque} | "[^"]*+" )
     | (?P<unclosed> ' )
     | (?P<batch> ^[ \t]*(?:go|/|delimiter\ ;)[ \t]*$ )
-    | (?P<wanted> \b(?: create\s+(?:\w+\s+){{0,4}}?table\b | alter\s+table\b
+    | (?P<wanted> \b(?: create\s+(?:\w+\s+){{0,4}}?table\b | (?:alter|drop)\s+table\b
         | comment\s+(?:if\s+exists\s+)?on\s+(?:foreign\s+)?(?:table|column)\b
         | sp_(?:add|update)extendedproperty\b ) )
     | (?P<routine> \b(?:create|alter)\s+(?:or\s+\w+\s+)?(?:definer\S+\s+|\w*editionable\s+)?
@@ -43,7 +43,7 @@ _PARTS = r"""
 
 
 def statements(document: Document) -> Iterator[Clause]:
-    """Each CREATE TABLE, ALTER TABLE and comment, outside the bodies of routines."""
+    """Each CREATE, ALTER or DROP of a table, and each comment, outside the bodies of routines."""
     text = document.text
     sign = _DIALECT.search(text)
     dialect = ((sign and sign.lastgroup) or "postgres").replace("inline", "mysql")

@@ -1,0 +1,124 @@
+"""Telling the rows that define columns from what people put between them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from omopmap.readers.sheets.grid import Row
+from omopmap.readers.sheets.layout import Layout, Role, is_name, layout_of, role_of
+
+_RULE = re.compile(r"[-=:+_ ]+")
+_WORDY = frozenset({"several words", "Capital"})
+_PROSE = re.compile(r"^[#*(]|[.:]$|: ")
+
+
+@dataclass(slots=True)
+class Section:
+    """Rows that stand under the same headings and the same header."""
+
+    headings: list[Row]
+    layout: Layout
+    rows: list[Row] = field(default_factory=list)
+
+
+def sections(layout: Layout, opening: list[Row], rows: Sequence[Row]) -> Iterator[Section]:
+    """Cut `rows` at each heading or repeated header. `opening` is what stands above the first."""
+    rows = [row for row in rows if not _RULE.fullmatch("".join(row.cells))]
+    style = _Style(layout, rows)
+    section = Section(opening, layout)
+    for i, row in enumerate(rows):
+        header = _is_header(layout, row)
+        if header or style.is_heading(i):
+            if section.rows:
+                yield section
+                section = Section([], section.layout)
+            if not header:
+                section.headings.append(row)
+            elif row.cells == layout.header.cells:
+                section.layout = layout
+            elif Role.COLUMN in (other := layout_of(row, rows[i + 1 : i + 20])).positions:
+                section.layout = other
+        else:
+            section.rows.append(row)
+    yield section
+
+
+def _is_header(layout: Layout, row: Row) -> bool:
+    header = layout.header
+    title = layout.cell(header, Role.COLUMN)
+    if title not in row.cells and layout.cell(row, Role.COLUMN).casefold() != title.casefold():
+        return False
+    shared = set(map(str.casefold, row.filled)) & set(map(str.casefold, header.filled))
+    return len(shared) >= min(2, len(header.filled)) and 2 * len(shared) > len(row.filled)
+
+
+class _Style:
+    """What a sheet's ordinary rows are like, which tells a heading from a bare column name."""
+
+    def __init__(self, layout: Layout, rows: Sequence[Row]) -> None:
+        self.layout, self.rows = layout, rows
+        self.has_tables = Role.TABLE in layout.positions
+        full = [
+            row
+            for row in rows[:2000]
+            if layout.cell(row, Role.COLUMN) and len(row.filled) > 1 and not _is_header(layout, row)
+        ]
+        self.shapes = {
+            role: {_shape(cell) for row in full if (cell := layout.cell(row, role))}
+            for role in (Role.TABLE, Role.COLUMN)
+        }
+        self.table_on_every_row = bool(full) and all(layout.cell(r, Role.TABLE) for r in full)
+        lone = [i for i, row in enumerate(rows[:2000]) if len(row.filled) == 1]
+        # Titles are set apart where every lone name follows the header or a blank row.
+        self.apart = bool(full) and len(lone) > 1 and all(map(self._follows_gap, lone))
+
+    def is_heading(self, i: int) -> bool:
+        """Whether a row is a section's title, a table's title or a note."""
+        layout, row = self.layout, self.rows[i]
+        filled = row.filled
+        if len(filled) == 2 and not self.has_tables:
+            return self._is_labelled(i)
+        if len(filled) > 1:
+            return False
+        text = filled[0]
+        if layout.cell(row, Role.TABLE):
+            shapes = self.shapes[Role.TABLE]
+            return bool(_PROSE.search(text) or (shapes and _shape(text) in _WORDY - shapes))
+        if not layout.cell(row, Role.COLUMN):
+            return not (layout.cell(row, Role.TYPE) or layout.cell(row, Role.VALUE))
+        shapes = self.shapes[Role.COLUMN]
+        unusual = _WORDY if self.has_tables else _WORDY | {"UPPER"}
+        return bool(
+            _PROSE.search(text)
+            or (self.table_on_every_row and not is_name(text))
+            or (shapes and _shape(text) in unusual - shapes)
+            or (not self.has_tables and (self.apart or self._over_header(i)))
+        )
+
+    def _is_labelled(self, i: int) -> bool:
+        """Whether a row is "Table name | patients", or the "Description | ..." under that."""
+        label = self.rows[i].filled[0]
+        role = found[0] if (found := role_of(label)) else None
+        if role is Role.TABLE:
+            return label.endswith(":") or self._over_header(i) or self._over_header(i + 1)
+        describes = role in (Role.DESCRIPTION, Role.TABLE_DESCRIPTION)
+        return (
+            describes
+            and i > 0
+            and role_of(self.rows[i - 1].filled[0]) is not None
+            and (self._over_header(i))
+        )
+
+    def _follows_gap(self, i: int) -> bool:
+        return i == 0 or self.rows[i].number > self.rows[i - 1].number + 1
+
+    def _over_header(self, i: int) -> bool:
+        return i + 1 < len(self.rows) and _is_header(self.layout, self.rows[i + 1])
+
+
+def _shape(name: str) -> str:
+    if " " in name:
+        return "several words"
+    if name.isalpha() and name.istitle():
+        return "Capital"
+    return "UPPER" if name.isupper() and len(name) > 4 else "other"
