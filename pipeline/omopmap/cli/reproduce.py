@@ -44,7 +44,8 @@ def reproduce(
     from omopmap.training.paper.experiment import Experiment
 
     experiment = Experiment(data, Matcher(model) if model else Matcher(), glove)
-    sources, variants = ([*dict.fromkeys(v)] for v in (source or Source, variant or Variant))
+    sources = [s for s in Source if not source or s in source]
+    variants = [v for v in Variant if not variant or v in variant]
     lines, f1 = "", defaultdict(list)
     for trial in experiment.run(sources, variants, seed or range(5)):
         lines += json.dumps(asdict(trial)) + "\n"

@@ -39,7 +39,7 @@ class Evidence:
         scored = np.array([name is not None for name in names])
         self._belief = scores.probability[:, at] * scored
         roles = [role_of(field) for field in fields]
-        feeds = scores.feeds[np.ix_(omap.dictionary.table_of, np.array(scores.cdm.table_of)[at])]
+        feeds = scores.feeds[omap.dictionary.table_of][:, scores.cdm.table_of][:, at]
         self._matcher = [
             self._belief,
             self._belief / (self._belief.max(axis=1, keepdims=True) + _TINY),

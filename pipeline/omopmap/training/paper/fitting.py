@@ -35,7 +35,7 @@ def grid_logits(network: Smat, sentences: Sentences) -> Tensor:
     """(columns, fields). The classifier runs over blocks of columns, small on a CPU."""
     columns, fields = map(network.encode, sentences)
     block = 16 if network.device.type == "cpu" else 512
-    return torch.cat([network.grid(rows, fields) for rows in columns.split(block)])
+    return torch.cat([network.grid(rows, fields) for rows in torch.split(columns, block)])
 
 
 def score(network: Smat, sentences: Sentences) -> Floats:
