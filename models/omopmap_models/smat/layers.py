@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from omopmap_models.smat.config import Config
 
@@ -17,7 +18,7 @@ def take(states: Tensor, steps: Tensor) -> Tensor:
     """Each row of `states` at that row's own `steps`; steps out of range give padding."""
     rows = torch.arange(states.shape[0], device=states.device)[:, None]
     steps = torch.where((steps >= 0) & (steps < states.shape[1]), steps, 0)
-    return states.flatten(0, 1)[rows * states.shape[1] + steps]
+    return embedding(rows * states.shape[1] + steps, states.flatten(0, 1))
 
 
 def max_pool(states: Tensor, length: Tensor) -> Tensor:

@@ -7,7 +7,9 @@ from torch.nn import functional as fn
 
 def pair_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """Binary cross-entropy, summed over each row's known labels; the mean of rows."""
-    loss = fn.binary_cross_entropy_with_logits(logits.float(), (labels == 1).float(), reduction="none")
+    loss = fn.binary_cross_entropy_with_logits(
+        logits.float(), (labels == 1).float(), reduction="none"
+    )
     return (loss * (labels >= 0)).sum() / len(labels)
 
 

@@ -20,6 +20,8 @@ from omopmap_models.smat.tokens import Text, Tokeniser
 
 
 def best_device() -> torch.device:
+    # cuDNN's attention plans anew for every shape of batch, which makes a step ten times as slow.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

@@ -1,7 +1,6 @@
 """Scoring with ONNX Runtime, on the graphs that `export` made."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -25,12 +24,8 @@ def _session(graph: Path) -> onnxruntime.InferenceSession:
 
 class OnnxEngine:
     def __init__(self, tokeniser: Tokeniser, encode_graph: Path, score_graph: Path) -> None:
-        self._tokeniser, self._encode_graph = tokeniser, encode_graph
-        self._scorer = _session(score_graph)
-
-    @cached_property
-    def _encoder(self) -> onnxruntime.InferenceSession:
-        return _session(self._encode_graph)
+        self._tokeniser = tokeniser
+        self._encoder, self._scorer = _session(encode_graph), _session(score_graph)
 
     def encode(self, texts: Sequence[Text]) -> Floats:
         positions, vectors = [], []
@@ -41,4 +36,5 @@ class OnnxEngine:
 
     def score(self, rows: Floats, group: Ints, fields: Floats, tables: Floats) -> Outputs[Floats]:
         inputs = {"rows": rows, "group": group, "fields": fields, "tables": tables}
-        return Outputs(*self._scorer.run(None, {i.name: inputs[i.name] for i in self._scorer.get_inputs()}))
+        used = {entry.name: inputs[entry.name] for entry in self._scorer.get_inputs()}
+        return Outputs(*self._scorer.run(None, used))

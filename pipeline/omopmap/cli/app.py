@@ -7,12 +7,15 @@ import typer
 from omopmap.cli.add import add
 from omopmap.cli.dag import dag
 from omopmap.cli.diff import diff
+from omopmap.cli.evaluate import evaluate
 from omopmap.cli.export import export
 from omopmap.cli.inspect import inspect
 from omopmap.cli.publish import publish
 from omopmap.cli.reproduce import reproduce
 from omopmap.cli.run import run
 from omopmap.cli.status import status
+from omopmap.cli.suggest import suggest
+from omopmap.cli.train import train
 from omopmap.cli.up import up, user
 from omopmap.errors import OmopmapError
 
@@ -23,7 +26,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-COMMANDS = (inspect, add, run, status, publish, export, diff, up, user, dag, reproduce)
+COMMANDS = (
+    inspect,
+    suggest,
+    add,
+    run,
+    status,
+    publish,
+    export,
+    diff,
+    up,
+    user,
+    dag,
+    train,
+    evaluate,
+    reproduce,
+)
 for command in COMMANDS:
     app.command()(command)
 

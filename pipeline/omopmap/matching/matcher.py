@@ -1,44 +1,99 @@
 """The matcher: a dictionary and a CDM in, calibrated scores out."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-from rapidfuzz import fuzz, process
-
-import omopmap_models.smat
-from omopmap.matching.roles import ROLES
-from omopmap.matching.scores import Scores, Thresholds
+from omopmap.files import write_atomically
+from omopmap.matching.cache import CachedEngine, cache_folder, damaged_cache
+from omopmap.matching.evidence import gather_evidence
+from omopmap.matching.model import BUNDLED, WEIGHTS, Model
+from omopmap.matching.scores import Scores
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Dictionary
+from omopmap_models.smat.engine import Engine
+from omopmap_models.smat.hub import encoder_folder
+from omopmap_models.smat.tokens import Tokeniser
 
-BUNDLED = Path(omopmap_models.smat.__file__).parent / "bundled"
+if TYPE_CHECKING:
+    from omopmap_models.smat.network import Smat
+
+_GRAPHS = 1
+"""Raise this when the network's code changes what the same weights give."""
+
+
+def _digest(*records: object) -> str:
+    return hashlib.sha256(repr(records).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
 class Matcher:
-    """A model folder, ready to score."""
+    """A model folder, ready to score. Nothing is read until it is needed."""
 
     folder: Path = BUNDLED
+    torch: bool = False
+    """Run on torch, with CUDA when present. ONNX Runtime gives the same scores, and starts
+    seconds sooner."""
 
-    @property
+    @cached_property
+    def model(self) -> Model:
+        return Model.load(self.folder)
+
+    @cached_property
     def version(self) -> str:
-        """A short hash of the model's files."""
-        return "strings"
+        """A short hash of the whole model."""
+        return _digest(self.model)
 
     @property
     def families(self) -> frozenset[str]:
         """The families that the model was trained or calibrated on."""
-        return frozenset()
+        return frozenset(self.model.trained_on + self.model.calibrated_on)
 
     def score(self, dictionary: Dictionary, cdm: Cdm) -> Scores:
-        names = [f"{c.table} {c.name}".lower() for c in dictionary.columns]
-        fields = [f"{f.table} {f.name}" for f in cdm.fields]
-        p = (process.cdist(names, fields, scorer=fuzz.ratio) / 100) ** 2
-        feeds = np.zeros((len(dictionary.tables), len(cdm.tables)), np.float32)
-        np.maximum.at(feeds, np.ix_(dictionary.table_of, cdm.table_of), p)
-        roles = np.full((len(names), len(ROLES)), 1 / len(ROLES), np.float32)
-        vectors = p / np.linalg.norm(p, axis=1, keepdims=True)
-        thresholds = Thresholds(0.4, 0.8, 0.9, 0.85)
-        nothing = 1 - p.max(axis=1)
-        return Scores(dictionary, cdm, self.version, thresholds, p, nothing, feeds, roles, vectors)
+        evidence = gather_evidence(self.engine, dictionary, cdm)
+        return Scores(
+            dictionary,
+            cdm,
+            self.version,
+            self.model.thresholds,
+            *self.model.structure.calibrate(evidence),
+            roles=evidence.columns.roles,
+            vectors=evidence.columns.vectors,
+        )
+
+    def network(self) -> "Smat":
+        from omopmap_models.smat.network import Smat
+
+        network = Smat.pretrained(self.model.config)
+        network.load_weights(self.folder / WEIGHTS)
+        return network
+
+    @cached_property
+    def engine(self) -> Engine:
+        if not self.torch:
+            return self._onnx_engine()
+        from omopmap_models.smat.network import best_device
+        from omopmap_models.smat.torch_engine import TorchEngine
+
+        return TorchEngine(self.network().to(best_device()))
+
+    def _onnx_engine(self) -> Engine:
+        from omopmap_models.smat.onnx_engine import OnnxEngine
+
+        config = self.model.config
+        cache = cache_folder() / _digest(_GRAPHS, config, self.model.weights_sha256)
+        files = tokenizer, *graphs = [
+            cache / n for n in ("tokenizer.json", "encode.onnx", "score.onnx")
+        ]
+        if not all(file.exists() for file in files):
+            from omopmap_models.smat.export import export
+
+            contents = (encoder_folder(config.encoder) / tokenizer.name).read_bytes()
+            write_atomically(dict(zip(files, (contents, *export(self.network())), strict=True)))
+        try:
+            engine = OnnxEngine(Tokeniser(tokenizer, config), *graphs)
+        except Exception as error:  # Neither library's errors have a narrower base.
+            raise damaged_cache(cache, error) from error
+        return CachedEngine(engine, cache / "vectors.sqlite")

@@ -1,6 +1,7 @@
 """The part that a field plays in its table, whichever table that is."""
 
 import re
+from functools import cache
 
 from omopmap.schema.cdm import Field
 
@@ -31,6 +32,7 @@ _PATTERNS = {
 ROLES = tuple(_PATTERNS)
 
 
+@cache
 def role_of(field: Field) -> int:
     """The position of the field's role in `ROLES`."""
     name = f"{field.table}.{field.name}"

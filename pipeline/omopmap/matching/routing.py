@@ -4,13 +4,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from omopmap.matching.known import Known
-from omopmap.matching.scores import Scores
+from omopmap.matching.scores import Floats, Scores
 from omopmap.schema.mapping import Kind, Pair, Status, infer_kind
+
+
+def sureness(probability: Floats, auto: float) -> Floats:
+    """For each row, the chance that its `auto` pairs are its whole answer; 0 if it has none."""
+    chosen = probability >= auto
+    sure = np.zeros(len(probability), np.float32)
+    rows = chosen.any(axis=1)
+    sure[rows] = np.where(chosen[rows], probability[rows], 1 - probability[rows]).prod(axis=1)
+    return sure
 
 
 def settled_unasked(scores: Scores) -> NDArray[np.bool_]:
     """(columns,): whether the matcher is sure enough of the column's whole answer."""
-    return scores.nothing >= scores.thresholds.nothing
+    whole = sureness(scores.probability, scores.thresholds.auto) >= scores.thresholds.settled
+    return whole | (scores.nothing >= scores.thresholds.nothing)
 
 
 def route(scores: Scores, known: Known) -> list[Pair]:
@@ -19,12 +29,13 @@ def route(scores: Scores, known: Known) -> list[Pair]:
     for i, column in enumerate(scores.dictionary.columns):
         if i in known.columns:
             continue
-        source = column.table, column.name
+        source, row = (column.table, column.name), scores.probability[i]
         if scores.nothing[i] >= scores.thresholds.nothing:
             pairs.append(Pair(*source, "", "", Status.AUTO, Kind.NONE, float(scores.nothing[i])))
             continue
-        for j in np.flatnonzero(scores.probability[i] >= scores.thresholds.proposed):
-            field, p = scores.cdm.fields[j], float(scores.probability[i, j])
+        offered = np.flatnonzero(row >= scores.thresholds.proposed)
+        for j in offered[np.argsort(-row[offered], kind="stable")]:
+            field, p = scores.cdm.fields[j], float(row[j])
             status = Status.AUTO if p >= scores.thresholds.auto else Status.PROPOSED
             pairs.append(Pair(*source, field.table, field.name, status, infer_kind(field), p))
     return pairs

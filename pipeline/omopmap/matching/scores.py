@@ -9,6 +9,8 @@ from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Dictionary
 
 Floats = NDArray[np.float32]
+NEVER = 2.0
+"""A threshold that no probability reaches."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class Scores:
     feeds: Floats
     """(source tables, CDM tables): that the one feeds the other."""
     roles: Floats
-    """(columns, roles): that the column plays each of `omopmap.matching.roles.ROLES`."""
+    """(columns, roles): the network's logit for each of `omopmap.matching.roles.ROLES`."""
     vectors: Floats
     """(columns, width): unit vectors that are close where columns are alike."""
 

@@ -1,22 +1,39 @@
 """What the network reads of a column, a table or a field."""
 
+import re
 from collections.abc import Iterator
 
 from omopmap.matching.datatypes import kind_of
 from omopmap.matching.lexicon import Lexicon
 from omopmap.schema.cdm import Cdm
-from omopmap.schema.dictionary import Table
+from omopmap.schema.dictionary import Column, Table
 from omopmap_models.smat.tokens import Text
 
 WINDOW = 48
 """The most columns that are read together; a wider table is read in parts."""
 
 
+def stem_of(column: Column) -> str:
+    """What `dx1` to `dx25` of one table have in common."""
+    return f"{column.table}.{re.sub('[0-9]+', '#', column.name)}"
+
+
+def _description(column: Column, lexicon: Lexicon) -> str:
+    """Declared keys are put in the words that descriptions use for them."""
+    parts = (
+        "Primary key." * column.primary_key,
+        column.references and f"Foreign key to {lexicon.spell_out(column.references)}.",
+        column.description,
+        kind_of(column.type),
+    )
+    return " ".join(filter(None, parts))
+
+
 def table_texts(table: Table, lexicon: Lexicon) -> list[Text]:
     """The table's own text, then each of its columns'."""
     name = lexicon.spell_out(table.name)
     return [Text(f"table {name}", table.description)] + [
-        Text(f"{lexicon.spell_out(c.name)} ({name})", f"{c.description} {kind_of(c.type)}")
+        Text(f"{lexicon.spell_out(c.name)} ({name})", _description(c, lexicon))
         for c in table.columns
     ]
 

@@ -1,5 +1,7 @@
 """A labelled source's answers as arrays of 1, 0, and -1 for unknown."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,11 +23,10 @@ def pair_labels(source: LabelledSource, cdm: Cdm) -> Labels:
     return labels
 
 
-def any_of(labels: Labels, member: NDArray[np.bool_]) -> Labels:
-    """Labels of sets of fields, given (fields, sets) `member`: 1 if any is, else 0 if any is."""
-    positive = (labels == 1).astype(np.float32) @ member > 0
-    known = (labels >= 0).astype(np.float32) @ member > 0
-    return np.where(positive, 1, np.where(known, 0, -1)).astype(np.int8)
+def any_of(labels: Labels, group: Sequence[int], groups: int) -> Labels:
+    """Labels of groups of fields, given each field's `group`: 1 if any is, else 0 if any is."""
+    member = np.array(group)
+    return np.stack([labels[:, member == g].max(axis=1, initial=-1) for g in range(groups)], axis=1)
 
 
 def nothing_labels(labels: Labels) -> Labels:

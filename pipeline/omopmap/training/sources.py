@@ -1,11 +1,12 @@
 """The labelled sources that models train on and are measured on, and their splits."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from itertools import groupby
 from pathlib import Path
 
+from omopmap.errors import OmopmapError
 from omopmap.schema.catalogue import load_cdm, translate
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.labelled import LabelledSource
@@ -27,7 +28,8 @@ class Split(StrEnum):
 _FAMILIES = {
     Split.TEST: "amsterdamumcdb cdisc cprd mimic premier",
     Split.VALIDATION: """
-        cerner finland germany healthverity optum_ehr rinchu synthea
+        cerner finland finngen germany hcup healthverity marketscan optum_claims optum_ehr rinchu
+        synthea
         community_surgerydesk community_tenrivers community_plainsmutual hospital_critcare
         hospital_theatres intl_es_primaria
     """,
@@ -120,3 +122,22 @@ def all_sources(data: Path | None) -> list[LabelledSource]:
     if data:
         sources += map(read_omap, sorted(data.glob("omap/*.xlsx")))
     return sources
+
+
+def choose(sources: Sequence[LabelledSource], names: Iterable[str]) -> list[LabelledSource]:
+    """The sources that `names` name. A split stands for those of its sources that are scored."""
+    chosen: dict[str, LabelledSource] = {}
+    for name in map(str.casefold, names):
+        found = [s for s in sources if s.name == name or (split_of(s) == name and _scored(s))]
+        if not found:
+            raise OmopmapError(
+                f"No labelled source or split is called {name!r}. Real sources are read from the "
+                "folder that --data or OMOPMAP_DATA names."
+            )
+        chosen |= {source.name: source for source in found}
+    return list(chosen.values())
+
+
+def _scored(source: LabelledSource) -> bool:
+    """OMAP's sources and `cprd_gold` are left to their siblings in the corpus."""
+    return source.labelled_fields is None and source.name != "cprd_gold"

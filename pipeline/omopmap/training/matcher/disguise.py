@@ -59,7 +59,7 @@ def disguise(table: Table, lexicon: Lexicon, random: Random) -> Table:
     )
     letters = "".join(random.choices(ascii_lowercase, k=random.randint(2, 3)))
     prefix = random.choice([letters, table.name[:2]]) + style.joint if chance(0.12) else ""
-    described = random.choice([0, 0, 0.6, 1, 1, 1])
+    described = random.choice([0, 0.6, 1, 1])
     typed = chance(0.6)
     cryptic = 0.6 if chance(0.25) else 0.03
 

@@ -1,20 +1,19 @@
 """Labelled sources as batches of tables for the network to learn from."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
 
 from omopmap.matching.lexicon import Lexicon
-from omopmap.matching.texts import WINDOW, table_texts
+from omopmap.matching.texts import WINDOW, stem_of, table_texts
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Column, Table
 from omopmap.schema.labelled import LabelledSource
-from omopmap.training.disguise import disguise
 from omopmap.training.labels import Labels, pair_labels
+from omopmap.training.matcher.disguise import disguise
 from omopmap_models.smat.tokens import Ints, Text
 
 _FAMILY_MEMBERS = 2
@@ -34,7 +33,8 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Step:
-    """Rows of tables, each followed by its columns. A table's labels are its columns' together."""
+    """Rows of tables, each followed by its columns. A table's labels are its columns' together;
+    a row's group is its table's row."""
 
     texts: list[Text]
     group: Ints
@@ -43,10 +43,10 @@ class Step:
 
 def distinct_columns(columns: Sequence[Column]) -> list[int]:
     """The positions of `columns`, less the later members of each numbered family."""
-    seen: Counter[tuple[str, str]] = Counter()
+    seen: Counter[str] = Counter()
     kept = []
     for i, column in enumerate(columns):
-        stem = column.table, re.sub(r"\d+", "#", column.name)
+        stem = stem_of(column)
         seen[stem] += 1
         if seen[stem] <= _FAMILY_MEMBERS:
             kept.append(i)
@@ -67,10 +67,10 @@ def without_telling_descriptions(source: LabelledSource) -> LabelledSource:
     return replace(source, dictionary=replace(source.dictionary, tables=tables))
 
 
-def lessons_of(source: LabelledSource, cdm: Cdm, weight: float) -> list[Lesson]:
+def lessons_of(source: LabelledSource, cdm: Cdm) -> list[Lesson]:
     source = without_telling_descriptions(source)
     dictionary, labels = source.dictionary, pair_labels(source, cdm)
-    weight *= min(1, _SOURCE_COLUMNS / len(distinct_columns(dictionary.columns)))
+    weight = min(1, _SOURCE_COLUMNS / len(distinct_columns(dictionary.columns)))
     lessons = []
     for table in dictionary.tables:
         columns = tuple(table.columns[i] for i in distinct_columns(table.columns))
@@ -81,21 +81,20 @@ def lessons_of(source: LabelledSource, cdm: Cdm, weight: float) -> list[Lesson]:
     return lessons
 
 
-def steps(
+def draw_step(
     lessons: Sequence[Lesson], lexicon: Lexicon, random: Random, *, rows: int, augment: bool
-) -> Iterator[Step]:
-    """Endless steps of about `rows` rows, from lessons drawn by weight."""
+) -> Step:
+    """About `rows` rows, from lessons drawn by weight."""
     cumulative = np.cumsum([lesson.weight for lesson in lessons]).tolist()
-    while True:
-        texts: list[Text] = []
-        labels, group = [], []
-        while len(texts) < rows:
-            lesson = random.choices(lessons, cum_weights=cumulative)[0]
-            count = len(lesson.labels)
-            share = random.uniform(0.5, 1) if augment and random.random() < 0.3 else 1
-            part = random.sample(range(count), min(WINDOW, max(1, round(count * share))))
-            table = replace(lesson.table, columns=tuple(lesson.table.columns[i] for i in part))
-            group += [len(texts)] * (len(part) + 1)
-            texts += table_texts(disguise(table, lexicon, random) if augment else table, lexicon)
-            labels += [lesson.labels.max(axis=0, keepdims=True), lesson.labels[part]]
-        yield Step(texts, np.array(group), np.concatenate(labels))
+    texts: list[Text] = []
+    labels, group = [], []
+    while len(texts) < rows:
+        lesson = random.choices(lessons, cum_weights=cumulative)[0]
+        count = len(lesson.labels)
+        share = random.uniform(0.5, 1) if augment and random.random() < 0.3 else 1
+        part = random.sample(range(count), min(WINDOW, max(1, round(count * share))))
+        table = replace(lesson.table, columns=tuple(lesson.table.columns[i] for i in part))
+        group += [len(texts)] * (len(part) + 1)
+        texts += table_texts(disguise(table, lexicon, random) if augment else table, lexicon)
+        labels += [lesson.labels.max(axis=0, keepdims=True), lesson.labels[part]]
+    return Step(texts, np.array(group), np.concatenate(labels))

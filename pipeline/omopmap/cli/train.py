@@ -1,0 +1,39 @@
+"""`omopmap train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from omopmap.cli.options import DataOption
+from omopmap.cli.terminal import say
+
+
+def train(
+    out: Annotated[Path, typer.Option(file_okay=False, help="The model folder to write.")],
+    data: DataOption = None,
+    with_test: Annotated[
+        bool, typer.Option("--with-test", help="Train on the test families too.")
+    ] = False,
+    steps: Annotated[int | None, typer.Option(min=1, help="Instead of the recipe's.")] = None,
+    seed: int = 0,
+) -> None:
+    """Train and calibrate a matcher. Run it again to go on after an interruption."""
+    import hashlib
+
+    from omopmap.matching.matcher import Matcher
+    from omopmap.training.matcher import train as training
+    from omopmap.training.matcher.recipe import Recipe
+    from omopmap.training.sources import all_sources
+
+    sources = all_sources(data)
+    recipe = Recipe(steps=steps or Recipe().steps, with_test=with_test, seed=seed)
+    job = repr((recipe, [source.dictionary.digest for source in sources]))
+    checkpoint = out / f"checkpoint-{hashlib.sha256(job.encode()).hexdigest()[:12]}.safetensors"
+    training.train(sources, out, recipe, checkpoint=checkpoint)
+    checkpoint.unlink(missing_ok=True)
+    matcher = Matcher(out)
+    say(
+        f"Wrote model {matcher.version} to {out}: trained on {len(matcher.model.trained_on)} "
+        f"families, calibrated on {len(matcher.model.calibrated_on)}."
+    )

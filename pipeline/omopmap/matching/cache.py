@@ -1,0 +1,70 @@
+"""What a network has worked out before: its ONNX graphs, and the vectors of texts.
+
+The cache holds hashes of texts, never the texts. It can be deleted whenever nothing is running.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from omopmap.errors import OmopmapError
+from omopmap.matching.scores import Floats
+from omopmap.progress import progress
+from omopmap_models.smat.engine import Engine
+from omopmap_models.smat.outputs import Outputs
+from omopmap_models.smat.tokens import Ints, Text
+
+_AT_ONCE = 1024
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("OMOPMAP_CACHE") or user_cache_path("omopmap"))
+
+
+def damaged_cache(path: Path, error: Exception) -> OmopmapError:
+    return OmopmapError(
+        f"The cache at {path} cannot be used ({error}). Delete it, and it is made again; or set "
+        "OMOPMAP_CACHE to a folder that has room."
+    )
+
+
+@dataclass(frozen=True)
+class CachedEngine:
+    """An engine that encodes only the texts that it has not met before."""
+
+    engine: Engine
+    file: Path
+
+    def encode(self, texts: Sequence[Text]) -> Floats:
+        hashes = [hashlib.sha256(json.dumps(text).encode()).hexdigest() for text in texts]
+        try:
+            with closing(sqlite3.connect(self.file, timeout=60)) as database:
+                vectors = self._vectors(database, dict(zip(hashes, texts, strict=True)))
+        except sqlite3.Error as error:
+            raise damaged_cache(self.file, error) from error
+        return np.stack([np.frombuffer(vectors[digest], np.float32) for digest in hashes])
+
+    def _vectors(self, database: sqlite3.Connection, texts: dict[str, Text]) -> dict[str, bytes]:
+        database.execute("CREATE TABLE IF NOT EXISTS vectors (hash TEXT PRIMARY KEY, vector BLOB)")
+        query = "SELECT hash, vector FROM vectors WHERE hash IN (SELECT value FROM json_each(?))"
+        vectors = dict(database.execute(query, [json.dumps(list(texts))]))
+        new = [digest for digest in texts if digest not in vectors]
+        for start in progress(range(0, len(new), _AT_ONCE), "Reading names and descriptions"):
+            part = new[start : start + _AT_ONCE]
+            encoded = self.engine.encode([texts[digest] for digest in part])
+            rows = dict(zip(part, (vector.tobytes() for vector in encoded), strict=True))
+            with database:
+                database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows.items())
+            vectors |= rows
+        return vectors
+
+    def score(self, rows: Floats, group: Ints, fields: Floats, tables: Floats) -> Outputs[Floats]:
+        return self.engine.score(rows, group, fields, tables)

@@ -1,0 +1,180 @@
+"""The structure stage: from the network's view of each pair to calibrated probabilities.
+
+Three logistic models read named features. A pair is judged with its table's votes, its column's
+role and its rivals for the same field; "maps to nothing" and "this table feeds that" follow.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from omopmap.matching.arrays import (
+    Ints,
+    log_softmax,
+    logit,
+    mean_rows,
+    numbered,
+    reduce_rows,
+    sigmoid,
+)
+from omopmap.matching.evidence import Evidence
+from omopmap.matching.roles import ROLES, role_of
+from omopmap.matching.scores import Floats
+from omopmap.matching.texts import stem_of
+
+SHORTLIST = 32
+"""The network's best fields for a column; the others keep its order, below them."""
+
+Features = Iterator[tuple[str, Floats | NDArray[np.bool_]]]
+"""Each is named `group: feature`, and broadcasts against the others."""
+Weights = Mapping[str, float]
+
+
+def weigh(features: Features, weights: Weights) -> Floats:
+    """The logistic model's logits. A feature that it has no weight for counts for nothing."""
+    terms = (np.float32(weights[name]) * values for name, values in features if name in weights)
+    return np.asarray(sum(terms, np.float32(weights["bias"])), np.float32)
+
+
+def _one_hot(group: str, names: Iterable[str], values: Ints) -> Features:
+    return ((f"{group}: {name}", values == number) for number, name in enumerate(names))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A source's `evidence`, seen by table, role and rival."""
+
+    evidence: Evidence
+
+    @cached_property
+    def shortlist(self) -> Ints:
+        return np.argsort(-self.evidence.columns.pairs, axis=1)[:, :SHORTLIST]
+
+    @cached_property
+    def table(self) -> Ints:
+        return np.array(self.evidence.dictionary.table_of)
+
+    @cached_property
+    def target(self) -> Ints:
+        return np.array(self.evidence.cdm.table_of)
+
+    @cached_property
+    def voice(self) -> Floats:
+        """(columns, 1): the members of a numbered family share one voice."""
+        stem = numbered([stem_of(column) for column in self.evidence.dictionary.columns])
+        return (1 / np.bincount(stem)[stem, None]).astype(np.float32)
+
+    def listed(self, grid: Floats) -> Floats:
+        return np.take_along_axis(grid, self.shortlist, axis=1)
+
+    def by_target(self, operation: np.ufunc, grid: Floats) -> Floats:
+        return reduce_rows(operation, grid.T, self.target).T
+
+    def column_features(self) -> Features:
+        columns, tables = self.evidence.columns, self.evidence.tables
+        position = np.arange(len(self.table)) - np.searchsorted(self.table, self.table)
+        unmapped = sigmoid(columns.nothing)[:, None]
+        yield "nothing: column", columns.nothing[:, None]
+        yield "nothing: table", tables.nothing[:, None]
+        yield "nothing: share of table", mean_rows(unmapped, self.table)[self.table]
+        yield "place: position", np.log1p(position[:, None], dtype=np.float32)
+        yield "place: table width", np.log(reduce_rows(np.add, self.voice, self.table))[self.table]
+        yield "place: family size", -np.log(self.voice)
+
+    def pair_features(self) -> Features:
+        """(columns, shortlist)"""
+        logits = self.evidence.columns.pairs
+        share = log_softmax(logits)
+        yield "network: logit", self.listed(logits)
+        yield "network: probability", sigmoid(self.listed(logits))
+        yield "network: log share", self.listed(share)
+        yield "network: share", np.exp(self.listed(share))
+        yield from self.column_features()
+        yield from self._tables(np.exp(share))
+        yield from self._roles()
+        yield from self._rivals()
+
+    def _tables(self, share: Floats) -> Features:
+        target = self.target[self.shortlist]
+        feeds = self.evidence.tables.feeds
+        own = self.by_target(np.add, share)
+        vote = own * sigmoid(-self.evidence.columns.nothing)[:, None] * self.voice
+        votes = reduce_rows(np.add, vote, self.table)
+        others = (votes[self.table] - vote).clip(0) + 0.01
+        best = reduce_rows(np.maximum, self.evidence.columns.pairs, self.table)
+        by_table = {
+            "tables: logit": feeds,
+            "tables: probability": sigmoid(feeds),
+            "tables: log share": log_softmax(feeds),
+            "tables: own vote": np.log(own + 1e-4),
+            "tables: others' votes": np.log(others),
+            "tables: others' share": np.log(others / others.sum(axis=1, keepdims=True)),
+            "tables: best pair": self.by_target(np.maximum, best)[self.table],
+            "rivals: best table": feeds - feeds.max(axis=0),
+            "rivals: table's share": np.log(votes / (votes.sum(axis=0) + 1e-6) + 1e-3)[self.table],
+        }
+        for name, values in by_table.items():
+            yield name, np.take_along_axis(values, target, axis=1)
+        yield from _one_hot("priors", (t.name for t in self.evidence.cdm.tables), target)
+
+    def _roles(self) -> Features:
+        role = np.array([role_of(field) for field in self.evidence.cdm.fields])[self.shortlist]
+        logits = self.evidence.columns.roles
+        name = numbered([column.key[1] for column in self.evidence.dictionary.columns])
+        namesakes = mean_rows(sigmoid(logits), name)[name]
+        yield "role: logit", np.take_along_axis(logits, role, axis=1)
+        yield "role: probability", np.take_along_axis(sigmoid(logits), role, axis=1)
+        yield "role: namesakes", np.take_along_axis(namesakes, role, axis=1)
+        yield from _one_hot("priors", (f"role {role}" for role in ROLES), role)
+
+    def _rivals(self) -> Features:
+        logits = self.evidence.columns.pairs
+        gap = self.listed(logits - reduce_rows(np.maximum, logits, self.table)[self.table])
+        claim = sigmoid(logits) * self.voice
+        others = self.listed(reduce_rows(np.add, claim, self.table)[self.table] - claim)
+        yield "rivals: gap in table", gap
+        yield "rivals: lead in table", np.exp(4 * gap)
+        yield "rivals: claims in table", np.log(others.clip(0) + 0.05)
+        yield "rivals: gap in source", self.listed(logits - logits.max(axis=0))
+
+    def nothing_features(self, probability: Floats) -> Features:
+        """(columns, 1), given the calibrated pairs."""
+        yield from self.column_features()
+        yield "pairs: best", logit(probability.max(axis=1, keepdims=True))
+        yield "pairs: expected", np.log(probability.sum(axis=1, keepdims=True))
+        yield "role: best", self.evidence.columns.roles.max(axis=1, keepdims=True)
+
+    def feeds_features(self, probability: Floats) -> Features:
+        """(source tables, CDM tables), given the calibrated pairs."""
+        best = self.by_target(np.maximum, reduce_rows(np.maximum, probability, self.table))
+        total = self.by_target(np.add, reduce_rows(np.add, probability * self.voice, self.table))
+        yield "tables: logit", mean_rows(self.evidence.tables.feeds, self.table)
+        yield "pairs: best", logit(best)
+        yield "pairs: expected", np.log(total)
+
+    def pairs(self, weights: Weights) -> Floats:
+        """(columns, fields): calibrated probabilities."""
+        listed = weigh(self.pair_features(), weights)
+        network = self.evidence.columns.pairs
+        last = self.listed(network)[:, -1:]
+        logits = listed.min(axis=1, keepdims=True) + (network - last) / 2
+        np.put_along_axis(logits, self.shortlist, listed, axis=1)
+        return sigmoid(logits)
+
+
+@dataclass(frozen=True)
+class Structure:
+    pairs: Weights
+    nothing: Weights
+    feeds: Weights
+
+    def calibrate(self, evidence: Evidence) -> tuple[Floats, Floats, Floats]:
+        """`probability`, `nothing` and `feeds`, as in `Scores`."""
+        layout = Layout(evidence)
+        probability = layout.pairs(self.pairs)
+        nothing = sigmoid(weigh(layout.nothing_features(probability), self.nothing))[:, 0]
+        feeds = sigmoid(weigh(layout.feeds_features(probability), self.feeds))
+        return probability, np.minimum(nothing, 1 - probability.max(axis=1)), feeds

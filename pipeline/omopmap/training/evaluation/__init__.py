@@ -1,0 +1,1 @@
+"""Measuring a matcher on labelled sources."""

@@ -1,0 +1,106 @@
+"""The measures of a source's scores against its labels. Unknown labels count neither way."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from omopmap.matching.scores import Floats, Scores
+from omopmap.training.labels import Labels, nothing_labels
+
+_RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A measure that is one sum over columns divided by another."""
+
+    above: NDArray[np.float64]
+    below: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, above: ArrayLike, below: ArrayLike) -> Self:
+        return cls(np.asarray(above, float), np.asarray(below, float))
+
+    @classmethod
+    def pooled(cls, ratios: Iterable["Ratio"]) -> Self:
+        above, below = zip(*((ratio.above, ratio.below) for ratio in ratios), strict=True)
+        return cls(np.concatenate(above), np.concatenate(below))
+
+    @property
+    def value(self) -> float:
+        """NaN where there is nothing to measure."""
+        return float(self.above.sum() / self.below.sum()) if self.below.any() else float("nan")
+
+    def resampled(self, random: np.random.Generator) -> NDArray[np.float64]:
+        """The value on bootstrap samples of the columns that count."""
+        above, below = self.above[self.below > 0], self.below[self.below > 0]
+        draws = (random.integers(len(below), size=len(below)) for _ in range(_RESAMPLES))
+        return np.array([above[at].sum() / below[at].sum() for at in draws])
+
+
+def mean_with_interval(ratios: Iterable[Ratio]) -> tuple[float, float, float]:
+    """The mean over sources and its 95% bootstrap interval, of those that have a value."""
+    measured = [ratio for ratio in ratios if ratio.below.any()]
+    if not measured:
+        return (float("nan"),) * 3
+    random = np.random.default_rng(0)
+    means = np.mean([ratio.resampled(random) for ratio in measured], axis=0)
+    low, high = np.percentile(means, [2.5, 97.5])
+    return float(np.mean([ratio.value for ratio in measured])), float(low), float(high)
+
+
+def hit_at(k: int, score: Floats, labels: Labels) -> Ratio:
+    """The share of mapped columns with a right field among their first `k`.
+
+    Ties count against the model: a wrong field that scores the same is ranked ahead.
+    """
+    best = np.where(labels == 1, score, -np.inf).max(axis=1, keepdims=True)
+    ahead = ((score >= best) & (labels == 0)).sum(axis=1)
+    mapped = (labels == 1).any(axis=1)
+    return Ratio.of(mapped & (ahead < k), mapped)
+
+
+def f1(chosen: NDArray[np.bool_], labels: Labels) -> Ratio:
+    right, made = (chosen & (labels == 1)).sum(axis=1), (chosen & (labels >= 0)).sum(axis=1)
+    return Ratio.of(2 * right, made + (labels == 1).sum(axis=1))
+
+
+def precision_and_coverage(chosen: NDArray[np.bool_], labels: Labels) -> tuple[Ratio, Ratio]:
+    right = (chosen & (labels == 1)).sum(axis=1)
+    made, true = (chosen & (labels >= 0)).sum(axis=1), (labels == 1).sum(axis=1)
+    return Ratio.of(right, made), Ratio.of(right, true)
+
+
+def in_mapping(scores: Scores) -> NDArray[np.bool_]:
+    """(columns, fields): the pairs that `route` writes."""
+    mapped = scores.nothing < scores.thresholds.nothing
+    return (scores.probability >= scores.thresholds.proposed) & mapped[:, None]
+
+
+def routing_measures(scores: Scores, labels: Labels) -> dict[str, Ratio]:
+    """How right, and how much, the matcher settles unasked."""
+    auto = in_mapping(scores) & (scores.probability >= scores.thresholds.auto)
+    none = scores.nothing >= scores.thresholds.nothing
+    names = "auto_precision", "auto_coverage", "nothing_precision", "nothing_coverage"
+    ratios = (
+        *precision_and_coverage(auto, labels),
+        *precision_and_coverage(none[:, None], nothing_labels(labels)[:, None]),
+    )
+    return dict(zip(names, ratios, strict=True))
+
+
+def reliability(probability: Floats, labels: Labels) -> NDArray[np.float64]:
+    """(3, 10): each bin's count, summed probability and right pairs, of candidates above 0.1."""
+    shown = (probability > 0.1) & (labels >= 0)
+    p = probability[shown].astype(float)
+    weights = np.ones_like(p), p, labels[shown].astype(float)
+    return np.array([np.histogram(p, 10, (0.1, 1), weights=w)[0] for w in weights])
+
+
+def calibration_error(bins: NDArray[np.float64]) -> float:
+    """The mean gap between probability and share right, weighted by the bins' counts."""
+    count, promised, right = bins
+    return float(np.abs(promised - right).sum() / count.sum()) if count.any() else float("nan")

@@ -1,0 +1,1 @@
+"""Training the matcher: its network, then its structure stage and thresholds."""

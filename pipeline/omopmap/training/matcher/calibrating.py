@@ -1,0 +1,98 @@
+"""Fitting the structure stage and the thresholds, on sources that the network was not trained on."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from omopmap.matching.evidence import Evidence
+from omopmap.matching.scores import Floats
+from omopmap.matching.structure import Features, Layout, Structure, Weights
+from omopmap.schema.labelled import LabelledSource
+from omopmap.training.labels import Labels, any_of, nothing_labels, pair_labels
+
+_INVENTED_WEIGHT = 0.3
+"""Invented sources are easier than real ones, and would make the model too sure of itself."""
+_FOLDS = 4
+
+Sample = tuple[Features, Labels, NDArray[np.floating]]
+"""Features, with labels and weights that they broadcast against."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A labelled source, as the network sees it."""
+
+    source: LabelledSource
+    evidence: Evidence
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.evidence)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return pair_labels(self.source, self.evidence.cdm)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """(columns, 1). Neither a numbered family nor a large source outweighs the others."""
+        size = min(1, (150 / float(self.layout.voice.sum())) ** 0.5)
+        return self.layout.voice * size * (_INVENTED_WEIGHT if self.source.invented else 1)
+
+    def pairs(self) -> Sample:
+        labels = np.take_along_axis(self.labels, self.layout.shortlist, axis=1)
+        return self.layout.pair_features(), labels, self.weight
+
+    def nothing(self, probability: Floats) -> Sample:
+        labels = nothing_labels(self.labels)[:, None]
+        return self.layout.nothing_features(probability), labels, self.weight
+
+    def feeds(self, probability: Floats) -> Sample:
+        cdm, table = self.evidence.cdm, self.layout.table
+        fed = any_of(self.labels, cdm.table_of, len(cdm.tables))
+        labels = np.stack([fed[table == t].max(axis=0) for t in np.unique(table)])
+        return self.layout.feeds_features(probability), labels, self.weight.max(keepdims=True)
+
+
+def fit_logistic(samples: Iterable[Sample], without: Collection[str] = ()) -> Weights:
+    """Weights for the samples' features, less the groups named in `without`."""
+    rows, labels, weights = [], [], []
+    for features, own, weight in samples:
+        kept = {name: values for name, values in features if name.split(":")[0] not in without}
+        known = own >= 0
+        rows.append(np.stack([np.broadcast_to(v, own.shape)[known] for v in kept.values()], axis=1))
+        labels.append(own[known])
+        weights.append(np.broadcast_to(weight, own.shape)[known])
+    x = np.concatenate(rows, dtype=np.float64)
+    # The floor keeps the penalty on rare flags, whose spread is tiny, from vanishing.
+    mean, spread = x.mean(axis=0), np.maximum(x.std(axis=0), 0.5)
+    model = LogisticRegression(C=0.1, solver="newton-cholesky")
+    model.fit((x - mean) / spread, np.concatenate(labels), np.concatenate(weights))
+    slopes = model.coef_[0] / spread
+    bias = float(model.intercept_[0] - slopes @ mean)
+    return {"bias": bias, **dict(zip(kept, slopes.tolist(), strict=True))}
+
+
+def fit_structure(cases: Sequence[Case], without: Collection[str] = ()) -> Structure:
+    pairs = fit_logistic((case.pairs() for case in cases), without)
+    scored = [(case, case.layout.pairs(pairs)) for case in cases]
+    return Structure(
+        pairs,
+        fit_logistic(case.nothing(probability) for case, probability in scored),
+        fit_logistic(case.feeds(probability) for case, probability in scored),
+    )
+
+
+def cross_fit(cases: Sequence[Case], without: Collection[str] = ()) -> list[tuple[Case, Structure]]:
+    """Each real case, with a structure stage that was fitted without its family."""
+    real = [case for case in cases if not case.source.invented]
+    families = sorted({case.source.family for case in real})
+    fitted = []
+    for held in filter(None, (families[fold::_FOLDS] for fold in range(_FOLDS))):
+        structure = fit_structure([c for c in cases if c.source.family not in held], without)
+        fitted += [(case, structure) for case in real if case.source.family in held]
+    return fitted

@@ -1,0 +1,109 @@
+"""Training the `default` network."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from omopmap.matching.lexicon import load_lexicon
+from omopmap.matching.roles import ROLES, role_of
+from omopmap.matching.texts import cdm_texts
+from omopmap.progress import progress
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.labelled import LabelledSource
+from omopmap.training.labels import Labels, any_of, nothing_labels
+from omopmap.training.matcher.checkpoint import State
+from omopmap.training.matcher.lessons import Step, draw_step, lessons_of
+from omopmap.training.matcher.recipe import Recipe
+from omopmap_models.smat.losses import pair_loss, ranking_loss
+from omopmap_models.smat.network import Smat
+from omopmap_models.smat.outputs import Outputs
+
+Report = Callable[[int, float], None]
+"""Called with the steps done and the last one's loss."""
+
+_TURNS = 6
+"""The CDM's text is most of a step's tokens, so each step encodes only a sixth of it afresh."""
+_REPORT_EVERY = 10
+_SAVE_EVERY = 50
+
+
+def _loss(outputs: Outputs[Tensor], step: Step, cdm: Cdm, recipe: Recipe) -> Tensor:
+    def known(labels: Labels) -> Tensor:
+        return torch.from_numpy(labels).to(outputs.pairs.device, non_blocking=True)
+
+    is_table = (step.group == np.arange(len(step.group)))[:, None]
+    of_tables, of_columns = np.where(is_table, step.labels, -1), np.where(is_table, -1, step.labels)
+    pairs = known(of_columns)
+    feeds = known(any_of(of_tables, cdm.table_of, len(cdm.tables)))
+    roles = known(any_of(of_columns, [role_of(field) for field in cdm.fields], len(ROLES)))
+    nothing = known(nothing_labels(step.labels))
+    return (
+        recipe.ranking * ranking_loss(outputs.pairs, pairs)
+        + 0.3 * pair_loss(outputs.pairs, pairs)
+        + pair_loss(outputs.feeds, feeds)
+        + 0.2 * pair_loss(outputs.roles, roles)
+        + 0.5 * pair_loss(outputs.nothing, nothing)
+    )
+
+
+def _optimiser(network: Smat, rate: float) -> torch.optim.Optimizer:
+    named = network.trainable().items()
+    pretrained = [p for name, p in named if name.startswith("embeddings.")]
+    new = [p for name, p in named if not name.startswith("embeddings.")]
+    groups = [{"params": pretrained, "peak": rate}, {"params": new, "peak": 3 * rate}]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def _learn(state: State, step: Step, cdm: Cdm, recipe: Recipe) -> Tensor:
+    network, device = state.network.train(), state.network.device
+    turn = slice(state.step % _TURNS, None, _TURNS)
+    group = torch.from_numpy(step.group).to(device)
+    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        vectors = network.encode(step.texts + cdm_texts(cdm)[turn])
+        rows, targets = vectors[: len(group)], state.targets.clone()
+        targets[turn] = vectors[len(group) :]
+        outputs = network(rows, group, *targets.split([len(cdm.fields), len(cdm.tables)]))
+    loss = _loss(outputs, step, cdm, recipe)
+
+    state.optimiser.zero_grad()
+    torch.autograd.backward(loss)
+    torch.nn.utils.clip_grad_norm_(network.trainable().values(), 1.0)
+    warm_up, decay = (state.step + 1) / (0.06 * recipe.steps), 1 - state.step / recipe.steps
+    for parameters in state.optimiser.param_groups:
+        parameters["lr"] = parameters["peak"] * min(warm_up, decay)
+    state.optimiser.step()
+    state.targets, state.step = targets.detach(), state.step + 1
+    return loss.detach()
+
+
+def fit(
+    network: Smat,
+    sources: Sequence[LabelledSource],
+    cdm: Cdm,
+    recipe: Recipe,
+    *,
+    checkpoint: Path | None = None,
+    report: Report | None = None,
+) -> None:
+    """Train `network` in place, in mixed precision on a GPU. Each step has a seed of its own, so
+    going on from `checkpoint` ends where an unbroken run would."""
+    lexicon = load_lexicon()
+    lessons = [lesson for source in sources for lesson in lessons_of(source, cdm)]
+    with torch.no_grad():
+        targets = network.eval().encode(cdm_texts(cdm))
+    state = State(network, _optimiser(network, recipe.rate), targets)
+    if checkpoint and checkpoint.exists():
+        state.restore(checkpoint)
+    for number in progress(range(state.step, recipe.steps), "Training"):
+        random = Random(f"{recipe.seed} {number}")
+        torch.manual_seed(random.getrandbits(32))
+        step = draw_step(lessons, lexicon, random, rows=recipe.rows, augment=recipe.augment)
+        loss = _learn(state, step, cdm, recipe)
+        if checkpoint and state.step % _SAVE_EVERY == 0:
+            state.save(checkpoint)
+        if report and (state.step % _REPORT_EVERY == 0 or state.step == recipe.steps):
+            report(state.step, float(loss))

@@ -1,0 +1,22 @@
+"""The settings of a training. The defaults were chosen on the validation families."""
+
+from dataclasses import dataclass, replace
+
+from omopmap.matching.roles import ROLES
+from omopmap_models.smat.config import DEFAULT, Config
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    config: Config = replace(DEFAULT, roles=len(ROLES))  # noqa: RUF009 (it is immutable)
+    steps: int = 1600
+    rows: int = 256
+    """Tables and columns in a step."""
+    rate: float = 2e-4
+    """The encoder's peak learning rate; the new layers learn three times as fast."""
+    ranking: float = 1.0
+    """The weight of the ranking loss."""
+    augment: bool = True
+    with_test: bool = False
+    """Train on the test families too, as the bundled model does."""
+    seed: int = 0

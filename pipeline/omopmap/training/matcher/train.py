@@ -1,0 +1,83 @@
+"""Making a model folder from labelled sources."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from omopmap.errors import OmopmapError
+from omopmap.matching.evidence import gather_evidence
+from omopmap.matching.matcher import Matcher
+from omopmap.matching.model import Model
+from omopmap.progress import progress
+from omopmap.schema.catalogue import load_cdm
+from omopmap.schema.labelled import LabelledSource
+from omopmap.training.matcher.calibrating import Case, cross_fit, fit_structure
+from omopmap.training.matcher.fitting import Report, fit
+from omopmap.training.matcher.recipe import Recipe
+from omopmap.training.matcher.thresholds import fix_thresholds
+from omopmap.training.sources import Split, split_of
+from omopmap_models.smat.network import Smat, best_device
+from omopmap_models.smat.torch_engine import TorchEngine
+
+_FEWEST_FAMILIES = 4
+"""Real ones, to calibrate afresh a model that was calibrated on real sources before."""
+
+
+def _families(sources: Sequence[LabelledSource], earlier: Sequence[str] = ()) -> list[str]:
+    return sorted({*earlier, *(source.family for source in sources)})
+
+
+def calibration_sources(sources: Sequence[LabelledSource]) -> list[LabelledSource]:
+    """The validation sources that say what maps to nothing, as well as what maps."""
+    whole = (source for source in sources if source.complete and source.labelled_fields is None)
+    return [source for source in whole if split_of(source) is Split.VALIDATION]
+
+
+def cases_of(network: Smat, sources: Sequence[LabelledSource]) -> list[Case]:
+    engine, cdm = TorchEngine(network), load_cdm()
+    return [
+        Case(source, gather_evidence(engine, source.dictionary, cdm))
+        for source in progress(sources, "Scoring the validation sources")
+    ]
+
+
+def train(
+    sources: Sequence[LabelledSource],
+    out: Path,
+    recipe: Recipe,
+    *,
+    start: Matcher | None = None,
+    checkpoint: Path | None = None,
+    report: Report | None = None,
+) -> None:
+    """Train on the `train` split of `sources`, calibrate on `validation`, and write to `out`.
+
+    A model that goes on from `start` keeps its configuration and counts its families as seen. It
+    keeps its calibration too, unless there are enough real validation families to fit a new one.
+    """
+    splits = {Split.TRAIN, Split.TEST} if recipe.with_test else {Split.TRAIN}
+    taught = [source for source in sources if split_of(source) in splits]
+    held = calibration_sources(sources)
+    if not taught or not (held or start):
+        raise OmopmapError("Training needs labelled sources in the train and validation splits.")
+
+    torch.manual_seed(recipe.seed)
+    network = (start.network() if start else Smat.pretrained(recipe.config)).to(best_device())
+    fit(network, taught, load_cdm(), recipe, checkpoint=checkpoint, report=report)
+
+    if start and len(_families([s for s in held if not s.invented])) < _FEWEST_FAMILIES:
+        structure, thresholds, held = start.model.structure, start.model.thresholds, []
+    else:
+        cases = cases_of(network, held)
+        structure, thresholds = fit_structure(cases), fix_thresholds(cross_fit(cases))
+    weights = network.weights()
+    Model(
+        network.config,
+        structure,
+        thresholds,
+        trained_on=_families(taught, start.model.trained_on if start else ()),
+        calibrated_on=_families(held, start.model.calibrated_on if start else ()),
+        weights_sha256=hashlib.sha256(weights).hexdigest(),
+    ).save(out, weights)
