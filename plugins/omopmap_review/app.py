@@ -1,0 +1,58 @@
+"""The stewards' web app."""
+
+from collections.abc import Callable
+from functools import partial
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.middleware.base import BaseHTTPMiddleware
+
+from omopmap.errors import OmopmapError
+from omopmap.review.requests import NotAllowedError, StaleError
+from omopmap.review.state import NotScoredError
+from omopmap.store.database import StoreError
+from omopmap.store.sources import UnknownSourceError
+from omopmap.store.workspace import Workspace
+from omopmap_review.routes import cards, changes, columns, downloads, home, leads, releases
+from omopmap_review.web.guard import Identify, guard
+from omopmap_review.web.rendering import STATIC, refusal
+
+_STATUSES = {
+    OmopmapError: 400,
+    NotAllowedError: 403,
+    UnknownSourceError: 404,
+    NotScoredError: 409,
+    StaleError: 409,
+    StoreError: 503,
+}
+
+
+def create_app(workspace: Callable[[], Workspace], identify: Identify) -> FastAPI:
+    """`workspace` is called for each request, so that a failure to open it is told on a page."""
+    app = FastAPI(openapi_url=None)
+    app.state.workspace = workspace
+    app.add_middleware(BaseHTTPMiddleware, dispatch=partial(guard, identify))
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.include_router(home.router)
+    for routes in (cards, columns, leads, releases, changes, downloads):
+        app.include_router(routes.router, prefix="/sources/{name}")
+    for error, status in _STATUSES.items():
+        app.add_exception_handler(error, partial(_explain, status))
+    app.exception_handler(HTTPException)(_no_such_page)
+    app.exception_handler(RequestValidationError)(_malformed)
+    return app
+
+
+def _explain(status: int, request: Request, error: Exception) -> Response:
+    return refusal(request, status, str(error))
+
+
+def _no_such_page(request: Request, error: HTTPException) -> Response:
+    return refusal(request, error.status_code, f"{error.detail.rstrip('.')}.")
+
+
+def _malformed(request: Request, error: RequestValidationError) -> Response:
+    names = sorted({str(fault["loc"][:2][-1]) for fault in error.errors()})
+    return refusal(request, 400, f"Check what was given for: {', '.join(names)}.")

@@ -1,0 +1,41 @@
+"""Airflow's login and roles as the app's. No other module knows Airflow's auth helpers."""
+
+import os
+from urllib.parse import urlencode
+
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.auth.managers.base_auth_manager import BaseAuthManager
+from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
+from airflow.api_fastapi.auth.managers.models.resource_details import DagDetails
+from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
+from fastapi import HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+
+from omopmap_review.web.visitors import AnonymousError, Role, Visitor
+
+_PUBLISHING = DagDetails(id="omop_publish")
+
+
+async def identify(request: Request) -> Visitor | None:
+    """Whom Airflow's token or cookie stands for; None where they have no role in the app."""
+    try:
+        user = await get_user(request, None, await bearer_scheme(request))
+    except HTTPException as error:
+        airflow = request.scope["root_path"].rpartition("/")[0]
+        back = request.url.replace(scheme="", netloc="")
+        raise AnonymousError(f"{airflow}/api/v2/auth/login?{urlencode({'next': back})}") from error
+    role = await run_in_threadpool(role_of, user, get_auth_manager())
+    return Visitor(user.get_name(), role) if role else None
+
+
+def role_of(user: BaseUser, manager: BaseAuthManager[BaseUser]) -> Role | None:
+    """Whoever may edit a DAG may also approve a model, so a steward is known by a mark instead."""
+    if manager.is_authorized_dag(method="PUT", user=user, details=_PUBLISHING):
+        return Role.LEAD
+    named = {name.strip() for name in os.environ.get("OMOPMAP_STEWARDS", "").split(",")} - {""}
+    roles = {role.name for role in getattr(user, "roles", ())}  # Only FAB's users have several.
+    if user.get_name() in named or "Steward" in roles:
+        return Role.STEWARD
+    if manager.is_authorized_dag(method="GET", user=user, details=_PUBLISHING):
+        return Role.VIEWER
+    return None

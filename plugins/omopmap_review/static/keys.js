@@ -1,0 +1,112 @@
+// Every page's keyboard. A control names its key in data-key, and J and K walk the [data-row]s.
+"use strict";
+
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const byId = (id) => document.getElementById(id);
+const TYPING = "textarea, select, input:not([type=checkbox], [type=radio])";
+
+const rows = () => all("[data-row]").filter((row) => row.checkVisibility());
+const currentRow = () => document.querySelector("[data-row].current");
+
+function focusRow(row) {
+  (row?.querySelector("input:enabled:not([type=hidden]), [data-main]"))?.focus();
+}
+
+function move(step) {
+  const listed = rows();
+  const at = listed.indexOf(currentRow());
+  focusRow(listed[Math.max(0, Math.min(listed.length - 1, at + step))]);
+}
+
+function activate(control) {
+  if (control.matches(TYPING)) control.focus();
+  else if (control.type === "radio" && control.checked) control.checked = false;
+  else control.click();
+}
+
+// Pages add to these. A name is a key in lower case, "Enter", or "shift+" and a digit.
+const commands = {
+  j: () => move(1),
+  k: () => move(-1),
+  o: () => currentRow()?.querySelector("[data-main]")?.click(),
+};
+
+function nameOf(event) {
+  const digit = /^Digit([1-9])$/.exec(event.code);
+  // Some layouts need Shift for a digit, and others have "/" or "*" above one.
+  if (digit && event.shiftKey && !/[\d/*?]/.test(event.key)) return `shift+${digit[1]}`;
+  const inRow = event.target.closest("[data-row]") && !event.target.matches("[type=radio]");
+  if (inRow && event.key === "ArrowDown") return "j";
+  if (inRow && event.key === "ArrowUp") return "k";
+  return event.key.length === 1 ? event.key.toLowerCase() : event.key;
+}
+
+const controlFor = (name) => all("[data-key]").find((control) => control.dataset.key === name);
+let goingUntil = 0;
+
+document.addEventListener("keydown", (event) => {
+  const { target, key } = event;
+  if (event.defaultPrevented || event.isComposing || byId("help").open) return;
+  const chord = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  let action;
+  if (key === "Enter") {
+    if (event.repeat) return event.preventDefault(); // A held key must not answer the next card.
+    const own = target.matches(`${TYPING}, a, button, summary`) && !(chord && target.matches(TYPING));
+    const control = byId(target.dataset.enter) ?? (own ? null : controlFor("Enter"));
+    action = control && (() => control.click());
+  } else if (target.matches(TYPING)) {
+    if (key === "Escape") target.blur();
+  } else if (!chord && byId("shortcuts").checked && key !== "Shift") {
+    const name = (event.timeStamp < goingUntil ? "g " : "") + nameOf(event);
+    goingUntil = name === "g" ? event.timeStamp + 1500 : 0;
+    if (event.repeat && name !== "j" && name !== "k") return;
+    const control = controlFor(name);
+    action = control ? () => activate(control) : commands[name];
+  }
+  if (action) {
+    event.preventDefault();
+    action();
+  }
+});
+
+document.addEventListener("focusin", ({ target }) => {
+  const row = target.closest("[data-row]");
+  if (!row) return;
+  currentRow()?.classList.remove("current");
+  row.classList.add("current");
+});
+
+document.addEventListener("click", ({ target }) => {
+  byId(target.closest("[data-opens]")?.dataset.opens)?.showModal();
+  if (target.closest("[data-back]")) history.back();
+});
+
+byId("shortcuts").checked = localStorage.getItem("omopmap-shortcuts") !== "false";
+byId("shortcuts").addEventListener("change", ({ target }) => {
+  localStorage.setItem("omopmap-shortcuts", target.checked);
+});
+
+// One page sends one decision: a second key pressed while the next page loads is dropped.
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  if (document.body.classList.contains("sending")) event.preventDefault();
+  document.body.classList.add("sending");
+});
+addEventListener("pageshow", () => document.body.classList.remove("sending"));
+
+if (byId("bulk-actions")) {
+  const boxes = all("#bulk [name=column]");
+  const count = () => {
+    const ticked = boxes.filter((box) => box.checked).length;
+    byId("ticked").textContent = `${ticked} ticked`;
+    byId("bulk-actions").disabled = !ticked;
+    byId("all").checked = ticked === boxes.length;
+  };
+  byId("bulk").addEventListener("change", ({ target }) => {
+    if (target.id === "all") for (const box of boxes) box.checked = target.checked;
+    count();
+  });
+  addEventListener("pageshow", count);
+}
+
+window.focus(); // Inside Airflow's frame, keys would otherwise go to the page around it.

@@ -1,0 +1,1 @@
+"""What all routes share: who is asking, what they may do, and how a page is made."""

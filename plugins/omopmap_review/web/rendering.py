@@ -1,0 +1,98 @@
+"""Pages from templates, which escape all text."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from http import HTTPStatus
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from omopmap.exports.specification import MEANINGS, percent
+from omopmap.review.draft import author
+from omopmap.review.ledger.verdicts import join
+
+T = TypeVar("T")
+
+STATIC = Path(__file__).parent.parent / "static"
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """One page of a list. A number past either end stands for that end."""
+
+    whole: Sequence[T]
+    asked: int
+    parameter: str = "page"
+    """The query parameter that picks it."""
+    size: int = 100
+
+    @property
+    def last(self) -> int:
+        return max(1, -(-len(self.whole) // self.size))
+
+    @property
+    def number(self) -> int:
+        return min(max(self.asked, 1), self.last)
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * self.size
+
+    @property
+    def items(self) -> Sequence[T]:
+        return self.whole[self.start : self.start + self.size]
+
+
+def render(request: Request, template: str, **values: object) -> HTMLResponse:
+    shared = {"request": request, "root": root(request), "visitor": request.state.visitor}
+    return HTMLResponse(_templates.get_template(template).render(shared | values))
+
+
+def refusal(request: Request, status: int, message: str) -> HTMLResponse:
+    response = render(request, "refusal.html", status=HTTPStatus(status), message=message)
+    response.status_code = status
+    return response
+
+
+def root(request: Request) -> str:
+    """Where the app is mounted. A request for a static file has gone one mount further."""
+    return str(request.scope["root_path"]).removesuffix("/static")
+
+
+def _counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _when(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%F %R} UTC"
+
+
+_templates = Environment(
+    loader=PackageLoader("omopmap_review"),
+    autoescape=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "author": author,
+    "counted": _counted,
+    "lines": join,
+    "number": "{:,}".format,
+    "percent": percent,
+    "when": _when,
+}
+_templates.globals |= {
+    "Page": Page,
+    "meanings": MEANINGS | {"open": "waiting for a steward"},
+    "assets": {
+        file.name: f"static/{file.name}?{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
+        for file in STATIC.iterdir()
+    },
+}

@@ -1,0 +1,83 @@
+"""One request about one source."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+from urllib.parse import quote, urlencode
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from omopmap.review import views
+from omopmap.review.requests import NotAllowedError, ticket
+from omopmap.review.state import Review, load_review
+from omopmap.store.workspace import Workspace
+from omopmap_review.web.rendering import render, root
+from omopmap_review.web.visitors import Visitor
+
+
+@dataclass(frozen=True)
+class _Visit:
+    request: Request
+    name: str
+
+    @property
+    def visitor(self) -> Visitor:
+        visitor: Visitor = self.request.state.visitor
+        return visitor
+
+    @property
+    def workspace(self) -> Workspace:
+        return workspace_of(self.request)
+
+    @cached_property
+    def review(self) -> Review:
+        return load_review(self.workspace, self.name)
+
+    @property
+    def base(self) -> str:
+        return f"{root(self.request)}/sources/{quote(self.name)}/"
+
+    @property
+    def here(self) -> str:
+        """This page's address from `base`, for a form or a link to come back to."""
+        path = self.request.url.path.partition(f"/sources/{self.name}/")[2]
+        query = [item for item in self.request.query_params.multi_items() if item[0] != "undone"]
+        return f"{path}?{urlencode(query)}" if query else path
+
+    def require_lead(self, what: str) -> None:
+        if not self.visitor.leads:
+            raise NotAllowedError(f"Only a lead can {what}.")
+
+    def render(self, template: str, **values: object) -> HTMLResponse:
+        review = self.review
+        shared = {
+            "base": self.base,
+            "here": self.here,
+            "review": review,
+            "source": review.source,
+            "columns": review.dictionary.columns,
+            "tables": review.dictionary.tables,
+            "fields": review.cdm.fields,
+            "tally": views.tally(review),
+            "disputes": sum(verdict.disputed for verdict in review.ledger.verdicts.values()),
+            "last": views.last_action(review, self.visitor.steward),
+            "ticket": ticket(review),
+        }
+        return render(self.request, template, **shared | values)
+
+    def go(self, address: str) -> RedirectResponse:
+        """`address` is taken from `base`, so it cannot lead to another site."""
+        return RedirectResponse(self.base + address, 303)
+
+
+def workspace_of(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace()
+    return workspace
+
+
+async def _visit(request: Request, name: str) -> _Visit:
+    return _Visit(request, name)
+
+
+Visit = Annotated[_Visit, Depends(_visit)]
