@@ -1,4 +1,6 @@
-"""Small array operations that structure and live learning share."""
+"""Small array operations that the structure stage and live learning share."""
+
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -6,6 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 from omopmap.matching.scores import Floats
 
 Ints = NDArray[np.intp]
+Features = Iterator[tuple[str, Floats | NDArray[np.bool_]]]
+"""A logistic model's inputs. Each is named `group: feature`, and broadcasts against the others."""
+Weights = Mapping[str, float]
+
+
+def weigh(features: Features, weights: Weights) -> Floats:
+    """The weighted sum. A feature that has no weight counts for nothing."""
+    terms = (np.float32(weights[name]) * values for name, values in features if name in weights)
+    return np.asarray(sum(terms, np.float32(weights.get("bias", 0))), np.float32)
+
+
+def one_hot(group: str, names: Iterable[str], values: Ints) -> Features:
+    return ((f"{group}: {name}", values == number) for number, name in enumerate(names))
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -13,7 +28,7 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def logit(probability: Floats) -> Floats:
-    clipped = np.clip(probability, 1e-6, 1 - 1e-6)
+    clipped = np.clip(probability, 1e-12, 1 - 1e-6)
     return np.log(clipped / (1 - clipped))
 
 
@@ -28,10 +43,20 @@ def numbered(labels: ArrayLike) -> Ints:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def reduce_rows(operation: np.ufunc, rows: Floats, group: Ints) -> Floats:
-    """`operation` over the rows of each group; groups are numbered from 0, and none is empty."""
+def reduce_rows(operation: np.ufunc, rows: Floats, group: Ints, groups: int = 0) -> Floats:
+    """`operation` over the rows of each numbered group, or 0 for a group that has none."""
     order = np.argsort(group, kind="stable")
-    result: Floats = operation.reduceat(rows[order], np.unique(group[order], return_index=True)[1])
+    present, starts = np.unique(group[order], return_index=True)
+    result = np.zeros((groups or present[-1] + 1, rows.shape[1]), np.float32)
+    result[present] = operation.reduceat(rows[order], starts)
+    return result
+
+
+def reduce_columns(operation: np.ufunc, grid: Floats, group: Ints) -> Floats:
+    """`operation` over the columns of each numbered group."""
+    order = np.argsort(group, kind="stable")
+    starts = np.unique(group[order], return_index=True)[1]
+    result: Floats = operation.reduceat(grid.take(order, axis=1), starts, axis=1)
     return result
 
 

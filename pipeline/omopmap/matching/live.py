@@ -1,25 +1,86 @@
 """Live learning: what is settled re-ranks what is open."""
 
-from dataclasses import replace
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
+from omopmap.matching.arrays import Weights, logit, sigmoid, weigh
+from omopmap.matching.habits import Habits, prior_of
 from omopmap.matching.known import Known
-from omopmap.matching.scores import Scores
+from omopmap.matching.scores import Floats, Scores, Thresholds
+
+WEIGHTS_FILE = Path(__file__).with_name("live.json")
+_WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
+"""Shifts of calibrated logits, so they serve any model."""
+_BLOCK = 256
+"""Rows re-ranked at once, so that they stay in the CPU's cache."""
+_RULED_OUT = 0.01
+"""What is left of a pair outside the confirmed tables: its rank, in case the answer was wrong."""
 
 
-def rerank(scores: Scores, known: Known) -> Scores:
-    """The matcher's own `scores`, given `known`. Settled pairs get probability 0 or 1."""
-    probability, nothing = scores.probability.copy(), scores.nothing.copy()
-    for t, fed in known.tables.items():
-        rows = np.equal(scores.dictionary.table_of, t)
-        probability[rows] *= np.isin(scores.cdm.table_of, list(fed))
-        if not fed:
+@dataclass(frozen=True, eq=False)
+class LiveScores(Scores):
+    """Scores given what is known. Settled pairs have probability 0 or 1."""
+
+    prior: Scores
+    habits: Habits
+
+
+def _learn(scores: Scores, habits: Habits, known: Known, weights: Weights) -> tuple[Floats, Floats]:
+    prior = prior_of(scores)
+    probability = np.zeros_like(scores.probability)
+    by_table = weigh(habits.table_features(), weights)
+    unsettled = np.setdiff1d(np.arange(len(probability)), list(known.columns))
+    for rows in np.array_split(unsettled, 1 + len(unsettled) // _BLOCK):
+        shift = by_table[prior.table[rows]] + weigh(habits.column_features(rows), weights)
+        probability[rows] = sigmoid(prior.logits[rows] + shift)
+    # The odds that a column maps to something move with the number of fields expected of it.
+    growth = np.log((probability.sum(axis=1) + 1e-3) / (prior.expected[:, 0] + 1e-3))
+    return probability, sigmoid(logit(scores.nothing) - growth)
+
+
+def _raised(thresholds: Thresholds, probability: Floats, known: Known) -> Thresholds:
+    """A pair improves F1 if its probability is over half the F1 so far, which nears 1 as the pairs
+    get settled. So the bar for a proposal rises towards a half."""
+    settled = sum(map(len, known.columns.values())) / max(float(probability.sum()), 1)
+    return replace(
+        thresholds, proposed=thresholds.proposed + max(0.5 - thresholds.proposed, 0) * settled
+    )
+
+
+def rerank(scores: Scores, known: Known, weights: Weights = _WEIGHTS) -> LiveScores:
+    """The matcher's own `scores`, given `known`."""
+    habits, prior = Habits(scores, known), prior_of(scores)
+    if habits.fed.any() or known.columns:
+        probability, nothing = _learn(scores, habits, known, weights)
+    else:
+        probability, nothing = scores.probability.copy(), scores.nothing.copy()
+    feeds = np.where(habits.fed, np.float32(1), scores.feeds)
+    for table, targets in known.tables.items():
+        rows = slice(*np.searchsorted(prior.table, [table, table + 1]))
+        feeds[table] = habits.fed[table]
+        probability[rows] *= np.where(habits.fed[table], 1, _RULED_OUT)[prior.target]
+        if not targets:
             nothing[rows] = 1
     for i, j in known.rejected:
         probability[i, j] = 0
+    nothing = np.minimum(nothing, 1 - probability.max(axis=1))
+    probability[list(known.columns)] = 0
     for i, fields in known.columns.items():
-        probability[i] = 0
         probability[i, list(fields)] = 1
         nothing[i] = not fields
-    return replace(scores, probability=probability, nothing=nothing)
+    return LiveScores(
+        scores.dictionary,
+        scores.cdm,
+        scores.model,
+        _raised(scores.thresholds, probability, known),
+        probability,
+        nothing,
+        feeds,
+        scores.roles,
+        scores.vectors,
+        prior=scores,
+        habits=habits,
+    )

@@ -2,14 +2,38 @@
 
 import numpy as np
 
+from omopmap.matching.arrays import Ints
+from omopmap.matching.habits import prior_of
 from omopmap.matching.known import Known
+from omopmap.matching.live import LiveScores
 from omopmap.matching.routing import settled_unasked
-from omopmap.matching.scores import Scores
+from omopmap.matching.scores import Floats
+
+_TAUGHT = 0.3
+"""The share of a namesake's errors that the first answer on a name puts right."""
 
 
-def queue(scores: Scores, known: Known) -> list[int]:
-    """The open columns of re-ranked `scores`, the most useful to review first."""
-    doubt = (scores.probability * (1 - scores.probability)).sum(axis=1)
-    settled = settled_unasked(scores)
-    order = np.argsort(-doubt, kind="stable").tolist()
-    return [i for i in order if not settled[i] and i not in known.columns]
+def _leaders(value: Floats, group: Ints) -> Ints:
+    """The most valuable column of each group."""
+    order = np.argsort(-value, kind="stable")
+    return order[np.unique(group[order], return_index=True)[1]]
+
+
+def queue(scores: LiveScores, known: Known) -> list[int]:
+    """The open columns, by the errors in the mapping that an answer is expected to fix.
+
+    The first answer in a numbered family, or on a name that recurs, also fixes errors of the rest.
+    """
+    prior, probability = prior_of(scores.prior), scores.probability
+    unsettled = ~settled_unasked(scores)
+    unsettled[list(known.columns)] = False
+    wrong = np.where(probability >= scores.thresholds.proposed, 1 - probability, probability)
+    errors = wrong.sum(axis=1) * unsettled
+    value = errors.copy()
+    for group, share in ((prior.stem, 1), (prior.name, _TAUGHT)):
+        first = _leaders(errors, group)
+        first = first[~np.isin(group[first], group[list(known.columns)])]
+        value[first] += share * (np.bincount(group, errors)[group[first]] - errors[first])
+    order = np.argsort(-value, kind="stable")
+    columns: list[int] = order[unsettled[order]].tolist()
+    return columns

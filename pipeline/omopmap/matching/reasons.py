@@ -1,16 +1,41 @@
-"""Why the matcher offers a candidate, in a steward's words."""
+"""Why the matcher offers a candidate, in a steward's words.
+
+Each clause reports something that the structure stage or live learning weighed.
+"""
 
 from omopmap.matching.known import Known
+from omopmap.matching.live import LiveScores
 from omopmap.matching.roles import ROLES, role_of
-from omopmap.matching.scores import Scores
+
+_CLEAR, _FAINT = 0.0, -2.5
+"""A role's logit, for "reads as" and for "could be"."""
 
 
-def reason(scores: Scores, known: Known, column: int, field: int) -> str:
-    """One short sentence from the evidence behind a pair of re-ranked `scores`."""
-    target = scores.cdm.fields[field]
-    role = role_of(target)
-    feeds = scores.feeds[scores.dictionary.table_of[column], scores.cdm.table_of[field]]
-    return (
-        f"Reads as {ROLES[role]} ({scores.roles[column, role]:.0%}); "
-        f"its table feeds {target.table} ({feeds:.0%})."
+def _role(scores: LiveScores, column: int, field: int) -> str:
+    role = role_of(scores.cdm.fields[field])
+    strength = scores.roles.item(column, role)
+    if strength >= _CLEAR:
+        return f"Reads as: {ROLES[role]}"
+    return f"Could be: {ROLES[role]}" if strength >= _FAINT else "Little in its wording fits"
+
+
+def _table(scores: LiveScores, column: int, field: int) -> str:
+    name = scores.cdm.fields[field].table
+    at = scores.dictionary.table_of[column], scores.cdm.table_of[field]
+    if scores.habits.fed.item(at):
+        return f"its table is known to feed {name}"
+    chance = scores.feeds.item(at)
+    verb = (
+        "likely feeds" if chance >= 0.5 else "may feed" if chance >= 0.15 else "is unlikely to feed"
     )
+    return f"its table {verb} {name}"
+
+
+def reason(scores: LiveScores, known: Known, column: int, field: int) -> str:
+    if column in known.columns:
+        return "Chosen in review." if field in known.columns[column] else "Not chosen in review."
+    clauses = [_role(scores, column, field), _table(scores, column, field)]
+    if known.columns and (precedent := scores.habits.precedent(column, field)) is not None:
+        other = scores.dictionary.columns[precedent]
+        clauses.append(f"{other.table}.{other.name} was mapped this way")
+    return "; ".join(clauses) + "."

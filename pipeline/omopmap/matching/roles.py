@@ -30,6 +30,7 @@ _PATTERNS = {
     "other detail": r"",
 }
 ROLES = tuple(_PATTERNS)
+_SHARED_KEYS = ROLES[:4]
 
 
 @cache
@@ -37,3 +38,14 @@ def role_of(field: Field) -> int:
     """The position of the field's role in `ROLES`."""
     name = f"{field.table}.{field.name}"
     return next(r for r, pattern in enumerate(_PATTERNS.values()) if re.search(pattern, name))
+
+
+def slot_of(field: Field) -> str:
+    """What a field has in common with its counterparts in other tables.
+
+    `condition_start_date` and `measurement_date` are both `date`; `person_id` is itself.
+    """
+    if ROLES[role_of(field)] in _SHARED_KEYS:
+        return field.name
+    own = f"^({field.table}|{field.table.partition('_')[0]})_(start_)?"
+    return re.sub(own, "", field.name)

@@ -26,7 +26,7 @@ class Thresholds:
     """For settling a column unasked as "maps to nothing"."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scores:
     """Calibrated probabilities; rows follow `dictionary.columns`, columns `cdm.fields`."""
 

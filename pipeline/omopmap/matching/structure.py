@@ -4,21 +4,24 @@ Three logistic models read named features. A pair is judged with its table's vot
 role and its rivals for the same field; "maps to nothing" and "this table feeds that" follow.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from omopmap.matching.arrays import (
+    Features,
     Ints,
+    Weights,
     log_softmax,
     logit,
     mean_rows,
     numbered,
+    one_hot,
+    reduce_columns,
     reduce_rows,
     sigmoid,
+    weigh,
 )
 from omopmap.matching.evidence import Evidence
 from omopmap.matching.roles import ROLES, role_of
@@ -27,20 +30,6 @@ from omopmap.matching.texts import stem_of
 
 SHORTLIST = 32
 """The network's best fields for a column; the others keep its order, below them."""
-
-Features = Iterator[tuple[str, Floats | NDArray[np.bool_]]]
-"""Each is named `group: feature`, and broadcasts against the others."""
-Weights = Mapping[str, float]
-
-
-def weigh(features: Features, weights: Weights) -> Floats:
-    """The logistic model's logits. A feature that it has no weight for counts for nothing."""
-    terms = (np.float32(weights[name]) * values for name, values in features if name in weights)
-    return np.asarray(sum(terms, np.float32(weights["bias"])), np.float32)
-
-
-def _one_hot(group: str, names: Iterable[str], values: Ints) -> Features:
-    return ((f"{group}: {name}", values == number) for number, name in enumerate(names))
 
 
 @dataclass(frozen=True)
@@ -71,7 +60,7 @@ class Layout:
         return np.take_along_axis(grid, self.shortlist, axis=1)
 
     def by_target(self, operation: np.ufunc, grid: Floats) -> Floats:
-        return reduce_rows(operation, grid.T, self.target).T
+        return reduce_columns(operation, grid, self.target)
 
     def column_features(self) -> Features:
         columns, tables = self.evidence.columns, self.evidence.tables
@@ -118,7 +107,7 @@ class Layout:
         }
         for name, values in by_table.items():
             yield name, np.take_along_axis(values, target, axis=1)
-        yield from _one_hot("priors", (t.name for t in self.evidence.cdm.tables), target)
+        yield from one_hot("priors", (t.name for t in self.evidence.cdm.tables), target)
 
     def _roles(self) -> Features:
         role = np.array([role_of(field) for field in self.evidence.cdm.fields])[self.shortlist]
@@ -128,7 +117,7 @@ class Layout:
         yield "role: logit", np.take_along_axis(logits, role, axis=1)
         yield "role: probability", np.take_along_axis(sigmoid(logits), role, axis=1)
         yield "role: namesakes", np.take_along_axis(namesakes, role, axis=1)
-        yield from _one_hot("priors", (f"role {role}" for role in ROLES), role)
+        yield from one_hot("priors", (f"role {role}" for role in ROLES), role)
 
     def _rivals(self) -> Features:
         logits = self.evidence.columns.pairs

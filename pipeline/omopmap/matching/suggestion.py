@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from omopmap.matching.known import Known
-from omopmap.matching.live import rerank
+from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.routing import route
 from omopmap.matching.scores import Scores
@@ -13,7 +13,7 @@ from omopmap.schema.mapping import Pair, Status
 
 @dataclass(frozen=True)
 class Suggestion:
-    scores: Scores
+    scores: LiveScores
     """Re-ranked by `known`."""
     known: Known
     mapping: Sequence[Pair]

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from omopmap.errors import OmopmapError
 from omopmap.matching.known import Known
-from omopmap.matching.live import rerank
+from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.scores import Scores
 from omopmap.review.ledger.ledger import Ledger, load_ledger
@@ -40,7 +40,7 @@ class Review:
     scores: Scores
     """The matcher's own."""
     families: Families
-    _unanswered: dict[frozenset[int], tuple[Scores, Known]] = field(
+    _unanswered: dict[frozenset[int], tuple[LiveScores, Known]] = field(
         default_factory=dict, init=False
     )
 
@@ -53,7 +53,7 @@ class Review:
         return self.scores.cdm
 
     @cached_property
-    def live(self) -> Scores:
+    def live(self) -> LiveScores:
         return rerank(self.scores, self.ledger.known)
 
     @cached_property
@@ -63,7 +63,7 @@ class Review:
         ranked = [i for i in queue(self.live, ledger.known) if i not in ledger.disputed]
         return ranked + sorted(ledger.held.difference(ranked))
 
-    def unanswered(self, columns: Iterable[int]) -> tuple[Scores, Known]:
+    def unanswered(self, columns: Iterable[int]) -> tuple[LiveScores, Known]:
         """The live scores, and what they know, as they would be with `columns` still open."""
         known = self.ledger.known
         hidden = frozenset(i for i in columns if i in known.columns)

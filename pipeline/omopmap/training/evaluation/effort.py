@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from omopmap.matching.known import Known
-from omopmap.matching.live import rerank
+from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.scores import Scores
 from omopmap.training.evaluation.measures import Ratio, f1, in_mapping
@@ -18,9 +18,9 @@ def answers(
     scores: Scores,
     labels: Labels,
     *,
-    learn: Callable[[Scores, Known], Scores] = rerank,
-    order: Callable[[Scores, Known], list[int]] = queue,
-) -> Iterator[tuple[Scores, Known]]:
+    learn: Callable[[Scores, Known], LiveScores] = rerank,
+    order: Callable[[LiveScores, Known], list[int]] = queue,
+) -> Iterator[tuple[LiveScores, Known]]:
     """The re-ranked scores before any answer, and after each, until no labelled column is open."""
     labelled = (labels >= 0).any(axis=1)
     known = Known()

@@ -1,4 +1,4 @@
-"""Fitting the structure stage and the thresholds, on sources that the network was not trained on."""
+"""Fitting the structure stage, on sources that the network was not trained on."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from omopmap.matching.arrays import Features, Weights
 from omopmap.matching.evidence import Evidence
 from omopmap.matching.scores import Floats
-from omopmap.matching.structure import Features, Layout, Structure, Weights
+from omopmap.matching.structure import Layout, Structure
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.labels import Labels, any_of, nothing_labels, pair_labels
 

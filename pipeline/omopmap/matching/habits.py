@@ -1,0 +1,157 @@
+"""What settled columns reveal of a team's table choices and habits, as named features.
+
+Most compare what was chosen with what the matcher expected. All are 0 while nothing is known.
+"""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from omopmap.matching.arrays import Features, Ints, logit, numbered, reduce_columns, reduce_rows
+from omopmap.matching.known import Known
+from omopmap.matching.roles import slot_of
+from omopmap.matching.scores import Floats, Scores
+from omopmap.matching.texts import stem_of
+
+_PRECEDENTS = 128
+"""Open columns are compared with this many of the latest answers, so that time stays linear."""
+
+
+def _surprise(chosen: Floats, expected: Floats, doubt: float) -> Floats:
+    return np.log((chosen + doubt) / (expected + doubt))
+
+
+class Prior:
+    """What live learning needs of the matcher's own scores, worked out once."""
+
+    def __init__(self, scores: Scores) -> None:
+        columns, fields = scores.dictionary.columns, scores.cdm.fields
+        self.table = np.array(scores.dictionary.table_of)
+        self.target = np.array(scores.cdm.table_of)
+        self.stem = numbered([stem_of(column) for column in columns])
+        self.name = numbered([column.key[1] for column in columns])
+        self.slot = numbered([slot_of(field) for field in fields])
+        self.logits = logit(scores.probability)
+        self.expected = scores.probability.sum(axis=1, keepdims=True)
+        self.by_target = reduce_columns(np.maximum, scores.probability, self.target)
+        self.by_slot = reduce_columns(np.maximum, scores.probability, self.slot)
+        self.lift = logit(self.by_slot)[:, self.slot] - self.logits
+        """How much better a column fits a field's counterpart in some other table."""
+
+
+_PRIORS: WeakKeyDictionary[Scores, Prior] = WeakKeyDictionary()
+
+
+def prior_of(scores: Scores) -> Prior:
+    if scores not in _PRIORS:
+        _PRIORS[scores] = Prior(scores)
+    return _PRIORS[scores]
+
+
+class _Shared:
+    """The answers of columns that have a label in common, such as their name."""
+
+    def __init__(self, label: Ints, answered: Ints) -> None:
+        labels, self._group, counts = np.unique(
+            label[answered], return_inverse=True, return_counts=True
+        )
+        self.row = np.where(np.isin(label, labels), np.searchsorted(labels, label), len(labels))
+        """Each column's row in a `mean`; the last is for those with no answered fellow."""
+        self._counts = np.append(counts, 0).astype(np.float32)[:, None]
+        self.weight = self._counts / (self._counts + 0.3)
+
+    def mean(self, answers: Floats) -> Floats:
+        return reduce_rows(np.add, answers, self._group, len(self._counts)) / (self._counts + 0.3)
+
+
+class Habits:
+    def __init__(self, scores: Scores, known: Known) -> None:
+        self._scores, self._prior = scores, (prior := prior_of(scores))
+        self._answered = answered = np.fromiter(known.columns, np.intp)
+        self._chosen = chosen = np.zeros((len(answered), len(prior.target)), np.float32)
+        cells = [(row, j) for row, fields in enumerate(known.columns.values()) for j in fields]
+        chosen[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
+        stem = prior.stem[answered]
+        self._voice = (1 / np.bincount(stem)[stem, None]).astype(np.float32)
+
+        self._to_target = self._by_table(reduce_columns(np.maximum, chosen, prior.target))
+        self.fed = self._to_target > 0
+        """(source tables, CDM tables): shown by an answer, or confirmed."""
+        for table, targets in known.tables.items():
+            self.fed[table, list(targets)] = True
+        self._fed_fields = self.fed[:, prior.target].astype(np.float32)
+        self._used_fields = self._fed_fields.max(axis=0)
+
+        self._family, self._name = _Shared(prior.stem, answered), _Shared(prior.name, answered)
+        self._family_chosen = self._family.mean(chosen)
+        self._name_chosen = self._name.mean(reduce_columns(np.maximum, chosen, prior.slot))
+        self._name_expected = self._name.mean(prior.by_slot[answered])
+
+    def _by_table(self, answers: Floats) -> Floats:
+        """Sums in which a numbered family counts once."""
+        tables = len(self._scores.dictionary.tables)
+        return reduce_rows(np.add, answers * self._voice, self._prior.table[self._answered], tables)
+
+    def table_features(self) -> Features:
+        """(source tables, fields)"""
+        prior, scores, answered = self._prior, self._scores, self._answered
+        chosen, expected = (
+            self._by_table(self._chosen),
+            self._by_table(scores.probability[answered]),
+        )
+        targets = self._to_target, self._by_table(prior.by_target[answered])
+        mapped = self._by_table(self._chosen.max(axis=1, keepdims=True))
+        yield "table: choice", _surprise(*targets, 0.3)[:, prior.target]
+        yield "table: fed", self._fed_fields
+        yield "table: passed over", (1 - self._fed_fields) * np.log1p(mapped)
+        yield (
+            "table: mapped",
+            _surprise(mapped, self._by_table(1 - scores.nothing[answered, None]), 1),
+        )
+        yield "table: field taken", chosen > 0
+        yield "table: field shared", np.log(chosen.clip(1))
+        yield "table: field expected", np.log1p(expected)
+
+        fields = np.stack([chosen.sum(axis=0), expected.sum(axis=0)])
+        slots = reduce_columns(np.add, fields, prior.slot)[:, prior.slot]
+        yield "team: field", _surprise(fields[0], fields[1], 0.3)
+        yield "team: slot", _surprise(slots[0], slots[1], 1)
+        yield "team: table", _surprise(targets[0].sum(0), targets[1].sum(0), 0.5)[prior.target]
+        yield "team: table used", self._used_fields
+
+    def column_features(self, rows: Ints) -> Features:
+        """(rows, fields)"""
+        prior = self._prior
+        fed, lift = self._fed_fields[prior.table[rows]], prior.lift[rows]
+        yield "fit: in fed table", fed * lift
+        yield "fit: in used table", self._used_fields * lift
+
+        family = self._family.row[rows]
+        yield "family: answered", self._family.weight[family]
+        yield "family: chosen", self._family_chosen[family]
+
+        name = self._name.row[rows]
+        chosen = self._name_chosen[name].take(prior.slot, axis=1)
+        yield "name: chosen", chosen
+        yield "name: chosen in fed table", chosen * fed
+        yield "name: expected", self._name_expected[name].take(prior.slot, axis=1)
+
+        vectors, latest = self._scores.vectors, slice(-_PRECEDENTS, None)
+        cosine = vectors[rows] @ vectors[self._answered[latest]].T
+        alike = np.exp(10 * (cosine - 1)) * self._voice[latest].T
+        alike /= alike.sum(axis=1, keepdims=True) + 0.3
+        yield "alike: answered", alike.sum(axis=1, keepdims=True)
+        yield "alike: chosen", alike @ self._chosen[latest]
+
+    def precedent(self, column: int, field: int) -> int | None:
+        """A settled column of the same family or name that went to this field or its counterpart."""
+        prior = self._prior
+        family, name = self._family.row[column], self._name.row[column]
+        if self._family_chosen[family, field]:
+            fellows = prior.stem[self._answered] == prior.stem[column]
+            return int(self._answered[(fellows * self._chosen[:, field]).argmax()])
+        if self._name_chosen[name, prior.slot[field]]:
+            fellows = np.flatnonzero(prior.name[self._answered] == prior.name[column])
+            went = self._chosen[fellows][:, prior.slot == prior.slot[field]].any(axis=1)
+            return int(self._answered[fellows[went.argmax()]])
+        return None
