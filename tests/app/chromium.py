@@ -1,0 +1,26 @@
+"""The Chromium on PATH, kept off the network."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+_QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+
+
+@contextmanager
+def chromium():
+    path = shutil.which("chromium")
+    assert path, "These tests need `chromium` on PATH."
+    flags = ["--no-first-run", *(f"--disable-{name}" for name in _QUIET)]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=flags)
+        yield browser
+        browser.close()
+
+
+def send(page, *keys):
+    """Press keys, the last of which loads another page."""
+    with page.expect_navigation():
+        for key in keys:
+            page.keyboard.press(key)
