@@ -1,6 +1,6 @@
 """Training the network on histories whose outcomes are known in whole or in part."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -34,14 +34,21 @@ def loss(network: PoWareMatch, batch: Sequence[Example]) -> Tensor:
 
 
 def fit(
-    network: PoWareMatch, batches: Iterable[Sequence[Example]], *, steps: int, rate: float
+    network: PoWareMatch,
+    batches: Iterable[Sequence[Example]],
+    *,
+    steps: int,
+    rate: float,
+    report: Callable[[int, float], None] | None = None,
 ) -> None:
     """Take one AdamW step on each of `steps` batches, at a rate that falls to nothing."""
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for batch in batches:
+    for step, batch in enumerate(batches, 1):
         optimiser.zero_grad()
-        torch.autograd.backward(loss(network, batch))
+        torch.autograd.backward(error := loss(network, batch))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
+        if report and step % 10 == 0:
+            report(step, error.item())

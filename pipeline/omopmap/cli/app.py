@@ -10,6 +10,7 @@ from omopmap.cli.diff import diff
 from omopmap.cli.evaluate import evaluate
 from omopmap.cli.export import export
 from omopmap.cli.inspect import inspect
+from omopmap.cli.promote import promote
 from omopmap.cli.publish import publish
 from omopmap.cli.reproduce import reproduce
 from omopmap.cli.run import run
@@ -40,6 +41,7 @@ COMMANDS = (
     dag,
     train,
     evaluate,
+    promote,
     reproduce,
 )
 for command in COMMANDS:

@@ -8,7 +8,8 @@ import typer
 if TYPE_CHECKING:
     from omopmap.matching.matcher import Matcher
 
-ModelOption = Annotated[str, typer.Option(metavar="REF", help="`bundled`, or a model's folder.")]
+_MODEL = "`bundled`, a model's folder, or the workspace's `champion`, `challenger` or version N."
+ModelOption = Annotated[str, typer.Option(metavar="REF", help=_MODEL)]
 DataOption = Annotated[
     Path | None,
     typer.Option(
@@ -20,7 +21,17 @@ DataOption = Annotated[
 ]
 
 
+def is_registered(ref: str) -> bool:
+    """Whether it names an alias or a version. A folder of such a name is written `./3`."""
+    return ref in ("champion", "challenger") or ref.isdecimal()
+
+
 def load_matcher(ref: str) -> "Matcher":
     from omopmap.matching.matcher import Matcher
 
+    if is_registered(ref):
+        from omopmap.store.workspace import open_workspace
+        from omopmap.training.registry import champion
+
+        return champion.load_matcher(open_workspace(create=False), ref)
     return Matcher() if ref == "bundled" else Matcher(Path(ref))

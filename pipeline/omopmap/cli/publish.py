@@ -8,7 +8,7 @@ from typer import Option
 
 from omopmap.cli.diff import arrow
 from omopmap.cli.status import describe
-from omopmap.cli.terminal import say, show
+from omopmap.cli.terminal import confirm, say, show
 from omopmap.errors import OmopmapError
 from omopmap.schema.decision import Steward
 from omopmap.schema.mapping import Status
@@ -41,18 +41,9 @@ def publish(
         show("Still open", [".".join(column) for column in draft.open])
         say(f"{source.name}: {describe(draft.progress)}")
         lead = Steward(by or getpass.getuser(), lead=True)
-        if not yes:
-            _confirm(f"Sign this as {lead.name}?")
+        if not yes and not confirm(f"Sign this as {lead.name}?"):
+            raise OmopmapError("Nothing was signed. Answer yes, or give --yes.")
         manifest = drafts.publish(workspace, name, lead, draft.digest)
         say(f"Release {manifest.release} of {source.name}, signed by {manifest.signed_by}.")
     folder = workspace.files.locate(release_folder(source, manifest.release))
     say(f"Mapping: {folder}/mapping.csv")
-
-
-def _confirm(question: str) -> None:
-    try:
-        agreed = typer.confirm(question)
-    except typer.Abort:
-        agreed = False
-    if not agreed:
-        raise OmopmapError("Nothing was signed. Answer yes, or give --yes.")

@@ -16,10 +16,10 @@ def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None
 
     workspace = open_workspace(create=False)
     source = get_source(workspace, name)
-    from omopmap.matching.matcher import Matcher
     from omopmap.service.mapping import map_source
+    from omopmap.training.registry.champion import load_matcher
 
-    draft = map_source(workspace, name, Matcher())
+    draft = map_source(workspace, name, load_matcher(workspace))
     say(f"{source.name}: {describe(draft.progress)}")
     folder = workspace.files.locate(draft_folder(source))
     say(f"Mapping: {folder}/mapping.csv", f"Report:  {folder}/report.html")

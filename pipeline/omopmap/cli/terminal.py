@@ -20,3 +20,11 @@ def show(title: str, lines: Sequence[str], most: int | None = None) -> None:
         shown = lines[:most]
         rest = [f"... and {len(lines) - len(shown):,} more"] if len(shown) < len(lines) else []
         say(f"{title} ({len(lines):,}):", *(f"  {line}" for line in (*shown, *rest)))
+
+
+def confirm(question: str) -> bool:
+    """No answer, as without a terminal, is a no."""
+    try:
+        return typer.confirm(question)
+    except typer.Abort:
+        return False

@@ -22,6 +22,7 @@ from omopmap.store.findings import recording
 from omopmap.store.releases import list_releases, load_release, release_folder
 from omopmap.store.sources import Source, get_source, list_sources, load_version
 from omopmap.store.workspace import Workspace
+from omopmap.training.registry.champion import load_calibrator
 
 
 def stale_drafts(workspace: Workspace) -> list[str]:
@@ -81,7 +82,7 @@ def _assessed(review: Review, calibrator: Calibrator | None) -> Review:
     if source.assessed >= source.revision:
         return review
     signed = max((m.decisions for m in list_releases(workspace, source)), default=0)
-    assessments = assess(review.ledger, calibrator or Calibrator(), signed)
+    assessments = assess(review.ledger, calibrator or load_calibrator(workspace), signed)
     save_assessments(workspace, source, assessments)
     return replace(review, ledger=review.ledger.extended((), assessments))
 

@@ -25,6 +25,7 @@ COMPONENTS = {
     "triggerer": ["airflow", "triggerer", "--skip-serve-logs"],
     "dag-processor": ["airflow", "dag-processor"],
 }
+_MLFLOW = ["mlflow", "server", "--host", LOOPBACK, "--workers", "1", "--no-serve-artifacts"]
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,21 @@ def serving(settings: Settings, port: int, mlflow_port: int | None) -> Iterator[
     if port == mlflow_port:
         raise OmopmapError("--port and --mlflow-port are the same. Give each its own.")
     airflow = _claim(port, "--port")
-    mlflow = _claim(mlflow_port, "--mlflow-port") if mlflow_port else None
+    served_elsewhere = settings.mlflow_url.startswith(("http://", "https://"))
+    mlflow = _claim(mlflow_port, "--mlflow-port") if mlflow_port and not served_elsewhere else None
     open_workspace(settings)
     settings.inbox.mkdir(parents=True, exist_ok=True)
     users = users_of(settings)
     if Role.ADMIN not in users.roles().values() and "admin" not in users.roles():
         users.add("admin", Role.ADMIN)
     variables = users.environment() | api_environment(port)
+    variables["MLFLOW_BACKEND_STORE_URI"] = settings.mlflow_url  # Any password stays out of `ps`.
     variables["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # Saves nine processes.
     with airflow_home(settings, "up", variables) as children:
         for name, module in COMPONENTS.items():
             children.start(name, module)
         if mlflow:
-            children.start("mlflow", _mlflow_server(settings, mlflow_port))
+            children.start("mlflow", [*_MLFLOW, "--port", str(mlflow_port)])
             await_answer(children, f"{mlflow}/health")
         await_answer(children, f"{airflow}/api/v2/monitor/health")
         yield Servers(airflow, mlflow, users, children)
@@ -102,10 +105,3 @@ def _claim(port: int, option: str) -> str:
             f"Port {port} is in use or not allowed. Choose another with {option}."
         ) from error
     return f"http://{LOOPBACK}:{port}"
-
-
-def _mlflow_server(settings: Settings, port: int | None) -> list[str]:
-    return [
-        *("mlflow", "server", "--host", LOOPBACK, "--port", str(port), "--workers", "1"),
-        *("--backend-store-uri", f"sqlite:///{settings.home}/mlflow.db", "--no-serve-artifacts"),
-    ]

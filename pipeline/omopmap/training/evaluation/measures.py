@@ -55,10 +55,10 @@ def mean_with_interval(ratios: Iterable[Ratio]) -> tuple[float, float, float]:
 def hit_at(k: int, score: Floats, labels: Labels) -> Ratio:
     """The share of mapped columns with a right field among their first `k`.
 
-    Ties count against the model: a wrong field that scores the same is ranked ahead.
+    Ties count against the model: a wrong field that scores the same, or NaN, is ranked ahead.
     """
     best = np.where(labels == 1, score, -np.inf).max(axis=1, keepdims=True)
-    ahead = ((score >= best) & (labels == 0)).sum(axis=1)
+    ahead = (~(score < best) & (labels == 0)).sum(axis=1)
     mapped = (labels == 1).any(axis=1)
     return Ratio.of(mapped & (ahead < k), mapped)
 

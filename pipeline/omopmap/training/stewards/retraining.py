@@ -1,6 +1,6 @@
 """Teaching a calibrator a site's own stewards, from adjudications and check questions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +36,12 @@ def enough(histories: Sequence[LabelledHistory]) -> bool:
 
 
 def retrain(
-    histories: Sequence[LabelledHistory], out: Path, *, start: Path = BUNDLED, seed: int = 0
+    histories: Sequence[LabelledHistory],
+    out: Path,
+    *,
+    start: Path = BUNDLED,
+    seed: int = 0,
+    report: Callable[[int, float], None] | None = None,
 ) -> None:
     """Fine-tune the calibrator in `start`, and write the result to `out`.
 
@@ -59,6 +64,7 @@ def retrain(
     batches += [
         [real[i] for i in rng.permutation(len(real))[:8]] for _ in range(STEPS - rehearsals)
     ]
-    fit(network, (batches[b] for b in rng.permutation(STEPS)), steps=STEPS, rate=RATE)
+    shuffled = (batches[b] for b in rng.permutation(STEPS))
+    fit(network, shuffled, steps=STEPS, rate=RATE, report=report)
     trained_on = f"simulated stewards, then {outcomes} adjudicated or checked decisions"
     write_calibrator(network, out, dispute_threshold=threshold, trained_on=trained_on)

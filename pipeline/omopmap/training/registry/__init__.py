@@ -1,0 +1,1 @@
+"""The models' life in MLflow: training a challenger, the gate, promotion and rollback."""

@@ -1,0 +1,34 @@
+"""The models that a run uses. MLflow is imported only once a workspace has registered one."""
+
+from pathlib import Path
+
+from omopmap.matching.matcher import Matcher
+from omopmap.review.calibration import Calibrator
+from omopmap.store.workspace import Workspace
+from omopmap.training.registry.kinds import Kind
+from omopmap.training.registry.versions import BUNDLED, CHAMPION, Registry
+
+
+def resolve(workspace: Workspace, kind: str = Kind.MATCHER, ref: str = CHAMPION) -> str:
+    """An alias as a reference that never moves: a version's number, or `bundled`."""
+    registry = Registry(workspace, Kind(kind))
+    return BUNDLED if _is_bundled(registry, ref) else str(registry.get(ref).number)
+
+
+def load_matcher(workspace: Workspace, ref: str = CHAMPION) -> Matcher:
+    """`ref` is an alias, a version's number or `bundled`. The result stays that version."""
+    return Matcher(folder_of(Registry(workspace, Kind.MATCHER), ref))
+
+
+def load_calibrator(workspace: Workspace, ref: str = CHAMPION) -> Calibrator:
+    return Calibrator(folder_of(Registry(workspace, Kind.CALIBRATOR), ref))
+
+
+def folder_of(registry: Registry, ref: str) -> Path:
+    if _is_bundled(registry, ref):
+        return registry.kind.bundled
+    return registry.folder(registry.get(ref))
+
+
+def _is_bundled(registry: Registry, ref: str) -> bool:
+    return ref == BUNDLED or (ref == CHAMPION and not registry.started)

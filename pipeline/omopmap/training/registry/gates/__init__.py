@@ -1,0 +1,1 @@
+"""How each kind of challenger is measured against its champion."""
