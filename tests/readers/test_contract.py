@@ -131,6 +131,18 @@ def test_text_formats_read_the_same_from_windows(make, encoding, tmp_path):
     assert read_dictionary([path]).dictionary == expected
 
 
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("table,column\npts,pts.", "pts."),
+        ("CREATE TABLE t (PRIMARY KEY ((1)), a int);", "a"),
+        ('{"sourceDb": {"tables": [{"name": "t", "fields": [{"name": "a\\ud800"}]}]}}', "a"),
+    ],
+)
+def test_a_name_is_never_empty_or_half_a_character(tmp_path, content, name):
+    assert read_dictionary([write(tmp_path / "a", content)]).dictionary.columns[0].name == name
+
+
 PIECES = [b"", b"\n", b'"', b"'", b",", b"(", b")", b"[", b"{", b":", b"\0", b"\xff", b"- ", b"."]
 
 

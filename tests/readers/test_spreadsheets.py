@@ -33,6 +33,7 @@ def file(tmp_path):
         "File,Data element,Type (SQL),Description of the field",
         "Source table*,Source field*,Type,Notes",
         "memname,name,type,label",
+        "Data set,Data item,Format,What it means",
         "Form,Item,Type,Question text",
         "Warehouse table name,Extract field name,Teradata type,Plain description",
         "Table,Code,Type,Libellé",
@@ -57,6 +58,7 @@ def test_the_usual_header_spellings_are_understood(file, header):
     [
         f"Data dictionary\nVersion 2, March\n\n{HEADER}\n{ROWS}",
         f"Variables,,,\n,,,\n{HEADER}\n{ROWS}\n,,,\nNote: dates are local.\n(3 rows)",
+        f"{HEADER}\n{ROWS}\nLast updated,2020-01-02,,\nContact:,The data office,,",
         f"sep=;\n{HEADER}\n{ROWS}".replace(",", ";"),
         f"{HEADER}\n{ROWS}".replace(",", "\t"),
         f"{HEADER}\n{ROWS}".replace(",", " , ").replace("\n", "\r"),
@@ -117,6 +119,18 @@ def test_a_list_of_bare_names_is_a_dictionary(file):
     assert outline(file("Field name\nage\nDate of birth")) == ["study.age", "study.Date of birth"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Description\nid,\nDate of birth,\nSex,",
+        "Table,Column\nstudy,id\n,Date of birth\n,Sex",
+        "Variable,Allowed values\nid,\nDate of birth,\nSex,1 or 2",
+    ],
+)
+def test_names_in_words_are_columns_where_nothing_else_is_given(file, text):
+    assert outline(file(text)) == ["study.id", "study.Date of birth", "study.Sex"]
+
+
 def test_columns_may_be_named_like_headers_and_missing_values(file):
     path = file(f"{HEADER}\nt,type,text,Type\nt,column,text,NULL\nt,NA,int,Sodium\nt,no,,")
     assert outline(path) == ["t.type|text|Type", "t.column|text", "t.NA|int|Sodium", "t.no"]
@@ -138,6 +152,7 @@ def test_the_schema_is_kept_only_where_it_tells_tables_apart(file):
     [
         ("IsPK,IsFK,FK", "YES,NO,", 'NO,YES,"[pts, id]"'),
         ("Key", "PK", "FK -> pts.id"),
+        ("主キー,外部キー", "\uff30\uff2b,", ",pts.id"),
         ("Constraints", "PRIMARY KEY", "FOREIGN KEY REFERENCES pts(id)"),
         ("Primary key?,References", "x,", ",dbo.pts.id"),
         ("PK,FK table,FK column", "1,NULL,NULL", "0,pts,id"),
@@ -148,8 +163,15 @@ def test_keys_are_read_however_they_are_marked(file, header, first, second):
     assert keys(path) == (["pts.id"], {"labs.who": "pts.id"})
 
 
-def test_a_table_is_described_on_its_own_row(file):
-    path = file(f"{HEADER}\npts,,,All people\npts,id,int,Who it is")
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER}\npts,,,All people\npts,id,int,Who it is",
+        "Table,Description,Column,Type,Description\npts,All people,id,int,Who it is",
+    ],
+)
+def test_a_table_is_described_on_its_own_row_or_beside_its_name(file, text):
+    path = file(text)
     assert (descriptions(path), outline(path)) == ({"pts": "All people"}, PLAIN[:1])
 
 
@@ -220,6 +242,12 @@ def test_a_row_that_is_merely_repeated_is_noted(file):
     assert "row 5 repeats pts.id of row 2" in notes(path)
 
 
+def test_sheets_that_disagree_about_a_column_are_noted(file):
+    path = file({"New": "Table|Field|Type\npts|id|int", "Old": "Table|Field|Type\npts|id|text"})
+    assert outline(path) == ["pts.id|int"]
+    assert "'Old': pts.id stays as an earlier sheet defines it" in notes(path)
+
+
 def test_an_open_quotation_mark_does_not_swallow_rows(file):
     (fault,) = refusal(file(f'{HEADER}\npts,a,int,"Open\npts,b,int,"Next" one\npts,c,,')).faults
     assert (fault.row, "quotation mark" in fault.problem) == (2, True)
@@ -236,7 +264,7 @@ def test_an_open_quotation_mark_does_not_swallow_rows(file):
         "1,M,1980-01-02,F\n2,M,1975-03-04,M",
         "Field,M,1980-01-02\nM,M,1975-03-04",
         "Colin,M,Note,100234\nMax,M,Note,100235",
-        "Name,Notes\nAnn M,Fell at home\nBo M,Cough",
+        "Name,Notes\nAnn M,Fell at home\nPat,Cough",
         "name,type,description\nM Ann,inpatient,M\nM Bo,outpatient,M",
         "Name,DOB,Description\nM,1980-01-02,M",
         "name,age,comments\nM,43,M",

@@ -55,7 +55,7 @@ def _describe(whole: Listing, listing: Listing) -> bool:
     tables = Spellings((table.name for table in whole.tables.values()), tables=True)
     matched, unmatched = False, []
     for folded, table in listing.tables.items():
-        columns = list(listing.columns[folded].values())
+        columns = listing.columns[folded]
         if name := tables.find(table.name):
             matched = True
             home = whole.tables[name.casefold()]
@@ -67,20 +67,23 @@ def _describe(whole: Listing, listing: Listing) -> bool:
         else:
             unmatched.append(f"table {table.name}")
             continue
-        used = set().union(*(_describe_columns(whole.columns[home], columns) for home in homes))
+        used = _describe_columns([whole.columns[home] for home in homes], columns)
         matched |= bool(used)
-        unmatched += [f"{c.table}.{c.name}" for c in columns if c.name not in used]
+        unmatched += [f"{c.table}.{c.name}" for at, c in columns.items() if at not in used]
     if unmatched:
         listing.note(f"matched nothing that is defined: {', '.join(unmatched)}")
     return matched
 
 
-def _describe_columns(defined: dict[str, Column], described: list[Column]) -> set[str]:
-    """The names of those of `described` that were found. Their descriptions win."""
-    names, used = Spellings(defined), set()
-    for column in described:
-        if name := names.find(column.name):
-            filled = fill(defined[name], column)
-            defined[name] = replace(filled, description=column.description or filled.description)
-            used.add(column.name)
+def _describe_columns(homes: list[dict[str, Column]], described: dict[str, Column]) -> set[str]:
+    """The keys of those of `described` that were found. Their descriptions win."""
+    names, used = Spellings(described), set()
+    for defined in homes:
+        for folded, column in defined.items():
+            name = names.find(folded)
+            # A loose spelling does not take what belongs to another column.
+            if name and (name == folded or name not in defined):
+                text = described[name].description or column.description
+                defined[folded] = replace(fill(column, described[name]), description=text)
+                used.add(name)
     return used

@@ -1,5 +1,6 @@
 """The OMAP workbooks of Zhang, Shin, Choi and Ho, which have one row for each pair."""
 
+from operator import itemgetter
 from pathlib import Path
 
 from omopmap.readers.document import Document
@@ -63,13 +64,14 @@ def _sides(document: Document) -> tuple[Listing, Listing, Matches]:
     """The columns, the fields and the matches. The first listing holds the faults."""
     sheet = sheets_of(document)[0]
     header = sheet.head[0]
-    positions = [header.cells.index(name) for name in _HEADERS]
+    pick = itemgetter(*map(header.cells.index, _HEADERS))
+    padding = [""] * len(header.cells)
     source, target = Listing(document, "OMAP workbook"), Listing(document, "OMAP workbook")
     columns: dict[str, Key | None] = {}
     fields: dict[str, Key | None] = {}
     matches = set()
     for row in sheet.below(header):
-        name, d3, d4, omop, d1, d2, label = map(row.at, positions)
+        name, d3, d4, omop, d1, d2, label = pick([*row.cells, *padding])
         column = columns.get(name) or columns.setdefault(name, _add(source, name, d3, d4))
         field = fields.get(omop) or fields.setdefault(omop, _add(target, omop, d1, d2))
         if not (column and field and label in ("0", "1")):

@@ -23,6 +23,8 @@ class Relation:
     def add(self, column: Column) -> None:
         """Add a column, or say more about one. What is said last wins, but for its spelling."""
         folded = column.name.casefold()
+        if not folded:
+            return
         earlier = self.columns.get(folded)
         self.columns[folded] = (
             replace(fill(column, earlier), name=earlier.name) if earlier else column

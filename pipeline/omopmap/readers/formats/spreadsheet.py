@@ -23,7 +23,7 @@ _CONTENTS = re.compile(r"tables?( list| descriptions?)?|index|contents|toc|overv
 def read(document: Document) -> Listing:
     listing = Listing(document, "spreadsheet", describes=True)
     sheets = sheets_of(document)
-    layouts = {sheet: layout for sheet in sheets if (layout := _layout(sheet))}
+    layouts = {sheet: layout for sheet in sheets if (layout := _layout(sheet, len(sheets) == 1))}
     of_tables = {
         sheet: layout for sheet, layout in layouts.items() if Role.COLUMN not in layout.positions
     }
@@ -49,7 +49,7 @@ def read(document: Document) -> Listing:
     return listing
 
 
-def _layout(sheet: Sheet) -> Layout | None:
+def _layout(sheet: Sheet, alone: bool) -> Layout | None:
     layout = None if sheet.hidden else find_layout(sheet)
     if layout is None:
         return None
@@ -62,6 +62,8 @@ def _layout(sheet: Sheet) -> Layout | None:
         roles[Role.TABLE] = roles.pop(Role.COLUMN)
     layout = Layout(layout.header, roles)
     lists_values = Role.VALUE in roles and not roles.keys() & {Role.TYPE, Role.DESCRIPTION}
+    if alone and layout.cell(layout.header, Role.VALUE).casefold().endswith("s"):
+        lists_values = False  # "Allowed values" has all of a column's values in one cell.
     return None if lists_values or holds_data(sheet, layout) else layout
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from omopmap.readers.formats.riah import Specification
 from omopmap.readers.listing import Findings
 from omopmap.readers.mappings.claim import DETAILS, Claim, parse_claim
+from omopmap.readers.sheets.grid import clean
 from omopmap.readers.trees import Node, nodes, text
 from omopmap.schema.mapping import Status
 
@@ -122,10 +123,7 @@ def _kept(specification: Specification, node: Node) -> list[dict[str, str]]:
         pairs = nodes(json.loads(kept) if isinstance(kept, str) else kept)
     except (ValueError, RecursionError):
         raise specification.document.damaged("specification") from None
-    return [
-        {name: "" if pair.get(name) is None else str(pair[name]) for name in DETAILS}
-        for pair in pairs
-    ]
+    return [{name: clean(pair.get(name)) for name in DETAILS} for pair in pairs]
 
 
 def _lines(*texts: str) -> str:

@@ -59,7 +59,7 @@ def _header(sheet: Sheet) -> tuple[Row, dict[str, int]] | None:
 def _positions(header: Row, above: Row) -> dict[str, int]:
     """What each header is. "Source" and "Target" may stand in the row above, over several."""
     ranked, over = [], frozenset[str]()
-    for i, cell in enumerate(header.cells):
+    for i, cell in enumerate(header.cells[:200]):
         over = concepts(above.at(i)) & {"source", "target"} if above.at(i) else over
         words = concepts(cell) - {"name", "physical"}
         sides, parts = words & {"source", "target"}, words - {"source", "target"}

@@ -91,7 +91,7 @@ class Definitions:
             remedy = "Put quotation marks around a cell that holds the separator, or add a header."
             self._fault(row, "The row has more cells than the header.", remedy)
         elif name:
-            name = name.removeprefix(f"{self.table}.") if self.table else name
+            name = (self.table and name.removeprefix(f"{self.table}.")) or name
             self.entries.append(_Entry(row, layout, self.schema, self.table, name, self.title))
         elif not (layout.cell(row, Role.VALUE) or layout.position(Role.COLUMN) in row.merged):
             self._nameless(row, layout, opens)
@@ -153,12 +153,14 @@ class Definitions:
             another_value = key == above and layout.cell(row, Role.VALUE)
             if earlier and key in first and not another_value:
                 self._repeated(row, first[key], earlier, column)
+            elif earlier and key not in first and _disagree(earlier, column):
+                note = f"{column.table}.{column.name} stays as an earlier sheet defines it"
+                self.listing.note(note, self.sheet.name)
             first.setdefault(above := key, row)
 
     def _repeated(self, row: Row, first: Row, earlier: Column, column: Column) -> None:
         name = f"{column.table}.{column.name}"
-        said = ((earlier.type, column.type), (earlier.description, column.description))
-        if not any(a and b and a.casefold() != b.casefold() for a, b in said):
+        if not _disagree(earlier, column):
             note = f"row {row.number} repeats {name} of row {first.number}"
             self.listing.note(note, self.sheet.name)
             return
@@ -169,6 +171,11 @@ class Definitions:
 
     def _fault(self, row: Row, problem: str, remedy: str) -> None:
         self.listing.fault(problem, remedy, row.number, self.sheet.name)
+
+
+def _disagree(earlier: Column, column: Column) -> bool:
+    said = ((earlier.type, column.type), (earlier.description, column.description))
+    return any(a and b and a.casefold() != b.casefold() for a, b in said)
 
 
 def _text(layout: Layout, row: Row, role: Role) -> str:

@@ -45,7 +45,10 @@ def holds_data(sheet: Sheet, layout: Layout) -> bool:
         return True
     understood = sum(bool(c) and "other" not in c for c in map(concepts, header.filled))
     mostly = 2 * understood > len(header.filled)
-    technical = share(_is_technical, rows, name) > 0.5
+    # Someone may be called Pat, but no one is called "Date of birth".
+    names = [it for row in rows if not re.fullmatch(_WHO, it := plain(row.at(name)))]
+    familiar = any(_IDENTITY.fullmatch(it) or _PERSONAL.fullmatch(it) for it in names)
+    technical = familiar or share(_is_technical, rows, name) > 0.5
     if says_column:
         return not (mostly or technical)
     titled = len(layout.positions) > 1 and (technical or Role.TABLE in layout.positions)

@@ -12,7 +12,7 @@ HEAD = 60
 """The number of rows at the top of a sheet among which its header is looked for."""
 MISSING = frozenset({"NULL", "NA", "#N/A", "nan", "NaN", "\\N"})
 """How databases, R, Excel and pandas write an empty cell."""
-_INVISIBLE = re.compile("[\ufeff\u200b\u2060\x00\x1a]")
+_INVISIBLE = re.compile("[\ufeff\u200b\u2060\x00\x1a\ud800-\udfff]")
 
 
 class Row(NamedTuple):

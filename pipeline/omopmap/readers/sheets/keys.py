@@ -1,6 +1,7 @@
 """Keys, in the ways that dictionaries mark them."""
 
 import re
+import unicodedata
 
 from omopmap.readers.sheets.grid import MISSING, Row
 from omopmap.readers.sheets.layout import Layout, Role, is_name
@@ -16,7 +17,8 @@ _REFERENCE = re.compile(
 
 
 def is_primary_key(layout: Layout, row: Row) -> bool:
-    marks = (layout.cell(row, role).casefold() for role in (Role.KEY, Role.PRIMARY_KEY))
+    cells = (layout.cell(row, role) for role in (Role.KEY, Role.PRIMARY_KEY))
+    marks = (unicodedata.normalize("NFKC", cell).casefold() for cell in cells)
     # A number is the column's place in the key.
     return any(m in _YES or re.fullmatch("[1-9]", m) or _PRIMARY.search(m) for m in marks if m)
 

@@ -122,10 +122,10 @@ class Layout:
 def find_layout(sheet: Sheet) -> Layout | None:
     """The layout of a sheet that lists columns or tables; None for any other sheet."""
     rows = sheet.head
-    seen = []
+    seen, widths = [], [len(row.filled) for row in rows]
     for i, row in enumerate(rows):
         # More than a few full rows above it make it a row of data that looks like a header.
-        full = sum(len(above.filled) >= max(len(row.filled), 3) for above in rows[:i])
+        full = sum(width >= max(widths[i], 3) for width in widths[:i])
         if full <= 2 and (roles := _roles(row)):
             if Role.COLUMN in roles and len(roles) > 1:
                 return layout_of(row, rows[i + 1 :])
@@ -134,7 +134,7 @@ def find_layout(sheet: Sheet) -> Layout | None:
     lesser = [i for i, roles in seen if Role.TABLE in roles and roles.keys() & described]
     # A title such as "Variables" is not the header of a list of bare names: the widest row is.
     bare = [i for i, roles in seen if Role.COLUMN in roles]
-    lesser += sorted(bare, key=lambda i: -len(rows[i].filled))
+    lesser += sorted(bare, key=lambda i: -widths[i])
     return layout_of(rows[lesser[0]], rows[lesser[0] + 1 :]) if lesser else None
 
 
@@ -158,6 +158,7 @@ def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
             ]
             if label and labels:
                 roles[label] = labels[:1] + roles.get(label, [])
+    _split_descriptions(roles, header)
     _leave_out_value_labels(roles, sample)
     notes = roles.pop(Role.NOTE, [])
     if notes and Role.DESCRIPTION not in roles:
@@ -176,6 +177,17 @@ def _roles(row: Row) -> dict[Role, list[int]]:
         del roles[Role.VALUE]
         roles[Role.COLUMN] = codes[:1]
     return roles
+
+
+def _split_descriptions(roles: dict[Role, list[int]], header: Row) -> None:
+    """In "Table, Description, Column, Description", the first is the table's."""
+    texts = roles.get(Role.DESCRIPTION, [])
+    if {Role.TABLE, Role.COLUMN} <= roles.keys() and len(texts) == 2:
+        first, second = sorted(texts)
+        between = roles[Role.TABLE][0] < first < roles[Role.COLUMN][0] < second
+        if between and concepts(header.cells[first]) in ({"description"}, {"label"}):
+            roles.setdefault(Role.TABLE_DESCRIPTION, [first])
+            roles[Role.DESCRIPTION] = [second]
 
 
 def _leave_out_value_labels(roles: dict[Role, list[int]], sample: Sequence[Row]) -> None:

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from omopmap.readers.sheets.grid import Row
-from omopmap.readers.sheets.layout import Layout, Role, is_name, layout_of, role_of
+from omopmap.readers.sheets.layout import Layout, Role, layout_of, role_of
 
-_RULE = re.compile(r"[-=:+_ ]+")
+_SAMPLE = 2000
+"""The number of rows from which a sheet's style is judged."""
+_RULE = re.compile(r"[-=:+_` ]+")
 _WORDY = frozenset({"several words", "Capital"})
-_PROSE = re.compile(r"^[#*(]|[.:]$|: ")
+_DATE = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{1,4}")
+_PROSE = re.compile(r"^[#*(]|[.:]$|: |^(\S+ ){8}")
 
 
 @dataclass(slots=True)
@@ -60,44 +63,50 @@ class _Style:
         self.has_tables = Role.TABLE in layout.positions
         full = [
             row
-            for row in rows[:2000]
+            for row in rows[:_SAMPLE]
             if layout.cell(row, Role.COLUMN) and len(row.filled) > 1 and not _is_header(layout, row)
         ]
         self.shapes = {
             role: {_shape(cell) for row in full if (cell := layout.cell(row, role))}
             for role in (Role.TABLE, Role.COLUMN)
         }
-        self.table_on_every_row = bool(full) and all(layout.cell(r, Role.TABLE) for r in full)
-        lone = [i for i, row in enumerate(rows[:2000]) if len(row.filled) == 1]
-        # Titles are set apart where every lone name follows the header or a blank row.
-        self.apart = bool(full) and len(lone) > 1 and all(map(self._follows_gap, lone))
+        lone = [i for i, row in enumerate(rows[:_SAMPLE]) if len(row.filled) == 1]
+        gaps = sum(map(self._follows_gap, range(min(len(rows), _SAMPLE))))
+        self.apart = 1 < len(lone) >= gaps - 1 and all(map(self._follows_gap, lone)) and bool(full)
+        """Whether blank rows set off the lone names, and little else."""
+        detailed = layout.positions.keys() & {Role.TYPE, Role.DESCRIPTION}
+        self.bare = not detailed or len(lone) > 2 * len(full)
+        """Whether it is usual for a column to have only a name."""
+        self.regular = any(
+            all(layout.cell(row, role) for row in full) for role in (Role.TABLE, Role.TYPE)
+        )
+        """Whether every column has its table, or its type, beside it."""
 
     def is_heading(self, i: int) -> bool:
         """Whether a row is a section's title, a table's title or a note."""
         layout, row = self.layout, self.rows[i]
         filled = row.filled
-        if len(filled) == 2 and not self.has_tables:
-            return self._is_labelled(i)
         if len(filled) > 1:
-            return False
+            return len(filled) == 2 and self._is_labelled(i)
         text = filled[0]
+        if _PROSE.search(text) and not layout.cell(row, Role.VALUE):
+            return True
         if layout.cell(row, Role.TABLE):
             shapes = self.shapes[Role.TABLE]
-            return bool(_PROSE.search(text) or (shapes and _shape(text) in _WORDY - shapes))
+            return bool(shapes) and _shape(text) in _WORDY - shapes
         if not layout.cell(row, Role.COLUMN):
             return not (layout.cell(row, Role.TYPE) or layout.cell(row, Role.VALUE))
-        shapes = self.shapes[Role.COLUMN]
-        unusual = _WORDY if self.has_tables else _WORDY | {"UPPER"}
-        return bool(
-            _PROSE.search(text)
-            or (self.table_on_every_row and not is_name(text))
-            or (shapes and _shape(text) in unusual - shapes)
-            or (not self.has_tables and (self.apart or self._over_header(i)))
-        )
+        if not self.has_tables and (self.apart or self._over_header(i)):
+            return True
+        unusual = (_WORDY if self.has_tables else _WORDY | {"UPPER"}) - self.shapes[Role.COLUMN]
+        return not self.bare and (_shape(text) in unusual or (self.regular and " " in text))
 
     def _is_labelled(self, i: int) -> bool:
-        """Whether a row is "Table name | patients", or the "Description | ..." under that."""
-        label = self.rows[i].filled[0]
+        """Whether a row is like "Note: | ...", "Updated | 2020-01-02", or "Table name | patients"
+        and the "Description | ..." under that."""
+        label, text = self.rows[i].filled
+        if self.has_tables:
+            return label.endswith(":") or _DATE.fullmatch(text) is not None
         role = found[0] if (found := role_of(label)) else None
         if role is Role.TABLE:
             return label.endswith(":") or self._over_header(i) or self._over_header(i + 1)

@@ -16,7 +16,8 @@ _WORDS = {
         entite tabulka tablo テーブル ファイル 表 테이블 таблица таблицы""",
     "group": "form crf instrument domain module object register registry formular formulaire",
     "column": """column columns col field fields fld variable variables var attribute attributes
-        attr att element elements spalte spalten feld attribut variablen merkmal colonne champ
+        attr att element elements dataitem
+        spalte spalten feld attribut variablen merkmal colonne champ
         columna campo coluna variavel atributo colonna variabile kolom veld variabele kolonne felt
         variabel kolumn falt sarake sarakkeen kentta muuttuja muuttujan kolumna kolumny pole pola
         zmienna zmiennej sloupec sutun カラム 列 項目 フィールド 変数 字段 变量 컬럼 칼럼 변수 항목
@@ -30,7 +31,8 @@ _WORDS = {
         text libelle intitule etiqueta rotulo etichetta bezeichnung etikett etykieta ラベル 論理
         한글""",
     "description": """description descriptions desc descr descrip definition definitions def meaning
-        explanation documentation beschreibung bedeutung erlauterung erklarung descriptif
+        means explanation documentation
+        beschreibung bedeutung erlauterung erklarung descriptif
         signification descripcion definicion significado descricao definicao descrizione definizione
         omschrijving beschrijving definitie beskrivelse beskrivning kuvaus selite opis popis
         aciklama 説明 定義 内容 描述 说明 설명 정의 описание""",
@@ -62,7 +64,7 @@ _WORDS = {
     # Words that change nothing.
     "": """data is of the in a an and or to from s y n yes flag de du des la le l del della di da do
         dos dato datos dados donnee donnees daten danych van english en allowed valid possible
-        permitted permissible list データ 数据 데이터 данных""",
+        permitted permissible list what it データ 数据 데이터 данных""",
 }
 
 

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from omopmap.readers import limits
@@ -63,13 +63,16 @@ def _rows(sheet: "CalamineSheet", merged: list[_Range]) -> Iterator[Row]:
         if bottom > top and 0 <= column - left < sheet.width:
             starting.setdefault(top, {})[column - left] = bottom
     covering: dict[int, tuple[int, str]] = {}
+    cleaned = lru_cache(maxsize=4096, typed=True)(clean)  # Cells repeat from row to row.
     for i, cells in enumerate(sheet.iter_rows()):
         if cells.count("") == len(cells):
             continue
-        row = list(map(clean, cells))
-        covering = {at: span for at, span in covering.items() if i <= span[0]}
-        for at, (_, text) in covering.items():
-            row[at] = text
+        row = list(map(cleaned, cells))
+        for at, (bottom, text) in list(covering.items()):
+            if i <= bottom:
+                row[at] = text
+            else:
+                del covering[at]
         if any(row):
             yield Row(i + 1, row, frozenset(covering))
         if i in starting:

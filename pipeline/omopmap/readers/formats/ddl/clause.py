@@ -38,9 +38,11 @@ class Clause:
 
     def take(self, *keywords: str) -> bool:
         """Step over `keywords` if they come next."""
-        found = all(self.peek(i) == keyword for i, keyword in enumerate(keywords))
-        self.at += found * len(keywords)
-        return found
+        for i, keyword in enumerate(keywords):
+            if self.peek(i) != keyword:
+                return False
+        self.at += len(keywords)
+        return True
 
     def seek(self, *keywords: str) -> "Clause | None":
         """What follows `keywords`, where they stand anywhere ahead."""
@@ -98,11 +100,6 @@ class Clause:
 def tokenise(document: Document, sql: str, dialect: str, line: int) -> Clause:
     from sqlglot import TokenError, tokenize
 
-    broken = document.error(
-        "This statement has a bracket or a quotation mark that is not closed.",
-        "Complete it, and end each statement with a semicolon.",
-        line,
-    )
     try:
         tokens = tokenize(sql, dialect)
     except TokenError:
@@ -125,5 +122,9 @@ def tokenise(document: Document, sql: str, dialect: str, line: int) -> Clause:
             parts = sql[token.start : token.end + 1].split()
             words += [Word(part, part.upper(), token.start, token.end + 1) for part in parts]
     if not tokens or len(levels) > 1:
-        raise broken
+        raise document.error(
+            "This statement has a bracket or a quotation mark that is not closed.",
+            "Complete it, and end each statement with a semicolon.",
+            line,
+        )
     return Clause(levels[0].inner, sql, line)

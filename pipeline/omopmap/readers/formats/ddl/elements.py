@@ -34,8 +34,6 @@ def read_element(relation: Relation, element: Clause) -> None:
 
 def read_column(relation: Relation, element: Clause) -> None:
     name = element.word().strip()
-    if not name:
-        return
     kind = read_type(element)
     if comment := element.seek("COMMENT"):
         description = comment.string()

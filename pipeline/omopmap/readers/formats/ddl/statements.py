@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from omopmap.readers.document import Document
 from omopmap.readers.formats.ddl.clause import Clause, tokenise
 
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
+_SAMPLE = 500_000
 # The first sign in the file decides, and a dump's first lines are its own header.
 _DIALECT = re.compile(
     r"""(?P<postgres>^--\ PostgreSQL)
@@ -29,31 +31,38 @@ _OPAQUE = {
     "snowflake": rf"{_ESCAPED_STRING} | {_DOLLAR_STRING} | //.*",
     "oracle": rf"\bq'\[[\s\S]*?(?:\]'|\Z) | {_PLAIN_STRING} | ^(?:rem|prompt)\b.*",
 }
+_BATCH = r"^[ \t]*(?:go|/|delimiter\ ;)[ \t]*$"
 _PARTS = r"""
     (?P<opaque> --.* | /\*[\s\S]*?(?:\*/|\Z) | {opaque} | "[^"]*+" )
     | (?P<unclosed> ' )
-    | (?P<batch> ^[ \t]*(?:go|/|delimiter\ ;)[ \t]*$ )
+    | (?P<batch> {batch} )
     | (?P<wanted> \b(?: create\s+(?:\w+\s+){{0,4}}?table\b | (?:alter|drop)\s+table\b
         | comment\s+(?:if\s+exists\s+)?on\s+(?:foreign\s+)?(?:table|column)\b
         | sp_(?:add|update)extendedproperty\b ) )
     | (?P<routine> \b(?:create|alter)\s+(?:or\s+\w+\s+)?(?:definer\S+\s+|\w*editionable\s+)?
         (?:proc|procedure|function|trigger|package)\b )
-    | ; | \bcreate\s | ^(?:insert|exec|execute|grant)\s
+    | ^insert\s(?:[\ ,.()]++ | \w++(?!') | -\d | n?{string} | `\w+` | "\w+" | \[\w+\])*+
+    | ; | \bcreate\s | ^(?:exec|execute|grant)\s | \Z
 """
 
 
 def statements(document: Document) -> Iterator[Clause]:
     """Each CREATE, ALTER or DROP of a table, and each comment, outside the bodies of routines."""
     text = document.text
-    sign = _DIALECT.search(text)
-    dialect = ((sign and sign.lastgroup) or "postgres").replace("inline", "mysql")
-    # Where there are batches, a routine's body is not quoted and runs to the end of its batch.
-    batched = (
-        re.search(r"^[ \t]*(go|/|delimiter\ ;)[ \t]*$", text, _FLAGS) and dialect != "postgres"
-    )
+    sign = _DIALECT.search(text, 0, _SAMPLE)
+    dialect = (sign.lastgroup if sign else None) or "postgres"
+    dialect = "mysql" if dialect == "inline" else dialect
+    string = _ESCAPED_STRING if dialect in ("mysql", "snowflake") else _PLAIN_STRING
+    parts = _PARTS.format(opaque=_OPAQUE[dialect], string=string, batch=_BATCH)
+
+    @cache
+    def batched() -> bool:
+        """Whether a routine's body is not quoted, and runs to the end of its batch."""
+        return dialect != "postgres" and re.search(_BATCH, text, _FLAGS) is not None
+
     start, in_routine = None, False
     line, counted = 1, 0
-    for found in re.finditer(_PARTS.format(opaque=_OPAQUE[dialect]) + r"| \Z", text, _FLAGS):
+    for found in re.finditer(parts, text, _FLAGS):
         if found["opaque"] is not None:
             continue
         if found["unclosed"]:
@@ -66,5 +75,5 @@ def statements(document: Document) -> Iterator[Clause]:
         if start is not None:
             line, counted = line + text.count("\n", counted, start), start
             yield tokenise(document, text[start : found.start()], dialect, line)
-        in_routine = bool(batched and (found["routine"] or in_routine) and not found["batch"])
+        in_routine = bool((found["routine"] or in_routine) and not found["batch"] and batched())
         start = found.start() if found["wanted"] and not in_routine else None
