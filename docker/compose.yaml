@@ -23,7 +23,7 @@ x-omopmap: &omopmap
     OMOPMAP_DATABASE_URL: postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/omopmap
     OMOPMAP_DOWNLOAD_FROM: ${OMOPMAP_DOWNLOAD_FROM:-}
     OMOPMAP_MLFLOW_URL: &mlflow postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/mlflow
-    OMOPMAP_REQUIRE_APPROVAL: ${OMOPMAP_REQUIRE_APPROVAL:-}
+    OMOPMAP_APPROVAL: ${OMOPMAP_APPROVAL:-}
   volumes:
     - workspace:/workspace
     - logs:/home/omopmap/airflow/logs

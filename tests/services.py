@@ -27,7 +27,11 @@ USERS = {
 }
 QUICK = {
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.5",
+    "OMOPMAP_TRAINING_STEPS": "1",
+    "OMOPMAP_TRAINING_ROWS": "16",
+    "OMOPMAP_TRAINING_RATE": "0",  # The challenger is then surely no better, and quick to measure.
 }
+RUINOUS_TRAINING = {"OMOPMAP_TRAINING_RATE": "1", "OMOPMAP_TRAINING_STEPS": "2"}
 
 
 def free_port():
@@ -82,7 +86,8 @@ def started(home):
     passwords = {name: users_of(settings).add(name, role) for name, role in USERS.items()}
     ports = free_port(), free_port()
     command = [OMOPMAP, "up", "--port", str(ports[0]), "--mlflow-port", str(ports[1])]
-    with subprocess.Popen(command, env=environment(home), stdout=subprocess.PIPE, text=True) as up:
+    variables = environment(home) | RUINOUS_TRAINING
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as up:
         try:
             printed = ""
             while "Ctrl-C" not in printed:
@@ -102,6 +107,11 @@ def service(tmp_path_factory):
         yield running
 
 
+@pytest.fixture
+def service_to_stop(service):
+    return service
+
+
 def pytest_collection_modifyitems(items):
     """Run the service's tests last, so that it never idles beside the others."""
-    items.sort(key=lambda item: "service" in item.fixturenames)
+    items.sort(key=lambda item: len({"service", "service_to_stop"} & set(item.fixturenames)))

@@ -1,6 +1,6 @@
 """What links the DAGs. A task announces the changes that it makes, and a watcher all others."""
 
-from airflow.sdk import Asset, AssetWatcher
+from airflow.sdk import Asset, AssetAlias, AssetWatcher
 
 from omopmap_dags.watching import WorkspaceTrigger
 
@@ -13,5 +13,7 @@ def _watched(subject: str) -> Asset:
 INBOX = _watched("inbox")
 DICTIONARIES = _watched("dictionaries")
 DECISIONS = _watched("decisions")
-LABELS = Asset("omopmap_labels")
-CHAMPION = Asset("omopmap_champion")
+LABELS = _watched("labels")
+CHAMPION = _watched("champion")
+PROMOTIONS = AssetAlias("omopmap_promotions")
+"""Lets a task announce CHAMPION only when it has promoted."""

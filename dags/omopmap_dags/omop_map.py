@@ -13,24 +13,25 @@ SOURCES_PER_TASK = 10
 
 @task
 def plan() -> list[dict[str, Any]]:
-    from omopmap.matching.matcher import Matcher
+    """Resolves the champion once, so that the whole run uses one version."""
     from omopmap.service.mapping import stale_sources
+    from omopmap.training.registry.champion import load_matcher, resolve
 
     with task_workspace() as workspace:
-        version = Matcher().version
-        names = stale_sources(workspace, version)
+        version = resolve(workspace)
+        names = stale_sources(workspace, load_matcher(workspace, version).version)
     starts = range(0, len(names), SOURCES_PER_TASK)
     return [{"names": names[at : at + SOURCES_PER_TASK], "version": version} for at in starts]
 
 
 @task
 def score(names: list[str], version: str) -> list[str]:
-    from omopmap.matching.matcher import Matcher
     from omopmap.service.batches import attempt_each
     from omopmap.service.mapping import map_source
+    from omopmap.training.registry.champion import load_matcher
 
     with task_workspace() as workspace:
-        matcher = Matcher()
+        matcher = load_matcher(workspace, version)
         outcome = attempt_each(
             workspace, "scores", names, lambda name: map_source(workspace, name, matcher)
         )

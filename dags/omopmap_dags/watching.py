@@ -24,5 +24,5 @@ class WorkspaceTrigger(BaseEventTrigger):
         watch = Watch(await asyncio.to_thread(open_workspace), self.subject)
         while True:
             if await asyncio.to_thread(watch.look):
-                yield TriggerEvent({"changed": self.subject})
+                yield TriggerEvent({"changed": self.subject})  # type: ignore[no-untyped-call]
             await asyncio.sleep(POLL_SECONDS)

@@ -7,8 +7,11 @@ from pathlib import Path
 
 from omopmap.service.drafts import stale_drafts
 from omopmap.service.inbox import list_inbox
+from omopmap.store.ingested import labelled_paths
+from omopmap.store.releases import list_releases
 from omopmap.store.sources import list_sources
 from omopmap.store.workspace import Workspace
+from omopmap.training.registry.champion import resolve
 
 
 @dataclass
@@ -46,9 +49,17 @@ def _decisions(workspace: Workspace) -> object:
     return [(s.id, s.revision) for s in list_sources(workspace) if s.name in stale]
 
 
+def _labels(workspace: Workspace) -> object:
+    teachers = (source for source in list_sources(workspace) if source.trains)
+    releases = [(s.id, m.release) for s in teachers for m in list_releases(workspace, s)]
+    return [*releases, *labelled_paths(workspace)]
+
+
 # Each describes the work that waits, by an empty value where there is none.
 _WAITING: dict[str, Callable[[Workspace], object]] = {
     "inbox": _inbox,
     "dictionaries": _dictionaries,
     "decisions": _decisions,
+    "labels": _labels,
+    "champion": resolve,
 }

@@ -61,6 +61,11 @@ def list_labelled(workspace: Workspace) -> list[LabelledSource]:
     return [_read_labelled(workspace, path) for path in _paths(workspace, "labelled").values()]
 
 
+def labelled_paths(workspace: Workspace) -> list[str]:
+    """A path changes with the labels that it holds."""
+    return list(_paths(workspace, "labelled").values())
+
+
 def labelled_names(workspace: Workspace) -> list[str]:
     return list(_paths(workspace, "labelled"))
 

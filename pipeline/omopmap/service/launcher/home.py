@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
@@ -21,6 +22,7 @@ _TUNING = {
     "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",  # The default waits on DNS.
     "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
     "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
+    "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "30",  # Those that a stop cut short.
     "AIRFLOW__API__ENABLE_SWAGGER_UI": "False",  # It loads scripts from another host.
     "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "False",
 }
@@ -50,6 +52,7 @@ def airflow_home(settings: Settings, name: str, variables: Mapping[str, str]) ->
 def environment(settings: Settings, home: Path) -> dict[str, str]:
     """The user's variables, but for those that could point at an Airflow of their own."""
     unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    database = quote(str(home / "airflow.db"))
     return {
         **_TUNING,
         **os.environ,
@@ -58,8 +61,8 @@ def environment(settings: Settings, home: Path) -> dict[str, str]:
         "OMOPMAP_INBOX": str(settings.inbox),
         "AIRFLOW_HOME": str(home),
         "AIRFLOW_CONFIG": str(home / "airflow.cfg"),
-        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home / 'airflow.db'}",
-        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN_ASYNC": f"sqlite+aiosqlite:///{home / 'airflow.db'}",
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{database}",
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN_ASYNC": f"sqlite+aiosqlite:///{database}",
         "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
         "AIRFLOW__CORE__DAGS_FOLDER": str(files("omopmap_dags")),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "False",

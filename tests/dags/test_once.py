@@ -1,0 +1,56 @@
+"""`omopmap dag` runs the real DAGs with no service. The tests share one workspace."""
+
+import csv
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from omopmap.settings import load_settings
+from omopmap.store.drafts import load_progress
+from omopmap.store.ingested import labelled_names
+from omopmap.store.sources import get_source, list_sources
+from omopmap.store.workspace import open_workspace
+from omopmap.training.registry.kinds import Kind
+from omopmap.training.registry.versions import Registry
+from tests.services import OMOPMAP, environment
+
+pytestmark = pytest.mark.services
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("once") / "données 100%"
+
+
+def run(home, *command, **variables):
+    variables = environment(home) | variables
+    return subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
+
+
+def test_make_run_maps_the_example(home):
+    done = run(home, "make", "run", f"BIN={OMOPMAP.parent}", "--old-file=.venv/installed")
+    assert done.returncode == 0, done.stderr
+    assert "example: 68 columns" in done.stdout
+    mapping, report = map(Path, re.findall(r"(?:Mapping|Report): +(.*)", done.stdout))
+    rows = list(csv.DictReader(mapping.read_text("utf-8-sig").splitlines()))
+    assert "person_id" in {row["target_column"] for row in rows}
+    assert {row["status"] for row in rows} <= {"proposed", "auto"}
+    assert "<html" in report.read_text("utf-8")
+    assert not get_source(open_workspace(load_settings(home)), "example").trains
+
+
+def test_one_command_takes_omap_from_ingest_through_training_to_drafts(home, data):
+    dags = "omop_ingest", "omop_train", "omop_map"
+    done = run(home, OMOPMAP, "dag", *dags, "--inbox", data / "omap", OMOPMAP_DATA=str(data))
+    assert done.returncode == 0, done.stdout + done.stderr
+    workspace = open_workspace(load_settings(home))
+    drafted = {s.name: load_progress(workspace, s).columns for s in list_sources(workspace)}
+    wanted = {"omop_mimic_data": 240, "omop_synthea_data": 111, "omop_cms_data": 96}
+    assert wanted.items() <= drafted.items()
+    assert labelled_names(workspace) == ["omap_cms", "omap_mimic", "omap_synthea"]
+    champion, challenger = Registry(workspace, Kind.MATCHER).versions()
+    assert (champion.aliases, challenger.tags["state"]) == (("champion",), "refused")
