@@ -17,6 +17,7 @@ from omopmap.service.sources import may_have_changed, register
 from omopmap.store.ingested import list_labelled
 from omopmap.store.sources import get_source
 from omopmap.store.workspace import open_workspace
+from omopmap.training.registry import champion
 from tests.postgres import new_database
 from tests.workspaces import LEAD, YEAR, Believer, Desk
 
@@ -32,7 +33,7 @@ def omopmap(tmp_path, monkeypatch, capsys):
     """Runs a command beside a dictionary and a mapping, and gives what it printed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OMOPMAP_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr("omopmap.matching.matcher.Matcher", Believer)
+    monkeypatch.setattr(champion, "load_matcher", lambda workspace: Believer())
     Path("dictionary.csv").write_text(DICTIONARY)
     Path("mapping.csv").write_text(MAPPING)
 

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from omopmap.review import actions
-from omopmap.review.cards import column_card, search_fields
+from omopmap.review.cards import column_card, search_fields, table_step
 from omopmap.review.patterns.families import Families
 from omopmap.review.views import State, find, last_action, needs, rows, tally
 from omopmap.schema.dictionary import Column, Dictionary, Table
@@ -34,6 +36,20 @@ def test_a_disputed_columns_card_holds_both_sides(desk):
     desk.decide("patient.born", "cost.total_paid", by=TWO)
     offered = {candidate.field for candidate in card(desk, "patient.born").candidates}
     assert {desk.field("note.note_title"), desk.field("cost.total_paid")} <= offered
+
+
+def test_a_card_selects_only_likely_fields_and_nothing_where_that_is_likelier(desk):
+    scores = desk.review.scores
+    lax = replace(
+        desk.review, scores=replace(scores, thresholds=replace(scores.thresholds, proposed=0.1))
+    )
+    born, reason = (column_card(lax, desk.column(n), ONE) for n in ("patient.born", "audit.reason"))
+    assert [c.field for c in born.candidates if c.selected] == [desk.field(YEAR)]
+    assert not any(candidate.selected for candidate in reason.candidates)
+    assert (born.nothing_selected, reason.nothing_selected) == (False, True)
+    assert table_step(lax, desk.table("audit")).nothing_selected
+    [row] = rows(desk.review, [desk.column("audit.reason")])
+    assert [(pair.status, pair.kind) for pair in row.pairs] == [("proposed", "none")]
 
 
 def test_a_family_member_that_was_answered_alone_leaves_the_card(desk):

@@ -20,6 +20,7 @@ def evidence(desk, steward=ONE):
 def test_a_history_holds_what_the_card_showed_and_what_the_steward_said(desk):
     card = column_card(desk.review, desk.column(BORN), ONE)
     best, second = card.candidates[:2]
+    desk.step("patient", "death", by=TWO)
     request = desk.request(ONE, card.ticket, confidence=0.7, seconds=12.5)
     actions.decide(desk.review, request, {card.column: Answer([second.field, best.field])})
     first, further = evidence(desk)
@@ -30,6 +31,7 @@ def test_a_history_holds_what_the_card_showed_and_what_the_steward_said(desk):
 
 def test_a_history_leaves_out_what_was_undone_or_revised_and_table_steps(desk):
     desk.step("patient", "person")
+    desk.step("audit")
     desk.decide(BORN, YEAR)
     desk.reject(SEX, GENDER)
     desk.decide(BORN)

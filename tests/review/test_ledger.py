@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from omopmap.review import actions
 from omopmap.review.ledger.ledger import load_ledger
-from omopmap.review.requests import ReviewError, ticket
+from omopmap.review.requests import NotAllowedError, ReviewError, ticket
 from omopmap.review.views import disputes
 from omopmap.schema.decision import Scope
 from omopmap.schema.mapping import Kind
@@ -46,6 +46,23 @@ def test_a_majority_does_not_settle_a_dispute_but_a_lead_does(desk):
     ]
     desk.undo(LEAD)
     assert desk.verdict(BORN).disputed
+
+
+def test_a_lead_upholds_one_side_whole_and_a_steward_cannot(desk):
+    desk.decide(BORN, YEAR, logic="First.", group="a")
+    desk.decide(BORN, YEAR, GENDER, by=TWO, logic="Second.", group="b")
+    about = Scope.COLUMN, [desk.column(BORN)]
+    with pytest.raises(NotAllowedError):
+        actions.uphold(desk.review, desk.request(TWO), *about, "steward2")
+    with pytest.raises(ReviewError, match="steward3"):
+        actions.uphold(desk.review, desk.request(LEAD), *about, "steward3")
+    request = desk.request(LEAD)
+    for _ in range(2):
+        actions.uphold(desk.review, request, *about, "steward1")
+    assert [(p.status, p.logic, p.group, p.decided_by) for p in desk.pairs(BORN)] == [
+        ("reviewed", "First.", "a", "lead")
+    ]
+    assert len(desk.review.ledger.decisions) == 3
 
 
 def test_a_lead_overrules_only_what_the_page_showed(desk):

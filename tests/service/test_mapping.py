@@ -82,7 +82,7 @@ def test_new_decisions_are_calibrated_into_the_draft_and_then_the_release(desk):
 
 
 def test_a_doubt_that_no_refresh_has_found_yet_still_blocks_signing(desk, monkeypatch):
-    monkeypatch.setattr(drafts, "Calibrator", Credulous)
+    monkeypatch.setattr(drafts, "load_calibrator", lambda workspace: Credulous())
     desk.decide("patient.born", YEAR, confidence=0.1)
     with pytest.raises(ReviewError, match="in dispute"):
         drafts.publish(desk.workspace, "clinic", LEAD, desk.draft.digest)

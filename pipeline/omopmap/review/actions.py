@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from omopmap.matching.scores import Scores
 from omopmap.review.answers import NOTHING, Answer, check_note, follows_domain, to_targets
+from omopmap.review.beliefs import Belief, beliefs
 from omopmap.review.ledger.items import Item
 from omopmap.review.patterns.domains import event_tables
 from omopmap.review.patterns.wide import INTO, Wide, wide_targets
-from omopmap.review.requests import Request, ReviewError, read_ticket
+from omopmap.review.requests import NotAllowedError, Request, ReviewError, StaleError, read_ticket
 from omopmap.review.state import Review
 from omopmap.schema.decision import Decision, Origin, Scope, Target, Verb
 from omopmap.schema.mapping import Kind, infer_kind
@@ -25,12 +25,12 @@ def decide(review: Review, request: Request, answers: Mapping[int, Answer]) -> N
     _, blind = read_ticket(review, request.ticket)
     check(review, Scope.COLUMN, answers)
     check(review, Scope.FIELD, {j for answer in answers.values() for j in answer.fields})
-    scores, _ = review.unanswered(answers)
+    shown = beliefs(review, request.ticket, answers)
     made = []
     for i, answer in answers.items():
-        targets = to_targets(review, scores, i, answer, blind=blind)
+        targets = to_targets(review, shown[i], i, answer, blind=blind)
         by_domain = follows_domain(review, i, answer, blind=blind)
-        made.append(_answer(review, request, scores, i, targets, by_domain))
+        made.append(_answer(review, request, shown[i], i, targets, by_domain))
     _record(review, request, made, answers)
 
 
@@ -43,11 +43,11 @@ def reject(review: Review, request: Request, columns: Sequence[int], fields: Seq
         raise ReviewError("Pick a candidate to reject.")
     if not blind and any(review.ledger.verdict(Scope.COLUMN, i).answers for i in columns):
         raise ReviewError("That column has an answer. Change the answer instead.")
-    scores, _ = review.unanswered(columns)
+    shown = beliefs(review, request.ticket, columns)
     made = []
     for i in columns:
         rejected = tuple(
-            Target(*field.key, infer_kind(field), score=float(scores.probability[i, j]))
+            Target(*field.key, infer_kind(field), score=float(shown[i].fields[j]))
             for j in fields
             for field in [review.cdm.fields[j]]
         )
@@ -78,9 +78,8 @@ def decide_table(
     span = review.ledger.items.spans[table]
     answer: dict[str, Any] = {"targets": tuple(Target(n, "", Kind.COPY) for n in sorted(names))}
     if not names:
-        score = float(review.scores.nothing[span.start : span.stop].mean())
         covers = frozenset(review.ledger.items.fingerprints[i] for i in span)
-        answer = {"targets": (replace(NOTHING, score=score),), "covers": covers}
+        answer = {"targets": (NOTHING,), "covers": covers}
     item = Item(Scope.TABLE, table)
     step = _new(review, request, Verb.ANSWER, item, by_domain=by_domain, **answer)
     _record(review, request, [step, *columns], (sorted(names), by_domain, wide))
@@ -100,6 +99,27 @@ def set_constant(review: Review, request: Request, field: int, text: str) -> Non
     target = Target(*review.cdm.fields[field].key, Kind.CONSTANT, logic=text)
     made = _new(review, request, Verb.ANSWER, Item(Scope.FIELD, field), targets=(target,))
     _record(review, request, [made], text)
+
+
+def uphold(
+    review: Review, request: Request, scope: Scope, positions: Sequence[int], steward: str
+) -> None:
+    """Settle a dispute by taking that steward's answer, with its notes and groups, as the lead's."""
+    revision, _ = read_ticket(review, request.ticket)
+    check(review, scope, positions)
+    if not request.steward.lead:
+        raise NotAllowedError("Only a lead can settle a dispute.")
+    made = []
+    for item in (Item(scope, position) for position in positions):
+        shown = [d for d in review.ledger.in_force(item) if d.number <= revision]
+        sides = [*shown, *review.ledger.verdict(*item).answers]
+        own = [d for d in sides if d.verb is Verb.ANSWER and d.steward.name == steward]
+        if not own or own[-1].number > revision:
+            raise StaleError(f"That is not, or no longer, {steward}'s answer. Reload the page.")
+        details = {name: getattr(own[-1], name) for name in ("targets", "by_domain", "rival")}
+        covers = own[-1].covers if scope is Scope.TABLE else frozenset()
+        made.append(_new(review, request, Verb.ANSWER, item, covers=covers, **details))
+    _record(review, request, made, steward)
 
 
 def reopen(review: Review, request: Request, scope: Scope, positions: Sequence[int]) -> None:
@@ -162,28 +182,28 @@ def _wide(review: Review, request: Request, wide: Wide) -> list[Decision]:
     check(review, Scope.COLUMN, wide.columns)
     if wide.into not in INTO:
         raise ReviewError(f"A wide table's columns go into {' or '.join(INTO)}.")
-    scores, _ = review.unanswered(wide.columns)
+    shown = beliefs(review, request.ticket, wide.columns)
     made = []
     for i in wide.columns:
         value, *rest = targets = wide_targets(review.dictionary.columns[i], wide.into)
         if any(target.key not in review.cdm.index for target in targets):
             raise ReviewError(f"This CDM's {wide.into} lacks the fields for a wide table.")
-        score = max(float(scores.probability[i, review.cdm.index[t.key]]) for t in targets)
-        made.append(_answer(review, request, scores, i, (replace(value, score=score), *rest)))
+        score = max(float(shown[i].fields[review.cdm.index[t.key]]) for t in targets)
+        made.append(_answer(review, request, shown[i], i, (replace(value, score=score), *rest)))
     return made
 
 
 def _answer(
     review: Review,
     request: Request,
-    scores: Scores,
+    belief: Belief,
     column: int,
     targets: tuple[Target, ...],
     by_domain: bool = False,
 ) -> Decision:
     taken = [review.cdm.index[target.key] for target in targets if target.table]
-    nothing = scores.nothing[column] if taken else 0
-    rival = float(np.delete(scores.probability[column], taken).max(initial=nothing))
+    nothing = belief.nothing if taken else 0
+    rival = float(np.delete(belief.fields, taken).max(initial=nothing))
     details = {"targets": targets, "by_domain": by_domain, "rival": rival}
     return _new(review, request, Verb.ANSWER, Item(Scope.COLUMN, column), **details)
 

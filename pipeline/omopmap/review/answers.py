@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from omopmap.matching.scores import Scores
+from omopmap.review.beliefs import Belief
 from omopmap.review.ledger.verdicts import distinct, join
 from omopmap.review.patterns.domains import DOMAINS, counterparts
 from omopmap.review.requests import ReviewError
@@ -52,9 +52,8 @@ def follows_domain(review: Review, column: int, answer: Answer, *, blind: bool) 
 
 
 def to_targets(
-    review: Review, scores: Scores, column: int, answer: Answer, *, blind: bool
+    review: Review, belief: Belief, column: int, answer: Answer, *, blind: bool
 ) -> tuple[Target, ...]:
-    """`scores` are those that the steward was shown."""
     if {Kind.NONE, Kind.CONSTANT} & {*answer.kinds.values()}:
         raise ReviewError("A column's pair is of kind copy, lookup, key or derived.")
     verdict = review.ledger.verdict(Scope.COLUMN, column)
@@ -64,7 +63,7 @@ def to_targets(
     targets = []
     for j in sorted({*answer.fields, *implied}):
         chosen = review.cdm.fields[j]
-        score = float(scores.probability[column, j]) if j in answer.fields else None
+        score = float(belief.fields[j]) if j in answer.fields else None
         before = [target for target in shown if target.key == chosen.key]
         for target in before or [_usual(review, column, chosen)]:
             group = target.group if answer.group is None else check_note(answer.group)
@@ -72,7 +71,7 @@ def to_targets(
             targets.append(replace(target, kind=kind, group=group, score=score, finished=False))
     if not targets:
         nothing = next((target for target in shown if not target.table), NOTHING)
-        targets = [replace(nothing, score=float(scores.nothing[column]))]
+        targets = [replace(nothing, score=belief.nothing)]
     logic = None if answer.logic is None else check_note(answer.logic)
     if logic is None or logic == join(target.logic for target in targets):
         return distinct(targets)

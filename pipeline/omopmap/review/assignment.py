@@ -1,15 +1,18 @@
 """Which card a steward gets next. No two stewards hold the same one at a time."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from omopmap.review.cards import Card, TableStep, column_card, table_step
-from omopmap.review.ledger.items import Item, fingerprint
+from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.state import Review, load_review
 from omopmap.schema.decision import Origin, Scope, Steward, Verb
 from omopmap.store.decisions import claim
+
+_ENOUGH = 100
+"""Blind cards to choose from: more than other stewards can be holding."""
 
 
 class _Offer(NamedTuple):
@@ -32,13 +35,35 @@ def next_card(review: Review, steward: Steward) -> Card | TableStep | None:
 
     It stays theirs until they act on it or leave it for ten minutes.
     """
-    offers = map(str, _offers(review, steward, review.queue))
-    now = review
+    ledger, settings = review.ledger, review.workspace.settings
+    actions = [d for d in ledger.actions.get(steward.name, ()) if d.action not in ledger.undone]
+    turn = sum(decision.verb is not Verb.REJECT for decision in actions)
+    skips = [ledger.items.find(decision) for decision in actions if decision.verb is Verb.SKIP]
+    skipped = {_card(review, item): n for n, item in enumerate(skips) if item}
+    checking = not steward.lead and _due(turn, settings.check_questions)
+    seconding = _due(turn + 2, max(2 * settings.second_opinions, 0.2))
+    due = [
+        *(_blind(review, steward, skipped, check=True) if checking else ()),
+        *(_blind(review, steward, skipped, check=False) if seconding else ()),
+    ]
+    # A blind card is ranked apart, so the queue is only worked out where none is due.
+    if due and (card := _deal(review, steward, due)):
+        return card
+    offers = chain(
+        _open(review, review.queue, skipped),
+        _blind(review, steward, skipped, check=False),
+        _skipped(review, skipped),
+    )
+    return _deal(review, steward, offers)
+
+
+def _deal(review: Review, steward: Steward, offers: Iterable[_Offer]) -> Card | TableStep | None:
+    texts, now = map(str, offers), review
 
     def wanted(text: str) -> bool:
         return _wanted(now, steward, _Offer.parse(text))
 
-    while text := claim(review.workspace, review.source, steward.name, offers, wanted):
+    while text := claim(review.workspace, review.source, steward.name, texts, wanted):
         now = load_review(review.workspace, review.source.name)
         if wanted(text):  # Its last holder may have answered it since `review` was loaded.
             offer = _Offer.parse(text)
@@ -50,26 +75,10 @@ def next_card(review: Review, steward: Steward) -> Card | TableStep | None:
     return next_card(now, steward) if renewed else None
 
 
-def _offers(review: Review, steward: Steward, queue: list[int]) -> Iterator[_Offer]:
-    """Check questions and second opinions when their turn comes, the queue, then what is left."""
-    ledger, settings = review.ledger, review.workspace.settings
-    actions = [d for d in ledger.actions.get(steward.name, ()) if d.action not in ledger.undone]
-    turn = sum(decision.verb is not Verb.REJECT for decision in actions)
-    skips = [ledger.items.find(d) for d in actions if d.verb is Verb.SKIP]
-    skipped = {_card(review, item): n for n, item in enumerate(skips) if item}
-    checking = queue and not steward.lead and _due(turn, settings.check_questions)
-    seconding = _due(turn + 2, max(2 * settings.second_opinions, 0.2))
-    fresh = chain(
-        _blind(review, steward, check=True) if checking else (),
-        _blind(review, steward, check=False) if seconding else (),
-        _open(review, queue, skipped),
-        _blind(review, steward, check=False),
-    )
-    version = ledger.items.version.number
-    yield from (offer for offer in fresh if Item(offer.scope, offer.position) not in skipped)
-    waiting = {_card(review, Item(Scope.COLUMN, i)) for i in queue}
+def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[_Offer]:
+    waiting = {_card(review, Item(Scope.COLUMN, i)) for i in review.queue}
     for item in sorted(waiting.intersection(skipped), key=skipped.__getitem__):
-        yield _Offer(version, *item)
+        yield _Offer(review.ledger.items.version.number, *item)
 
 
 def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterator[_Offer]:
@@ -78,7 +87,10 @@ def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterato
     waiting = []
     for i in queue:
         step = Item(Scope.TABLE, review.dictionary.table_of[i])
-        card = _Offer(version, *_card(review, Item(Scope.COLUMN, i)))
+        item = _card(review, Item(Scope.COLUMN, i))
+        if item in skipped:
+            continue
+        card = _Offer(version, *item)
         if step in skipped or not _needs_step(review, step.position):
             yield card
         else:
@@ -87,22 +99,31 @@ def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterato
     yield from waiting
 
 
-def _blind(review: Review, steward: Steward, *, check: bool) -> Iterator[_Offer]:
-    """Columns with an answer for this steward to give again, the doubted ones first."""
+def _blind(
+    review: Review, steward: Steward, skipped: dict[Item, int], *, check: bool
+) -> Iterator[_Offer]:
+    """A few columns with an answer for this steward to give again, the doubted ones first."""
     ledger, share = review.ledger, review.workspace.settings.second_opinions
-    found = []
-    for i, verdict in ledger.columns.items():
-        draw = ledger.items.fingerprints[i]
-        if check:
-            picked = verdict.ruling is not None
-        else:
-            picked = verdict.doubted or (int(draw, 16) < share * 16 ** len(draw) and _lone(verdict))
-        if picked and review.families.members(i)[0] == i and _can_answer(review, steward, i):
-            found.append((not verdict.doubted, fingerprint(steward.name, draw), i))
-    return (_Offer(ledger.items.version.number, Scope.COLUMN, i, True) for *_, i in sorted(found))
+    draws, version = ledger.items.fingerprints, ledger.items.version.number
+    picked = [
+        (not verdict.doubted, draws[i], i)
+        for i, verdict in ledger.columns.items()
+        if (verdict.ruling if check else verdict.doubted or _sampled(verdict, draws[i], share))
+    ]
+    suitable = (
+        i
+        for *_, i in sorted(picked)
+        if review.families.members(i)[0] == i and Item(Scope.COLUMN, i) not in skipped
+        if _can_answer(review, steward, i)
+    )
+    for i in islice(suitable, _ENOUGH):
+        yield _Offer(version, Scope.COLUMN, i, blind=True)
 
 
-def _lone(verdict: Verdict) -> bool:
+def _sampled(verdict: Verdict, fingerprint: str, share: float) -> bool:
+    """Whether a lone answer is in the share for two stewards. The column's hash is the draw."""
+    if int(fingerprint, 16) >= share * 16 ** len(fingerprint):
+        return False
     return len(verdict.answers) == 1 and verdict.settled and not verdict.answers[0].steward.lead
 
 

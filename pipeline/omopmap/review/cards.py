@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from omopmap.matching.reasons import reason
+from omopmap.matching.scores import Scores
 from omopmap.review.actions import check
 from omopmap.review.answers import shown_targets
+from omopmap.review.beliefs import remember
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import OPEN, Verdict, join
 from omopmap.review.patterns.wide import Wide, find_wide
@@ -16,6 +18,8 @@ from omopmap.schema.decision import Decision, Scope, Steward
 from omopmap.schema.mapping import Kind, infer_kind
 
 NEIGHBOURS = 3
+LIKELY = 0.5
+"""One keystroke makes what is selected `reviewed`, so the bar is higher than for a proposal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +29,7 @@ class Candidate:
     reason: str
     kind: Kind
     selected: bool
-    """In the column's answer, or else in what the matcher or an import proposes."""
+    """In the column's answer, or else in an import's proposal or the matcher's best guess."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,7 @@ class Card:
     """The likeliest first. None that was rejected is among them."""
     nothing: float
     """The probability that it maps to nothing."""
+    nothing_selected: bool
     rejected: tuple[int, ...]
     neighbours: tuple[int, ...]
     """The columns around it in its table."""
@@ -67,6 +72,7 @@ class TableStep:
     """Every CDM table, the selected and then the likeliest first."""
     nothing: float
     """The share of its columns that are expected to map to nothing."""
+    nothing_selected: bool
     by_domain: bool
     wide: Wide | None
     """The open columns that look like results of their own, where there are many."""
@@ -88,8 +94,11 @@ def column_card(
     row = scores.probability[column]
     shown = () if blind else shown_targets(review, column)
     kinds = {review.cdm.index[target.key]: target.kind for target in shown if target.table}
-    proposed = np.flatnonzero(row >= scores.thresholds.proposed).tolist()
-    selected = set(kinds if shown else proposed) - rejected
+    guess = set() if verdict.disputed else _guess(scores, column)
+    selected = (set(kinds) if shown else guess) - rejected
+    nothing = float(scores.nothing[column])
+    page = ticket(review, blind=blind)
+    remember(page, scores, columns)
     said = {review.cdm.index[t.key] for d in verdict.answers for t in d.targets if t.table}
     ranked = [j for j in np.argsort(-row, kind="stable").tolist() if j not in rejected - said]
     candidates = tuple(
@@ -112,7 +121,8 @@ def column_card(
         column,
         columns,
         candidates,
-        float(scores.nothing[column]),
+        nothing,
+        not kinds if shown else _likely_nothing(verdict, bool(selected), nothing),
         tuple(sorted(rejected - said)),
         tuple(i for side in around for i in side if i in ledger.items.spans[table]),
         verdict,
@@ -120,7 +130,7 @@ def column_card(
         join(target.logic for target in shown),
         (verdict if verdict.settled else ledger.verdict(Scope.TABLE, table)).by_domain,
         blind,
-        ticket(review, blind=blind),
+        page,
     )
 
 
@@ -129,15 +139,18 @@ def table_step(review: Review, table: int) -> TableStep:
     verdict, span = review.ledger.verdict(Scope.TABLE, table), review.ledger.items.spans[table]
     scores = review.scores if verdict.settled else review.live
     feeds = [
-        Feed(t, p, t in verdict.chosen if verdict.settled else p >= 0.5)
+        Feed(t, p, t in verdict.chosen if verdict.settled else p >= LIKELY)
         for t, p in enumerate(scores.feeds[table].tolist())
     ]
+    nothing = float(scores.nothing[span.start : span.stop].mean())
+    selected = any(feed.selected for feed in feeds)
     open_columns = [i for i in span if not review.ledger.verdict(Scope.COLUMN, i).answers]
     return TableStep(
         table,
         span,
         tuple(sorted(feeds, key=lambda feed: (not feed.selected, -feed.probability))),
-        float(scores.nothing[span.start : span.stop].mean()),
+        nothing,
+        not verdict.chosen if verdict.settled else _likely_nothing(verdict, selected, nothing),
         verdict.by_domain,
         find_wide(review.live, open_columns),
         verdict,
@@ -161,6 +174,18 @@ def search_fields(review: Review, column: int, text: str, limit: int = 20) -> li
         Candidate(j, float(row[j]), reason(scores, known, column, j), infer_kind(fields[j]), False)
         for *_, j in sorted(found)[:limit]
     ]
+
+
+def _guess(scores: Scores, column: int) -> set[int]:
+    """The likely fields; failing those, the best proposal if it beats "nothing"."""
+    row = scores.probability[column]
+    best = int(row.argmax())
+    leads = row[best] >= max(scores.thresholds.proposed, scores.nothing[column])
+    return {*np.flatnonzero(row >= LIKELY).tolist(), *([best] if leads else [])}
+
+
+def _likely_nothing(verdict: Verdict, selected: bool, nothing: float) -> bool:
+    return not verdict.disputed and not selected and nothing >= LIKELY
 
 
 def _alike(review: Review, column: int) -> tuple[int, ...]:

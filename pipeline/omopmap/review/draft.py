@@ -28,7 +28,7 @@ def build_draft(review: Review) -> Draft:
         *(pair for pairs in by_column for pair in pairs),
         *(pair for item in constants for pair in decided_pairs(ledger, item)),
     )
-    waiting = set(review.queue)
+    waiting = {*review.queue, *(i for i, own in enumerate(by_column) if not own)}
     unsettled = waiting | ledger.disputed
     settled = [pair for pair in pairs if pair.status in (Status.REVIEWED, Status.AUTO)]
     progress = Progress(

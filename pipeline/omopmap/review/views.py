@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import takewhile
 
+from omopmap.review.cards import LIKELY
 from omopmap.review.draft import column_pairs, decided_pairs
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
 from omopmap.schema.decision import Decision, Scope, Steward
-from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.mapping import Kind, Pair, Status
 
 
 class State(StrEnum):
@@ -81,11 +82,15 @@ def find(
 
 
 def rows(review: Review, columns: Iterable[int]) -> list[Row]:
-    own, pairs, index = states(review), column_pairs(review), review.cdm.index
-    return [
-        Row(i, own[i], tuple(pairs[i]), tuple(index[p.target] for p in pairs[i] if p.target_table))
-        for i in columns
-    ]
+    """An open column with no proposal shows "nothing" as one, where that is likely."""
+    own, index, found = states(review), review.cdm.index, []
+    for i in columns:
+        pairs = tuple(column_pairs(review)[i])
+        if not pairs and (nothing := float(review.live.nothing[i])) >= LIKELY:
+            source = review.dictionary.columns[i]
+            pairs = (Pair(source.table, source.name, "", "", Status.PROPOSED, Kind.NONE, nothing),)
+        found.append(Row(i, own[i], pairs, tuple(index[p.target] for p in pairs if p.target_table)))
+    return found
 
 
 def last_action(review: Review, steward: Steward) -> list[Decision]:

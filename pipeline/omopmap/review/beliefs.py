@@ -1,0 +1,42 @@
+"""What the matcher believed about a column when a steward was shown it."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from omopmap.matching.scores import Floats, Scores
+from omopmap.review.state import Review
+
+_MOST_ROWS = 20_000
+
+
+class Belief(NamedTuple):
+    fields: Floats
+    nothing: float
+
+
+_shown: OrderedDict[tuple[str, int], Belief] = OrderedDict()
+_lock = threading.Lock()
+
+
+def remember(ticket: str, scores: Scores, columns: Collection[int]) -> None:
+    """Keep a card's rows in this process, so that recording its answer needs no re-ranking."""
+    with _lock:
+        _shown.update(((ticket, i), _belief(scores, i)) for i in columns)
+        while len(_shown) > _MOST_ROWS:
+            _shown.popitem(last=False)
+
+
+def beliefs(review: Review, ticket: str, columns: Collection[int]) -> dict[int, Belief]:
+    """As the ticket's card had them; or else as they now are, with the columns open."""
+    with _lock:
+        found = {i: _shown[ticket, i] for i in columns if (ticket, i) in _shown}
+    if len(found) == len(columns):
+        return found
+    scores, _ = review.unanswered(columns)
+    return {i: _belief(scores, i) for i in columns}
+
+
+def _belief(scores: Scores, column: int) -> Belief:
+    return Belief(scores.probability[column].copy(), float(scores.nothing[column]))
