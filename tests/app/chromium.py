@@ -19,8 +19,9 @@ def chromium():
         browser.close()
 
 
-def send(page, *keys):
-    """Press keys, the last of which loads another page."""
-    with page.expect_navigation():
+def send(shown, *keys):
+    """Press keys on a page or a frame. The last of them loads another page there."""
+    keyboard = getattr(shown, "page", shown).keyboard
+    with shown.expect_navigation():
         for key in keys:
-            page.keyboard.press(key)
+            keyboard.press(key)

@@ -48,6 +48,8 @@ def test_a_steward_cannot_settle_a_dispute_or_see_the_stewards_records(desk, one
     desk.decide("patient.born", YEAR)
     desk.decide("patient.born", by=TWO)
     assert "Take this answer" not in one.open("disputes").text
+    ruling = {"ticket": desk.request().ticket, "scope": "column", "position": 1}
+    assert one.post("uphold", steward="steward1", **ruling).status == 403
     one.open("columns/1").press("Accept", field=desk.field(YEAR))
     assert desk.verdict("patient.born").disputed
     assert one.open("stewards").status == 403

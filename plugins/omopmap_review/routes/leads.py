@@ -1,18 +1,27 @@
 """The disputes that a lead settles, and how far each steward's confidence can be trusted."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
 
-from omopmap.review import views
+from fastapi import APIRouter, Form, Response
+
+from omopmap.review import actions, views
 from omopmap.review.histories import steward_records
+from omopmap_review.web import forms
 from omopmap_review.web.rendering import Page
 from omopmap_review.web.visit import Visit
 
-router = APIRouter()
+router = APIRouter(route_class=forms.LongForms)
 
 
 @router.get("/disputes")
 def disputes(visit: Visit, page: int = 1) -> Response:
     return visit.render("disputes.html", page=Page(views.disputes(visit.review), page, size=20))
+
+
+@router.post("/uphold")
+def uphold(visit: Visit, form: Annotated[forms.Ruling, Form()]) -> Response:
+    actions.uphold(visit.review, form.by(visit.visitor), form.scope, form.position, form.steward)
+    return visit.go(form.back)
 
 
 @router.get("/stewards")

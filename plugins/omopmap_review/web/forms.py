@@ -26,7 +26,7 @@ class LongForms(APIRoute):
         handle = super().get_route_handler()
 
         async def read_first(request: Request) -> Response:
-            await request.form(max_files=0, max_fields=COLUMNS)
+            await request.form(max_files=0, max_fields=3 * COLUMNS)
             return await handle(request)
 
         return read_first
@@ -46,6 +46,10 @@ class Action(BaseModel, frozen=True):
 class OnItems(Action, frozen=True):
     scope: Scope
     position: list[int]
+
+
+class Ruling(OnItems, frozen=True):
+    steward: str
 
 
 class OnColumns(Action, frozen=True):
