@@ -1,17 +1,17 @@
 """Disputes raised against simulated stewards unlike those that the calibrator was trained on.
 
-    python benchmarks/calibrator_stewards.py [--matcher FOLDER]
+    python benchmarks/calibrator_stewards.py [--corpus DIR]
 
 Nothing here shares code with the training simulation: not the cards, the errors, the confidence or
-the time. Each steward works alone. With `--matcher`, the cards are that model's own scores on the
-reserved invented sources. It ends by timing the calibrator.
+the time. Each steward works alone. With `--corpus`, each takes one real validation source, and the
+cards are the bundled matcher's scores on it. It ends by timing the calibrator.
 """
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ from omopmap.matching.matcher import Matcher
 from omopmap.review.calibration import Calibrator, Evidence, Verdict
 from omopmap.schema.catalogue import load_cdm
 from omopmap.training.labels import pair_labels
-from omopmap.training.sources import Split, invented_sources, split_of
+from omopmap.training.sources import Split, corpus_sources, split_of
 from omopmap.training.stewards.histories import LabelledHistory
 
 Grid = NDArray[np.float64]
@@ -59,18 +59,19 @@ def dirichlet_cards(count: int, rng: Generator) -> Cards:
     return probability, rng.multinomial(1, probability) > 0
 
 
-def matcher_cards(folder: Path) -> Callable[[int, Generator], Cards]:
-    matcher, cdm, sources = Matcher(folder), load_cdm(), []
-    for source in invented_sources():
-        if split_of(source) is Split.RESERVED:
+def matcher_cards(corpus: Path) -> Callable[[int, Generator], Cards]:
+    matcher, cdm, sources = Matcher(), load_cdm(), []
+    for source in corpus_sources(corpus):
+        if split_of(source) is Split.VALIDATION and len(source.answers) >= 100:
             scores, labels = matcher.score(source.dictionary, cdm), pair_labels(source, cdm)
             truth = np.c_[labels == 1, (labels == 0).all(axis=1)]
-            sources.append((np.c_[scores.probability, scores.nothing], truth))
-    probability, truth = (np.concatenate(part) for part in zip(*sources, strict=True))
+            sources.append((np.c_[scores.probability, scores.nothing].astype(float), truth))
+    turns = cycle(sources)
 
     def deal(count: int, rng: Generator) -> Cards:
-        rows = rng.choice(np.flatnonzero(truth.any(axis=1)), count, replace=False)
-        return probability[rows].astype(float), truth[rows]
+        probability, truth = next(turns)
+        rows = rng.permutation(np.flatnonzero(truth.any(axis=1)))[:count]
+        return probability[rows], truth[rows]
 
     return deal
 
@@ -158,11 +159,12 @@ def disputes(calibrator: Calibrator, histories: list[LabelledHistory]) -> dict[s
     return shares | {"r": np.corrcoef(confidence, right)[0, 1] if confidence.std() else 0}
 
 
-def main(matcher: Path | None = None) -> None:
+def main(corpus: Path | None = None) -> None:
     calibrator, rng = Calibrator(), np.random.default_rng(2021)
-    deal = matcher_cards(matcher) if matcher else dirichlet_cards
-    probability, truth = deal(500, rng)
-    print(f"The favourite is right on {truth[range(500), probability.argmax(axis=1)].mean():.0%}.")
+    deal = matcher_cards(corpus) if corpus else dirichlet_cards
+    sample = (deal(100, rng) for _ in range(50))
+    hits = np.concatenate([truth[range(len(p)), p.argmax(axis=1)] for p, truth in sample])
+    print(f"The favourite is right on {hits.mean():.0%} of cards.")
     print("| setting | habit | 95%: right | overruling | a sure matcher | 70%: wrong | right | r |")
     print("|---|---|---|---|---|---|---|---|")
     for setting, habit in product(SETTINGS, HABITS):

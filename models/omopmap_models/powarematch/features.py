@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 
 DECISION_WIDTH = 19
 """The leading columns of a row, which describe the decision. The rest is the steward's record."""
-RECORD_WIDTH = 12
+RECORD_WIDTH = 16
 
 _STRENGTHS = (0, 0.4, 0.7, 0.9, 1)
 
@@ -90,16 +90,20 @@ def encode(history: Sequence[Evidence]) -> Floats:
 
 
 def _record(support: Floats, rival: Floats, consensus: Floats, check: Floats) -> list[float]:
-    """Six tests of a steward over the whole history, each as a shortfall and its weight.
+    """Eight tests of a steward over the whole history, each as a shortfall and its weight.
 
     One who is always right passes every check, agrees with other such stewards, and takes a
     calibrated matcher's favourite just as often as it is right. Taking a weak favourite more often
-    is following the suggestion; taking a strong one less often is carelessness.
+    is following the suggestion; taking a strong one less often is carelessness, unless the
+    answers taken are ones that the matcher hardly considered: then it is lost on this source.
     """
     favourite = np.maximum(support, rival)
     excess: Floats = (support >= rival).astype(np.float32) - favourite
+    far = -(support < 0.02).astype(np.float32)
     tests = [
         *(excess[(low < favourite) & (favourite <= high)] for low, high in pairwise(_STRENGTHS)),
+        far[favourite <= 0.7],
+        far[favourite > 0.7],
         consensus[~np.isnan(consensus)] - 1,
         check[~np.isnan(check)] - 1,
     ]

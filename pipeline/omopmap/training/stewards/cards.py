@@ -29,13 +29,19 @@ def pick(weights: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.i
 
 
 def deal(count: int, rng: np.random.Generator) -> Cards:
-    """One source's cards. The favourite is right half the time, more or less by source."""
-    sharpness = rng.lognormal(rng.normal(1.0, 0.25), rng.uniform(0.3, 0.7), (count, 1))
+    """One source's cards. The favourite is right half the time, more or less by source.
+
+    A matcher that is calibrated over many sources is still too bold on some and too timid on
+    others, and on a few it is lost: the right answer is often one that it hardly considered.
+    """
+    sharpness = rng.lognormal(rng.normal(1.07, 0.45), rng.uniform(0.3, 0.7), (count, 1))
     logits = -np.sort(rng.normal(size=(count, ANSWERS)), axis=1) * sharpness.clip(max=15)
     probability = np.exp(logits - logits[:, :1])
     probability /= probability.sum(axis=1, keepdims=True)
-    miscalibration, surprise = rng.lognormal(0, 0.1), rng.uniform(0, 0.002)
-    truth = pick(probability**miscalibration + surprise * probability[:, :1] / 2, rng)
+    chance = probability ** rng.lognormal(0, 0.15)
+    chance[:, 0] *= rng.lognormal(0.03, 0.35)
+    lost = rng.random(count) < rng.beta(0.4, 8)
+    truth = np.where(lost, rng.integers(2, ANSWERS, size=count), pick(chance, rng))
     nothing = pick(probability ** rng.uniform(0.3, 1), rng)
     companion = rng.beta(1.5, 1.5, count) * (rng.random(count) < rng.uniform(0, 0.7))
     return Cards(probability, truth, nothing, companion)
