@@ -104,7 +104,7 @@ def set_constant(review: Review, request: Request, field: int, text: str) -> Non
 def uphold(
     review: Review, request: Request, scope: Scope, positions: Sequence[int], steward: str
 ) -> None:
-    """Settle a dispute by taking that steward's answer, with its notes and groups, as the lead's."""
+    """Settle a dispute by taking that steward's answer, notes and groups too, as the lead's."""
     revision, _ = read_ticket(review, request.ticket)
     check(review, scope, positions)
     if not request.steward.lead:
