@@ -85,4 +85,4 @@ def test_a_diverged_model_ranks_nothing_first():
 
 def test_the_table_shows_both_models_and_what_could_not_be_measured():
     comparison = Comparison({"a": {"f1": nan}}, {"a": {"f1": 0.5}}, [], "", real=False)
-    assert comparison.table().splitlines()[-1].split() == "| a | - to 0.50 |".split(" ")
+    assert comparison.table().splitlines()[-1].split() == ["|", "a", "|", "-", "to", "0.50", "|"]

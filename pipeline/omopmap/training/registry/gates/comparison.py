@@ -54,6 +54,7 @@ class Comparison:
         for panel, name in zip(panels, self._names, strict=True):
             before = [self.champion[source][name] for source in sources]
             after = [self.challenger[source][name] for source in sources]
+            panel.update_datalim([(0, 0), (1, 0)])
             panel.hlines(rows, before, after, color="silver", zorder=1)
             panel.scatter(before, rows, marker="s", color="dimgrey", label="champion")
             panel.scatter(after, rows, color="tab:orange", label="challenger")

@@ -39,9 +39,8 @@ def hold_out(
 
 def mix(sources: Sequence[LabelledSource]) -> list[LabelledSource]:
     """`sources`, with the site's own repeated to make up about `LOCAL_SHARE` of the draws."""
-    local, others = [], []
-    for source in filter(_teaches, sources):
-        (local if _is_local(source) else others).append(source)
+    local = [source for source in sources if _teaches(source) and _is_local(source)]
+    others = [source for source in sources if _teaches(source) and not _is_local(source)]
     wanted = _weight(others) * LOCAL_SHARE / (1 - LOCAL_SHARE)
     repeats = min(round(wanted / _weight(local)), MOST_REPEATS) if local else 1
     return [*sources, *local * (repeats - 1)]
