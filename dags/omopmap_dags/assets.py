@@ -5,14 +5,14 @@ from airflow.sdk import Asset, AssetAlias, AssetWatcher
 from omopmap_dags.watching import WorkspaceTrigger
 
 
-def _watched(subject: str) -> Asset:
+def _watched(subject: str, rest: int = 0) -> Asset:
     name = f"omopmap_{subject}"
-    return Asset(name, watchers=[AssetWatcher(name, WorkspaceTrigger(subject))])
+    return Asset(name, watchers=[AssetWatcher(name, WorkspaceTrigger(subject, rest))])
 
 
 INBOX = _watched("inbox")
 DICTIONARIES = _watched("dictionaries")
-DECISIONS = _watched("decisions")
+DECISIONS = _watched("decisions", rest=60)  # Else stewards at work would keep a core busy.
 LABELS = _watched("labels")
 CHAMPION = _watched("champion")
 PROMOTIONS = AssetAlias("omopmap_promotions")

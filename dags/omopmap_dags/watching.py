@@ -10,12 +10,15 @@ POLL_SECONDS = 2
 
 
 class WorkspaceTrigger(BaseEventTrigger):
-    def __init__(self, subject: str) -> None:
+    """Fires when work waits on `subject`, and then not again for `rest` seconds."""
+
+    def __init__(self, subject: str, rest: int) -> None:
         super().__init__()
         self.subject = subject
+        self.rest = rest
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        return f"{__name__}.WorkspaceTrigger", {"subject": self.subject}
+        return f"{__name__}.WorkspaceTrigger", {"subject": self.subject, "rest": self.rest}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
         from omopmap.service.changes import Watch
@@ -25,4 +28,5 @@ class WorkspaceTrigger(BaseEventTrigger):
         while True:
             if await asyncio.to_thread(watch.look):
                 yield TriggerEvent({"changed": self.subject})  # type: ignore[no-untyped-call]
+                await asyncio.sleep(self.rest)
             await asyncio.sleep(POLL_SECONDS)

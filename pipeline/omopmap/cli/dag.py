@@ -1,14 +1,15 @@
 """`omopmap dag`."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from omopmap.cli.promote import promote
 from omopmap.cli.status import status
+from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 from omopmap.settings import load_settings
 
@@ -28,25 +29,25 @@ def dag(
     ] = None,
 ) -> None:
     """Run Airflow DAGs once, with no service to start, and show where the drafts are."""
+    from rich.console import Console
+
     from omopmap.service.launcher.once import run_dags
     from omopmap.service.launcher.processes import interruptible
     from omopmap.store.drafts import draft_folder
-    from omopmap.store.findings import list_findings
     from omopmap.store.sources import list_sources
     from omopmap.store.workspace import open_workspace
 
     settings = load_settings()
     settings = replace(settings, inbox=inbox.resolve()) if inbox else settings
-    workspace, started = open_workspace(settings), datetime.now(UTC)
-    typer.echo("Preparing Airflow ...", err=True)
-    with interruptible():
-        failed = run_dags(settings, dags, lambda name: typer.echo(f"Running {name} ...", err=True))
+    workspace = open_workspace(settings)
+    with interruptible(), Console(stderr=True).status("Preparing Airflow") as spinner:
+        failed = run_dags(settings, dags, lambda name: spinner.update(f"Running {name}"))
+    if Dag.TRAIN in dags:
+        promote(listing=True)
     status()
     for source in list_sources(workspace):
         if source.scored_version:
             folder = workspace.files.locate(draft_folder(source))
-            typer.echo(f"Mapping: {folder}/mapping.csv\nReport:  {folder}/report.html")
+            say(f"Mapping: {folder}/mapping.csv", f"Report:  {folder}/report.html")
     if failed:
-        explained = any(found.found_at >= started for found in list_findings(workspace))
-        reasons = (f"{run.name} failed. Its log is {run.log}" for run in failed)
-        raise OmopmapError("\n".join(reasons)) if explained else failed[0].failure()
+        raise OmopmapError("\n".join(f"{run.name} failed. Its log is {run.log}" for run in failed))
