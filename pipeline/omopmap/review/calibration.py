@@ -22,7 +22,7 @@ __all__ = ["BUNDLED", "Calibrator", "Evidence", "Judgement", "Verdict", "boost_r
 
 SETTINGS = "calibrator.json"
 
-GOOD_STANDING = 0.85
+GOOD_STANDING = 0.8
 """The mean probability of a steward's decisions from which they may overrule the matcher."""
 _NEWCOMER = np.full(20, 0.9)
 """Counted into that mean, so that a steward starts in good standing."""

@@ -12,7 +12,7 @@ from omopmap_models.powarematch.features import encode
 from omopmap_models.powarematch.fitting import Example, fit
 from omopmap_models.powarematch.network import PoWareMatch
 
-DISPUTE_THRESHOLD = 0.8
+DISPUTE_THRESHOLD = 0.75
 """A steward who is 70% right is right more often than not, so 0.5 finds few of their errors."""
 
 
