@@ -55,7 +55,7 @@ def test_always_overruling_a_sure_matcher_is_disputed(calibrator):
 
 
 def test_failed_checks_bring_earlier_decisions_into_dispute(calibrator):
-    usual = Evidence(Verdict.ACCEPT, score=0.3, rival=0.35, seconds=10)
+    usual = Evidence(Verdict.ACCEPT, score=0.35, rival=0.3, seconds=10)
     passed, failed = (
         calibrator.judge([usual] * 20 + [replace(usual, check=check)] * 8)
         for check in (True, False)
