@@ -9,25 +9,17 @@ from typing import Annotated
 
 import typer
 
+from omopmap.cli.options import DataOption, ModelOption, load_matcher
 from omopmap.files import write_atomically
 from omopmap.training.paper.variants import Source, Variant
 
 
 def reproduce(
-    data: Annotated[
-        Path, typer.Option(envvar="OMOPMAP_DATA", help="The folder that holds omap/*.xlsx.")
-    ],
+    data: DataOption,
     out: Annotated[
         Path, typer.Option(dir_okay=False, help="A JSON line for each trial, as it ends.")
     ] = Path("reproduction.jsonl"),
-    model: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True,
-            file_okay=False,
-            help="For the variant 'best': a model's folder. It must not have seen the source.",
-        ),
-    ] = None,
+    model: ModelOption = "bundled",
     source: Annotated[list[Source] | None, typer.Option(help="Only these; may repeat.")] = None,
     variant: Annotated[list[Variant] | None, typer.Option(help="Only these; may repeat.")] = None,
     seed: Annotated[
@@ -39,11 +31,14 @@ def reproduce(
         typer.Option(exists=True, dir_okay=False, help="GloVe-300 as text; else roberta-base."),
     ] = None,
 ) -> None:
-    """Run SMAT as published, its four ablations and our best on OMAP's random split."""
-    from omopmap.matching.matcher import Matcher
+    """Run SMAT as published, its four ablations and our best on OMAP's random split.
+
+    The variant `best` needs a model that has not seen the source.
+    """
     from omopmap.training.paper.experiment import Experiment
 
-    experiment = Experiment(data, Matcher(model) if model else Matcher(), glove)
+    assert data is not None  # The option is required.
+    experiment = Experiment(data, load_matcher(model), glove)
     sources = [s for s in Source if not source or s in source]
     variants = [v for v in Variant if not variant or v in variant]
     lines, f1 = "", defaultdict(list)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from omopmap.matching.arrays import sigmoid
 from omopmap.matching.lexicon import load_lexicon
 from omopmap.matching.roles import role_of
 from omopmap.matching.scores import Floats, Scores
@@ -30,7 +31,7 @@ def _apart(likeness: Floats) -> Floats:
 
 
 class Evidence:
-    """Every likeness is (n, n), in 0 to 1."""
+    """A pair's neighbours are like it by one likeness of columns and one of fields."""
 
     def __init__(self, omap: Omap, scores: Scores) -> None:
         columns, fields = omap.dictionary.columns, omap.cdm.fields
@@ -39,13 +40,14 @@ class Evidence:
         scored = np.array([name is not None for name in names])
         self._belief = scores.probability[:, at] * scored
         roles = [role_of(field) for field in fields]
+        plays = sigmoid(scores.roles)
         feeds = scores.feeds[omap.dictionary.table_of][:, scores.cdm.table_of][:, at]
         self._matcher = [
             self._belief,
             self._belief / (self._belief.max(axis=1, keepdims=True) + _TINY),
             self._belief / (self._belief.max(axis=0, keepdims=True) + _TINY),
             feeds * scored,
-            scores.roles[:, roles],
+            plays[:, roles],
             1 - scores.nothing[:, None],
         ]
 
@@ -56,7 +58,7 @@ class Evidence:
             _apart(_alike(words) ** 3),
             _apart(_alike([c.description or c.name for c in columns]) ** 3),
             _apart(np.maximum(scores.vectors @ scores.vectors.T, 0) ** 8),
-            _apart(scores.roles @ scores.roles.T),
+            _apart(plays @ plays.T),
         ]
         table = _same(omap.cdm.table_of)
         self._fields = [
@@ -69,7 +71,11 @@ class Evidence:
         ]
 
     def features(self, known: Part) -> Floats:
-        """(columns, fields, features), given the labels of `known` pairs only."""
+        """(columns, fields, features), given the labels of `known` pairs only.
+
+        Each kind of neighbour gives its matches as a count, as a share, and over the number that
+        the matcher expected.
+        """
         matches, seen = known.matches.astype(np.float32), known.pairs.astype(np.float32)
         features = [np.log(np.broadcast_to(m, matches.shape) + _TINY) for m in self._matcher]
         for columns in self._columns:

@@ -33,7 +33,8 @@ class Experiment:
         if Variant.BEST in variants and (seen := sorted(self.matcher.families & set(sources))):
             raise OmopmapError(
                 f"The model was trained or calibrated on {', '.join(seen)}, so it knows the test "
-                "pairs. Give --model one that has not seen them, or leave out the variant 'best'."
+                "pairs. Give --model one that has not, as `omopmap train` makes without --data or "
+                "OMOPMAP_DATA, or choose variants other than `best`."
             )
         omaps = {s: Omap.read(self.data / "omap" / f"omop_{s}_data.xlsx") for s in sources}
         for (source, omap), variant in product(omaps.items(), variants):
