@@ -120,11 +120,14 @@ services:
   cpu-worker:
     <<: *omopmap
     command: airflow celery worker --queues default --concurrency 3 --skip-serve-logs
+    depends_on: &api-server
+      api-server: { condition: service_healthy }
     healthcheck: *worker-check
 
   gpu-worker:
     <<: *omopmap
     command: airflow celery worker --queues gpu --concurrency 1 --skip-serve-logs
+    depends_on: *api-server
     healthcheck: *worker-check
     deploy:
       resources:

@@ -77,11 +77,12 @@ def started(home, postgres_url, extra):
         with Children(variables, home / "logs") as children:
             assert not children.run("migrate", ["airflow", "db", "migrate"]).process.returncode
             cluster = Cluster(workspace, children)
-            for name in ("api-server", "scheduler", "dag-processor"):
+            for name in ("api-server", "dag-processor"):
                 children.start(name, COMPONENTS[name])
             for queue in ("default", "gpu"):
                 cluster.start_worker(queue)
             await_answer(children, f"http://127.0.0.1:{port}/api/v2/monitor/health")
+            children.start("scheduler", COMPONENTS["scheduler"])
             cluster.admin = login(f"http://127.0.0.1:{port}", "admin", password)
             yield cluster
             children.stop(*cluster.workers.values(), grace=0)  # They are slow to end politely.

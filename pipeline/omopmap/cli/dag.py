@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from omopmap.cli.promote import promote
-from omopmap.cli.status import status
-from omopmap.cli.terminal import say
+from omopmap.cli.status import show_draft_files, status
 from omopmap.errors import OmopmapError
 from omopmap.settings import load_settings
 
@@ -33,7 +32,6 @@ def dag(
 
     from omopmap.service.launcher.once import run_dags
     from omopmap.service.launcher.processes import interruptible
-    from omopmap.store.drafts import draft_folder
     from omopmap.store.sources import list_sources
     from omopmap.store.workspace import open_workspace
 
@@ -47,7 +45,6 @@ def dag(
     status()
     for source in list_sources(workspace):
         if source.scored_version:
-            folder = workspace.files.locate(draft_folder(source))
-            say(f"Mapping: {folder}/mapping.csv", f"Report:  {folder}/report.html")
+            show_draft_files(workspace, source)
     if failed:
         raise OmopmapError("\n".join(f"{run.name} failed. Its log is {run.log}" for run in failed))

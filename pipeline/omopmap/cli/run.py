@@ -4,13 +4,12 @@ from typing import Annotated
 
 import typer
 
-from omopmap.cli.status import describe
+from omopmap.cli.status import describe, show_draft_files
 from omopmap.cli.terminal import say
 
 
 def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None:
     """Score a source with the champion model, take in its decisions, and write its draft."""
-    from omopmap.store.drafts import draft_folder
     from omopmap.store.sources import get_source
     from omopmap.store.workspace import open_workspace
 
@@ -21,5 +20,4 @@ def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None
 
     draft = map_source(workspace, name, load_matcher(workspace))
     say(f"{source.name}: {describe(draft.progress)}")
-    folder = workspace.files.locate(draft_folder(source))
-    say(f"Mapping: {folder}/mapping.csv", f"Report:  {folder}/report.html")
+    show_draft_files(workspace, source)

@@ -48,6 +48,13 @@ def describe(progress: Progress) -> str:
     )
 
 
+def show_draft_files(workspace: "Workspace", source: "Source") -> None:
+    from omopmap.store.drafts import draft_folder
+
+    folder = workspace.files.locate(draft_folder(source))
+    say(f"Mapping: {folder}/mapping.csv", f"Report:  {folder}/report.html")
+
+
 def _summary(workspace: "Workspace", source: "Source") -> None:
     from omopmap.store.drafts import load_progress
 

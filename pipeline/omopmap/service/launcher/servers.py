@@ -18,7 +18,7 @@ from omopmap.store.workspace import open_workspace
 
 _START_SECONDS = 600
 
-# Without --skip-serve-logs these two listen on every interface.
+# Without --skip-serve-logs, a component listens on every interface.
 COMPONENTS = {
     "api-server": ["airflow", "api-server"],
     "scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
@@ -63,12 +63,13 @@ def serving(settings: Settings, port: int, mlflow_port: int | None) -> Iterator[
     variables["MLFLOW_BACKEND_STORE_URI"] = settings.mlflow_url  # Any password stays out of `ps`.
     variables["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # Saves nine processes.
     with airflow_home(settings, "up", variables) as children:
-        for name, module in COMPONENTS.items():
-            children.start(name, module)
+        for name in ("api-server", "dag-processor", "triggerer"):
+            children.start(name, COMPONENTS[name])
         if mlflow:
             children.start("mlflow", [*_MLFLOW, "--port", str(mlflow_port)])
             await_answer(children, f"{mlflow}/health")
         await_answer(children, f"{airflow}/api/v2/monitor/health")
+        children.start("scheduler", COMPONENTS["scheduler"])  # Its tasks fail without the API.
         yield Servers(airflow, mlflow, users, children)
 
 
