@@ -34,7 +34,7 @@ from omopmap.store.workspace import Workspace, open_workspace
 from omopmap_review.app import create_app
 from omopmap_review.web.visitors import Role, Visitor
 
-NAME, ROUNDS = "timed", 20
+NAME, ROUNDS = "timed", 10
 BASE = f"/sources/{NAME}/"
 STEWARD, LEAD = Visitor("steward1", Role.STEWARD), Visitor("lead", Role.LEAD)
 PAGES = {
@@ -78,7 +78,7 @@ def prepare(size: int, home: Path) -> Workspace:
 def keystroke(page: str) -> tuple[str, dict[str, list[str]]]:
     """Where Enter sends a card as it is shown, or N where nothing is ticked, and with what."""
     form, values = BeautifulSoup(page, "html.parser").select("#card")[0], defaultdict(list)
-    for control in form.select("[type=hidden], [checked]"):
+    for control in form.select("[type=hidden][value], [checked]"):
         values[str(control["name"])].append(str(control.get("value", "on")))
     if not {"field", "feed"} & set(values):
         values["nothing"] = ["on"]

@@ -1,7 +1,6 @@
 """The app inside a real Airflow, behind its login."""
 
 from contextlib import closing
-from itertools import cycle, islice
 
 import httpx
 import pytest
@@ -16,6 +15,10 @@ from tests.services import eventually
 pytestmark = pytest.mark.services
 NAME = "reviewed_by_keyboard"
 SOURCE = f"/review/sources/{NAME}/"
+KEY = """() => {
+    const has = (selector) => document.querySelector(selector);
+    return has("#card") && (has(".option > label > :checked") ? "Enter" : "n");
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -68,10 +71,11 @@ def test_two_stewards_review_the_example_and_a_lead_settles_a_dispute_and_publis
         send(one, "e", "Enter")
         send(two, "n")
 
-        for page in islice(cycle([one, two]), 400):
-            if page.query_selector("#card"):
-                send(page, "Enter" if page.query_selector(".option > label > :checked") else "n")
-            elif not (one.query_selector("#card") or two.query_selector("#card")):
+        for _ in range(100):  # They take turns.
+            keys = {page: page.evaluate(KEY) for page in (one, two)}
+            for page in filter(keys.get, keys):
+                send(page, keys[page])
+            if not any(keys.values()):
                 break
         send(one, "g", "p")
         assert "0 open" in one.inner_text(".figures")

@@ -122,6 +122,9 @@ def test_users_text_stays_text_on_every_page(desk):
         assert page.status == 200, address
         assert not page.html.select("planted, [onload], [style], script:not([src])"), address
         assert text in page.html.get_text() or "planted" in address, address
+    assert lead.open("columns?table=0").html.select_one("#bulk [name=back]")["value"] == (
+        "columns?table=0"
+    )
     assert not lead.post("constant", ticket="", target=text).html.select("planted")
 
 

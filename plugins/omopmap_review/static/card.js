@@ -10,7 +10,9 @@ const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
 function showTicks() {
   const count = ticked().length;
-  const label = byId("nothing").checked ? "Accept: nothing" : count ? `Accept ${count}` : "Accept";
+  const domain = card.elements.by_domain.checked ? ", by domain" : "";
+  const some = count ? `Accept ${count}${domain}` : "Accept";
+  const label = byId("nothing").checked ? "Accept: nothing" : some;
   byId("accept").firstChild.textContent = label;
   byId("hint").textContent = "";
 }
