@@ -25,9 +25,14 @@ async def by_cookie(request):
     return Visitor(name, ROLES[name]) if name in ROLES else None
 
 
+_APP = create_app(None, by_cookie)
+
+
 def mounted(workspace):
+    """One app serves each test's workspace in turn, since building its routes takes a while."""
+    _APP.state.workspace = lambda: workspace
     outer = FastAPI(openapi_url=None)
-    outer.mount("/review", create_app(lambda: workspace, by_cookie))
+    outer.mount("/review", _APP)
     return outer
 
 
