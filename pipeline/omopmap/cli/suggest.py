@@ -42,11 +42,9 @@ def suggest(
 
     name = Path(reading.origins[0].name).stem
     outputs = {out / file: content for file, content in render_outputs(name, result, top).items()}
-    for path in outputs:
-        if path.exists() and any(Path(f).exists() and path.samefile(f) for f in files):
-            raise OmopmapError(
-                f"{path} is an input, and would be overwritten. Choose another --out."
-            )
+    inputs = {Path(file).resolve() for file in (*files, known) if file}
+    if clash := next((path for path in outputs if path.resolve() in inputs), None):
+        raise OmopmapError(f"{clash} is an input, and would be overwritten. Choose another --out.")
     write_atomically(outputs)
 
     say(*reading.notes, err=True)

@@ -85,7 +85,7 @@ class Habits:
         self._family, self._name = _Shared(prior.stem, answered), _Shared(prior.name, answered)
         self._family_chosen = self._family.mean(chosen)
         self._name_chosen = self._name.mean(reduce_columns(np.maximum, chosen, prior.slot))
-        self._name_expected = self._name.mean(prior.by_slot[answered])
+        self._name_surprise = self._name_chosen - self._name.mean(prior.by_slot[answered])
 
     def _by_table(self, answers: Floats) -> Floats:
         """Sums in which a numbered family counts once."""
@@ -131,10 +131,8 @@ class Habits:
         yield "family: chosen", self._family_chosen[family]
 
         name = self._name.row[rows]
-        chosen = self._name_chosen[name].take(prior.slot, axis=1)
-        yield "name: chosen", chosen
-        yield "name: chosen in fed table", chosen * fed
-        yield "name: expected", self._name_expected[name].take(prior.slot, axis=1)
+        yield "name: surprise", self._name_surprise[name].take(prior.slot, axis=1)
+        yield "name: chosen in fed table", self._name_chosen[name].take(prior.slot, axis=1) * fed
 
         vectors, latest = self._scores.vectors, slice(-_PRECEDENTS, None)
         cosine = vectors[rows] @ vectors[self._answered[latest]].T
@@ -144,7 +142,7 @@ class Habits:
         yield "alike: chosen", alike @ self._chosen[latest]
 
     def precedent(self, column: int, field: int) -> int | None:
-        """A settled column of the same family or name that went to this field or its counterpart."""
+        """A settled column of the same family or name that went to this field or one like it."""
         prior = self._prior
         family, name = self._family.row[column], self._name.row[column]
         if self._family_chosen[family, field]:

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 
 _BUILT_IN = Path(__file__).with_name("lexicon.txt")
+_WORDS = Path(__file__).with_name("words.txt")
+"""Plain words: those that compounds are made of, and those that only look like compounds."""
 _BOUNDARY = re.compile(
     r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d)|(?<=\d)(?=\D)"
 )
@@ -55,7 +57,7 @@ def load_lexicon() -> Lexicon:
 
 @cache
 def _parse(text: str) -> Lexicon:
-    meanings: dict[str, str] = {}
+    meanings = {word: word for word in _WORDS.read_text("utf-8").split()}
     synonyms: dict[str, tuple[str, ...]] = {}
     for line in text.lower().splitlines():
         head, _, alike = line.partition("#")[0].partition("|")

@@ -53,15 +53,7 @@ class Matcher:
 
     def score(self, dictionary: Dictionary, cdm: Cdm) -> Scores:
         evidence = gather_evidence(self.engine, dictionary, cdm)
-        return Scores(
-            dictionary,
-            cdm,
-            self.version,
-            self.model.thresholds,
-            *self.model.structure.calibrate(evidence),
-            roles=evidence.columns.roles,
-            vectors=evidence.columns.vectors,
-        )
+        return self.model.structure.calibrate(evidence, self.version, self.model.thresholds)
 
     def network(self) -> "Smat":
         from omopmap_models.smat.network import Smat

@@ -1,7 +1,7 @@
 """The structure stage: from the network's view of each pair to calibrated probabilities.
 
-Three logistic models read named features. A pair is judged with its table's votes, its column's
-role and its rivals for the same field; "maps to nothing" and "this table feeds that" follow.
+Three logistic models read named features. A pair is judged with its column's role, and with
+its rivals for the same field and table; "maps to nothing" and "this table feeds that" follow.
 """
 
 from dataclasses import dataclass
@@ -25,11 +25,13 @@ from omopmap.matching.arrays import (
 )
 from omopmap.matching.evidence import Evidence
 from omopmap.matching.roles import ROLES, role_of
-from omopmap.matching.scores import Floats
+from omopmap.matching.scores import Floats, Scores, Thresholds
 from omopmap.matching.texts import stem_of
 
 SHORTLIST = 32
 """The network's best fields for a column; the others keep its order, below them."""
+_WIDEST = 200
+"""Sizes count up to this: the calibration sources say nothing of wider tables."""
 
 
 @dataclass(frozen=True)
@@ -65,13 +67,14 @@ class Layout:
     def column_features(self) -> Features:
         columns, tables = self.evidence.columns, self.evidence.tables
         position = np.arange(len(self.table)) - np.searchsorted(self.table, self.table)
+        width = reduce_rows(np.add, self.voice, self.table)[self.table]
         unmapped = sigmoid(columns.nothing)[:, None]
         yield "nothing: column", columns.nothing[:, None]
         yield "nothing: table", tables.nothing[:, None]
         yield "nothing: share of table", mean_rows(unmapped, self.table)[self.table]
-        yield "place: position", np.log1p(position[:, None], dtype=np.float32)
-        yield "place: table width", np.log(reduce_rows(np.add, self.voice, self.table))[self.table]
-        yield "place: family size", -np.log(self.voice)
+        yield "place: position", np.log1p(position[:, None].clip(max=_WIDEST), dtype=np.float32)
+        yield "place: table width", np.log(width.clip(max=_WIDEST))
+        yield "place: family size", np.log((1 / self.voice).clip(max=_WIDEST / 4))
 
     def pair_features(self) -> Features:
         """(columns, shortlist)"""
@@ -87,26 +90,13 @@ class Layout:
         yield from self._rivals()
 
     def _tables(self, share: Floats) -> Features:
-        target = self.target[self.shortlist]
-        feeds = self.evidence.tables.feeds
-        own = self.by_target(np.add, share)
-        vote = own * sigmoid(-self.evidence.columns.nothing)[:, None] * self.voice
-        votes = reduce_rows(np.add, vote, self.table)
-        others = (votes[self.table] - vote).clip(0) + 0.01
-        best = reduce_rows(np.maximum, self.evidence.columns.pairs, self.table)
-        by_table = {
-            "tables: logit": feeds,
-            "tables: probability": sigmoid(feeds),
-            "tables: log share": log_softmax(feeds),
-            "tables: own vote": np.log(own + 1e-4),
-            "tables: others' votes": np.log(others),
-            "tables: others' share": np.log(others / others.sum(axis=1, keepdims=True)),
-            "tables: best pair": self.by_target(np.maximum, best)[self.table],
-            "rivals: best table": feeds - feeds.max(axis=0),
-            "rivals: table's share": np.log(votes / (votes.sum(axis=0) + 1e-6) + 1e-3)[self.table],
-        }
-        for name, values in by_table.items():
-            yield name, np.take_along_axis(values, target, axis=1)
+        """How the column's table stands among those that could feed the field's."""
+        target, feeds = self.target[self.shortlist], self.evidence.tables.feeds
+        mapped = sigmoid(-self.evidence.columns.nothing)[:, None]
+        votes = reduce_rows(np.add, self.by_target(np.add, share) * mapped * self.voice, self.table)
+        vote_share = np.log(votes / (votes.sum(axis=0) + 1e-6) + 1e-3)[self.table]
+        yield "rivals: best table", np.take_along_axis(feeds - feeds.max(axis=0), target, axis=1)
+        yield "rivals: table's share", np.take_along_axis(vote_share, target, axis=1)
         yield from one_hot("priors", (t.name for t in self.evidence.cdm.tables), target)
 
     def _roles(self) -> Features:
@@ -160,10 +150,18 @@ class Structure:
     nothing: Weights
     feeds: Weights
 
-    def calibrate(self, evidence: Evidence) -> tuple[Floats, Floats, Floats]:
-        """`probability`, `nothing` and `feeds`, as in `Scores`."""
+    def calibrate(self, evidence: Evidence, model: str, thresholds: Thresholds) -> Scores:
         layout = Layout(evidence)
         probability = layout.pairs(self.pairs)
         nothing = sigmoid(weigh(layout.nothing_features(probability), self.nothing))[:, 0]
-        feeds = sigmoid(weigh(layout.feeds_features(probability), self.feeds))
-        return probability, np.minimum(nothing, 1 - probability.max(axis=1)), feeds
+        return Scores(
+            evidence.dictionary,
+            evidence.cdm,
+            model,
+            thresholds,
+            probability,
+            nothing=np.minimum(nothing, 1 - probability.max(axis=1)),
+            feeds=sigmoid(weigh(layout.feeds_features(probability), self.feeds)),
+            roles=evidence.columns.roles,
+            vectors=evidence.columns.vectors,
+        )

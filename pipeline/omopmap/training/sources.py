@@ -92,6 +92,21 @@ def invented_sources() -> list[LabelledSource]:
     return sources
 
 
+def cdm_as_source() -> LabelledSource:
+    """The CDM mapped to itself, which gives every field an example, however rarely it is fed."""
+    cdm = load_cdm()
+    tables = tuple(
+        Table(
+            t.name,
+            tuple(Column(t.name, f.name, f.type, f.description) for f in t.fields),
+            t.description,
+        )
+        for t in cdm.tables
+    )
+    answers = {field.key: frozenset([field.key]) for field in cdm.fields}
+    return LabelledSource("cdm", "cdm", Dictionary(tables), answers)
+
+
 def corpus_sources(folder: Path) -> list[LabelledSource]:
     """The sources that `folder`'s index lists, as real ETL teams mapped them."""
     sources = []
@@ -113,7 +128,7 @@ def corpus_sources(folder: Path) -> list[LabelledSource]:
 
 
 def all_sources(data: Path | None) -> list[LabelledSource]:
-    """The invented sources, with the corpus and OMAP where the `data` folder has them."""
+    """The invented sources and the CDM, with the corpus and OMAP where `data` has them."""
     from omopmap.readers.omap import read_omap
 
     sources = invented_sources()
@@ -121,7 +136,7 @@ def all_sources(data: Path | None) -> list[LabelledSource]:
         sources += corpus_sources(data / "corpus")
     if data:
         sources += map(read_omap, sorted(data.glob("omap/*.xlsx")))
-    return sources
+    return [*sources, cdm_as_source()]
 
 
 def choose(sources: Sequence[LabelledSource], names: Iterable[str]) -> list[LabelledSource]:

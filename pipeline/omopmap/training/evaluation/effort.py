@@ -1,17 +1,22 @@
 """A simulated steward who is always right, working through a source."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import islice
+from math import ceil
 
 import numpy as np
 
+from omopmap.matching.arrays import Ints
 from omopmap.matching.known import Known
 from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.scores import Scores
 from omopmap.training.evaluation.measures import Ratio, f1, in_mapping
 from omopmap.training.labels import Labels
+
+
+def _right_answer(labels: Labels, column: int) -> frozenset[int]:
+    return frozenset(np.flatnonzero(labels[column] == 1).tolist())
 
 
 def answers(
@@ -30,8 +35,19 @@ def answers(
         column = next((i for i in order(live, known) if labelled[i]), None)
         if column is None:
             return
-        fields = frozenset(np.flatnonzero(labels[column] == 1).tolist())
-        known = replace(known, columns={**known.columns, column: fields})
+        known = Known({**known.columns, column: _right_answer(labels, column)})
+
+
+def partly_answered(
+    scores: Scores, labels: Labels, share: float, random: np.random.Generator
+) -> tuple[Known, Ints]:
+    """A random `share` of the labelled columns, likely ones first, and the ones left open."""
+    labelled = np.flatnonzero((labels >= 0).all(axis=1))
+    appeal = scores.probability[labelled].sum(axis=1, dtype=float) + 0.1
+    count = ceil(share * len(labelled))
+    answered = random.choice(labelled, count, replace=False, p=appeal / appeal.sum())
+    known = Known({i: _right_answer(labels, i) for i in answered.tolist()})
+    return known, np.setdiff1d(labelled, answered)
 
 
 def f1_at_25(scores: Scores, labels: Labels) -> tuple[Ratio, Ratio]:

@@ -12,11 +12,11 @@ from scipy.special import expit
 
 from omopmap.matching.arrays import Weights
 from omopmap.matching.habits import Habits, prior_of
-from omopmap.matching.known import Known
 from omopmap.matching.live import WEIGHTS_FILE
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.scores import Scores
 from omopmap.schema.catalogue import load_cdm
+from omopmap.training.evaluation.effort import partly_answered
 from omopmap.training.labels import Labels, pair_labels
 from omopmap.training.matcher.train import calibration_sources
 from omopmap.training.sources import all_sources
@@ -30,21 +30,21 @@ Sample = dict[str, NDArray[np.floating]]
 def _samples(scores: Scores, labels: Labels, random: np.random.Generator) -> Iterator[Sample]:
     """The open pairs at stages of a review. Unlikely negatives are thinned and weighted up."""
     prior = prior_of(scores)
-    labelled = np.flatnonzero((labels >= 0).all(axis=1))
     voice = 1 / np.bincount(prior.stem)[prior.stem, None] ** 0.5
     voice *= min(1, (150 / voice.sum()) ** 0.5)
-    appeal = prior.expected[labelled, 0].astype(float) + 0.1
     for share in _SHARES_KNOWN:
-        count = int(share * len(labelled)) + 1
-        answered = random.choice(labelled, count, replace=False, p=appeal / appeal.sum()).tolist()
-        known = Known({i: frozenset(np.flatnonzero(labels[i]).tolist()) for i in answered})
-        habits, rows = Habits(scores, known), np.setdiff1d(labelled, answered)
+        known, rows = partly_answered(scores, labels, share, random)
+        habits = Habits(scores, known)
         shape = len(habits.fed), labels.shape[1]
         sample = {
             n: np.broadcast_to(v, shape)[prior.table[rows]] for n, v in habits.table_features()
         }
         sample |= habits.column_features(rows)
-        likely = 10 * scores.probability[rows] + 0.1 * sample["table: fed"] + sample["name: chosen"]
+        likely = (
+            10 * scores.probability[rows]
+            + 0.1 * sample["table: fed"]
+            + sample["name: surprise"].clip(0)
+        )
         chance = np.clip(likely + sample["alike: chosen"] + labels[rows], 0.01, 1)
         kept = random.random(chance.shape) < chance
         sample |= {

@@ -9,10 +9,10 @@ from omopmap_models.smat.config import DEFAULT, Config
 @dataclass(frozen=True, slots=True)
 class Recipe:
     config: Config = replace(DEFAULT, roles=len(ROLES))  # noqa: RUF009 (it is immutable)
-    steps: int = 1600
+    steps: int = 2000
     rows: int = 256
     """Tables and columns in a step."""
-    rate: float = 2e-4
+    rate: float = 3e-4
     """The encoder's peak learning rate; the new layers learn three times as fast."""
     ranking: float = 1.0
     """The weight of the ranking loss."""

@@ -1,22 +1,25 @@
 """Fixing the routing thresholds, on real sources that no part of the model was fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from omopmap.matching.live import rerank
 from omopmap.matching.routing import sureness
 from omopmap.matching.scores import NEVER, Floats, Thresholds
 from omopmap.matching.structure import Structure
-from omopmap.training.labels import nothing_labels
+from omopmap.training.evaluation.effort import partly_answered
 from omopmap.training.matcher.calibrating import Case
 
 AUTO_PRECISION = 0.90
 NOTHING_PRECISION = 0.95
-WITHOUT_REAL_SOURCES = Thresholds(proposed=0.3, auto=NEVER, settled=NEVER, nothing=NEVER)
-"""Invented sources cannot vouch for a precision, so nothing is settled unasked."""
+UNPROVEN = Thresholds(proposed=0.3, auto=NEVER, settled=NEVER, nothing=NEVER)
+"""Invented sources cannot vouch for a precision: without real ones, nothing is settled unasked."""
 
+_SHARES_KNOWN = 0, 0.1, 0.3
+"""Thresholds also route re-ranked scores, so they must hold at each stage of a review."""
 _STEPS = np.arange(1, 200) / 200
 _FEWEST = 20
 
@@ -35,15 +38,21 @@ def _above(claims: Sequence[Claims]) -> tuple[NDArray[np.float64], NDArray[np.fl
     return right, np.array([tally(p, weight) for p, _, weight in claims])
 
 
-def least_safe(claims: Sequence[Claims], precision: float) -> float:
-    """The lowest threshold whose claims were that precise, by a standard error between sources."""
+def least_safe(stages: Sequence[Sequence[Claims]], precision: float) -> float:
+    """The lowest threshold whose claims were that precise, by a standard error between sources.
 
-    right, made = _above(claims)
-    total = np.maximum(made.sum(axis=0), 1e-9)
-    measured = right.sum(axis=0) / total
-    error = np.sqrt(((right - measured * made) ** 2).sum(axis=0)) / total
-    safe = (measured - error >= precision) & (total >= _FEWEST)
-    return float(_STEPS[safe].min(initial=NEVER))
+    That must hold at every stage that has enough such claims to tell, and one must have. It is
+    never below `precision`, so that no claim gets in on the strength of surer ones.
+    """
+    told, passed = [], []
+    for right, made in map(_above, stages):
+        total = np.maximum(made.sum(axis=0), 1e-9)
+        measured = right.sum(axis=0) / total
+        error = np.sqrt(((right - measured * made) ** 2).sum(axis=0)) / total
+        told.append(total >= _FEWEST)
+        passed.append(measured - error >= precision)
+    safe = np.any(told, axis=0) & np.all(passed, axis=0, where=np.array(told))
+    return float(_STEPS[safe & (precision <= _STEPS)].min(initial=NEVER))
 
 
 def best_f1(claims: Sequence[Claims]) -> float:
@@ -53,18 +62,46 @@ def best_f1(claims: Sequence[Claims]) -> float:
     return float(_STEPS[(2 * right / (made + true[:, None])).mean(axis=0).argmax()])
 
 
+@dataclass(frozen=True)
+class _Open:
+    """A source's open columns at one stage of a review."""
+
+    probability: Floats
+    none: Floats
+    true: NDArray[np.bool_]
+    weight: Floats
+
+    def pairs(self) -> Claims:
+        return self.probability, self.true, np.broadcast_to(self.weight[:, None], self.true.shape)
+
+    def nothing(self) -> Claims:
+        return self.none, ~self.true.any(axis=1), self.weight
+
+    def whole_answers(self, auto: float) -> Claims:
+        right = ((self.probability >= auto) == self.true).all(axis=1)
+        return sureness(self.probability, auto), right, self.weight
+
+
 def fix_thresholds(fitted: Sequence[tuple[Case, Structure]]) -> Thresholds:
     if not fitted:
-        return WITHOUT_REAL_SOURCES
-    pairs, nothing, wholes = [], [], []
+        return UNPROVEN
+    random = np.random.default_rng(0)
+    stages: list[list[_Open]] = [[] for _ in _SHARES_KNOWN]
     for case, structure in fitted:
-        known = (case.labels >= 0).all(axis=1)
-        probability, none, _ = structure.calibrate(case.evidence)
-        probability, true, weight = probability[known], case.labels[known] == 1, case.weight[known]
-        pairs.append((probability, true, np.broadcast_to(weight, true.shape)))
-        nothing.append((none[known], nothing_labels(case.labels)[known] == 1, weight[:, 0]))
-        wholes.append((probability, true, weight[:, 0]))
+        scores = structure.calibrate(case.evidence, "", UNPROVEN)
+        for stage, share in zip(stages, _SHARES_KNOWN, strict=True):
+            known, rows = partly_answered(scores, case.labels, share, random)
+            live, true = rerank(scores, known), case.labels[rows] == 1
+            stage.append(
+                _Open(live.probability[rows], live.nothing[rows], true, case.weight[rows, 0])
+            )
+    pairs = [[source.pairs() for source in stage] for stage in stages]
     auto = least_safe(pairs, AUTO_PRECISION)
-    thresholds = Thresholds(best_f1(pairs), auto, NEVER, least_safe(nothing, NOTHING_PRECISION))
-    answers = [(sureness(p, auto), ((p >= auto) == true).all(axis=1), w) for p, true, w in wholes]
-    return replace(thresholds, settled=least_safe(answers, AUTO_PRECISION))
+    wholes = [[source.whole_answers(auto) for source in stage] for stage in stages]
+    nothing = [[source.nothing() for source in stage] for stage in stages]
+    return Thresholds(
+        best_f1(pairs[0]),
+        auto,
+        least_safe(wholes, AUTO_PRECISION),
+        least_safe(nothing, NOTHING_PRECISION),
+    )

@@ -1,0 +1,108 @@
+"""The benchmark model on the test sources: ReMatch's measure, reliability and review effort.
+
+    python benchmarks/matcher_unseen.py MODEL DATA OUT
+
+Writes OUT/reliability.png and OUT/effort.png. `omopmap evaluate test` gives the other measures.
+"""
+
+import csv
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from omopmap.matching.live import rerank
+from omopmap.matching.matcher import Matcher
+from omopmap.matching.queue import queue
+from omopmap.readers.dictionary import read_dictionary
+from omopmap.schema.catalogue import load_cdm
+from omopmap.schema.names import key
+from omopmap.training.evaluation.effort import answers
+from omopmap.training.evaluation.measures import f1, hit_at, in_mapping, reliability
+from omopmap.training.labels import pair_labels
+from omopmap.training.sources import choose, corpus_sources
+
+GOAL = 0.9
+
+
+def rematch(matcher, folder):
+    """As the papers score it: one exact target a column; one that CDM 5.4 lacks is a miss."""
+    dictionary, cdm = read_dictionary([folder / "MIMIC_III_Schema.csv"]).dictionary, load_cdm()
+    with (folder / "MIMIC_to_OMOP_Mapping.csv").open(encoding="utf-8-sig") as file:
+        rows = [[cell.strip() for cell in row[:4]] for row in csv.reader(file)][1:]
+    rows = [row for row in rows if row[3] not in {"NA", "0", "value_as_string"}]
+    probability = matcher.score(dictionary, cdm).probability
+    probability = probability[[dictionary.index[key(*row[:2])] for row in rows]]
+    labels = np.array([[f.key == key(*row[2:]) for f in cdm.fields] for row in rows], np.int8)
+    hits = {k: 100 * hit_at(k, probability, labels).above.sum() / len(rows) for k in (1, 3, 5)}
+    print(f"ReMatch, {len(rows)} columns:", *(f"hit at {k} {hit:.1f}" for k, hit in hits.items()))
+
+
+def plot_reliability(grids, file):
+    count, promised, right = sum(reliability(s.probability, labels) for s, labels in grids)
+    figure, axes = plt.subplots(figsize=(4.6, 4.2), layout="constrained")
+    axes.plot([0, 1], [0, 1], color="grey", linewidth=1)
+    axes.plot(promised / count, right / count, "o-")
+    for x, y, n in zip(promised / count, right / count, count, strict=True):
+        axes.annotate(f"{n:.0f}", (x, y), xytext=(5, -11), textcoords="offset points", size=8)
+    axes.set(xlabel="Probability (with each bin's pairs)", ylabel="Share that is right")
+    figure.savefig(file, dpi=110)
+
+
+def without_learning(scores, known):
+    return replace(rerank(scores, known, {"table: fed": 0}), thresholds=scores.thresholds)
+
+
+def in_dictionary_order(scores, known):
+    return sorted(queue(scores, known))
+
+
+WAYS = {
+    "the queue, learning": answers,
+    "the queue, no learning": partial(answers, learn=without_learning),
+    "dictionary order, learning": partial(answers, order=in_dictionary_order),
+    "dictionary order, no learning": partial(
+        answers, learn=without_learning, order=in_dictionary_order
+    ),
+}
+
+
+def plot_effort(grids, file):
+    """A decision answers one column: no table step or family card shortens the work here."""
+    shares = np.linspace(0, 1, 101)
+    sizes = [int((labels >= 0).any(axis=1).sum()) for _, labels in grids]
+    figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")
+    for name, way in WAYS.items():
+        curves = [[f1(in_mapping(live), y).value for live, _ in way(s, y)] for s, y in grids]
+        needed = [next((n for n, f in enumerate(c) if f >= GOAL), None) for c in curves]
+        print(f"{name}: decisions for F1 {GOAL}: {needed} of {sizes}")
+        resampled = [
+            np.interp(shares * size, range(len(curve)), curve)
+            for curve, size in zip(curves, sizes, strict=True)
+        ]
+        print(f"  F1 after a quarter: {np.mean(resampled, axis=0)[25]:.3f}")
+        axes.plot(100 * shares, np.mean(resampled, axis=0), label=name)
+    axes.set(xlabel="Decisions, as % of the columns", ylabel="F1, mean of the test sources")
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(file, dpi=110)
+
+
+def main(model, data, out):
+    matcher, cdm = Matcher(model), load_cdm()
+    sources = choose(corpus_sources(data / "corpus"), ["test"])
+    if seen := matcher.families & {source.family for source in sources}:
+        sys.exit(f"This model has seen {', '.join(sorted(seen))}. Train one without --with-test.")
+    out.mkdir(parents=True, exist_ok=True)
+    rematch(matcher, data / "rematch")
+    grids = [(matcher.score(s.dictionary, cdm), pair_labels(s, cdm)) for s in sources]
+    print("Sources:", *(source.name for source in sources))
+    plot_reliability(grids, out / "reliability.png")
+    plot_effort(grids, out / "effort.png")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
