@@ -20,11 +20,9 @@ def dictionaries() -> list[str]:
 
 @task(outlets=[LABELS])
 def outside_data() -> list[str]:
-    with task_workspace() as workspace:
-        if not (workspace.settings.data or workspace.settings.download_from):
-            raise AirflowSkipException("Neither OMOPMAP_DATA nor OMOPMAP_DOWNLOAD_FROM is set.")
-        from omopmap.service.outside import ingest_outside_data
+    from omopmap.service.outside import ingest_outside_data
 
+    with task_workspace() as workspace:
         outcome = ingest_outside_data(workspace)
     return _announce(conclude(outcome))
 

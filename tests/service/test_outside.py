@@ -55,6 +55,9 @@ def test_only_files_with_the_pinned_hash_are_taken_and_only_once(mirror, tmp_pat
     requests.clear()
     assert ingest_outside_data(workspace) == Outcome((), (MIMIC, SYNTHEA))
     assert requests == ["omop_mimic_data.xlsx", "omop_synthea_data.xlsx"]
+    turned_off = new_workspace(tmp_path, data=None, download_from="")
+    assert (ingest_outside_data(turned_off), list_findings(workspace)) == (Outcome((), ()), [])
+    assert len(requests) == 2
 
 
 def test_local_files_need_no_download_and_are_read_again_only_when_changed(
