@@ -98,6 +98,13 @@ def test_a_labelled_source_is_training_data_and_not_under_review(omopmap):
     assert "for training: old" in omopmap("status")
     omopmap("add old --no-train")
     assert list_labelled(open_workspace()) == []
+    omopmap(command)
+    omopmap("add old dictionary.csv --no-train")
+    assert list_labelled(open_workspace()) == []
+
+
+def test_an_error_that_quotes_a_name_cannot_drive_the_terminal(omopmap):
+    assert omopmap("inspect a\x1bcb.csv", fails=True).startswith("a cb.csv: ")
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,11 @@ def test_boosting_never_overrides_a_rejection_or_a_no_match(scores):
 def test_boosting_adds_nothing_to_a_table_that_was_ruled_out(scores):
     added = boost_recall(scores, Known(tables={0: frozenset()}))
     assert not any(pair.target_column for pair in added)
+
+
+def test_boosting_follows_an_answer_into_a_table_that_the_step_left_out(scores):
+    step = {0: frozenset({scores.cdm.table_of[scores.cdm.index["death", "death_date"]]})}
+    assert not any(pair.target_column for pair in boost_recall(scores, Known(tables=step)))
+    born = {1: frozenset({scores.cdm.index["person", "year_of_birth"]})}
+    added = {p.source_column: p.status for p in boost_recall(scores, Known(born, tables=step))}
+    assert added == {"id": Status.AUTO, "sex": Status.PROPOSED}

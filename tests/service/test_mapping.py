@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from omopmap.errors import OmopmapError
+from omopmap.review.calibration import Calibrator
 from omopmap.review.requests import ReviewError
 from omopmap.schema.catalogue import load_cdm
 from omopmap.service import drafts
@@ -58,6 +60,15 @@ def test_a_failed_mapping_gate_keeps_the_new_scores_out_of_use(desk, monkeypatch
     with pytest.raises(GateError, match="each pair only once"):
         map_source(desk.workspace, "clinic", Believer("second"))
     assert desk.draft == before
+
+
+def test_a_damaged_calibrator_is_a_finding(desk, monkeypatch, tmp_path):
+    monkeypatch.setattr(drafts, "load_calibrator", lambda workspace: Calibrator(tmp_path))
+    desk.decide("patient.born", YEAR)
+    with pytest.raises(OmopmapError, match="missing or damaged"):
+        drafts.refresh_draft(desk.workspace, "clinic")
+    [found] = list_findings(desk.workspace, "clinic")
+    assert "The calibrator" in found.messages[0]
 
 
 def test_a_lost_grid_is_made_again(desk):

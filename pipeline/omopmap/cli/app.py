@@ -16,6 +16,7 @@ from omopmap.cli.reproduce import reproduce
 from omopmap.cli.run import run
 from omopmap.cli.status import status
 from omopmap.cli.suggest import suggest
+from omopmap.cli.terminal import say
 from omopmap.cli.train import train
 from omopmap.cli.up import up, user
 from omopmap.errors import OmopmapError
@@ -52,5 +53,5 @@ def main() -> None:
     try:
         app()
     except (OmopmapError, OSError) as error:
-        typer.echo(error, err=True)
+        say(*str(error).split("\n"), err=True)
         sys.exit(2)

@@ -20,6 +20,7 @@ def publish(
     yes: Annotated[bool, Option("--yes", help="Sign without being asked.")] = False,
 ) -> None:
     """Show the draft's auto pairs and open columns, then sign it as the next release."""
+    from omopmap.exports.specification import percent
     from omopmap.review.signing import obstacle
     from omopmap.service import drafts
     from omopmap.store.releases import list_releases, release_folder
@@ -36,7 +37,11 @@ def publish(
         manifest = newest[0]
         say(f"Nothing has changed since release {manifest.release} of {source.name}.")
     else:
-        auto = [f"{arrow(p)} ({p.probability:.0%})" for p in draft.pairs if p.status is Status.AUTO]
+        auto = [
+            f"{arrow(p)} ({percent(p.probability or 0)})"
+            for p in draft.pairs
+            if p.status is Status.AUTO
+        ]
         show("Settled by the matcher alone", auto)
         show("Still open", [".".join(column) for column in draft.open])
         say(f"{source.name}: {describe(draft.progress)}")

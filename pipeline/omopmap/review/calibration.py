@@ -84,7 +84,8 @@ def _firm(decision: Evidence) -> bool:
 def boost_recall(scores: Scores, known: Known) -> list[Pair]:
     """The matcher's rows where no one ruled: `proposed`, or `auto` where they meet that bar.
 
-    An answered column is ruled on whole, as is each CDM table that a table step left out.
+    An answered column is ruled on whole, as is each CDM table that a table step left out, unless
+    an answer shows that the table feeds it after all.
     """
     kept, ruled = np.zeros((2, *scores.probability.shape), bool)
     for i, fields in known.columns.items():
@@ -93,6 +94,8 @@ def boost_recall(scores: Scores, known: Known) -> list[Pair]:
         ruled[i, j] = True
     source_table, cdm_table = np.array(scores.dictionary.table_of), np.array(scores.cdm.table_of)
     for t, fed in known.tables.items():
-        ruled[source_table == t] |= ~np.isin(cdm_table, list(fed))
+        rows = source_table == t
+        shown = cdm_table[kept[rows].any(axis=0)]
+        ruled[rows] |= ~np.isin(cdm_table, [*fed, *shown])
     added = boost(scores.probability, kept, ruled, Rule.UNIFORM, scores.thresholds.proposed)
     return route(replace(scores, probability=scores.probability * added), known)

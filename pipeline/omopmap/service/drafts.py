@@ -53,9 +53,9 @@ def refresh_draft(
 def write_draft(review: Review, calibrator: Calibrator | None, *, scored: bool) -> Draft:
     """Make and save the draft of `review`. `scored` says that its grid is a new one."""
     workspace, name = review.workspace, review.source.name
-    review = _assessed(review, calibrator)
-    draft = build_draft(review)
     with recording(workspace, name, "mapping"):
+        review = _assessed(review, calibrator)
+        draft = build_draft(review)
         check_mapping(name, draft.pairs, review.dictionary, review.cdm)
     suggestion = Suggestion(review.live, review.ledger.known, draft.pairs, review.queue)
     save_draft(workspace, review.source, draft, render_outputs(name, suggestion), scored=scored)

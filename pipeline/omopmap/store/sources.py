@@ -128,10 +128,13 @@ def add_version(
 ) -> tuple[Source, bool]:
     """Register a source, and say whether its dictionary or CDM is new enough to make a version.
 
-    `trains` and `family` stay as they were where they are None.
+    `trains` and `family` stay as they were where they are None. Opting out drops labels of that
+    name, as `set_trains` does.
     """
     check_name(name)
     content = {"dictionary_hash": dictionary.digest, "cdm_path": write_cdm(workspace, cdm)}
+    if trains is False:
+        forget_labelled(workspace, name)
     with workspace.database.write(name.casefold()) as connection:
         source = _find(connection, name) or _create(connection, name)
         newest = select(versions.c.number).filter_by(
