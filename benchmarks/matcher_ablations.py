@@ -32,7 +32,7 @@ from omopmap.training.sources import Split, all_sources, split_of
 from omopmap_models.smat.config import Encoder
 from omopmap_models.smat.network import Smat, best_device
 
-BASE = Recipe(steps=600, rate=2e-4)
+BASE = Recipe(steps=600, rate=2e-4, drift=1)
 PROPOSED = 0.2
 FEATURE_GROUPS = "rivals", "role", "nothing", "place", "priors"
 ENCODERS = (

@@ -33,7 +33,8 @@ def rematch(matcher, folder):
     dictionary, cdm = read_dictionary([folder / "MIMIC_III_Schema.csv"]).dictionary, load_cdm()
     with (folder / "MIMIC_to_OMOP_Mapping.csv").open(encoding="utf-8-sig") as file:
         rows = [[cell.strip() for cell in row[:4]] for row in csv.reader(file)][1:]
-    rows = [row for row in rows if row[3] not in {"NA", "0", "value_as_string"}]
+    no_field = {("na", "na"), ("0", "0"), ("measurement", "value_as_string")}
+    rows = [row for row in rows if key(*row[2:]) not in no_field]
     probability = matcher.score(dictionary, cdm).probability
     probability = probability[[dictionary.index[key(*row[:2])] for row in rows]]
     labels = np.array([[f.key == key(*row[2:]) for f in cdm.fields] for row in rows], np.int8)

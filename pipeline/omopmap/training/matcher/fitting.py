@@ -50,11 +50,13 @@ def _loss(outputs: Outputs[Tensor], step: Step, cdm: Cdm, recipe: Recipe) -> Ten
     )
 
 
+def _pretrained(network: Smat) -> list[torch.nn.Parameter]:
+    return [p for p in network.embeddings.parameters() if p.requires_grad]
+
+
 def _optimiser(network: Smat, rate: float) -> torch.optim.Optimizer:
-    named = network.trainable().items()
-    pretrained = [p for name, p in named if name.startswith("embeddings.")]
-    new = [p for name, p in named if not name.startswith("embeddings.")]
-    groups = [{"params": pretrained, "peak": rate}, {"params": new, "peak": 3 * rate}]
+    new = [p for name, p in network.trainable().items() if not name.startswith("embeddings.")]
+    groups = [{"params": _pretrained(network), "peak": rate}, {"params": new, "peak": 3 * rate}]
     return torch.optim.AdamW(groups, fused=True)
 
 
@@ -96,6 +98,7 @@ def fit(
     with torch.no_grad():
         targets = network.eval().encode(cdm_texts(cdm))
     state = State(network, _optimiser(network, recipe.rate), targets)
+    start = [parameter.detach().clone() for parameter in _pretrained(network)]
     if checkpoint and checkpoint.exists():
         state.restore(checkpoint)
     for number in progress(range(state.step, recipe.steps), "Training"):
@@ -107,3 +110,5 @@ def fit(
             state.save(checkpoint)
         if report and (state.step % _REPORT_EVERY == 0 or state.step == recipe.steps):
             report(state.step, float(loss))
+    for parameter, before in zip(_pretrained(network), start, strict=True):
+        parameter.detach().lerp_(before, 1 - recipe.drift)

@@ -16,6 +16,8 @@ class Recipe:
     """The encoder's peak learning rate; the new layers learn three times as fast."""
     ranking: float = 1.0
     """The weight of the ranking loss."""
+    drift: float = 0.8
+    """How much of its change the encoder keeps at the end. Less than all carries over better."""
     augment: bool = True
     with_test: bool = False
     """Train on the test families too, as the bundled model does."""
