@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from omopmap.exports.outputs import render_outputs
 from omopmap.exports.pages.diagram import MOST_SOURCES, diagram
-from omopmap.exports.specification import percent
+from omopmap.exports.wording import percent
 from omopmap.matching.known import Known
 from omopmap.matching.suggestion import Suggestion
 from omopmap.schema.mapping import Status

@@ -7,7 +7,7 @@ from omopmap.review.assignment import next_card
 from omopmap.review.cards import TableStep
 from omopmap.review.ledger.verdicts import OPEN
 from omopmap.schema.decision import Origin, Scope
-from omopmap.store import decisions
+from omopmap.store import claims
 from tests.workspaces import LEAD, ONE, THREE, TWO, YEAR, Desk, dictionary_of
 
 
@@ -64,7 +64,7 @@ def test_a_card_stays_with_its_steward_and_goes_to_no_other(desk):
 
 def test_an_abandoned_card_goes_to_someone_else(desk, monkeypatch):
     notes(desk, 1)
-    monkeypatch.setattr(decisions, "CLAIM", timedelta(0))
+    monkeypatch.setattr(claims, "CLAIM", timedelta(0))
     assert next_card(desk.review, ONE).column == next_card(desk.review, TWO).column
 
 
@@ -104,6 +104,8 @@ def test_skipping_a_table_step_goes_on_to_its_columns(desk):
 
 def test_a_share_of_columns_goes_blind_to_exactly_one_more_steward(desk):
     desk = notes(configured(desk, second_opinions=0.25), 40)
+    # Reopened, so that none leaves the queue as live learning grows sure of it.
+    actions.reopen(desk.review, desk.request(LEAD), Scope.COLUMN, range(40))
     assert not any(card.blind for card in work(desk, ONE))
     again = work(desk, TWO)
     assert 4 <= len(again) <= 18

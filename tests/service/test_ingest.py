@@ -4,7 +4,7 @@ from sqlalchemy import create_engine
 from omopmap.errors import OmopmapError
 from omopmap.service import ingest
 from omopmap.service.batches import Outcome
-from omopmap.service.sources import register
+from omopmap.service.sources import read_source, register, register_dictionary
 from omopmap.store.findings import list_findings
 from omopmap.store.sources import get_source, list_sources, load_version
 from tests.workspaces import new_workspace
@@ -47,7 +47,7 @@ def test_only_a_new_or_changed_file_is_read(workspace, monkeypatch):
 def test_a_registered_file_is_followed_and_may_be_taken_away(workspace, tmp_path):
     file = tmp_path / "elsewhere.csv"
     file.write_text(GOOD)
-    register(workspace, "ward", [file], cdm="5.3", trains=False)
+    register_dictionary(workspace, "ward", read_source([file]), cdm="5.3", trains=False)
     assert run(workspace) == NOTHING
     file.write_text(LONGER)
     assert run(workspace).changed == ("ward",)

@@ -20,7 +20,7 @@ def publish(
     yes: Annotated[bool, Option("--yes", help="Sign without being asked.")] = False,
 ) -> None:
     """Show the draft's auto pairs and open columns, then sign it as the next release."""
-    from omopmap.exports.specification import percent
+    from omopmap.exports.wording import percent
     from omopmap.review.signing import obstacle
     from omopmap.service import drafts
     from omopmap.store.releases import list_releases, release_folder

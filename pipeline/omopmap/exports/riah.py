@@ -8,10 +8,11 @@ import json
 from collections.abc import Iterable, Sequence
 from itertools import count
 
-from omopmap.exports.specification import MEANINGS, Specification, grouped, provenance
+from omopmap.exports.specification import Specification, grouped
+from omopmap.exports.wording import MEANINGS, provenance
 from omopmap.schema.cdm import Field
 from omopmap.schema.dictionary import Column
-from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.mapping import Pair, Status, join_notes
 
 Json = dict[str, object]
 
@@ -86,7 +87,7 @@ class _Objects:
         for (column, field), rows in grouped(pairs, lambda p: (p.source, p.target)).items():
             comment = "\n".join(_comment(pair, pair.comment) for pair in rows)
             yield _arrow(self.column_ids[column], self.field_ids[field], rows, comment) | {
-                "logic": "\n".join(dict.fromkeys(pair.logic for pair in rows if pair.logic)),
+                "logic": join_notes(pair.logic for pair in rows),
                 "extraFieldToValue": {
                     "@type": "java.util.HashMap",
                     "omopmap": _details(rows),

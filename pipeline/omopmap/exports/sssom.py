@@ -3,7 +3,8 @@
 from urllib.parse import quote
 
 from omopmap.exports.delimited import decimal, delimited
-from omopmap.exports.specification import Specification, provenance
+from omopmap.exports.specification import Specification
+from omopmap.exports.wording import provenance
 from omopmap.schema.mapping import Kind, Pair, Status
 
 _NO_TERM = "sssom:NoTermFound"

@@ -8,7 +8,8 @@ from typing import Any
 
 from omopmap.errors import OmopmapError
 from omopmap.exports.delimited import mapping_row
-from omopmap.exports.specification import MEANINGS, Specification
+from omopmap.exports.specification import Specification
+from omopmap.exports.wording import MEANINGS
 from omopmap.schema.cdm import CdmTable
 from omopmap.schema.mapping import Pair, Status
 

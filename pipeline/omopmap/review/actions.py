@@ -1,6 +1,5 @@
 """What a steward can do. Each action is recorded whole or not at all, and is safe to send twice."""
 
-import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -230,6 +229,4 @@ def _record(review: Review, request: Request, made: Sequence[Decision], given: o
     if not made:
         raise ReviewError("Pick at least one column.")
     content = request.ticket, [(d.verb, d.table, d.name) for d in made], given
-    append(
-        review.workspace, review.source, made, hashlib.sha256(ascii(content).encode()).hexdigest()
-    )
+    append(review.workspace, review.source, made, content)

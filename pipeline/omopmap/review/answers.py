@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from omopmap.review.beliefs import Belief
-from omopmap.review.ledger.verdicts import distinct, join
+from omopmap.review.ledger.verdicts import distinct
 from omopmap.review.patterns.domains import DOMAINS, counterparts
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Field
 from omopmap.schema.decision import Scope, Target
-from omopmap.schema.mapping import Kind, infer_kind
+from omopmap.schema.mapping import Kind, infer_kind, join_notes
 
 NOTHING = Target("", "", Kind.NONE)
 LONGEST_NOTE = 10_000
@@ -73,7 +73,7 @@ def to_targets(
         nothing = next((target for target in shown if not target.table), NOTHING)
         targets = [replace(nothing, score=belief.nothing)]
     logic = None if answer.logic is None else check_note(answer.logic)
-    if logic is None or logic == join(target.logic for target in targets):
+    if logic is None or logic == join_notes(target.logic for target in targets):
         return distinct(targets)
     return distinct(replace(target, logic=logic) for target in targets)
 

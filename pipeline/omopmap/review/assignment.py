@@ -9,7 +9,7 @@ from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.state import Review, load_review
 from omopmap.schema.decision import Origin, Scope, Steward, Verb
-from omopmap.store.decisions import claim
+from omopmap.store.claims import claim
 
 _ENOUGH = 100
 """Blind cards to choose from: more than other stewards can be holding."""

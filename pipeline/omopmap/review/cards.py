@@ -10,13 +10,15 @@ from omopmap.review.actions import check
 from omopmap.review.answers import shown_targets
 from omopmap.review.beliefs import remember
 from omopmap.review.ledger.items import Item
-from omopmap.review.ledger.verdicts import OPEN, Verdict, join
+from omopmap.review.ledger.verdicts import OPEN, Verdict
 from omopmap.review.patterns.wide import Wide, find_wide
 from omopmap.review.requests import ticket
 from omopmap.review.state import Review
 from omopmap.schema.decision import Decision, Scope, Steward
-from omopmap.schema.mapping import Kind, infer_kind
+from omopmap.schema.mapping import Kind, infer_kind, join_notes
 
+CANDIDATES = 8
+MOST_FOUND = 20
 NEIGHBOURS = 3
 LIKELY = 0.5
 """One keystroke makes what is selected `reviewed`, so the bar is higher than for a proposal."""
@@ -80,9 +82,7 @@ class TableStep:
     ticket: str
 
 
-def column_card(
-    review: Review, column: int, steward: Steward, *, blind: bool = False, top: int = 8
-) -> Card:
+def column_card(review: Review, column: int, steward: Steward, *, blind: bool = False) -> Card:
     """The card of any column: open, `auto`, reviewed or disputed."""
     check(review, Scope.COLUMN, [column])
     ledger, item = review.ledger, Item(Scope.COLUMN, column)
@@ -110,7 +110,7 @@ def column_card(
             j in selected,
         )
         for rank, j in enumerate(ranked)
-        if rank < top or j in selected or j in said
+        if rank < CANDIDATES or j in selected or j in said
     )
     table = review.dictionary.table_of[column]
     around = (
@@ -127,7 +127,7 @@ def column_card(
         tuple(i for side in around for i in side if i in ledger.items.spans[table]),
         verdict,
         None if blind or verdict.answers else ledger.earlier(item),
-        join(target.logic for target in shown),
+        join_notes(target.logic for target in shown),
         (verdict if verdict.settled else ledger.verdict(Scope.TABLE, table)).by_domain,
         blind,
         page,
@@ -158,7 +158,7 @@ def table_step(review: Review, table: int) -> TableStep:
     )
 
 
-def search_fields(review: Review, column: int, text: str, limit: int = 20) -> list[Candidate]:
+def search_fields(review: Review, column: int, text: str) -> list[Candidate]:
     """The fields that have all the words of `text`: first in their name, then in their meaning."""
     check(review, Scope.COLUMN, [column])
     scores, known = review.unanswered(_alike(review, column))
@@ -172,7 +172,7 @@ def search_fields(review: Review, column: int, text: str, limit: int = 20) -> li
     fields = review.cdm.fields
     return [
         Candidate(j, float(row[j]), reason(scores, known, column, j), infer_kind(fields[j]), False)
-        for *_, j in sorted(found)[:limit]
+        for *_, j in sorted(found)[:MOST_FOUND]
     ]
 
 

@@ -8,12 +8,12 @@ from weakref import WeakKeyDictionary
 from omopmap.review.calibration import boost_recall
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
-from omopmap.review.ledger.verdicts import Verdict, distinct, join
+from omopmap.review.ledger.verdicts import Verdict, distinct
 from omopmap.review.patterns.domains import domain_rule
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
 from omopmap.schema.decision import Decision, Origin, Scope, Target
-from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.mapping import Pair, Status, join_notes
 from omopmap.schema.release import Draft, Progress
 
 _worked_out: WeakKeyDictionary[Review, list[list[Pair]]] = WeakKeyDictionary()
@@ -30,7 +30,7 @@ def build_draft(review: Review) -> Draft:
     )
     waiting = {*review.queue, *(i for i, own in enumerate(by_column) if not own)}
     unsettled = waiting | ledger.disputed
-    settled = [pair for pair in pairs if pair.status in (Status.REVIEWED, Status.AUTO)]
+    settled = [pair for pair in pairs if pair.settled]
     progress = Progress(
         columns=len(columns),
         reviewed=len(ledger.known.columns),
@@ -38,7 +38,7 @@ def build_draft(review: Review) -> Draft:
         disputed=len(ledger.disputed),
         open=len(waiting),
         unmapped=sum(not pair.target_table for pair in settled),
-        disputes=sum(verdict.disputed for verdict in ledger.verdicts.values()),
+        disputes=ledger.disputes,
         unfed=len(unfed_required(settled, review.cdm)),
     )
     return Draft(
@@ -97,7 +97,7 @@ def decided_pairs(ledger: Ledger, item: Item) -> list[Pair]:
             replace(
                 pair,
                 probability=max(chances, default=None),
-                logic=join([rule, pair.logic]),
+                logic=join_notes([rule, pair.logic]),
                 decided_by=", ".join(dict.fromkeys(map(author, decisions))),
                 decided_at=decisions[-1].at,
             )
@@ -120,7 +120,7 @@ def _backers(verdict: Verdict) -> Iterator[tuple[Target, list[Decision]]]:
             for target in (*decision.targets, *decision.rejected):
                 sides[target.key, target.group].append((target, decision))
         for said in sides.values():
-            logic = join(target.logic for target, _ in said)
+            logic = join_notes(target.logic for target, _ in said)
             yield replace(said[0][0], logic=logic), [decision for _, decision in said]
 
 

@@ -1,6 +1,5 @@
 """Taking in a mapping that was made elsewhere."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -56,7 +55,7 @@ def import_pairs(
             made.append(Decision(verb, *about, Steward(by), now, targets, origin=Origin.IMPORT))
     if made:
         content = source.revision, [(d.verb, d.table, d.name, d.targets) for d in made]
-        append(workspace, source, made, hashlib.sha256(ascii(content).encode()).hexdigest())
+        append(workspace, source, made, content)
     decided = sum(decision.verb is Verb.ANSWER for decision in made)
     return Imported(decided, len(made) - decided, unchanged, kept)
 

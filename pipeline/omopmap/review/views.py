@@ -123,7 +123,7 @@ def needs(review: Review) -> list[Need]:
     settled, proposed = [], defaultdict(list)
     for i, pairs in enumerate(column_pairs(review)):
         for pair in pairs:
-            if pair.status in (Status.REVIEWED, Status.AUTO):
+            if pair.settled:
                 settled.append(pair)
             else:
                 proposed[pair.target].append(i)

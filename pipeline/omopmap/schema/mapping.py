@@ -1,5 +1,6 @@
 """A mapping: which columns feed which fields, and how sure that is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -53,6 +54,11 @@ class Pair:
     def target(self) -> Key:
         return key(self.target_table, self.target_column)
 
+    @property
+    def settled(self) -> bool:
+        """Whether a release would hold it."""
+        return self.status in (Status.REVIEWED, Status.AUTO)
+
 
 def infer_kind(field: Field | None) -> Kind:
     """How a column usually reaches `field`; None stands for "maps to nothing"."""
@@ -65,3 +71,8 @@ def infer_kind(field: Field | None) -> Kind:
     if field.name.endswith("_of_birth") or field.table == "observation_period":
         return Kind.DERIVED
     return Kind.COPY
+
+
+def join_notes(texts: Iterable[str]) -> str:
+    """The distinct texts, a line each."""
+    return "\n".join(dict.fromkeys(filter(None, texts)))

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
 
-from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.mapping import Pair
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class Draft:
     @cached_property
     def settled(self) -> tuple[Pair, ...]:
         """The pairs that a release of this draft holds."""
-        return tuple(p for p in self.pairs if p.status in (Status.REVIEWED, Status.AUTO))
+        return tuple(p for p in self.pairs if p.settled)
 
     @cached_property
     def digest(self) -> str:

@@ -73,9 +73,7 @@ def register(
     name: str,
     inputs: Sequence[Path | str],
     *,
-    cdm: str | None = None,
     locations: Sequence[str] | None = None,
-    trains: bool | None = None,
 ) -> Registered:
     """Read files or database URLs as a source, or as the next version of its dictionary.
 
@@ -84,7 +82,7 @@ def register(
     check_name(name)
     with recording(workspace, name, "dictionary"):
         read = read_source(inputs, locations)
-        return register_dictionary(workspace, name, read, cdm=cdm, trains=trains)
+        return register_dictionary(workspace, name, read)
 
 
 def read_source(inputs: Sequence[Path | str], locations: Sequence[str] | None = None) -> Read:

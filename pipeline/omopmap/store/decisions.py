@@ -1,9 +1,8 @@
-"""A source's decisions, what the calibrator made of them, and who is looking at which card."""
+"""A source's decisions, and what the calibrator made of them."""
 
-from collections.abc import Callable, Iterable, Sequence
+import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from itertools import chain
 
 from sqlalchemy import delete, insert, select
 
@@ -13,17 +12,16 @@ from omopmap.store.sources import Source, amend, changing
 from omopmap.store.tables import assessments, claims, decisions
 from omopmap.store.workspace import Workspace
 
-CLAIM = timedelta(minutes=10)
-
 _Assessments = dict[int, Assessment]
 
 
-def append(workspace: Workspace, source: Source, made: Sequence[Decision], request: str) -> None:
+def append(workspace: Workspace, source: Source, made: Sequence[Decision], content: object) -> None:
     """Add one steward's decisions as one action: on return all are on disk, and on error none.
 
-    Nothing is added where `request` is that of the steward's last action, so a retry is safe.
+    Nothing is added where `content` is that of the steward's last action, so a retry is safe.
     """
     steward = made[0].steward.name
+    request = hashlib.sha256(ascii(content).encode()).hexdigest()
     last = select(decisions.c.request).filter_by(source=source.id, steward=steward)
     with changing(workspace, source) as (connection, now):
         if connection.scalar(last.order_by(decisions.c.number.desc()).limit(1)) == request:
@@ -65,25 +63,3 @@ def save_assessments(workspace: Workspace, source: Source, made: dict[int, Asses
             connection.execute(delete(assessments).filter_by(source=source.id))
             connection.execute(insert(assessments), row)
             amend(connection, source, assessed=source.revision)
-
-
-def claim(
-    workspace: Workspace,
-    source: Source,
-    steward: str,
-    items: Iterable[str],
-    wanted: Callable[[str], bool],
-) -> str | None:
-    """Keep the steward's item while it is `wanted`, or take the first that no one else holds."""
-    now = datetime.now(UTC)
-    current = select(claims).where(claims.c.source == source.id, claims.c.expires_at > now)
-    with changing(workspace, source) as (connection, _):
-        holders = {row.item: row.steward for row in connection.execute(current)}
-        own = (item for item, holder in holders.items() if holder == steward)
-        free = (item for item in items if item not in holders)
-        item = next(filter(wanted, chain(own, free)), None)
-        connection.execute(delete(claims).filter_by(source=source.id, steward=steward))
-        if item:
-            row = {"source": source.id, "steward": steward, "item": item, "expires_at": now + CLAIM}
-            connection.execute(insert(claims), row)
-    return item

@@ -12,9 +12,9 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from omopmap.exports.specification import MEANINGS, percent
+from omopmap.exports.wording import MEANINGS, percent
 from omopmap.review.draft import author
-from omopmap.review.ledger.verdicts import join
+from omopmap.schema.mapping import join_notes
 
 T = TypeVar("T")
 
@@ -83,7 +83,7 @@ _templates = Environment(
 _templates.filters |= {
     "author": author,
     "counted": _counted,
-    "lines": join,
+    "lines": join_notes,
     "number": "{:,}".format,
     "percent": percent,
     "when": _when,

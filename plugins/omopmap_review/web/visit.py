@@ -60,7 +60,7 @@ class _Visit:
             "tables": review.dictionary.tables,
             "fields": review.cdm.fields,
             "tally": views.tally(review),
-            "disputes": sum(verdict.disputed for verdict in review.ledger.verdicts.values()),
+            "disputes": review.ledger.disputes,
             "last": views.last_action(review, self.visitor.steward),
             "ticket": ticket(review),
         }

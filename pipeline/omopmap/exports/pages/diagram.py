@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
-from omopmap.exports.specification import MEANINGS
+from omopmap.exports.wording import MEANINGS
 from omopmap.schema.mapping import Pair, Status
 
 MOST_SOURCES = 40

@@ -4,7 +4,8 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from omopmap.exports.pages.diagram import diagram
-from omopmap.exports.specification import MEANINGS, Specification, percent, provenance
+from omopmap.exports.specification import Specification
+from omopmap.exports.wording import MEANINGS, percent, provenance
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from omopmap.exports.candidates import Candidate
 from omopmap.exports.pages.rendering import render
-from omopmap.exports.specification import Specification, grouped, percent
+from omopmap.exports.specification import Specification, grouped
+from omopmap.exports.wording import percent
 from omopmap.matching.suggestion import Suggestion
 
 

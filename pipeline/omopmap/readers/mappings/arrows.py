@@ -14,7 +14,7 @@ from omopmap.readers.listing import Findings
 from omopmap.readers.mappings.claim import DETAILS, Claim, parse_claim
 from omopmap.readers.sheets.grid import clean
 from omopmap.readers.trees import Node, nodes, text
-from omopmap.schema.mapping import Status
+from omopmap.schema.mapping import Status, join_notes
 
 _NONE = ("", "")
 
@@ -98,18 +98,18 @@ def _texts(specification: Specification, first: _Arrow, last: _Arrow) -> list[di
     path = (first.node, last.node)
     drawn = {
         "status": Status.REVIEWED.value if complete else Status.PROPOSED.value,
-        "logic": _lines(*(text(node, "logic") for node in path)),
-        "comment": _lines(*(text(node, "comment") for node in path)),
+        "logic": join_notes(text(node, "logic") for node in path),
+        "comment": join_notes(text(node, "comment") for node in path),
     }
     extra = _extra(specification, first)
     kept = _kept(specification, extra)
     if not kept:
-        about_tables = _lines(text(first.between, "logic"), text(first.between, "comment"))
-        comment = _lines(drawn["comment"], about_tables and f"For the table: {about_tables}")
+        about_tables = join_notes([text(first.between, "logic"), text(first.between, "comment")])
+        comment = join_notes([drawn["comment"], about_tables and f"For the table: {about_tables}"])
         return [drawn | {"comment": comment}]
     untouched = {
         "status": complete == all(texts["status"] == Status.REVIEWED for texts in kept),
-        "logic": drawn["logic"].split() == _lines(*(texts["logic"] for texts in kept)).split(),
+        "logic": drawn["logic"].split() == join_notes(texts["logic"] for texts in kept).split(),
         "comment": drawn["comment"] == text(extra, "omopmap_comment"),
     }
     edits = {name: value for name, value in drawn.items() if not untouched[name]}
@@ -124,7 +124,3 @@ def _kept(specification: Specification, node: Node) -> list[dict[str, str]]:
     except (ValueError, RecursionError):
         raise specification.document.damaged("specification") from None
     return [{name: clean(pair.get(name)) for name in DETAILS} for pair in pairs]
-
-
-def _lines(*texts: str) -> str:
-    return "\n".join(dict.fromkeys(filter(None, texts)))

@@ -75,6 +75,11 @@ class Ledger:
         return frozenset(i for i, verdict in self.columns.items() if verdict.disputed)
 
     @cached_property
+    def disputes(self) -> int:
+        """On columns, tables and constants together."""
+        return sum(verdict.disputed for verdict in self.verdicts.values())
+
+    @cached_property
     def held(self) -> frozenset[int]:
         """The open columns that the matcher may not settle: a person began, or they changed."""
         asked = {i for i, v in self.columns.items() if v.standing and not v.answers}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from omopmap.review.ledger.items import Items
 from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
-from omopmap.schema.mapping import infer_kind
+from omopmap.schema.mapping import infer_kind, join_notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,11 +82,6 @@ def resolve(
     )
 
 
-def join(texts: Iterable[str]) -> str:
-    """The distinct texts, a line each."""
-    return "\n".join(dict.fromkeys(filter(None, texts)))
-
-
 def distinct(targets: Iterable[Target]) -> tuple[Target, ...]:
     """The first for each field and group: a change of CDM can make two fields one."""
     first: dict[object, Target] = {}
@@ -125,6 +120,6 @@ def _merge(earlier: Target, later: Target, items: Items) -> Target:
         later,
         kind=earlier.kind if later.kind is usual else later.kind,
         group=later.group or earlier.group,
-        logic=join([earlier.logic, later.logic]),
-        comment=join([earlier.comment, later.comment]),
+        logic=join_notes([earlier.logic, later.logic]),
+        comment=join_notes([earlier.comment, later.comment]),
     )

@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from omopmap.matching.scores import Floats, Scores
 from omopmap.training.labels import Labels, nothing_labels
 
+AUTO_PRECISION = 0.90
+NOTHING_PRECISION = 0.95
+"""What is promised of the pairs, and of the "maps to nothing", that are settled unasked."""
 _RESAMPLES = 1000
 
 

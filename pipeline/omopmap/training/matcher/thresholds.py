@@ -11,10 +11,9 @@ from omopmap.matching.routing import sureness
 from omopmap.matching.scores import NEVER, Floats, Thresholds
 from omopmap.matching.structure import Structure
 from omopmap.training.evaluation.effort import partly_answered
+from omopmap.training.evaluation.measures import AUTO_PRECISION, NOTHING_PRECISION
 from omopmap.training.matcher.calibrating import Case
 
-AUTO_PRECISION = 0.90
-NOTHING_PRECISION = 0.95
 UNPROVEN = Thresholds(proposed=0.3, auto=NEVER, settled=NEVER, nothing=NEVER)
 """Invented sources cannot vouch for a precision: without real ones, nothing is settled unasked."""
 

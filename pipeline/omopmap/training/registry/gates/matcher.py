@@ -9,7 +9,7 @@ from omopmap.errors import OmopmapError
 from omopmap.matching.matcher import Matcher
 from omopmap.review.lessons import released_sources
 from omopmap.store.workspace import Workspace
-from omopmap.training.evaluation.measures import Ratio
+from omopmap.training.evaluation.measures import AUTO_PRECISION, NOTHING_PRECISION, Ratio
 from omopmap.training.evaluation.results import evaluate
 from omopmap.training.registry.gates.comparison import Comparison, Measured
 from omopmap.training.registry.jobs.matcher import newest_unseen
@@ -18,7 +18,7 @@ from omopmap.training.sources import Split, invented_sources, split_of
 LEAST_GAIN = 0.005
 LARGE_LOSS = 0.05
 """Both in quality: the mean of `hit_at_1` and `f1`."""
-PRECISION_BARS = {"auto_precision": 0.9, "nothing_precision": 0.95}
+PRECISION_BARS = {"auto_precision": AUTO_PRECISION, "nothing_precision": NOTHING_PRECISION}
 
 Ratios = Mapping[str, Mapping[str, Ratio]]
 """Each source's measures."""
