@@ -114,7 +114,7 @@ def plot(results, file):
         axes.plot(counts, [result["measures"][at] for result in curve], "o-", label=label)
     axes.set(xlabel="Invented sources trained on", ylabel="Mean of real validation sources")
     axes.grid(alpha=0.3)
-    axes.legend()
+    axes.legend(loc="center right", bbox_to_anchor=(1, 0.33))
     figure.savefig(file, dpi=110)
 
 

@@ -77,14 +77,21 @@ def test_a_faulty_input_leaves_no_output(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("is_known", [False, True])
-def test_an_input_is_never_overwritten(tmp_path, is_known):
-    source = ROOT / "examples" / "mapping.csv" if is_known else EXAMPLE
-    own = shutil.copy(source, tmp_path / "mapping.csv")
-    done = omopmap(
-        "suggest", *([EXAMPLE, "--known", own] if is_known else [own]), "--out", tmp_path
-    )
-    assert (done.returncode, own.read_bytes()) == (2, source.read_bytes())
+def test_a_dictionary_is_never_overwritten(tmp_path):
+    own = shutil.copy(EXAMPLE, tmp_path / "queue.csv")
+    done = omopmap("suggest", own, "--out", tmp_path)
+    assert (done.returncode, own.read_bytes()) == (2, EXAMPLE.read_bytes())
+
+
+def test_a_mapping_that_was_edited_in_place_is_learnt_from_and_kept(tmp_path):
+    mapping = tmp_path / "mapping.csv"
+    omopmap("suggest", EXAMPLE, "--out", tmp_path)
+    edited = mapping.read_bytes().replace(b",proposed,", b",reviewed,", 1)
+    mapping.write_bytes(edited)
+    omopmap("suggest", EXAMPLE, "--known", mapping, "--out", tmp_path)
+    assert [row["status"] for row in rows(mapping)].count("reviewed") == 1
+    omopmap("suggest", EXAMPLE, "--out", tmp_path)
+    assert [file.read_bytes() for file in tmp_path.glob("mapping-*")] == [edited]
 
 
 def test_an_air_gapped_machine_needs_only_the_encoder_folder(tmp_path):

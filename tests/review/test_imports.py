@@ -37,6 +37,11 @@ def test_a_guess_is_imported_as_a_proposal_even_where_the_matcher_was_sure(desk)
     assert [c.field for c in card.candidates if c.selected] == [desk.field(field)]
 
 
+def test_a_rejected_or_disputed_row_is_not_offered_as_a_proposal(desk):
+    take(desk, pair(BORN, GENDER, Status.DISPUTED))
+    assert desk.mapped(BORN) == {YEAR: "proposed"}
+
+
 def test_a_column_with_one_unfinished_arrow_stays_open(desk):
     take(desk, pair(BORN, YEAR), pair(BORN, GENDER, Status.PROPOSED))
     assert desk.mapped(BORN) == {YEAR: "reviewed", GENDER: "proposed"}

@@ -57,8 +57,9 @@ def test_a_damaged_grid_is_noticed_and_the_remedy_named(tmp_path):
     content[90] ^= 0xFF
     path.write_bytes(content)
     assert not has_scores(review.workspace, review.source)
-    with pytest.raises(StoreError, match="omopmap run clinic"):
+    with pytest.raises(OmopmapError, match="omopmap run clinic") as raised:
         load_scores(review.workspace, review.source, review.ledger.items.version)
+    assert not isinstance(raised.value, StoreError)  # That would stop a batch's other sources.
 
 
 def test_files_can_be_in_a_store_that_fsspec_reaches(tmp_path):

@@ -27,7 +27,8 @@ class TableAttention(nn.Module):
     def forward(self, rows: Tensor, group: Tensor) -> Tensor:
         heads = self.project(rows).reshape(-1, 3, _HEADS, self.head_width).permute(1, 2, 0, 3)
         together = group[:, None] == group[None, :]
-        seen = fn.scaled_dot_product_attention(*heads[:, None].unbind(), attn_mask=together)
+        query, key, value = heads[:, None].unbind()
+        seen = fn.scaled_dot_product_attention(query, key, value, attn_mask=together)
         rows = rows + self.dropout(self.merge(seen[0].transpose(0, 1).flatten(1)))
         result: Tensor = rows + self.dropout(self.narrow(self.widen(rows)))
         return result

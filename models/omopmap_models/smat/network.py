@@ -77,7 +77,7 @@ class Smat(nn.Module):
 
     def grid(self, columns: Tensor, fields: Tensor) -> Tensor:
         """(columns, fields): every pair's logit."""
-        terms = []
+        terms: list[Tensor] = []
         if self.config.contextual:
             terms.append(self.pair_similarity(columns[:, : self.cut], fields[:, : self.cut]))
         if self.config.units:

@@ -1,6 +1,7 @@
 """`omopmap suggest`."""
 
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,18 @@ from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 from omopmap.files import write_atomically
 from omopmap.schema.mapping import Kind, Status
+
+
+def _edited_mapping(out: Path) -> dict[Path, bytes]:
+    """A copy to keep of `mapping.csv`, if it was saved after the report that a run writes last."""
+    mapping, report = out / "mapping.csv", out / "report.html"
+    if not mapping.exists():
+        return {}
+    saved = mapping.stat().st_mtime
+    if report.exists() and saved <= report.stat().st_mtime:
+        return {}
+    stamp = datetime.fromtimestamp(saved).strftime("%Y%m%d-%H%M%S-%f")
+    return {out / f"mapping-{stamp}.csv": mapping.read_bytes()}
 
 
 def suggest(
@@ -42,10 +55,11 @@ def suggest(
 
     name = Path(reading.origins[0].name).stem
     outputs = {out / file: content for file, content in render_outputs(name, result, top).items()}
-    inputs = {Path(file).resolve() for file in (*files, known) if file}
+    inputs = {Path(file).resolve() for file in files}
     if clash := next((path for path in outputs if path.resolve() in inputs), None):
         raise OmopmapError(f"{clash} is an input, and would be overwritten. Choose another --out.")
-    write_atomically(outputs)
+    kept = _edited_mapping(out)
+    write_atomically(kept | outputs)
 
     say(*reading.notes, err=True)
     if guesses := sum(pair.status is not Status.REVIEWED for pair in answers):
@@ -56,5 +70,6 @@ def suggest(
         f"{len(result.known.columns):,} known, {counts[Status.AUTO, True]:,} settled as mapping "
         f"to nothing, {len(result.queue):,} to review.",
         f"Pairs: {counts[Status.AUTO, False]:,} auto, {counts[Status.PROPOSED, False]:,} proposed.",
+        *(f"Kept the edited mapping that was there as {path}" for path in kept),
         *(f"Wrote {path}" for path in outputs),
     )

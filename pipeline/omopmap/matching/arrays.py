@@ -24,12 +24,12 @@ def one_hot(group: str, names: Iterable[str], values: Ints) -> Features:
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+    return np.asarray(1 / (1 + np.exp(-np.clip(logits, -30, 30))))
 
 
 def logit(probability: Floats) -> Floats:
     clipped = np.clip(probability, 1e-12, 1 - 1e-6)
-    return np.log(clipped / (1 - clipped))
+    return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 def log_softmax(logits: Floats) -> Floats:

@@ -32,7 +32,7 @@ def import_pairs(
     """Record `pairs` as decisions that are marked as imported, and are no one's history.
 
     A column is settled only where all its pairs are `reviewed`. Otherwise it stays open, with its
-    `reviewed` pairs as such and the others as proposals.
+    `reviewed` pairs as such and its guesses as proposals. What was disputed or rejected is left out.
     """
     ledger, now = load_ledger(workspace, source, version), datetime.now(UTC)
     grouped = defaultdict(list)
@@ -44,7 +44,9 @@ def import_pairs(
     made, unchanged, kept = [], 0, 0
     for item, rows in grouped.items():
         verb = Verb.ANSWER if all(row.status is Status.REVIEWED for row in rows) else Verb.PROPOSE
-        targets = tuple(_target(row, verb) for row in rows)
+        targets = tuple(_target(row, verb) for row in rows if row.status is not Status.DISPUTED)
+        if not targets:
+            continue
         verdict = ledger.verdict(*item)
         if any(verb is Verb.PROPOSE or a.origin is not Origin.IMPORT for a in verdict.answers):
             kept += 1

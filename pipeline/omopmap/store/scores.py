@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from omopmap.errors import OmopmapError
 from omopmap.matching.scores import Scores, Thresholds
 from omopmap.store import parquet
 from omopmap.store.database import StoreError
@@ -46,7 +47,7 @@ def load_scores(workspace: Workspace, source: Source, version: Version) -> Score
         try:
             table, about = parquet.read(workspace.files, path)
         except StoreError as error:
-            raise StoreError(
+            raise OmopmapError(
                 f"The scores of {source.name} cannot be read; `omopmap run {source.name}` makes "
                 f"them again. {error}"
             ) from error

@@ -104,7 +104,7 @@ def cdm_as_source() -> LabelledSource:
         for t in cdm.tables
     )
     answers = {field.key: frozenset([field.key]) for field in cdm.fields}
-    return LabelledSource("cdm", "cdm", Dictionary(tables), answers)
+    return LabelledSource("cdm", "cdm", Dictionary(tables), answers, invented=True)
 
 
 def corpus_sources(folder: Path) -> list[LabelledSource]:

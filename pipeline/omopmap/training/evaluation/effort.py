@@ -27,7 +27,7 @@ def answers(
     order: Callable[[LiveScores, Known], list[int]] = queue,
 ) -> Iterator[tuple[LiveScores, Known]]:
     """The re-ranked scores before any answer, and after each, until no labelled column is open."""
-    labelled = (labels >= 0).any(axis=1)
+    labelled = labels.max(axis=1) >= 0
     known = Known()
     while True:
         live = learn(scores, known)

@@ -42,7 +42,9 @@ class Case:
     def weight(self) -> Floats:
         """(columns, 1). Neither a numbered family nor a large source outweighs the others."""
         size = min(1, (150 / float(self.layout.voice.sum())) ** 0.5)
-        return self.layout.voice * size * (_INVENTED_WEIGHT if self.source.invented else 1)
+        return self.layout.voice * np.float32(
+            size * (_INVENTED_WEIGHT if self.source.invented else 1)
+        )
 
     def pairs(self) -> Sample:
         labels = np.take_along_axis(self.labels, self.layout.shortlist, axis=1)

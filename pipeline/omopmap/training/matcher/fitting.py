@@ -68,7 +68,7 @@ def _learn(state: State, step: Step, cdm: Cdm, recipe: Recipe) -> Tensor:
         vectors = network.encode(step.texts + cdm_texts(cdm)[turn])
         rows, targets = vectors[: len(group)], state.targets.clone()
         targets[turn] = vectors[len(group) :]
-        outputs = network(rows, group, *targets.split([len(cdm.fields), len(cdm.tables)]))
+        outputs = network(rows, group, *targets.tensor_split([len(cdm.fields)]))
     loss = _loss(outputs, step, cdm, recipe)
 
     state.optimiser.zero_grad()

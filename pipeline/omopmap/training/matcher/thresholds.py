@@ -74,7 +74,7 @@ class _Open:
         return self.probability, self.true, np.broadcast_to(self.weight[:, None], self.true.shape)
 
     def nothing(self) -> Claims:
-        return self.none, ~self.true.any(axis=1), self.weight
+        return self.none, self.true.sum(axis=1) == 0, self.weight
 
     def whole_answers(self, auto: float) -> Claims:
         right = ((self.probability >= auto) == self.true).all(axis=1)
