@@ -12,6 +12,7 @@ from omopmap.exports.outputs import render_outputs
 from omopmap.exports.pages.diagram import MOST_SOURCES, diagram
 from omopmap.exports.wording import percent
 from omopmap.matching.known import Known
+from omopmap.matching.live import rerank
 from omopmap.matching.suggestion import Suggestion
 from omopmap.schema.mapping import Status
 from tests.exports.mappings import AWKWARD, CDM, awkward, example, exported, pair
@@ -27,7 +28,8 @@ MAPPING = [
 
 def outputs(dictionary=None, mapping=MAPPING, name="clinic", **options):
     scores = Believer().score(dictionary or dictionary_of(born="When they were born"), CDM)
-    return render_outputs(name, Suggestion(scores, Known(), mapping, [2, 1]), **options)
+    live = rerank(scores, Known())
+    return render_outputs(name, Suggestion(live, Known(), mapping, [2, 1]), **options)
 
 
 def rows(content):

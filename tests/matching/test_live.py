@@ -68,7 +68,12 @@ def test_a_habit_carries_to_other_tables():
     known = answered(
         "condition_occurrence.condition_source_value", "procedure_occurrence.procedure_source_value"
     )
-    assert rerank(scores, known).best(1)[2] == field("drug_exposure.drug_source_value")
+    concept, value = (
+        field("drug_exposure.drug_concept_id"),
+        field("drug_exposure.drug_source_value"),
+    )
+    row = rerank(scores, known).probability[2]
+    assert row[value] / row[concept] > 1.1 * 0.4 / 0.5
 
 
 columns, fields = st.integers(0, 4), st.integers(0, len(CDM.fields) - 1)

@@ -67,7 +67,7 @@ def _column_pairs(review: Review) -> list[list[Pair]]:
     model, scored_at = f"model {review.scores.model}", review.source.scored_at
     for pair in boost_recall(review.live, ledger.known):
         i = dictionary.index[pair.source]
-        if pair.status is Status.AUTO and i not in ledger.held:
+        if pair.status is Status.AUTO and i not in review.held:
             pairs[i].append(replace(pair, decided_by=model, decided_at=scored_at))
         else:
             pairs[i].append(replace(pair, status=Status.PROPOSED))

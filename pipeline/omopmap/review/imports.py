@@ -32,7 +32,7 @@ def import_pairs(
     """Record `pairs` as decisions that are marked as imported, and are no one's history.
 
     A column is settled only where all its pairs are `reviewed`. Otherwise it stays open, with its
-    `reviewed` pairs as such and its guesses as proposals. What was disputed or rejected is left out.
+    `reviewed` pairs as such and its guesses as proposals. Disputed or rejected rows are left out.
     """
     ledger, now = load_ledger(workspace, source, version), datetime.now(UTC)
     grouped = defaultdict(list)

@@ -57,11 +57,22 @@ class Review:
         return rerank(self.scores, self.ledger.known)
 
     @cached_property
+    def held(self) -> frozenset[int]:
+        """The open columns that the matcher may not settle.
+
+        They include those left out of their family's answer, which the matcher would give them too.
+        """
+        ledger, members = self.ledger, self.families.members
+        answered = {members(i)[0] for i in ledger.known.columns}
+        left_out = {i for first in answered for i in members(first)} - ledger.known.columns.keys()
+        return ledger.held | (left_out - ledger.disputed)
+
+    @cached_property
     def queue(self) -> list[int]:
         """The open columns, the most useful first. Disputed ones are not among them."""
         ledger = self.ledger
         ranked = [i for i in queue(self.live, ledger.known) if i not in ledger.disputed]
-        return ranked + sorted(ledger.held.difference(ranked))
+        return ranked + sorted(self.held.difference(ranked))
 
     def unanswered(self, columns: Iterable[int]) -> tuple[LiveScores, Known]:
         """The live scores, and what they know, as they would be with `columns` still open."""

@@ -73,6 +73,6 @@ def test_a_new_champion_rescores_and_alters_no_decision_or_release(workspace, tm
     omopmap("promote", spoiled(tmp_path / "model"), "--force")
     omopmap("run", desk.name)
     assert desk.draft.model == Matcher(tmp_path / "model").version
-    assert not desk.mapped("patient.sex")
+    assert not any(pair.target_column for pair in desk.pairs("patient.sex"))
     assert desk.mapped("patient.born") == {YEAR: "reviewed"}
     assert load_release(workspace, get_source(workspace, desk.name)) == release
