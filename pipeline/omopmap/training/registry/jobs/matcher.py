@@ -12,7 +12,7 @@ from omopmap.store.workspace import Workspace
 from omopmap.training.matcher.lessons import lessons_of
 from omopmap.training.matcher.recipe import Recipe
 from omopmap.training.registry.jobs.job import Job, digest
-from omopmap.training.sources import Split, all_sources, split_of
+from omopmap.training.sources import Split, cdm_as_source, invented_sources, split_of
 
 LEAST_MAPPED = 20
 """A signed source with fewer mapped columns is too small to tell two models apart."""
@@ -54,7 +54,9 @@ def matcher_job(workspace: Workspace, champion: Path) -> Job | None:
     if not any(map(_teaches, real)):
         return None
     held = hold_out(real, signed, start.families)
-    used = [source for source in (*all_sources(None), *real) if source not in held]
+    used = [
+        source for source in (*invented_sources(), cdm_as_source(), *real) if source not in held
+    ]
     settings = workspace.settings
     steps, rows, rate = settings.training_steps, settings.training_rows, settings.training_rate
     recipe = Recipe(start.model.config, steps=steps, rows=rows, rate=rate, with_test=True)
