@@ -17,6 +17,7 @@ import numpy as np
 from omopmap.exports.formats import FORMATS, export
 from omopmap.exports.outputs import render_outputs
 from omopmap.matching.known import Known
+from omopmap.matching.live import rerank
 from omopmap.matching.roles import ROLES
 from omopmap.matching.scores import Floats, Scores, Thresholds
 from omopmap.matching.suggestion import Suggestion
@@ -60,7 +61,7 @@ def repeated(copies: int) -> Suggestion:
         roles=random(count, len(ROLES)),
         vectors=random(count, 8),
     )
-    return Suggestion(scores, Known(), pairs, range(count))
+    return Suggestion(rerank(scores, Known()), Known(), pairs, range(count))
 
 
 def report_of(suggestion: Suggestion) -> bytes:

@@ -86,7 +86,7 @@ def structured(cases, without=()):
 
 def run(name, variant, sources):
     taught = [source for source in sources if split_of(source) is Split.TRAIN]
-    invented = [source for source in taught if source.invented]
+    invented = [source for source in taught if source.invented and source.name != "cdm"]
     Random(0).shuffle(invented)
     invented = invented[: variant.invented]
     real = [source for source in taught if variant.real and not source.invented]
