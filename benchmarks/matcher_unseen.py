@@ -21,8 +21,15 @@ from omopmap.readers.dictionary import read_dictionary
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.names import key
 from omopmap.training.evaluation.effort import answers
-from omopmap.training.evaluation.measures import f1, hit_at, in_mapping, reliability
-from omopmap.training.labels import pair_labels
+from omopmap.training.evaluation.measures import (
+    Ratio,
+    f1,
+    hit_at,
+    in_mapping,
+    precision_and_coverage,
+    reliability,
+)
+from omopmap.training.labels import nothing_labels, pair_labels
 from omopmap.training.sources import choose, corpus_sources
 
 GOAL = 0.9
@@ -51,6 +58,23 @@ def plot_reliability(grids, file):
         axes.annotate(f"{n:.0f}", (x, y), xytext=(5, -11), textcoords="offset points", size=8)
     axes.set(xlabel="Probability (with each bin's pairs)", ylabel="Share that is right")
     figure.savefig(file, dpi=110)
+
+
+def settled_in_review(grids):
+    """What was ever settled unasked while its column was open, as the queue is worked through."""
+    pairs, nothing = [], []
+    for scores, labels in grids:
+        auto, none = np.zeros(labels.shape, bool), np.zeros((len(labels), 1), bool)
+        for live, known in answers(scores, labels):
+            unanswered = ~np.isin(range(len(labels)), list(known.columns))[:, None]
+            auto |= unanswered & (live.probability >= live.thresholds.auto)
+            none |= unanswered & (live.nothing[:, None] >= live.thresholds.nothing)
+        pairs.append(precision_and_coverage(auto, labels))
+        nothing.append(precision_and_coverage(none, nothing_labels(labels)[:, None]))
+    for name, measures in (("auto pairs", pairs), ("maps to nothing", nothing)):
+        precision, coverage = map(Ratio.pooled, zip(*measures, strict=True))
+        right, made = precision.above.sum(), precision.below.sum()
+        print(f"In review, {name}: {right:.0f} of {made:.0f} right, coverage {coverage.value:.2f}")
 
 
 def without_learning(scores, known):
@@ -102,6 +126,7 @@ def main(model, data, out):
     grids = [(matcher.score(s.dictionary, cdm), pair_labels(s, cdm)) for s in sources]
     print("Sources:", *(source.name for source in sources))
     plot_reliability(grids, out / "reliability.png")
+    settled_in_review(grids)
     plot_effort(grids, out / "effort.png")
 
 

@@ -19,8 +19,7 @@ def train(
     seed: int = 0,
 ) -> None:
     """Train and calibrate a matcher. Run it again to go on after an interruption."""
-    import hashlib
-
+    from omopmap.hashing import digest
     from omopmap.matching.matcher import Matcher
     from omopmap.training.matcher import train as training
     from omopmap.training.matcher.recipe import Recipe
@@ -28,8 +27,8 @@ def train(
 
     sources = all_sources(data)
     recipe = Recipe(steps=steps or Recipe().steps, with_test=with_test, seed=seed)
-    job = repr((recipe, [source.dictionary.digest for source in sources]))
-    checkpoint = out / f"checkpoint-{hashlib.sha256(job.encode()).hexdigest()[:12]}.safetensors"
+    job = digest(recipe, [source.digest for source in sources])
+    checkpoint = out / f"checkpoint-{job}.safetensors"
     training.train(sources, out, recipe, checkpoint=checkpoint)
     checkpoint.unlink(missing_ok=True)
     matcher = Matcher(out)

@@ -1,12 +1,12 @@
 """The matcher: a dictionary and a CDM in, calibrated scores out."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from omopmap.files import write_atomically
+from omopmap.hashing import digest
 from omopmap.matching.cache import CachedEngine, cache_folder, damaged_cache
 from omopmap.matching.evidence import gather_evidence
 from omopmap.matching.model import BUNDLED, WEIGHTS, Model
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
 
 _GRAPHS = 1
 """Raise this when the network's code changes what the same weights give."""
-
-
-def _digest(*records: object) -> str:
-    return hashlib.sha256(repr(records).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ class Matcher:
     @cached_property
     def version(self) -> str:
         """A short hash of the whole model."""
-        return _digest(self.model)
+        return digest(self.model)
 
     @property
     def families(self) -> frozenset[str]:
@@ -75,7 +71,7 @@ class Matcher:
         from omopmap_models.smat.onnx_engine import OnnxEngine
 
         config = self.model.config
-        cache = cache_folder() / _digest(_GRAPHS, config, self.model.weights_sha256)
+        cache = cache_folder() / digest(_GRAPHS, config, self.model.weights_sha256)
         files = tokenizer, *graphs = [
             cache / n for n in ("tokenizer.json", "encode.onnx", "score.onnx")
         ]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from omopmap.hashing import digest
 from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.names import Key
 
@@ -21,3 +22,9 @@ class LabelledSource:
     complete: bool = True
     """False where the dictionary lists mapped columns only."""
     invented: bool = False
+
+    @property
+    def digest(self) -> str:
+        """It changes when there is something else to learn from the source."""
+        answers = sorted((column, sorted(fields)) for column, fields in self.answers.items())
+        return digest(self.family, self.dictionary.digest, answers)

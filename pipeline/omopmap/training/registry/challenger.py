@@ -6,10 +6,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from omopmap.hashing import digest
 from omopmap.store.workspace import Workspace
 from omopmap.training.registry.champion import folder_of, resolve
 from omopmap.training.registry.jobs.calibrator import calibrator_job
-from omopmap.training.registry.jobs.job import Job, digest
+from omopmap.training.registry.jobs.job import Job
 from omopmap.training.registry.jobs.matcher import matcher_job
 from omopmap.training.registry.kinds import Kind
 from omopmap.training.registry.runs import running

@@ -1,6 +1,5 @@
 """One model's numbered versions and aliases, in MLflow's registry."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 
 from omopmap.errors import OmopmapError
 from omopmap.files import write_atomically
+from omopmap.hashing import digest
 from omopmap.matching.cache import cache_folder
 from omopmap.store.workspace import Workspace
 from omopmap.training.registry.connection import connected
@@ -146,8 +146,7 @@ class Registry:
 
     def folder(self, version: Version) -> Path:
         """A checked copy in this machine's cache, fetched again if it is damaged."""
-        key = hashlib.sha256(f"{version.run} {version.location}".encode()).hexdigest()[:16]
-        copy = cache_folder() / "models" / key
+        copy = cache_folder() / "models" / digest(version.run, version.location)
         with suppress(OmopmapError):
             self.kind.digest(copy)
             return copy

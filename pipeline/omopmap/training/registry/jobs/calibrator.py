@@ -6,10 +6,11 @@ from math import floor, log
 from pathlib import Path
 
 from omopmap.files import write_atomically
+from omopmap.hashing import digest
 from omopmap.review.calibration import SETTINGS
 from omopmap.review.lessons import adjudicated_histories
 from omopmap.store.workspace import Workspace
-from omopmap.training.registry.jobs.job import Job, digest
+from omopmap.training.registry.jobs.job import Job
 from omopmap.training.stewards.histories import LabelledHistory
 
 GROWTH = 1.25

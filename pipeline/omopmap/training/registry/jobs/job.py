@@ -1,6 +1,5 @@
 """A training that is ready to run."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +20,3 @@ class Job:
     data: Sequence[Mapping[str, object]]
     """Each source or history: what it is used for, its size and its hash."""
     fit: Fit
-
-
-def digest(*records: object) -> str:
-    return hashlib.sha256(repr(records).encode()).hexdigest()[:16]

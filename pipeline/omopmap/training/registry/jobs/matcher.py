@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
+from omopmap.hashing import digest
 from omopmap.matching.matcher import Matcher
 from omopmap.review.lessons import released_sources
 from omopmap.schema.catalogue import load_cdm
@@ -11,7 +12,7 @@ from omopmap.store.ingested import list_labelled
 from omopmap.store.workspace import Workspace
 from omopmap.training.matcher.lessons import lessons_of
 from omopmap.training.matcher.recipe import Recipe
-from omopmap.training.registry.jobs.job import Job, digest
+from omopmap.training.registry.jobs.job import Job
 from omopmap.training.sources import Split, cdm_as_source, invented_sources, split_of
 
 LEAST_MAPPED = 20
@@ -68,7 +69,7 @@ def matcher_job(workspace: Workspace, champion: Path) -> Job | None:
         train(mix(used), out, recipe, start=start, checkpoint=checkpoint, report=report)
 
     return Job(
-        digest(list(map(_hash, real)), parameters),
+        digest([source.digest for source in real], parameters),
         {**parameters, "encoder": recipe.config.encoder.name},
         [_entry(s, "gate") for s in held] + [_entry(s, _use(s)) for s in used],
         fit,
@@ -92,10 +93,5 @@ def _use(source: LabelledSource) -> str:
     return "train" if _teaches(source) else split_of(source).value
 
 
-def _hash(source: LabelledSource) -> str:
-    answers = sorted((column, sorted(fields)) for column, fields in source.answers.items())
-    return digest(source.family, source.dictionary.digest, answers)
-
-
 def _entry(source: LabelledSource, use: str) -> dict[str, object]:
-    return {"source": source.name, "use": use, "labels": len(source.answers), "hash": _hash(source)}
+    return {"source": source.name, "use": use, "labels": len(source.answers), "hash": source.digest}
