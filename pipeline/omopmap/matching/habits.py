@@ -66,7 +66,7 @@ class _Shared:
 
 class Habits:
     def __init__(self, scores: Scores, known: Known) -> None:
-        self._scores, self._prior = scores, (prior := prior_of(scores))
+        self._scores, self.prior = scores, (prior := prior_of(scores))
         self._answered = answered = np.fromiter(known.columns, np.intp)
         self._chosen = chosen = np.zeros((len(answered), len(prior.target)), np.float32)
         cells = [(row, j) for row, fields in enumerate(known.columns.values()) for j in fields]
@@ -90,11 +90,11 @@ class Habits:
     def _by_table(self, answers: Floats) -> Floats:
         """Sums in which a numbered family counts once."""
         tables = len(self._scores.dictionary.tables)
-        return reduce_rows(np.add, answers * self._voice, self._prior.table[self._answered], tables)
+        return reduce_rows(np.add, answers * self._voice, self.prior.table[self._answered], tables)
 
     def table_features(self) -> Features:
         """(source tables, fields)"""
-        prior, scores, answered = self._prior, self._scores, self._answered
+        prior, scores, answered = self.prior, self._scores, self._answered
         chosen, expected = (
             self._by_table(self._chosen),
             self._by_table(scores.probability[answered]),
@@ -121,7 +121,7 @@ class Habits:
 
     def column_features(self, rows: Ints) -> Features:
         """(rows, fields)"""
-        prior = self._prior
+        prior = self.prior
         fed, lift = self._fed_fields[prior.table[rows]], prior.lift[rows]
         yield "fit: in fed table", fed * lift
         yield "fit: in used table", self._used_fields * lift
@@ -143,7 +143,7 @@ class Habits:
 
     def precedent(self, column: int, field: int) -> int | None:
         """A settled column of the same family or name that went to this field or one like it."""
-        prior = self._prior
+        prior = self.prior
         family, name = self._family.row[column], self._name.row[column]
         if self._family_chosen[family, field]:
             fellows = prior.stem[self._answered] == prior.stem[column]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from omopmap.matching.arrays import Weights, logit, sigmoid, weigh
-from omopmap.matching.habits import Habits, prior_of
+from omopmap.matching.habits import Habits
 from omopmap.matching.known import Known
 from omopmap.matching.scores import Floats, Scores, Thresholds
 
@@ -24,12 +24,11 @@ _RULED_OUT = 0.01
 class LiveScores(Scores):
     """Scores given what is known. Settled pairs have probability 0 or 1."""
 
-    prior: Scores
     habits: Habits
 
 
 def _learn(scores: Scores, habits: Habits, known: Known, weights: Weights) -> tuple[Floats, Floats]:
-    prior = prior_of(scores)
+    prior = habits.prior
     probability = np.zeros_like(scores.probability)
     by_table = weigh(habits.table_features(), weights)
     unsettled = np.setdiff1d(np.arange(len(probability)), list(known.columns))
@@ -52,7 +51,8 @@ def _raised(thresholds: Thresholds, probability: Floats, known: Known) -> Thresh
 
 def rerank(scores: Scores, known: Known, weights: Weights = _WEIGHTS) -> LiveScores:
     """The matcher's own `scores`, given `known`."""
-    habits, prior = Habits(scores, known), prior_of(scores)
+    habits = Habits(scores, known)
+    prior = habits.prior
     if habits.fed.any() or known.columns:
         probability, nothing = _learn(scores, habits, known, weights)
     else:
@@ -81,6 +81,5 @@ def rerank(scores: Scores, known: Known, weights: Weights = _WEIGHTS) -> LiveSco
         feeds,
         scores.roles,
         scores.vectors,
-        prior=scores,
         habits=habits,
     )

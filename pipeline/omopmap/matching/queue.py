@@ -3,7 +3,6 @@
 import numpy as np
 
 from omopmap.matching.arrays import Ints
-from omopmap.matching.habits import prior_of
 from omopmap.matching.known import Known
 from omopmap.matching.live import LiveScores
 from omopmap.matching.routing import settled_unasked
@@ -24,7 +23,7 @@ def queue(scores: LiveScores, known: Known) -> list[int]:
 
     The first answer in a numbered family, or on a name that recurs, also fixes errors of the rest.
     """
-    prior, probability = prior_of(scores.prior), scores.probability
+    prior, probability = scores.habits.prior, scores.probability
     unsettled = ~settled_unasked(scores)
     unsettled[list(known.columns)] = False
     wrong = np.where(probability >= scores.thresholds.proposed, 1 - probability, probability)
