@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from omopmap.cli.options import DataOption, ModelOption, load_matcher
-from omopmap.files import write_atomically
+from omopmap.cli.saving import ForceOption, data_inputs, model_inputs
+from omopmap.service.output import Output
 from omopmap.training.paper.variants import Source, Variant
 
 
@@ -30,6 +31,7 @@ def reproduce(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="GloVe-300 as text; else roberta-base."),
     ] = None,
+    force: ForceOption = False,
 ) -> None:
     """Run SMAT as published, its four ablations and our best on OMAP's random split.
 
@@ -38,13 +40,16 @@ def reproduce(
     from omopmap.training.paper.experiment import Experiment
 
     assert data is not None  # The option is required.
+    inputs = [*data_inputs(data), *model_inputs(model), *filter(None, [glove])]
+    output = Output(out.parent, inputs, force)
+    output.check(out.name)
     experiment = Experiment(data, load_matcher(model), glove)
     sources = [s for s in Source if not source or s in source]
     variants = [v for v in Variant if not variant or v in variant]
     lines, f1 = "", defaultdict(list)
     for trial in experiment.run(sources, variants, seed or range(5)):
         lines += json.dumps(asdict(trial)) + "\n"
-        write_atomically({out: lines.encode()})
+        output.write({out.name: lines.encode()})
         f1[trial.source, trial.variant].append(100 * trial.f1)
         typer.echo(f"{trial.source}, {trial.variant}, split {trial.seed}: {trial.f1:.1%}", err=True)
 

@@ -1,12 +1,15 @@
 """`omopmap train`."""
 
+import shutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from omopmap.cli.options import DataOption
+from omopmap.cli.saving import ForceOption, data_inputs
 from omopmap.cli.terminal import say
+from omopmap.service.output import Output
 
 
 def train(
@@ -17,8 +20,14 @@ def train(
     ] = False,
     steps: Annotated[int | None, typer.Option(min=1, help="Instead of the recipe's.")] = None,
     seed: int = 0,
+    force: ForceOption = False,
 ) -> None:
     """Train and calibrate a matcher. Run it again to go on after an interruption."""
+    from omopmap.matching.model import RECORD, WEIGHTS
+
+    output = Output(out, data_inputs(data), force)
+    output.check(WEIGHTS, RECORD)
+
     from omopmap.hashing import digest
     from omopmap.matching.matcher import Matcher
     from omopmap.training.matcher import train as training
@@ -29,7 +38,10 @@ def train(
     recipe = Recipe(steps=steps or Recipe().steps, with_test=with_test, seed=seed)
     job = digest(recipe, [source.digest for source in sources])
     checkpoint = out / f"checkpoint-{job}.safetensors"
-    training.train(sources, out, recipe, checkpoint=checkpoint)
+    unfinished = out / ".unfinished"
+    training.train(sources, unfinished, recipe, checkpoint=checkpoint)
+    output.write({file.name: file.read_bytes() for file in unfinished.iterdir()})
+    shutil.rmtree(unfinished)
     checkpoint.unlink(missing_ok=True)
     matcher = Matcher(out)
     say(

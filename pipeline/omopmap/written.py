@@ -1,0 +1,53 @@
+"""The record, kept beside outputs, that tells omopmap's own files from edited or foreign ones.
+
+It goes by content, so it holds after the folder is copied, cloned or unzipped.
+"""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Self
+
+RECORD = ".omopmap-written.json"
+
+
+@dataclass(frozen=True)
+class Written:
+    hashes: Mapping[str, Collection[str]]
+    """By path within the folder: the SHA-256 of the newest content, then of the one before."""
+
+    @classmethod
+    def parse(cls, record: bytes | None) -> Self:
+        """A missing or damaged record vouches for nothing."""
+        try:
+            return cls({name: tuple(own) for name, own in json.loads(record or b"{}").items()})
+        except (ValueError, TypeError, AttributeError):
+            return cls({})
+
+    def unchanged(self, name: str, content: bytes) -> bool:
+        """Whether omopmap wrote `content` under that name."""
+        return _sha256(content) in self.hashes.get(name, ())
+
+    def updated(self, old: Mapping[str, bytes], new: Mapping[str, bytes]) -> bytes:
+        """The record to write just before `new` replaces `old`.
+
+        It still vouches for our own old files, since a kill may leave some of them in place.
+        """
+        hashes = dict(self.hashes)
+        for name, content in new.items():
+            own = [old[name]] if name in old and self.unchanged(name, old[name]) else []
+            hashes[name] = list(dict.fromkeys(map(_sha256, [content, *own])))
+        return (json.dumps(hashes, indent=1, sort_keys=True) + "\n").encode()
+
+
+def copy_name(name: str) -> str:
+    """The name under which an edited file is kept: its own, with the time added."""
+    path = PurePosixPath(name)
+    return str(path.with_stem(f"{path.stem}-{datetime.now():%Y%m%d-%H%M%S-%f}"))
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
