@@ -2,12 +2,15 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
+
+from omopmap_models.telemetry import OPT_OUTS
 
 DOCKER = Path(__file__).parent.parent / "docker"
 
@@ -46,6 +49,11 @@ def test_every_server_has_a_health_check_and_none_is_root(services):
     others = {name: s.get("user") for name, s in services.items() if s["image"] != "omopmap"}
     assert others == {"postgres": "postgres", "redis": "redis"}
     assert "\nUSER omopmap\n" in (DOCKER / "Dockerfile").read_text()
+
+
+def test_the_image_turns_telemetry_off_also_for_servers_that_import_no_omopmap():
+    words = shlex.split((DOCKER / "Dockerfile").read_text(), comments=True)
+    assert {f"{name}={value}" for name, value in OPT_OUTS.items()} <= set(words)
 
 
 def test_compose_needs_every_secret(config):

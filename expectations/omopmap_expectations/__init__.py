@@ -1,1 +1,5 @@
 """Great Expectations suites: frames in, findings out."""
+
+import os
+
+os.environ["GX_ANALYTICS_ENABLED"] = "false"

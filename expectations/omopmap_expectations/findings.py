@@ -1,6 +1,5 @@
 """Running a suite on a frame."""
 
-import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +7,6 @@ from typing import Any
 
 import great_expectations as gx
 from great_expectations.data_context.types import base
-
-os.environ["GX_ANALYTICS_ENABLED"] = "false"
 
 # Great Expectations keeps its current context in a global.
 _one_at_a_time = threading.Lock()

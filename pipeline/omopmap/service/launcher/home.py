@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from omopmap.errors import OmopmapError
 from omopmap.service.launcher.processes import Children
 from omopmap.settings import Settings
+from omopmap_models.telemetry import OPT_OUTS
 
 LOOPBACK = "127.0.0.1"
 
@@ -30,7 +31,7 @@ _TUNING = {
 
 @contextmanager
 def airflow_home(settings: Settings, name: str, variables: Mapping[str, str]) -> Iterator[Children]:
-    """Children that run in the home `name`, which is migrated and no other process is using."""
+    """Lock and migrate the Airflow home `name`, and give a way to start processes in it."""
     home = settings.home / "airflow" / name
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
@@ -50,12 +51,13 @@ def airflow_home(settings: Settings, name: str, variables: Mapping[str, str]) ->
 
 
 def environment(settings: Settings, home: Path) -> dict[str, str]:
-    """The user's variables, but for those that could point at an Airflow of their own."""
+    """The user's variables, except those that could point at another Airflow of theirs."""
     unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     database = quote(str(home / "airflow.db"))
     return {
         **_TUNING,
         **os.environ,
+        **OPT_OUTS,  # MLflow's server imports nothing of omopmap.
         "no_proxy": ",".join(filter(None, [unproxied, LOOPBACK])),
         "OMOPMAP_HOME": str(settings.home),
         "OMOPMAP_INBOX": str(settings.inbox),
@@ -67,8 +69,4 @@ def environment(settings: Settings, home: Path) -> dict[str, str]:
         "AIRFLOW__CORE__DAGS_FOLDER": str(files("omopmap_dags")),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
-        "DO_NOT_TRACK": "1",
-        "GX_ANALYTICS_ENABLED": "false",
-        "HF_HUB_DISABLE_TELEMETRY": "1",
-        "MLFLOW_DISABLE_TELEMETRY": "true",
     }

@@ -8,11 +8,12 @@ from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from omopmap.matching.cache import cache_folder
 from omopmap.settings import Settings
 from omopmap.store.database import StoreError
+from omopmap_models.telemetry import OPT_OUTS
 
 _ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_UV_AUTO_DETECT": "false",  # It would copy files of the working directory into models.
     "MLFLOW_ENABLE_ASYNC_LOGGING": "false",  # A task's process may end without flushing.
     "MLFLOW_DISABLE_AGENT_HINT": "true",
@@ -25,7 +26,9 @@ _ENVIRONMENT = {
 @contextmanager
 def connected(settings: Settings) -> Iterator[Any]:
     """An `MlflowClient` whose failures are StoreErrors. Import the rest of MLflow only inside."""
-    os.environ.update(_ENVIRONMENT)  # Some are read as MLflow is imported.
+    os.environ.update(OPT_OUTS | _ENVIRONMENT)  # Some are read as MLflow is imported.
+    # A run's plots make a font cache, which would otherwise go in the user's home folder.
+    os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))
     from mlflow import MlflowClient, MlflowException
 
     try:
