@@ -78,7 +78,8 @@ def settled_in_review(grids):
 
 
 def without_learning(scores, known):
-    return replace(rerank(scores, known, {"table: fed": 0}), thresholds=scores.thresholds)
+    live = rerank(replace(scores, live_weights={}), known)
+    return replace(live, thresholds=scores.thresholds)
 
 
 def in_dictionary_order(scores, known):

@@ -9,6 +9,7 @@ from omopmap.matching.cache import CachedEngine
 from omopmap.matching.evidence import gather_evidence
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.model import BUNDLED, RECORD, WEIGHTS
+from omopmap.matching.texts import cdm_texts
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.dictionary import Column, Dictionary, Table
@@ -62,11 +63,11 @@ def test_only_changed_texts_are_encoded_again(matcher, tmp_path):
             return matcher.engine.encode(texts)
 
     engine = CachedEngine(Spy(), tmp_path / "vectors.sqlite")
-    gather_evidence(engine, EXAMPLE, CDM)
+    gather_evidence(engine, EXAMPLE, CDM, matcher.lexicon)
     encoded.clear()
     first, *rest = EXAMPLE.tables
     grown = replace(first, columns=(*first.columns, Column(first.name, "shoe_size")))
-    gather_evidence(engine, Dictionary((grown, *rest)), CDM)
+    gather_evidence(engine, Dictionary((grown, *rest)), CDM, matcher.lexicon)
     assert [text.name for text in encoded] == ["shoe size (patients)"]
     assert b"shoe" not in (tmp_path / "vectors.sqlite").read_bytes()
 
@@ -99,4 +100,4 @@ def test_a_missing_or_corrupt_model_says_what_to_do(tmp_path, file, content):
 def test_a_corrupt_cache_says_what_to_do(matcher, tmp_path):
     (tmp_path / "vectors.sqlite").write_bytes(b"junk" * 100)
     with pytest.raises(OmopmapError, match="Delete it"):
-        gather_evidence(CachedEngine(matcher.engine, tmp_path / "vectors.sqlite"), EXAMPLE, CDM)
+        CachedEngine(matcher.engine, tmp_path / "vectors.sqlite").encode(cdm_texts(CDM))

@@ -14,8 +14,11 @@ Weights = Mapping[str, float]
 
 
 def weigh(features: Features, weights: Weights) -> Floats:
-    """The weighted sum. A feature that has no weight counts for nothing."""
-    terms = (np.float32(weights[name]) * values for name, values in features if name in weights)
+    """The weighted sum. A feature that has no weight counts for nothing.
+
+    Stored weights are checked against the features when they are loaded (`check_weights`).
+    """
+    terms = (np.float32(weights.get(name, 0)) * values for name, values in features)
     return np.asarray(sum(terms, np.float32(weights.get("bias", 0))), np.float32)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omopmap.matching.lexicon import load_lexicon
+from omopmap.matching.lexicon import Lexicon
 from omopmap.matching.scores import Floats
 from omopmap.matching.texts import cdm_texts, table_texts, windows
 from omopmap.progress import progress
@@ -39,8 +39,7 @@ def _blocks(dictionary: Dictionary) -> list[list[list[int]]]:
     return blocks
 
 
-def gather_evidence(engine: Engine, dictionary: Dictionary, cdm: Cdm) -> Evidence:
-    lexicon = load_lexicon()
+def gather_evidence(engine: Engine, dictionary: Dictionary, cdm: Cdm, lexicon: Lexicon) -> Evidence:
     fields, tables = np.split(engine.encode(cdm_texts(cdm)), [len(cdm.fields)])
     rows = engine.encode([t for table in dictionary.tables for t in table_texts(table, lexicon)])
     of_columns, of_tables = [], []

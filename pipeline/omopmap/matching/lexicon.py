@@ -1,10 +1,18 @@
-"""Healthcare abbreviations and synonyms: ours, and the file that `OMOPMAP_LEXICON` names."""
+"""Healthcare abbreviations and synonyms: the built-in ones, and a site's own."""
 
 import os
 import re
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
+
+from omopmap.errors import Fault, InputError
+from omopmap.hashing import digest
+from omopmap.readers.document import Document
 
 _BUILT_IN = Path(__file__).with_name("lexicon.txt")
 _WORDS = Path(__file__).with_name("words.txt")
@@ -13,6 +21,8 @@ _BOUNDARY = re.compile(
     r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d)|(?<=\d)(?=\D)"
 )
 _LONGEST_COMPOUND = 40
+_MOST_FAULTS = 20
+_FORM = "Write a term, a colon and its abbreviations, such as `patient: klnt psid`."
 
 
 def split_name(name: str) -> list[str]:
@@ -25,14 +35,21 @@ class Lexicon:
     meanings: dict[str, str]
     """What each abbreviation stands for; a term stands for itself."""
     synonyms: dict[str, tuple[str, ...]]
+    """Words that training may use in place of each term."""
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the meanings. Synonyms and comments change no score, so they do not count."""
+        return digest(sorted(self.meanings.items()))
 
     def spell_out(self, name: str) -> str:
         """A name in plain words: `admdt` gives "admission date"."""
-        return " ".join(_spell_out(self, word) for word in split_name(name))
+        words = split_name(name)
+        return " ".join(self.meanings.get(word) or _split_compound(self, word) for word in words)
 
 
 @cache
-def _spell_out(lexicon: Lexicon, word: str) -> str:
+def _split_compound(lexicon: Lexicon, word: str) -> str:
     """Split `word` into the fewest known terms and abbreviations, or leave it as it is."""
     if len(word) > _LONGEST_COMPOUND:
         return word
@@ -49,21 +66,79 @@ def _spell_out(lexicon: Lexicon, word: str) -> str:
 
 
 def load_lexicon() -> Lexicon:
-    """The built-in lexicon; the user's lines add to it and win over it."""
-    extra = os.environ.get("OMOPMAP_LEXICON")
-    files = [_BUILT_IN, Path(extra)] if extra else [_BUILT_IN]
-    return _parse("\n".join(file.read_text("utf-8-sig", "replace") for file in files))
+    """The built-in lexicon, extended and overridden by the file that `OMOPMAP_LEXICON` names.
+
+    Raises InputError if that file cannot be read, or has a line that could have no effect.
+    """
+    if not (setting := os.environ.get("OMOPMAP_LEXICON")):
+        return _built_in()
+    file = Path(setting).expanduser()
+    if file.is_file() and not file.stat().st_size:
+        return _built_in()
+    return _with_site_lines(Document(file).text, str(file))
+
+
+class _Line(NamedTuple):
+    """One line of a lexicon: `term: abbreviations | synonyms`."""
+
+    row: int
+    term: str
+    abbreviations: list[str]
+    synonyms: list[str]
+
+
+def _parse(text: str) -> Iterator[_Line]:
+    for row, line in enumerate(unicodedata.normalize("NFC", text).lower().split("\n"), 1):
+        if content := line.partition("#")[0].strip():
+            head, _, synonyms = content.partition("|")
+            term, _, abbreviations = head.partition(":")
+            yield _Line(
+                row,
+                " ".join(term.split()),
+                re.findall(r"[^\s,;]+", abbreviations),
+                [synonym.strip() for synonym in re.split("[,;]", synonyms) if synonym.strip()],
+            )
+
+
+def _extended(lexicon: Lexicon, text: str) -> Lexicon:
+    meanings, synonyms = dict(lexicon.meanings), dict(lexicon.synonyms)
+    for line in _parse(text):
+        meanings |= dict.fromkeys([line.term, *line.abbreviations], line.term)
+        if line.synonyms:
+            synonyms[line.term] = (*synonyms.get(line.term, ()), *line.synonyms)
+    return Lexicon(meanings, synonyms)
 
 
 @cache
-def _parse(text: str) -> Lexicon:
-    meanings = {word: word for word in _WORDS.read_text("utf-8").split()}
-    synonyms: dict[str, tuple[str, ...]] = {}
-    for line in text.lower().splitlines():
-        head, _, alike = line.partition("#")[0].partition("|")
-        term, _, short = (part.strip() for part in head.partition(":"))
-        if term:
-            meanings |= dict.fromkeys([term, *short.replace(",", " ").split()], term)
-        if term and alike.strip():
-            synonyms[term] = (*synonyms.get(term, ()), *map(str.strip, alike.split(",")))
-    return Lexicon(meanings, synonyms)
+def _built_in() -> Lexicon:
+    words = {word: word for word in _WORDS.read_text("utf-8").split()}
+    return _extended(Lexicon(words, {}), _BUILT_IN.read_text("utf-8"))
+
+
+@lru_cache(maxsize=1)
+def _with_site_lines(text: str, file: str) -> Lexicon:
+    if faults := [Fault(file, *fault) for fault in islice(_faults(text), _MOST_FAULTS)]:
+        raise InputError(faults)
+    return _extended(_built_in(), text)
+
+
+def _faults(text: str) -> Iterator[tuple[str, str, int]]:
+    """The problem, remedy and row of each line that would not do what its writer meant."""
+    known = set(_built_in().meanings.values())
+    earlier: dict[str, _Line] = {}
+    for line in _parse(text):
+        row, term, abbreviations, synonyms = line
+        if not term[:1].isalnum() or not (abbreviations or synonyms or _is_one_word(term)):
+            yield "This is not a line of a lexicon.", _FORM, row
+        elif not all(map(_is_one_word, abbreviations)):
+            problem = "An abbreviation mixes letters with digits or punctuation."
+            yield problem, "Names are split at those, so give only its letters.", row
+        elif term not in known and any(a in known and len(a) > len(term) for a in abbreviations):
+            yield "The abbreviation seems to come before its term.", _FORM, row
+        elif clash := [o for a in abbreviations if (o := earlier.setdefault(a, line)).term != term]:
+            problem = f"Row {clash[0].row} gives one of these abbreviations another meaning."
+            yield problem, "Keep one meaning for each.", row
+
+
+def _is_one_word(text: str) -> bool:
+    return split_name(text) == [text]

@@ -1,19 +1,15 @@
 """Live learning: what is settled re-ranks what is open."""
 
-import json
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from omopmap.matching.arrays import Weights, logit, sigmoid, weigh
+from omopmap.matching.arrays import logit, sigmoid, weigh
 from omopmap.matching.habits import Habits
 from omopmap.matching.known import Known
+from omopmap.matching.model import bundled_live_weights
 from omopmap.matching.scores import Floats, Scores, Thresholds
 
-WEIGHTS_FILE = Path(__file__).with_name("live.json")
-_WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
-"""Shifts of calibrated logits, so they serve any model."""
 _BLOCK = 256
 """Rows re-ranked at once, so that they stay in the CPU's cache."""
 _RULED_OUT = 0.01
@@ -27,7 +23,9 @@ class LiveScores(Scores):
     habits: Habits
 
 
-def _learn(scores: Scores, habits: Habits, known: Known, weights: Weights) -> tuple[Floats, Floats]:
+def _learn(scores: Scores, habits: Habits, known: Known) -> tuple[Floats, Floats]:
+    """The open columns' new `probability` and `nothing`."""
+    weights = bundled_live_weights() if scores.live_weights is None else scores.live_weights
     prior = habits.prior
     probability = np.zeros_like(scores.probability)
     by_table = weigh(habits.table_features(), weights)
@@ -49,12 +47,12 @@ def _raised(thresholds: Thresholds, probability: Floats, known: Known) -> Thresh
     )
 
 
-def rerank(scores: Scores, known: Known, weights: Weights = _WEIGHTS) -> LiveScores:
-    """The matcher's own `scores`, given `known`."""
+def rerank(scores: Scores, known: Known) -> LiveScores:
+    """Update the matcher's `scores` with what people have settled."""
     habits = Habits(scores, known)
     prior = habits.prior
     if habits.fed.any() or known.columns:
-        probability, nothing = _learn(scores, habits, known, weights)
+        probability, nothing = _learn(scores, habits, known)
     else:
         probability, nothing = scores.probability.copy(), scores.nothing.copy()
     feeds = np.where(habits.fed, np.float32(1), scores.feeds)
@@ -81,5 +79,6 @@ def rerank(scores: Scores, known: Known, weights: Weights = _WEIGHTS) -> LiveSco
         feeds,
         scores.roles,
         scores.vectors,
+        live_weights=scores.live_weights,
         habits=habits,
     )

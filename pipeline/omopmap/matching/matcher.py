@@ -1,6 +1,6 @@
 """The matcher: a dictionary and a CDM in, calibrated scores out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,8 @@ from omopmap.files import write_atomically
 from omopmap.hashing import digest
 from omopmap.matching.cache import CachedEngine, cache_folder, damaged_cache
 from omopmap.matching.evidence import gather_evidence
+from omopmap.matching.features import feature_names
+from omopmap.matching.lexicon import Lexicon, load_lexicon
 from omopmap.matching.model import BUNDLED, WEIGHTS, Model
 from omopmap.matching.scores import Scores
 from omopmap.schema.cdm import Cdm
@@ -20,6 +22,8 @@ from omopmap_models.smat.tokens import Tokeniser
 if TYPE_CHECKING:
     from omopmap_models.smat.network import Smat
 
+_SCORING = 1
+"""Raise this when a change to the texts or the features gives a model other scores."""
 _GRAPHS = 1
 """Raise this when the network's code changes what the same weights give."""
 
@@ -38,9 +42,14 @@ class Matcher:
         return Model.load(self.folder)
 
     @cached_property
+    def lexicon(self) -> Lexicon:
+        return load_lexicon()
+
+    @cached_property
     def version(self) -> str:
-        """A short hash of the whole model."""
-        return digest(self.model)
+        """Names all that the scores depend on: the model's digest, then the lexicon and code."""
+        inputs = digest(self.lexicon.digest, feature_names(), _SCORING, _GRAPHS)
+        return f"{self.model.digest}-{inputs[:8]}"
 
     @property
     def families(self) -> frozenset[str]:
@@ -48,8 +57,9 @@ class Matcher:
         return frozenset(self.model.trained_on + self.model.calibrated_on)
 
     def score(self, dictionary: Dictionary, cdm: Cdm) -> Scores:
-        evidence = gather_evidence(self.engine, dictionary, cdm)
-        return self.model.structure.calibrate(evidence, self.version, self.model.thresholds)
+        evidence = gather_evidence(self.engine, dictionary, cdm, self.lexicon)
+        scores = self.model.structure.calibrate(evidence, self.version, self.model.thresholds)
+        return replace(scores, live_weights=self.model.live_weights)
 
     def network(self) -> "Smat":
         from omopmap_models.smat.network import Smat

@@ -1,35 +1,66 @@
-"""A model folder: the network's weights, and `model.json` with everything else."""
+"""A matcher's folder: the network's weights, live learning's weights, and a record of the rest."""
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Self
 
 import omopmap_models.smat
 from omopmap.errors import OmopmapError
 from omopmap.files import write_atomically
+from omopmap.hashing import digest
+from omopmap.matching.arrays import Weights
+from omopmap.matching.features import check_weights
 from omopmap.matching.scores import Thresholds
 from omopmap.matching.structure import Structure
 from omopmap_models.smat.config import Config, Encoder
 
 BUNDLED = Path(omopmap_models.smat.__file__).with_name("bundled")
-WEIGHTS, RECORD = "network.safetensors", "model.json"
+FILES = WEIGHTS, LIVE, RECORD = "network.safetensors", "live.json", "model.json"
+"""The record is written last, so that a folder which has one is whole."""
+_FIRST_LIVE_WEIGHTS = "966eeef494f3df08"
+"""The hash of the live weights that all models of omopmap 0.1.0 shared."""
+
+
+@cache
+def bundled_live_weights() -> Weights:
+    """Live weights only shift calibrated logits, so these serve a model that has none."""
+    return _read_live_weights(BUNDLED)
+
+
+def _read_live_weights(folder: Path) -> Weights:
+    return {
+        name: float(weight) for name, weight in json.loads((folder / LIVE).read_bytes()).items()
+    }
 
 
 @dataclass(frozen=True)
 class Model:
+    """What a matcher's folder holds, apart from the network's weights."""
+
     config: Config
     structure: Structure
     thresholds: Thresholds
     trained_on: list[str]
+    """The families of sources that the network was trained on."""
     calibrated_on: list[str]
-    """Both name families."""
+    """The families of sources that `structure` and `thresholds` were fitted on."""
     weights_sha256: str
+    live_weights: Weights = field(repr=False)
+
+    @property
+    def digest(self) -> str:
+        """A hash of the whole model. One from 0.1.0 keeps the hash that registries know it by."""
+        live = digest(sorted(self.live_weights.items()))
+        return digest(self) if live == _FIRST_LIVE_WEIGHTS else digest(self, live)
 
     def save(self, folder: Path, weights: bytes) -> None:
-        record = json.dumps(asdict(self), indent=1) + "\n"
-        write_atomically({folder / WEIGHTS: weights, folder / RECORD: record.encode()})
+        record = asdict(self)
+        live = record.pop("live_weights")
+        files = {WEIGHTS: weights, LIVE: _as_json(live), RECORD: _as_json(record)}
+        write_atomically({folder / name: content for name, content in files.items()})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -41,7 +72,10 @@ class Model:
                 Structure(**record.pop("structure")),
                 Thresholds(**record.pop("thresholds")),
                 **record,
+                live_weights=_read_live_weights(folder if (folder / LIVE).exists() else BUNDLED),
             )
+            for stage, weights in (vars(model.structure) | {"live": model.live_weights}).items():
+                check_weights(stage, weights)
             if hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest() != model.weights_sha256:
                 raise ValueError(f"{WEIGHTS} does not have the hash that {RECORD} records")
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -50,3 +84,7 @@ class Model:
                 "choose another model; installing omopmap again restores the bundled one."
             ) from error
         return model
+
+
+def _as_json(record: object) -> bytes:
+    return f"{json.dumps(record, indent=1)}\n".encode()

@@ -1,6 +1,7 @@
 """What the matcher believes about a source."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,8 @@ class Scores:
     """(columns, roles): the network's logit for each of `omopmap.matching.roles.ROLES`."""
     vectors: Floats
     """(columns, width): unit vectors that are close where columns are alike."""
+    live_weights: Mapping[str, float] | None = field(default=None, kw_only=True)
+    """The model's weights for live learning. None stands for the bundled model's."""
 
     def best(self, top: int) -> NDArray[np.intp]:
         """(columns, top): each column's likeliest fields, best first."""

@@ -18,7 +18,7 @@ from omopmap.store.workspace import Workspace
 
 
 def stale_sources(workspace: Workspace, model: str) -> list[str]:
-    """The sources whose newest dictionary has not been scored by the model of that version."""
+    """The sources whose newest dictionary has not been scored by that `Matcher.version`."""
     return [source.name for source in list_sources(workspace) if _stale(source, model)]
 
 

@@ -1,23 +1,20 @@
 """Score grids: for each dictionary version and model, a folder with a Parquet file per array."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 
 from omopmap.errors import OmopmapError
+from omopmap.matching.features import check_weights
 from omopmap.matching.scores import Scores, Thresholds
 from omopmap.store import parquet
 from omopmap.store.database import StoreError
 from omopmap.store.sources import Source, Version
 from omopmap.store.workspace import Workspace
 
-_ARRAYS = [
-    field.name
-    for field in fields(Scores)
-    if field.name not in ("dictionary", "cdm", "model", "thresholds")
-]
+_ARRAYS = "probability", "nothing", "feeds", "roles", "vectors"
 
 
 def save_scores(workspace: Workspace, source: Source, version: Version, scores: Scores) -> None:
@@ -34,29 +31,41 @@ def save_scores(workspace: Workspace, source: Source, version: Version, scores: 
                 "source_column": [column.name for column in scores.dictionary.columns],
                 **dict(zip(names, grid.T, strict=True)),
             }
-        about = {"shape": array.shape, "thresholds": asdict(scores.thresholds)}
+        about = {
+            "shape": array.shape,
+            "thresholds": asdict(scores.thresholds),
+            "live_weights": scores.live_weights,
+        }
         files[_path(source, version.number, scores.model, name)] = parquet.encode(columns, about)
     workspace.files.write(files)
 
 
 def load_scores(workspace: Workspace, source: Source, version: Version) -> Scores:
     """The grid that the source's model gave for `version`. Its arrays are read-only."""
+    try:
+        return _read(workspace, source, version)
+    except (StoreError, ValueError) as error:
+        raise OmopmapError(
+            f"The scores of {source.name} cannot be read; `omopmap run {source.name}` makes "
+            f"them again. {error}"
+        ) from error
+
+
+def _read(workspace: Workspace, source: Source, version: Version) -> Scores:
     arrays = {}
     for name in _ARRAYS:
         path = _path(source, version.number, source.model, name)
-        try:
-            table, about = parquet.read(workspace.files, path)
-        except StoreError as error:
-            raise OmopmapError(
-                f"The scores of {source.name} cannot be read; `omopmap run {source.name}` makes "
-                f"them again. {error}"
-            ) from error
+        table, about = parquet.read(workspace.files, path)
         numbers = table.columns[2:] if name == "probability" else table.columns
         grid = np.stack([column.to_numpy() for column in numbers]).T
         arrays[name] = np.ascontiguousarray(grid).reshape(about["shape"])
         arrays[name].setflags(write=False)
-    thresholds = Thresholds(**about["thresholds"])
-    return Scores(version.dictionary, version.cdm, source.model, thresholds, **arrays)
+    thresholds, live = Thresholds(**about["thresholds"]), about.get("live_weights")
+    if live:
+        check_weights("live", live)
+    return Scores(
+        version.dictionary, version.cdm, source.model, thresholds, **arrays, live_weights=live
+    )
 
 
 def has_scores(workspace: Workspace, source: Source) -> bool:

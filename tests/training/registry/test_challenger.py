@@ -66,7 +66,7 @@ def test_an_interrupted_training_resumes_and_makes_one_challenger(workspace, reg
     assert (steps, due(workspace), train(workspace, "matcher")) == ([1, 2], [], None)
     [run] = runs(registry)
     assert (run.info.status, curve(registry, run)) == ("FINISHED", [1, 2])
-    assert run.data.params.items() >= {"steps": "2", "start": Matcher().version}.items()
+    assert run.data.params.items() >= {"steps": "2", "start": Matcher().model.digest}.items()
     data = json.loads(Path(run.info.artifact_uri, "data.json").read_text())
     assert [entry["source"] for entry in data if entry["use"] == "gate"] == ["second"]
 

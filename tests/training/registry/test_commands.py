@@ -7,7 +7,8 @@ from omopmap.errors import OmopmapError
 from omopmap.matching.matcher import Matcher
 from omopmap.store.releases import load_release
 from omopmap.store.sources import get_source
-from omopmap.training.registry.champion import resolve
+from omopmap.training.registry.champion import matcher_state, resolve
+from tests.matching.folders import FIRST_DIGEST, edited, first_release
 from tests.training.registry.models import better_challenger, spoiled, worse_challenger
 from tests.workspaces import LEAD, YEAR, Desk
 
@@ -25,8 +26,8 @@ def test_a_worse_folder_is_promoted_only_by_force_and_rolled_back(workspace, tmp
     assert "already" in omopmap("promote", 2)
     omopmap("promote", "--rollback", "--by", "admin")
     first, second = (line.split() for line in omopmap("promote", "--list").splitlines()[2:4])
-    assert first[:3] == ["1", "champion", Matcher().version]
-    assert second[:5] == ["2", Matcher(folder).version, "rolled", "back", "admin"]
+    assert first[:3] == ["1", "champion", Matcher().model.digest]
+    assert second[:5] == ["2", Matcher(folder).model.digest, "rolled", "back", "admin"]
 
 
 def test_a_waiting_challenger_needs_a_yes(workspace, registry, tmp_path):
@@ -76,3 +77,21 @@ def test_a_new_champion_rescores_and_alters_no_decision_or_release(workspace, tm
     assert not any(pair.target_column for pair in desk.pairs("patient.sex"))
     assert desk.mapped("patient.born") == {YEAR: "reviewed"}
     assert load_release(workspace, get_source(workspace, desk.name)) == release
+
+
+def test_a_model_keeps_its_number_whatever_the_lexicon(registry, tmp_path, monkeypatch):
+    omopmap("promote", first_release(tmp_path / "model"), "--force")
+    listed, number = omopmap("promote", "--list"), resolve(registry.workspace)
+    assert registry.get(number).tags["job"] == f"folder-{FIRST_DIGEST}"
+    before = matcher_state(registry.workspace)
+    (tmp_path / "ours.txt").write_text("patient: klnt\n")
+    monkeypatch.setenv("OMOPMAP_LEXICON", str(tmp_path / "ours.txt"))
+    assert "already" in omopmap("promote", tmp_path / "model")
+    assert omopmap("promote", "--list") == listed
+    assert matcher_state(registry.workspace) != before
+
+
+def test_a_registered_model_keeps_its_own_live_weights(workspace, tmp_path):
+    folder = edited(tmp_path / "model", "live.json", lambda own: own.update({"table: fed": 9}))
+    assert "Version 2 " in omopmap("promote", folder, "--force")
+    assert load_matcher("champion").model.live_weights["table: fed"] == 9

@@ -1,8 +1,8 @@
 """Fitting live learning's weights: `python -m omopmap.training.matcher.live MODEL DATA`."""
 
-import json
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from omopmap.matching.arrays import Weights
 from omopmap.matching.habits import Habits, prior_of
-from omopmap.matching.live import WEIGHTS_FILE
 from omopmap.matching.matcher import Matcher
+from omopmap.matching.model import WEIGHTS
 from omopmap.matching.scores import Scores
 from omopmap.schema.catalogue import load_cdm
 from omopmap.training.evaluation.effort import partly_answered
@@ -76,7 +76,7 @@ def main(model: Path, data: Path) -> None:
     matcher, cdm = Matcher(model), load_cdm()
     sources = calibration_sources(all_sources(data))
     weights = fit_live([(matcher.score(s.dictionary, cdm), pair_labels(s, cdm)) for s in sources])
-    WEIGHTS_FILE.write_text(json.dumps(weights, indent=1) + "\n")
+    replace(matcher.model, live_weights=weights).save(model, (model / WEIGHTS).read_bytes())
 
 
 if __name__ == "__main__":

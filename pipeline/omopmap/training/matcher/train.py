@@ -8,8 +8,9 @@ import torch
 
 from omopmap.errors import OmopmapError
 from omopmap.matching.evidence import gather_evidence
+from omopmap.matching.lexicon import load_lexicon
 from omopmap.matching.matcher import Matcher
-from omopmap.matching.model import Model
+from omopmap.matching.model import Model, bundled_live_weights
 from omopmap.progress import progress
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.labelled import LabelledSource
@@ -36,9 +37,9 @@ def calibration_sources(sources: Sequence[LabelledSource]) -> list[LabelledSourc
 
 
 def cases_of(network: Smat, sources: Sequence[LabelledSource]) -> list[Case]:
-    engine, cdm = TorchEngine(network), load_cdm()
+    engine, cdm, lexicon = TorchEngine(network), load_cdm(), load_lexicon()
     return [
-        Case(source, gather_evidence(engine, source.dictionary, cdm))
+        Case(source, gather_evidence(engine, source.dictionary, cdm, lexicon))
         for source in progress(sources, "Scoring the validation sources")
     ]
 
@@ -69,9 +70,11 @@ def train(
 
     if start and len(_families([s for s in held if not s.invented])) < _FEWEST_FAMILIES:
         structure, thresholds, held = start.model.structure, start.model.thresholds, []
+        live_weights = start.model.live_weights
     else:
         cases = cases_of(network, held)
         structure, thresholds = fit_structure(cases), fix_thresholds(cross_fit(cases))
+        live_weights = bundled_live_weights()  # The thresholds were fixed with these.
     weights = network.weights()
     Model(
         network.config,
@@ -80,4 +83,5 @@ def train(
         trained_on=_families(taught, start.model.trained_on if start else ()),
         calibrated_on=_families(held, start.model.calibrated_on if start else ()),
         weights_sha256=hashlib.sha256(weights).hexdigest(),
+        live_weights=live_weights,
     ).save(out, weights)

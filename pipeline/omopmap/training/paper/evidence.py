@@ -51,7 +51,8 @@ class Evidence:
             1 - scores.nothing[:, None],
         ]
 
-        words = [load_lexicon().spell_out(column.name) for column in columns]
+        lexicon = load_lexicon()
+        words = [lexicon.spell_out(column.name) for column in columns]
         self._columns = [
             np.eye(len(columns), dtype=np.float32),
             _apart(_same(omap.dictionary.table_of)),

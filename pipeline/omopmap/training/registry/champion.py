@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from omopmap.errors import InputError
+from omopmap.matching.lexicon import load_lexicon
 from omopmap.matching.matcher import Matcher
 from omopmap.review.calibration import Calibrator
 from omopmap.store.workspace import Workspace
@@ -13,6 +15,15 @@ def resolve(workspace: Workspace, kind: str = Kind.MATCHER, ref: str = CHAMPION)
     """An alias as a reference that never moves: a version's number, or `bundled`."""
     registry = Registry(workspace, Kind(kind))
     return BUNDLED if _is_bundled(registry, ref) else str(registry.get(ref).number)
+
+
+def matcher_state(workspace: Workspace) -> tuple[str, str]:
+    """A value that changes when the champion or the lexicon does. It is cheap enough to poll."""
+    try:
+        lexicon = load_lexicon().digest
+    except InputError as error:  # This is a change too: the run that follows reports the fault.
+        lexicon = str(error)
+    return resolve(workspace), lexicon
 
 
 def load_matcher(workspace: Workspace, ref: str = CHAMPION) -> Matcher:

@@ -4,7 +4,6 @@ from enum import StrEnum
 from pathlib import Path
 
 from omopmap.matching import model
-from omopmap.matching.matcher import Matcher
 from omopmap.review.calibration import SETTINGS, Calibrator
 from omopmap_models.powarematch import runtime
 
@@ -18,12 +17,14 @@ class Kind(StrEnum):
         return model.BUNDLED if self is Kind.MATCHER else runtime.BUNDLED
 
     def digest(self, folder: Path) -> str:
-        """The short hash that drafts and releases record. A damaged folder is an OmopmapError."""
-        return (Matcher(folder) if self is Kind.MATCHER else Calibrator(folder)).version
+        """A hash of the model, the same at every site. A damaged folder is an OmopmapError."""
+        if self is Kind.MATCHER:
+            return model.Model.load(folder).digest
+        return Calibrator(folder).version
 
     def copy(self, folder: Path, into: Path) -> dict[Path, bytes]:
         """The model's own files in `folder`, as they are to be written `into` another."""
-        names = [model.WEIGHTS, model.RECORD]
+        names = [name for name in model.FILES if (folder / name).exists()]
         if self is Kind.CALIBRATOR:
             names = [runtime.WEIGHTS, runtime.GRAPH, SETTINGS]
         return {into / name: (folder / name).read_bytes() for name in names}
