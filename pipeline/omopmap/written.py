@@ -5,7 +5,7 @@ It goes by content, so it holds after the folder is copied, cloned or unzipped.
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePosixPath
@@ -16,8 +16,8 @@ RECORD = ".omopmap-written.json"
 
 @dataclass(frozen=True)
 class Written:
-    hashes: Mapping[str, Collection[str]]
-    """By path within the folder: the SHA-256 of the newest content, then of the one before."""
+    hashes: Mapping[str, Sequence[str]]
+    """By path within the folder: the SHA-256 of its content, then of any that it is replacing."""
 
     @classmethod
     def parse(cls, record: bytes | None) -> Self:
@@ -31,15 +31,19 @@ class Written:
         """Whether omopmap wrote `content` under that name."""
         return _sha256(content) in self.hashes.get(name, ())
 
-    def updated(self, old: Mapping[str, bytes], new: Mapping[str, bytes]) -> bytes:
-        """The record to write just before `new` replaces `old`.
+    def newest(self, name: str, content: bytes) -> bool:
+        """Whether `content` is what omopmap wrote last under that name."""
+        return _sha256(content) in self.hashes.get(name, ())[:1]
 
-        It still vouches for our own old files, since a kill may leave some of them in place.
+    def updated(self, new: Mapping[str, bytes], old: Mapping[str, bytes] | None = None) -> bytes:
+        """The record once `new` is written.
+
+        Until then it must vouch for the `old` files too, since a kill may leave some in place.
         """
         hashes = dict(self.hashes)
         for name, content in new.items():
-            own = [old[name]] if name in old and self.unchanged(name, old[name]) else []
-            hashes[name] = list(dict.fromkeys(map(_sha256, [content, *own])))
+            before = [old[name]] if old and name in old else []
+            hashes[name] = list(dict.fromkeys(map(_sha256, [content, *before])))
         return (json.dumps(hashes, indent=1, sort_keys=True) + "\n").encode()
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from omopmap.exports.formats import FORMATS, export
+from omopmap.exports.specification import Specification
 from omopmap.store.releases import list_releases, load_release
 from tests.workspaces import ADMITTED, GENDER, LEAD, TWO, YEAR, dictionary_of
 
@@ -57,7 +58,9 @@ def test_every_export_of_a_release_is_a_download(desk, signed):
     desk.decide("patient.sex", GENDER)
     for name, kind in FORMATS.items():
         answer = signed.press(kind.title, dialect="duckdb").response
-        own = export(name, "clinic", review.dictionary, review.cdm, pairs, dialect="duckdb")
+        own = export(
+            name, Specification("clinic", review.dictionary, review.cdm, pairs), dialect="duckdb"
+        )
         assert answer.content == own
         assert answer.headers["Content-Disposition"] == (
             f"attachment; filename*=utf-8''clinic-release-1{kind.suffix}"

@@ -1,32 +1,20 @@
 import gzip
 import json
-import shutil
-import sys
+from pathlib import Path
 
 import pytest
 
-from omopmap.cli.app import main
 from omopmap.exports.formats import DIALECTS, FORMATS
-from tests.exports.mappings import EXAMPLES
-from tests.workspaces import GENDER, YEAR
+from omopmap.store.sources import add_version
+from tests.readers.files import specification
+from tests.workspaces import GENDER, YEAR, dictionary_of
 
 FILES = "--dictionary dictionary.csv --mapping mapping.csv"
 
 
 @pytest.fixture
-def omopmap(tmp_path, monkeypatch, capsys):
-    """Runs `omopmap export` beside a copy of the example; gives its exit code and output."""
-    shutil.copytree(EXAMPLES, tmp_path / "here")
-    monkeypatch.chdir(tmp_path / "here")
-    monkeypatch.setenv("OMOPMAP_HOME", str(tmp_path))
-
-    def run(arguments):
-        monkeypatch.setattr(sys, "argv", ["omopmap", "export", *arguments.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, "".join(capsys.readouterr())
-
-    return run
+def omopmap(cli):
+    return lambda arguments: cli(f"export {arguments}")
 
 
 def test_the_help_names_every_format_and_dialect(omopmap):
@@ -91,3 +79,58 @@ def test_a_source_gives_its_newest_release_and_else_its_draft(omopmap, desk, tmp
     assert exported()[1].count(",reviewed,") == 2
     assert exported("--release 1")[1] == mapping
     assert omopmap("clinic --format csv --out a.csv --release 3")[0] == 2
+
+
+def test_a_draft_of_an_older_dictionary_is_not_exported(omopmap, desk):
+    smaller = dictionary_of(["patient.id", "patient.sex"])
+    add_version(desk.workspace, "clinic", smaller, desk.review.cdm)
+    code, text = omopmap("clinic --format csv --out a.csv --draft")
+    assert (code, "omopmap run clinic" in text, Path("a.csv").exists()) == (2, True, False)
+    desk.load(smaller)
+    assert omopmap("clinic --format csv --out a.csv --draft")[0] == 0
+    assert "born" not in Path("a.csv").read_text()
+
+
+def test_a_target_that_was_corrected_by_hand_is_exported_as_its_own_kind(omopmap):
+    Path("m.csv").write_text(
+        "source_table,source_column,target_table,target_column,probability,status,kind\n"
+        "patients,dob,drug_exposure,drug_exposure_start_date,0.3758,reviewed,derived\n"
+    )
+    assert omopmap("--format sql --out a.sql --dictionary dictionary.csv --mapping m.csv")[0] == 0
+    assert 'CAST(s."dob" AS DATE) AS drug_exposure_start_date' in Path("a.sql").read_text()
+
+
+def notes_of(path):
+    """What a specification says besides its field arrows."""
+    etl = json.loads(Path(path).read_bytes())
+    names, notes = {}, set()
+    for table in (t for db in ("sourceDb", "cdmDb") for t in etl[db]["tables"]["@items"]):
+        names[table["@id"]] = table["name"]
+        for node in (table, *table["fields"]["@items"]):
+            if node.get("comment"):
+                notes.add((table["name"], node["name"], node["comment"].split("\n")[0]))
+    for arrow in etl["tableToTableMaps"]["@items"]:
+        ends = (names[arrow[end]["@ref"]] for end in ("sourceItem", "cdmItem"))
+        notes.add((*ends, arrow["logic"], arrow["comment"].split("\n")[0]))
+    return notes
+
+
+@pytest.mark.parametrize("workspace", [False, True])
+def test_rabbit_in_a_hats_comments_and_table_arrows_survive_round_trips(cli, desk, workspace):
+    drawn = [("patient.id", "person.person_id", {}), ("audit.reason", "note.note_text", {})]
+    path = specification(Path("0.json"), {}, drawn)
+    etl = json.loads(path.read_bytes())
+    etl["tableMapToFieldToFieldMaps"]["@items"][1]["@items"] = []
+    for arrow in etl["tableToTableMaps"]:
+        arrow.update(logic="Where active", comment="Ask the registry")
+    etl["tableToTableMaps"] = {"@items": etl["tableToTableMaps"]}
+    for table in (*etl["cdmDb"]["tables"]["@items"], *etl["sourceDb"]["tables"]["@items"]):
+        table["comment"] = f"About {table['name']}"
+        table["fields"]["@items"][0].update(comment="Agreed in May", description="Its meaning")
+    path.write_text(json.dumps(etl))
+    if workspace:
+        assert cli("add clinic --mapping 0.json --trust")[0] == 0
+    source = "clinic" if workspace else "--dictionary 0.json --mapping 0.json"
+    assert cli(f"export {source} --format riah --out 1.json")[0] == 0
+    assert cli("export --dictionary 1.json --mapping 1.json --format riah --out 2.json")[0] == 0
+    assert notes_of("0.json") <= notes_of("1.json") == notes_of("2.json")

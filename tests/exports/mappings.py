@@ -21,6 +21,7 @@ AWKWARD = (
     *("=1+1", "'=SUM(A1)", "-5", "@a", "+44", "{=A1}", "007", "1e3", "n/a", "0", "a,b;c\td|e"),
     *("<script>alert(1)</script>", "</script><b>", "<r>a & b</r>", "_x000D_", "{{ 1 + 1 }}"),
     *('say "hi"', "O'Neil", "a.b", "two\nlines", "*/ --", "back\\", "生年月日", "Größe", "order"),
+    *("'+ve'", "+ve'", "''-x'"),
 )
 
 
@@ -32,7 +33,7 @@ def example():
 
 
 def exported(format, spec, **options):
-    return export(format, spec.name, spec.dictionary, spec.cdm, spec.pairs, **options)
+    return export(format, spec, **options)
 
 
 def pair(source, target, status=Status.REVIEWED, **details):
@@ -76,7 +77,7 @@ def specifications(draw):
 
     def row(source, field):
         kind = draw(st.sampled_from([Kind.COPY, Kind.LOOKUP, Kind.KEY, Kind.DERIVED]))
-        return Pair(
+        made = Pair(
             *source,
             *(field.key if field else ("", "")),
             draw(st.sampled_from(Status)),
@@ -85,6 +86,11 @@ def specifications(draw):
             *(draw(st.just("") | texts) for _ in ("group", "logic", "comment", "decided_by")),
             draw(st.none() | st.datetimes(timezones=st.just(UTC))),
         )
+        # Only the matcher's own rows have a probability and no author. Their kind is the usual.
+        if made.probability is not None and not (made.decided_by or made.decided_at):
+            kind = infer_kind(field) if source[1] else Kind.CONSTANT
+            return replace(made, status=Status.PROPOSED, kind=kind)
+        return made
 
     tables = [
         Table(t, tuple(Column(t, c, "", draw(texts)) for c in distinct(3)), draw(texts))

@@ -17,6 +17,13 @@ from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.mapping import Status
 from tests.exports.mappings import awkward, example, exported, pair, small, specifications
 
+DISPUTE = small(
+    pair("t.x", "measurement.value_as_number", Status.DISPUTED, logic="x*2", decided_by="a"),
+    pair("t.x", "measurement.value_as_number", Status.DISPUTED, logic="x/2", decided_by="b"),
+    pair(".", "measurement.unit_concept_id", Status.DISPUTED, logic="1", decided_by="a"),
+    pair(".", "measurement.unit_concept_id", Status.DISPUTED, logic="2", decided_by="b"),
+)
+
 
 def text_of(content):
     if not zipfile.is_zipfile(io.BytesIO(content)):
@@ -49,6 +56,9 @@ class TestEveryFormat:
 
         assert mentions(status) > mentions(Status.REVIEWED)
 
+    def test_takes_both_sides_of_a_dispute_over_one_pair(self, format):
+        assert "DISPUTED" in text_of(exported(format, DISPUTE)).upper()
+
     def test_takes_an_empty_mapping(self, format):
         text = text_of(exported(format, replace(example(), pairs=[])))
         assert text
@@ -74,10 +84,18 @@ def test_any_mapping_can_be_exported_in_every_format(spec):
 @given(spec=specifications())
 @also(spec=awkward())
 @also(spec=example())
+@also(spec=DISPUTE)
 def test_export_then_import_gives_the_same_mapping(tmp_path_factory, format, spec):
     path = tmp_path_factory.getbasetemp() / f"round_trip{FORMATS[format].suffix}"
     path.write_bytes(exported(format, spec))
     assert Counter(read_mapping(path, spec.dictionary, spec.cdm)) == Counter(spec.pairs)
+
+
+@pytest.mark.parametrize("format", ["sql", "dbt", "sssom", "html"])
+def test_a_rejected_pair_is_left_out_of_what_does_not_read_back(format):
+    kept = pair("t.id", "person.person_id")
+    spec = small(kept, pair("t.id", "note.note_text", Status.REJECTED))
+    assert exported(format, spec) == exported(format, small(kept))
 
 
 def test_an_unknown_format_or_dialect_lists_the_choices():

@@ -1,6 +1,8 @@
 import json
 from datetime import UTC, datetime
 
+import pytest
+
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.schema.mapping import Status
 from tests.exports.mappings import CDM, example, exported, pair, small
@@ -62,3 +64,14 @@ def test_it_reads_back_as_the_dictionary(tmp_path):
     path = tmp_path / "etl.json"
     path.write_bytes(exported("riah", example()))
     assert described(read_dictionary([path]).dictionary) == described(example().dictionary)
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_our_comments_do_not_read_back_as_descriptions(tmp_path, saved_again):
+    spec = small(pair("t.x", ".", logic="Never filled.\nAsk IT"), pair("t.id", "person.person_id"))
+    etl = json.loads(exported("riah", spec))
+    for node in objects(etl) if saved_again else ():
+        node.pop("omopmap", None)  # Rabbit-in-a-Hat drops the members that it does not know.
+    (tmp_path / "etl.json").write_text(json.dumps(etl))
+    columns = read_dictionary([tmp_path / "etl.json"]).dictionary.columns
+    assert [column.description for column in columns] == ["", ""]

@@ -68,10 +68,117 @@ def test_mappings_as_teams_write_them_give_the_same_reviewed_pairs(read, content
 
 
 def test_only_rows_that_say_reviewed_are_reviewed(read):
-    given = ["Reviewed", "auto", "proposed", "disputed", "", "to do", "rejected"]
+    given = ["Reviewed", "auto", "proposed", "disputed", "", "NA", "Rejected"]
     rows = [f"labs,code,measurement,unit_source_value,{s},g{i}" for i, s in enumerate(given)]
     statuses = [pair.status for pair in read("\n".join([f"{HEADER},status,group", *rows]))]
-    assert statuses == [*map(str.lower, given[:4]), "proposed", "proposed", "disputed"]
+    assert statuses == [*map(str.lower, given[:4]), "proposed", "proposed", "rejected"]
+
+
+@pytest.mark.parametrize("status", ["approved", "ok", "yes", "reviwed", "to do", "?", "✓"])
+def test_a_status_that_is_not_understood_is_a_fault(read, status):
+    rows = f"pts,id,person,person_id,reviewed\npts,born,person,year_of_birth,{status}"
+    (fault,) = faults(read, f"{HEADER},status\n{rows}")
+    assert fault.startswith(", row 3: The status cell is not understood. Write reviewed")
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        ("Approval status", "rejected"),
+        ("state", "proposed"),
+        ("decision", "2"),
+        ("Statut", "à voir"),
+        ("Approved?", "0"),
+        ("Ergebnis", "abgelehnt"),
+        ("QA", "Not approved - wrong table"),
+        ("Anna", "no"),
+        ("Anna", "✗"),
+        ("Field check", "rejected"),
+        ("", "rejected"),
+        ("Notes", "Rejected"),
+        ("status,Review status", "reviewed,rejected"),
+    ],
+)
+def test_verdicts_under_another_header_are_a_fault(read, header, cell):
+    rows = f"pts,id,person,person_id\npts,born,person,year_of_birth,{cell}"
+    (fault,) = faults(read, f"{HEADER},{header}\n{rows}")
+    assert fault.startswith(", row 3: The column ")
+    assert "headed status" in fault
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        ("Required", "yes"),
+        ("isPrimaryKey", "N"),
+        ("Description", "Approved"),
+        ("Reviewed by", "Anna"),
+        ("Notes", "No longer filled in"),
+        ("Status date", "2030-01-02"),
+        ("Decision", ""),
+    ],
+)
+def test_other_columns_are_not_taken_for_verdicts(read, header, cell):
+    (pair,) = read(f"{HEADER},{header}\npts,id,person,person_id,{cell}")
+    assert pair.status is Status.REVIEWED
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_pair_that_stands_twice_keeps_the_persons_verdict(read, order):
+    def twice(*ends):
+        rows = [f"pts,id,person,person_id,{end}" for end in ends[::order]]
+        return "\n".join([f"{HEADER},status,kind,logic", *rows])
+
+    assert [pair.status for pair in read(twice("proposed", "rejected"))] == ["rejected"]
+    assert [pair.status for pair in read(twice("auto", "reviewed"))] == ["reviewed"]
+    sides = read(twice("disputed,derived,x*2", "disputed,derived,x/2"))
+    assert {pair.logic for pair in sides} == {"x*2", "x/2"}
+    assert "both reviewed and rejected" in faults(read, twice("reviewed", "rejected"))[0]
+    assert "reviewed twice" in faults(read, twice("reviewed,key", "reviewed,derived"))[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "probability"),
+    [
+        ("0.4,reviewed,derived,,", Kind.COPY, None),
+        ("0.4,proposed,lookup,,", Kind.COPY, None),
+        ("0.9,reviewed,key,,model 1a2b", Kind.COPY, None),
+        ("0.4,reviewed,copy,,", Kind.COPY, None),
+        ("0.4,proposed,copy,,", Kind.COPY, 0.4),
+        ("0.4,reviewed,derived,Midnight,", Kind.DERIVED, None),
+        (",reviewed,derived,,", Kind.DERIVED, None),
+        ("0.4,reviewed,derived,,anna", Kind.DERIVED, 0.4),
+    ],
+)
+def test_a_corrected_guess_loses_its_old_targets_kind_and_probability(
+    read, cells, kind, probability
+):
+    header = f"{HEADER},probability,status,kind,logic,decided_by"
+    (pair,) = read(f"{header}\npts,born,person,birth_datetime,{cells}")
+    assert (pair.kind, pair.probability) == (kind, probability)
+    assert "model" not in pair.decided_by
+
+
+@pytest.mark.parametrize(
+    ("cell", "logic"),
+    [("'+ve'", "'+ve'"), ("'-'", "'-'"), ("''+ve'", "'+ve'"), ("'-1 if 'x'", "-1 if 'x'")],
+)
+def test_quoted_text_keeps_its_opening_quote(read, cell, logic):
+    (pair,) = read(f"{HEADER},kind,logic\n,,measurement,value_source_value,constant,{cell}")
+    assert pair.logic == logic
+
+
+def test_trust_does_not_make_decisions_of_the_matchers_guesses_or_of_disputes(read, tmp_path):
+    def exported(**row):
+        return {"extraFieldToValue": {"omopmap": json.dumps([row])}}
+
+    drawn = [
+        ("pts.id", "person.person_id", exported(status="proposed", probability=0.4)),
+        ("pts.born", "person.year_of_birth", exported(status="disputed")),
+        ("pts.shoe", "person.race_source_value", exported(status="proposed")),
+    ]
+    pairs = read(specification(tmp_path / "a.json", {}, drawn), trust=True)
+    assert [pair.status for pair in pairs] == ["proposed", "disputed", "reviewed"]
 
 
 def test_ranked_candidates_are_not_taken_for_decisions(read):

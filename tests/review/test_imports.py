@@ -37,7 +37,32 @@ def test_a_guess_is_imported_as_a_proposal_even_where_the_matcher_was_sure(desk)
     assert [c.field for c in card.candidates if c.selected] == [desk.field(field)]
 
 
-def test_a_rejected_or_disputed_row_is_not_offered_as_a_proposal(desk):
+def test_a_rejected_row_is_not_proposed_again(desk):
+    take(desk, pair(BORN, YEAR, Status.REJECTED))
+    assert YEAR not in desk.mapped(BORN)
+    assert desk.is_open(BORN)
+    assert take(desk, pair(BORN, YEAR, Status.REJECTED)) == Imported(0, 0, 1, 0)
+    desk.decide(BORN, YEAR)
+    assert desk.mapped(BORN) == {YEAR: "reviewed"}
+
+
+def test_a_rejected_row_beside_a_reviewed_one_does_not_keep_its_column_open(desk):
+    take(desk, pair(BORN, YEAR, Status.REJECTED), pair(BORN, GENDER))
+    assert (desk.mapped(BORN), desk.is_open(BORN)) == ({GENDER: "reviewed"}, False)
+
+
+def test_rejecting_maps_to_nothing_keeps_the_matcher_from_settling_it(desk):
+    take(desk, pair("audit.changed_by", ".", Status.REJECTED, Kind.NONE))
+    assert (desk.mapped("audit.changed_by"), desk.is_open("audit.changed_by")) == ({}, True)
+
+
+def test_a_later_rejection_withdraws_an_imported_answer(desk):
+    take(desk, pair(BORN, YEAR))
+    take(desk, pair(BORN, YEAR, Status.REJECTED))
+    assert (desk.mapped(BORN), desk.is_open(BORN)) == ({}, True)
+
+
+def test_a_disputed_row_is_not_offered_as_a_proposal(desk):
     take(desk, pair(BORN, GENDER, Status.DISPUTED))
     assert desk.mapped(BORN) == {YEAR: "proposed"}
 

@@ -37,7 +37,7 @@ def test_a_source_is_stale_for_a_new_dictionary_or_model_until_it_is_mapped(desk
     assert stale_sources(workspace, "first") == ["clinic"]
     draft = map_source(workspace, "clinic", Believer())
     written = outputs(desk)
-    assert set(written) == {"candidates.csv", "mapping.csv", "queue.csv", "report.html"}
+    assert set(written) > {"candidates.csv", "mapping.csv", "queue.csv", "report.html"}
     assert written["queue.csv"].split() == ["source_table,source_column", "patient,born"]
     assert stale_sources(workspace, "first") == []
     assert (map_source(workspace, "clinic", Believer()), outputs(desk)) == (draft, written)

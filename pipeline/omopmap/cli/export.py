@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from omopmap.cli.saving import ForceOption, cdm_inputs
 from omopmap.errors import OmopmapError
-from omopmap.files import write_atomically
 
 if TYPE_CHECKING:
     from omopmap.exports.specification import Specification
@@ -19,7 +19,7 @@ _DIALECTS = "postgres, duckdb, tsql, mysql, oracle, snowflake, bigquery, redshif
 
 def export(
     format: Annotated[str, Option(help="csv, xlsx, html, riah, sssom, sql or dbt.")],
-    out: Annotated[Path, Option(help="The file to write; for dbt, a new folder or a .zip.")],
+    out: Annotated[Path, Option(help="The file to write; for dbt, a folder or a .zip.")],
     name: Annotated[str | None, Argument(help="A source in the workspace.")] = None,
     release: Annotated[
         int | None, Option(help="Which release of NAME. Default: the newest, or else the draft.")
@@ -36,26 +36,27 @@ def export(
         bool, Option("--trust", help="Count arrows that are not marked complete as decided.")
     ] = False,
     dialect: Annotated[str, Option(help=f"For sql and dbt: {_DIALECTS}.")] = "postgres",
+    force: ForceOption = False,
 ) -> None:
     """Write a mapping for Rabbit-in-a-Hat, Excel, an ETL document, SSSOM, SQL or dbt."""
     from omopmap.exports import formats
-    from omopmap.exports.saving import export_files
+    from omopmap.service.saving import save_export
 
     if name and not (dictionary or mapping or cdm or trust or (draft and release is not None)):
         chosen, which = _from_workspace(name, release, draft)
     elif dictionary and mapping and not (name or draft or release is not None):
-        if out.resolve() in (mapping.resolve(), *(Path(file).resolve() for file in dictionary)):
-            raise OmopmapError(f"{out} is one of the inputs. Give another name for --out.")
         chosen, which = _from_files(dictionary, mapping, cdm or "5.4", trust), str(mapping)
     else:
         raise OmopmapError(
             "Give either NAME, with --release or --draft if you wish, "
             "or both --dictionary and --mapping, with --cdm and --trust if you wish."
         )
-    content = formats.export(
-        format, chosen.name, chosen.dictionary, chosen.cdm, chosen.pairs, dialect=dialect
-    )
-    write_atomically(export_files(format, content, out))
+    inputs: list[Path | str] = [
+        *(dictionary or ()),
+        *filter(None, [mapping]),
+        *(cdm_inputs(cdm) if cdm else ()),
+    ]
+    save_export(format, formats.export(format, chosen, dialect=dialect), out, inputs, force=force)
     counts = Counter(pair.status for pair in chosen.pairs)
     rows = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
     typer.echo(f"Wrote {out} from {which}. Rows: {rows or 'none'}.")
@@ -73,8 +74,10 @@ def _from_files(files: Sequence[str], mapping: Path, ref: str, trust: bool) -> "
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.readers.document import Document
     from omopmap.readers.mapping import read_mapping
+    from omopmap.readers.mappings.annotations import read_annotations
     from omopmap.schema.catalogue import load_cdm
 
     cdm, dictionary = load_cdm(ref), read_dictionary(files).dictionary
     pairs = read_mapping(mapping, dictionary, cdm, trust=trust)
-    return Specification(Document(files[0]).stem, dictionary, cdm, pairs)
+    annotations = read_annotations(mapping, dictionary, cdm)
+    return Specification(Document(files[0]).stem, dictionary, cdm, pairs, annotations)

@@ -10,6 +10,7 @@ from omopmap.cli.terminal import say
 
 def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None:
     """Score a source with the champion model, take in its decisions, and write its draft."""
+    from omopmap.store.drafts import edited_mappings
     from omopmap.store.sources import get_source
     from omopmap.store.workspace import open_workspace
 
@@ -21,3 +22,8 @@ def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None
     draft = map_source(workspace, name, load_matcher(workspace))
     say(f"{source.name}: {describe(draft.progress)}")
     show_draft_files(workspace, source)
+    if kept := edited_mappings(workspace, source):
+        say(
+            f"An edited draft is kept as {kept[-1]}",
+            "Edits count once they are imported with `omopmap add NAME --mapping FILE`.",
+        )

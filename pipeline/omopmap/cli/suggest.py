@@ -1,29 +1,17 @@
 """`omopmap suggest`."""
 
 from collections import Counter
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from omopmap.cli.options import ModelOption, load_matcher
+from omopmap.cli.saving import ForceOption, cdm_inputs, model_inputs
 from omopmap.cli.terminal import say
-from omopmap.errors import OmopmapError
-from omopmap.files import write_atomically
-from omopmap.schema.mapping import Kind, Status
-
-
-def _edited_mapping(out: Path) -> dict[Path, bytes]:
-    """A copy to keep of `mapping.csv`, if it was saved after the report that a run writes last."""
-    mapping, report = out / "mapping.csv", out / "report.html"
-    if not mapping.exists():
-        return {}
-    saved = mapping.stat().st_mtime
-    if report.exists() and saved <= report.stat().st_mtime:
-        return {}
-    stamp = datetime.fromtimestamp(saved).strftime("%Y%m%d-%H%M%S-%f")
-    return {out / f"mapping-{stamp}.csv": mapping.read_bytes()}
+from omopmap.schema.mapping import Kind, Pair, Status
+from omopmap.schema.settling import by_column
 
 
 def suggest(
@@ -40,6 +28,7 @@ def suggest(
     cdm: Annotated[str, typer.Option(help="5.4, 5.3, or the path of OHDSI's CSVs.")] = "5.4",
     model: ModelOption = "bundled",
     top: Annotated[int, typer.Option(min=1, help="Candidates for each column.")] = 10,
+    force: ForceOption = False,
 ) -> None:
     """Rank the CDM's fields for every column, with no workspace and no services."""
     from omopmap.exports.outputs import render_outputs
@@ -47,6 +36,7 @@ def suggest(
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.readers.mapping import read_mapping
     from omopmap.schema.catalogue import load_cdm
+    from omopmap.service.saving import save_suggestion
 
     reading, target = read_dictionary(files), load_cdm(cdm)
     answers = read_mapping(known, reading.dictionary, target, trust=trust) if known else []
@@ -54,22 +44,31 @@ def suggest(
     result = suggestion.suggest(scores, answers)
 
     name = Path(reading.origins[0].name).stem
-    outputs = {out / file: content for file, content in render_outputs(name, result, top).items()}
-    inputs = {Path(file).resolve() for file in files}
-    if clash := next((path for path in outputs if path.resolve() in inputs), None):
-        raise OmopmapError(f"{clash} is an input, and would be overwritten. Choose another --out.")
-    kept = _edited_mapping(out)
-    write_atomically(kept | outputs)
+    outputs = render_outputs(name, result, top)
+    inputs: list[Path | str] = [*files, *cdm_inputs(cdm), *model_inputs(model)]
+    kept = save_suggestion(outputs, out, inputs, known=known, force=force)
 
     say(*reading.notes, err=True)
-    if guesses := sum(pair.status is not Status.REVIEWED for pair in answers):
-        say(f"Passed over {guesses:,} rows of {known} that are not `reviewed`.")
+    if known:
+        say(*_unsettled(answers, known))
     counts = Counter((pair.status, pair.kind is Kind.NONE) for pair in result.mapping)
     say(
         f"{len(scores.dictionary.columns):,} columns against CDM {target.version}: "
         f"{len(result.known.columns):,} known, {counts[Status.AUTO, True]:,} settled as mapping "
         f"to nothing, {len(result.queue):,} to review.",
         f"Pairs: {counts[Status.AUTO, False]:,} auto, {counts[Status.PROPOSED, False]:,} proposed.",
-        *(f"Kept the edited mapping that was there as {path}" for path in kept),
-        *(f"Wrote {path}" for path in outputs),
+        *(f"Kept the file that was there as {path}" for path in kept),
+        *(f"Wrote {out / file}" for file in outputs),
     )
+
+
+def _unsettled(answers: Sequence[Pair], known: Path) -> Iterator[str]:
+    """What the mapping did not settle, and how to settle it."""
+    if guesses := sum(pair.status in (Status.PROPOSED, Status.AUTO) for pair in answers):
+        yield f"Passed over {guesses:,} rows of {known} that are guesses."
+    columns = by_column(answers).values()
+    if partly := sum(not own.settled for own in columns if own.having(Status.REVIEWED)):
+        yield (
+            f"Columns that stay open, since only some of their rows are reviewed: {partly:,}. "
+            "Set their other rows to reviewed or rejected, or delete them."
+        )

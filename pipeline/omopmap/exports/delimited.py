@@ -3,16 +3,14 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from omopmap.exports.specification import Specification
-from omopmap.readers.formulas import guard
+from omopmap.readers.formulas import guard, unguard
+from omopmap.readers.mappings.claim import DETAILS, ENDS
 from omopmap.schema.mapping import Pair
 
-PAIR_COLUMNS = ("source_table", "source_column", "target_table", "target_column")
-MAPPING_COLUMNS = (
-    *PAIR_COLUMNS,
-    *("probability", "status", "kind", "group", "logic", "comment", "decided_by", "decided_at"),
-)
+PAIR_COLUMNS = ENDS
+MAPPING_COLUMNS = tuple(dict.fromkeys((*PAIR_COLUMNS, "probability", *DETAILS)))
 
 
 def delimited(header: Sequence[str], rows: Iterable[Iterable[str]], delimiter: str = ",") -> bytes:
@@ -36,5 +34,18 @@ def mapping_row(pair: Pair) -> dict[str, str]:
     }
 
 
-def mapping_csv(specification: Specification) -> bytes:
-    return delimited(MAPPING_COLUMNS, (mapping_row(pair).values() for pair in specification.pairs))
+def mapping_csv(pairs: Iterable[Pair]) -> bytes:
+    return delimited(MAPPING_COLUMNS, (mapping_row(pair).values() for pair in pairs))
+
+
+def same_rows(first: bytes, second: bytes) -> bool:
+    """Whether two of our CSV files say the same. An empty column says nothing."""
+
+    def rows(content: bytes) -> list[set[tuple[str, str]]]:
+        header, *body = csv.reader(io.StringIO(content.decode(), newline=""))
+        named = (zip(header, row, strict=True) for row in body)
+        return [{(name, unguard(cell)) for name, cell in row if cell} for row in named]
+
+    with suppress(ValueError, csv.Error):
+        return first == second or rows(first) == rows(second)
+    return False

@@ -1,6 +1,6 @@
 """The formats that a mapping can be exported in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from omopmap.errors import OmopmapError
@@ -13,9 +13,6 @@ from omopmap.exports.sql.dialect import DIALECTS
 from omopmap.exports.sql.script import sql_script
 from omopmap.exports.sssom import sssom_tsv
 from omopmap.exports.workbook import workbook
-from omopmap.schema.cdm import Cdm
-from omopmap.schema.dictionary import Dictionary
-from omopmap.schema.mapping import Pair
 
 __all__ = ["DIALECTS", "FORMATS", "Format", "export"]
 
@@ -38,7 +35,7 @@ def _in_any_dialect(
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _TSV = "text/tab-separated-values"
 FORMATS = {
-    "csv": Format("Mapping as CSV", ".csv", "text/csv", _in_any_dialect(mapping_csv)),
+    "csv": Format("Mapping as CSV", ".csv", "text/csv", lambda spec, _: mapping_csv(spec.pairs)),
     "xlsx": Format("Excel workbook", ".xlsx", _XLSX, _in_any_dialect(workbook)),
     "html": Format("ETL design document", ".html", "text/html", _in_any_dialect(design_document)),
     "riah": Format(
@@ -53,17 +50,9 @@ FORMATS = {
 }
 
 
-def export(
-    format: str,
-    name: str,
-    dictionary: Dictionary,
-    cdm: Cdm,
-    pairs: Sequence[Pair],
-    *,
-    dialect: str = "postgres",
-) -> bytes:
-    """The mapping of the source `name`, as one file. The same input gives the same bytes."""
+def export(format: str, specification: Specification, *, dialect: str = "postgres") -> bytes:
+    """The mapping as one file. The same input gives the same bytes."""
     for kind, choice, choices in (("format", format, FORMATS), ("dialect", dialect, DIALECTS)):
         if choice not in choices:
             raise OmopmapError(f"There is no {kind} {choice!r}. Choose from {', '.join(choices)}.")
-    return FORMATS[format].write(Specification(name, dictionary, cdm, pairs), dialect)
+    return FORMATS[format].write(specification, dialect)

@@ -6,6 +6,9 @@ from omopmap.exports.pages.report import report
 from omopmap.exports.specification import Specification
 from omopmap.matching.suggestion import Suggestion
 
+CANDIDATES, MAPPING = "candidates.csv", "mapping.csv"
+CANDIDATES_HEADER = (*PAIR_COLUMNS, "rank", "probability", "reason")
+
 
 def render_outputs(name: str, suggestion: Suggestion, top: int = 10) -> dict[str, bytes]:
     """Each file's name and content, with the best `top` candidates of every column."""
@@ -20,8 +23,8 @@ def render_outputs(name: str, suggestion: Suggestion, top: int = 10) -> dict[str
         for rank, (field, probability, reason) in enumerate(best, 1)
     )
     return {
-        "candidates.csv": delimited((*PAIR_COLUMNS, "rank", "probability", "reason"), ranked),
-        "mapping.csv": mapping_csv(specification),
+        CANDIDATES: delimited(CANDIDATES_HEADER, ranked),
+        MAPPING: mapping_csv(suggestion.mapping),
         "queue.csv": delimited(PAIR_COLUMNS[:2], (columns[i] for i in suggestion.queue)),
         "report.html": report(specification, suggestion, candidates),
     }

@@ -5,16 +5,23 @@ What Rabbit-in-a-Hat has no place for is told in comments, and kept as JSON unde
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from itertools import count
 
+from omopmap.exports.delimited import MAPPING_COLUMNS
 from omopmap.exports.specification import Specification, grouped
 from omopmap.exports.wording import MEANINGS, provenance
-from omopmap.schema.cdm import Field
-from omopmap.schema.dictionary import Column
+from omopmap.readers.mappings.claim import DETAILS
+from omopmap.schema.annotations import TableArrow
+from omopmap.schema.cdm import CdmTable, Field
+from omopmap.schema.dictionary import Column, Table
 from omopmap.schema.mapping import Pair, Status, join_notes
+from omopmap.schema.names import Key, key
 
 Json = dict[str, object]
+Comments = Mapping[Key, str]
 
 _MODEL = "org.ohdsi.rabbitInAHat.dataModel"
 _CDM_DATABASE = 1
@@ -38,24 +45,21 @@ class _Objects:
         self.cdm_ids = {table.name: next(ids) for table in specification.cdm.tables}
         self.column_ids = {column.key: next(ids) for column in specification.dictionary.columns}
         self.field_ids = {field.key: next(ids) for field in specification.cdm.fields}
+        annotations = specification.annotations
+        self.on_sources = {key(c.table, c.name): c.text for c in annotations.source_comments}
+        self.on_cdm = {key(c.table, c.name): c.text for c in annotations.cdm_comments}
 
     def etl(self) -> Json:
         sources = (
-            _table(
-                self.source_ids[t.name], None, t.name, t.description, map(self.column, t.columns)
-            )
+            _table(self.source_ids[t.name], None, t, self.on_sources, map(self.column, t.columns))
             for t in self.spec.dictionary.tables
         )
         cdm = _ref(_CDM_DATABASE)
         targets = (
-            _table(self.cdm_ids[t.name], cdm, t.name, t.description, map(self.field, t.fields))
+            _table(self.cdm_ids[t.name], cdm, t, self.on_cdm, map(self.field, t.fields))
             for t in self.spec.cdm.tables
         )
-        flows = [
-            (self.source_ids[source], self.cdm_ids[target], pairs)
-            for target, by_source in self.spec.flows.items()
-            for source, pairs in by_source.items()
-        ]
+        flows = list(self.flows())
         return {
             "@type": f"{_MODEL}.ETL",
             "sourceDb": {"dbName": "", "tables": _list(sources)},
@@ -64,23 +68,39 @@ class _Objects:
                 "dbName": f"CDMV{self.spec.cdm.version}",
                 "tables": _list(targets),
             },
-            "tableToTableMaps": _list(_arrow(s, t, pairs, _tally(pairs)) for s, t, pairs in flows),
+            "tableToTableMaps": _list(_table_arrow(*flow) for flow in flows),
             "tableMapToFieldToFieldMaps": {
                 "@type": "java.util.HashMap",
-                "@keys": [_arrow(s, t, [], "") for s, t, _ in flows],
-                "@items": [_list(self.field_arrows(pairs)) for _, _, pairs in flows],
+                "@keys": [_arrow(source, target, [], "") for source, target, *_ in flows],
+                "@items": [_list(self.field_arrows(pairs)) for _, _, pairs, _ in flows],
             },
+            **_kept(self.spec.rejected, MAPPING_COLUMNS),
         }
+
+    def flows(self) -> Iterator[tuple[int, int, Sequence[Pair], Sequence[TableArrow]]]:
+        """Each two tables with an arrow: their ids, their pairs, and what people drew there."""
+        pairs = {
+            (source, target): own
+            for target, by_source in self.spec.flows.items()
+            for source, own in by_source.items()
+        }
+        drawn = defaultdict(list)
+        for arrow in self.spec.annotations.arrows:
+            drawn[arrow.source, arrow.target].append(arrow)
+        for source, target in dict.fromkeys([*pairs, *drawn]):
+            if source in self.source_ids and target in self.cdm_ids:
+                ids = self.source_ids[source], self.cdm_ids[target]
+                yield *ids, pairs.get((source, target), []), drawn[source, target]
 
     def column(self, column: Column) -> Json:
         unmapped = [p for p in self.spec.by_column.get(column.key, ()) if not p.target_column]
         ids = self.column_ids[column.key], self.source_ids[column.table]
-        return _field(*ids, column, not column.primary_key, unmapped)
+        return _field(*ids, column, not column.primary_key, self.on_sources, unmapped)
 
     def field(self, field: Field) -> Json:
         constants = [p for p in self.spec.by_field.get(field.key, ()) if not p.source_column]
         ids = self.field_ids[field.key], self.cdm_ids[field.table]
-        return _field(*ids, field, not field.required, constants)
+        return _field(*ids, field, not field.required, self.on_cdm, constants)
 
     def field_arrows(self, pairs: Sequence[Pair]) -> Iterable[Json]:
         """One arrow for each column and field, though the pair may stand in several groups."""
@@ -90,20 +110,22 @@ class _Objects:
                 "logic": join_notes(pair.logic for pair in rows),
                 "extraFieldToValue": {
                     "@type": "java.util.HashMap",
-                    "omopmap": _details(rows),
+                    **_kept(rows),
                     "omopmap_comment": comment,
                 },
             }
 
 
-def _table(id: int, db: Json | None, name: str, description: str, fields: Iterable[Json]) -> Json:
+def _table(
+    id: int, db: Json | None, table: Table | CdmTable, comments: Comments, fields: Iterable[Json]
+) -> Json:
     return {
         "@id": id,
         "@type": f"{_MODEL}.Table",
         "db": db,
-        "name": name,
-        "description": description,
-        "comment": "",
+        "name": table.name,
+        "description": table.description,
+        "comment": comments.get(key(table.name, ""), ""),
         "rowCount": -1,
         "rowsCheckedCount": -1,
         "isStem": False,
@@ -111,8 +133,16 @@ def _table(id: int, db: Json | None, name: str, description: str, fields: Iterab
     }
 
 
-def _field(id: int, table: int, item: Column | Field, nullable: bool, rows: Sequence[Pair]) -> Json:
+def _field(
+    id: int,
+    table: int,
+    item: Column | Field,
+    nullable: bool,
+    comments: Comments,
+    rows: Sequence[Pair],
+) -> Json:
     """`rows` are those that no arrow can show: constants, and "maps to nothing"."""
+    lines = [" ".join(_comment(pair, pair.logic, pair.comment).split()) for pair in rows]
     return {
         "@id": id,
         "@type": f"{_MODEL}.Field",
@@ -120,12 +150,20 @@ def _field(id: int, table: int, item: Column | Field, nullable: bool, rows: Sequ
         "name": item.name,
         "type": item.type,
         "description": item.description,
-        "comment": "\n".join(_comment(pair, pair.logic, pair.comment) for pair in rows),
+        "comment": join_notes([comments.get(item.key, ""), *lines]),
         "isNullable": nullable,
         "isStem": False,
         "valueCounts": _NO_VALUES,
-        **({"omopmap": _details(rows)} if rows else {}),
+        **_kept(rows),
     }
+
+
+def _table_arrow(
+    source: int, target: int, pairs: Sequence[Pair], drawn: Sequence[TableArrow]
+) -> Json:
+    comment = join_notes([*(arrow.comment for arrow in drawn), _tally(pairs) if pairs else ""])
+    made = _arrow(source, target, pairs, comment) | {"logic": join_notes(a.logic for a in drawn)}
+    return made if pairs else made | {"isCompleted": all(arrow.complete for arrow in drawn)}
 
 
 def _arrow(source: int, target: int, pairs: Sequence[Pair], comment: str) -> Json:
@@ -152,14 +190,11 @@ def _tally(pairs: Sequence[Pair]) -> str:
     return f"Pairs: {', '.join(f'{len(by_status[s])} {s}' for s in MEANINGS if s in by_status)}."
 
 
-def _details(pairs: Sequence[Pair]) -> str:
-    members = ("status", "kind", "probability", "group", "logic", "comment", "decided_by")
-    details = [
-        {name: getattr(pair, name) for name in members}
-        | {"decided_at": pair.decided_at.isoformat() if pair.decided_at else None}
-        for pair in pairs
-    ]
-    return json.dumps(details, ensure_ascii=False)
+def _kept(pairs: Sequence[Pair], names: Sequence[str] = DETAILS) -> Json:
+    """The member from which `pairs` are read back; nothing where there are none."""
+    rows = [{name: getattr(pair, name) for name in names} for pair in pairs]
+    text = json.dumps(rows, ensure_ascii=False, default=datetime.isoformat)
+    return {"omopmap": text} if rows else {}
 
 
 def _list(items: Iterable[Json]) -> Json:

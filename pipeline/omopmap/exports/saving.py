@@ -8,22 +8,20 @@ from pathlib import Path
 from omopmap.errors import OmopmapError
 
 
-def export_files(format: str, content: bytes, path: Path) -> dict[Path, bytes]:
-    """`content` at `path`, but gzipped for `.json.gz`, and for dbt unpacked unless it is `.zip`."""
+def export_files(format: str, content: bytes, path: Path) -> tuple[Path, dict[str, bytes]]:
+    """The folder to write to, and the files by their paths within it.
+
+    That is `content` at `path`, but gzipped for `.json.gz`, and for dbt unpacked unless `.zip`.
+    """
     if format == "dbt" and path.suffix.lower() != ".zip":
-        if path.exists() and (path.is_file() or any(path.iterdir())):
-            raise OmopmapError(
-                f"{path} is already there, and may hold edited models. "
-                "Give a new or empty folder, or a name that ends in .zip."
-            )
         archive = zipfile.ZipFile(io.BytesIO(content))
-        return {path / name: archive.read(name) for name in archive.namelist()}
+        return path, {name: archive.read(name) for name in archive.namelist()}
     if path.is_dir():
         raise OmopmapError(f"{path} is a folder. Give the name of the file to write.")
     if format == "riah" and path.name.endswith(".json.gz"):
-        return {path: gzip.compress(content, mtime=0)}
-    if format == "riah" and path.suffix != ".json":
+        content = gzip.compress(content, mtime=0)
+    elif format == "riah" and path.suffix != ".json":
         raise OmopmapError(
             f"Rabbit-in-a-Hat would not open {path}. Give a name that ends in .json or .json.gz."
         )
-    return {path: content}
+    return path.parent, {path.name: content}

@@ -1,5 +1,6 @@
 """What every export is made from: a named source, a CDM and the mapping between them."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from omopmap.exports.wording import MEANINGS
+from omopmap.schema.annotations import Annotations
 from omopmap.schema.cdm import Cdm, CdmTable, Field
 from omopmap.schema.coverage import unfed_required
 from omopmap.schema.dictionary import Column, Dictionary
@@ -24,6 +26,16 @@ class Specification:
     dictionary: Dictionary
     cdm: Cdm
     pairs: Sequence[Pair]
+    annotations: Annotations = dataclasses.field(default_factory=Annotations)
+
+    @cached_property
+    def in_use(self) -> list[Pair]:
+        """The pairs that are not rejected. Only formats that read back list the others."""
+        return [pair for pair in self.pairs if pair.status is not Status.REJECTED]
+
+    @cached_property
+    def rejected(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.status is Status.REJECTED]
 
     def column(self, pair: Pair) -> Column:
         return self.dictionary.columns[self.dictionary.index[pair.source]]
@@ -33,16 +45,16 @@ class Specification:
 
     @cached_property
     def by_column(self) -> dict[Key, list[Pair]]:
-        return grouped((p for p in self.pairs if p.source_column), lambda pair: pair.source)
+        return grouped((p for p in self.in_use if p.source_column), lambda pair: pair.source)
 
     @cached_property
     def by_field(self) -> dict[Key, list[Pair]]:
-        return grouped((p for p in self.pairs if p.target_column), lambda pair: pair.target)
+        return grouped((p for p in self.in_use if p.target_column), lambda pair: pair.target)
 
     @cached_property
     def arrows(self) -> list[Pair]:
         """The pairs that have both a column and a field."""
-        return [pair for pair in self.pairs if pair.source_column and pair.target_column]
+        return [pair for pair in self.in_use if pair.source_column and pair.target_column]
 
     @cached_property
     def flows(self) -> dict[str, dict[str, list[Pair]]]:
@@ -60,12 +72,12 @@ class Specification:
 
     @cached_property
     def unfed(self) -> list[Field]:
-        return unfed_required(self.pairs, self.cdm)
+        return unfed_required(self.in_use, self.cdm)
 
     @cached_property
     def unmapped(self) -> list[Pair]:
         """The rows that say "maps to nothing"."""
-        return [pair for pair in self.pairs if not pair.target_column]
+        return [pair for pair in self.in_use if not pair.target_column]
 
     @cached_property
     def unanswered(self) -> list[Column]:

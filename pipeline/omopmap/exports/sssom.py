@@ -28,7 +28,7 @@ def sssom_tsv(specification: Specification) -> bytes:
         'subject_source: "source:"',
         'object_source: "omop:"',
     )
-    rows = ([" ".join(cell.split()) for cell in _row(pair)] for pair in specification.pairs)
+    rows = ([" ".join(cell.split()) for cell in _row(pair)] for pair in specification.in_use)
     table = delimited(_HEADER, rows, "\t").replace(b"\r\n", b"\n")
     return "".join(f"#{line}\n" for line in metadata).encode() + table
 

@@ -36,6 +36,7 @@ _FILLS = {
     Status.AUTO: "#D6E4FA",
     Status.PROPOSED: "#FDEFC8",
     Status.DISPUTED: "#FAD7D4",
+    Status.REJECTED: "#E3E3E3",
 }
 
 
@@ -55,6 +56,8 @@ def workbook(specification: Specification) -> bytes:
             for c in specification.unanswered
         )
         _add_sheet(book, "No answer yet", _SOURCE, unanswered)
+        if rejected := [_pair_row(specification, pair) for pair in specification.rejected]:
+            _add_sheet(book, "Rejected", _UNMAPPED, rejected)
     return file.getvalue()
 
 
@@ -118,7 +121,7 @@ def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[R
                 sheet.write_string(r, c, _fitting(value, header, row), style)
     if "status" in widths:
         c = list(widths).index("status")
-        sheet.data_validation(1, c, r + 1, c, {"validate": "list", "source": list(MEANINGS)})
+        sheet.data_validation(1, c, r + 1, c, {"validate": "list", "source": list(_FILLS)})
     sheet.freeze_panes(1, 1)
     sheet.autofilter(0, 0, r, len(widths) - 1)
 

@@ -1,4 +1,4 @@
-"""What people have settled about a source, in the grid's positions."""
+"""What people have settled about a source, by the positions of columns and CDM fields."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Self
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.settling import by_column
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,15 @@ class Known:
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[Pair], dictionary: Dictionary, cdm: Cdm) -> Self:
-        """The columns that `reviewed` pairs settle."""
-        columns: dict[int, frozenset[int]] = {}
-        for pair in pairs:
-            if pair.status is Status.REVIEWED and pair.source_column:
-                i = dictionary.index[pair.source]
-                fields = {cdm.index[pair.target]} if pair.target_column else set()
-                columns[i] = columns.get(i, frozenset()) | fields
-        return cls(columns)
+        """What a mapping file settles and rules out."""
+        columns, rejected = {}, set()
+        for name, own in by_column(pairs).items():
+            i = dictionary.index[name]
+            if own.settled:
+                columns[i] = _fields(own.having(Status.REVIEWED), cdm)
+            rejected |= {(i, j) for j in _fields(own.ruled_out, cdm)}
+        return cls(columns, frozenset(rejected))
+
+
+def _fields(pairs: Iterable[Pair], cdm: Cdm) -> frozenset[int]:
+    return frozenset(cdm.index[pair.target] for pair in pairs if pair.target_column)

@@ -1,14 +1,18 @@
 """The result of mapping a dictionary: what `suggest` and the mapping DAG write out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from omopmap.matching.known import Known
 from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.routing import route
 from omopmap.matching.scores import Scores
-from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.mapping import Pair, Status, infer_kind
+from omopmap.schema.settling import by_column
+
+_BY_PEOPLE = Status.REVIEWED, Status.DISPUTED, Status.REJECTED
 
 
 @dataclass(frozen=True)
@@ -20,13 +24,42 @@ class Suggestion:
     queue: Sequence[int]
 
 
-def suggest(scores: Scores, settled: Sequence[Pair] = ()) -> Suggestion:
-    """Re-rank the matcher's `scores` by the `reviewed` pairs of `settled`, and route the rest."""
-    reviewed = [pair for pair in settled if pair.status is Status.REVIEWED]
-    known = Known.from_pairs(reviewed, scores.dictionary, scores.cdm)
-    live = rerank(scores, known)
-    position = scores.dictionary.index
-    mapping = sorted(
-        [*reviewed, *route(live, known)], key=lambda pair: position.get(pair.source, len(position))
-    )
-    return Suggestion(live, known, mapping, queue(live, known))
+def suggest(scores: Scores, given: Sequence[Pair] = ()) -> Suggestion:
+    """Re-rank the matcher's `scores` by what the mapping `given` settles, and route the rest.
+
+    What people said in it is kept. A column that they began and did not settle stays open: it
+    keeps its rows, or gets new guesses if they only rejected some.
+    """
+    known = Known.from_pairs(given, scores.dictionary, scores.cdm)
+    live, position = rerank(scores, known), scores.dictionary.index
+    begun = {name: own for name, own in by_column(given).items() if own.having(*_BY_PEOPLE)}
+    answered = {name for name, own in begun.items() if own.having(Status.REVIEWED, Status.DISPUTED)}
+    rejected = {(pair.source, pair.target) for pair in given if pair.status is Status.REJECTED}
+    kept = [pair for pair in given if pair.status in _BY_PEOPLE or pair.source in answered]
+    guesses = [
+        pair
+        for pair in route(live, known)
+        if pair.source not in answered and (pair.source, pair.target) not in rejected
+    ]
+    mapping = [
+        replace(pair, status=Status.PROPOSED)
+        if pair.status is Status.AUTO and pair.source in begun
+        else pair
+        for pair in (*(_certain(pair, scores.cdm) for pair in kept), *guesses)
+    ]
+    mapping.sort(key=lambda pair: position.get(pair.source, len(position)))
+    ranked = queue(live, known)
+    held = {position[name] for name in begun}.difference(known.columns, ranked)
+    return Suggestion(live, known, mapping, [*ranked, *sorted(held)])
+
+
+def _certain(pair: Pair, cdm: Cdm) -> Pair:
+    """Give a reviewed row the probability 1, as its candidate has, unless its kind was chosen.
+
+    When the file is read again, the probability shows that the kind only follows the target.
+    """
+    signed = pair.decided_by or pair.decided_at
+    if pair.status is not Status.REVIEWED or signed or not all(pair.source + pair.target):
+        return pair
+    usual = infer_kind(cdm.fields[cdm.index[pair.target]])
+    return replace(pair, probability=1.0) if pair.kind is usual else pair

@@ -1,9 +1,13 @@
 """Reading an existing mapping, and checking it against a dictionary and the CDM."""
 
+import logging
+import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
+from omopmap.errors import Fault
 from omopmap.readers.document import Document
 from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.formats.riah import open_specification
@@ -15,8 +19,13 @@ from omopmap.readers.spelling import Spellings
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.dictionary import Column, Dictionary
-from omopmap.schema.mapping import Kind, Pair, Status, infer_kind
+from omopmap.schema.mapping import Kind, Pair, Status, infer_kind, join_notes
 from omopmap.schema.names import Key, key
+
+_log = logging.getLogger(__name__)
+_DELETE = "Delete the row that is wrong."
+_MODEL = re.compile(r"model \S+")
+"""How a draft signs the rows that the matcher settled."""
 
 
 def read_mapping(
@@ -26,7 +35,8 @@ def read_mapping(
 
     They come in the spelling of `dictionary` and `cdm`, and keep their status; where the file has
     none, that is `reviewed`. Arrows of a specification that are not marked complete are `proposed`
-    unless `trust` is set. InputError has every row that names an unknown column or field.
+    unless `trust` is set. InputError has every row that names an unknown column or field,
+    or whose status is not clear.
     """
     findings = Findings(Document(path))
     refuse_foreign(findings.document)
@@ -49,24 +59,60 @@ class _Checker:
         self.only_table = {c.key[1]: c.table for c in dictionary.columns if counts[c.key[1]] == 1}
 
     def check(self, claims: Iterable[Claim]) -> list[Pair]:
-        pairs: dict[tuple[Key, Key, str], Pair] = {}
-        settled: dict[Key, Pair] = {}
+        pairs: dict[object, Pair] = {}
+        reviewed: dict[Key, Pair] = {}
         for claim in claims:
             faults = len(self.findings.faults)
             column, field = self._column(claim), self._field(claim)
             if len(self.findings.faults) > faults:
                 continue
-            pair = _pair(claim, column, field)
-            identity = (pair.source, pair.target, pair.group)
-            if identity not in pairs or pairs[identity].status is not Status.REVIEWED:
-                pairs[identity] = pair
+            pair = self._without_guessed_details(claim, _pair(claim, column, field), field)
+            identity = _identity(pair)
+            pairs[identity] = self._merged(claim, pairs.get(identity, pair), pair)
             if column and pair.status is Status.REVIEWED:
-                other = settled.setdefault(column.key, pair)
+                other = reviewed.setdefault(column.key, pair)
                 if bool(other.target_column) != bool(field):
                     name = f"{column.table}.{column.name}"
                     problem = f"{name} is said to feed a field, and also to map to nothing."
-                    self._fault(claim, problem, "Delete the row that is wrong.")
+                    self._fault(claim, problem, _DELETE)
         return list(pairs.values())
+
+    def _without_guessed_details(self, claim: Claim, pair: Pair, field: Field | None) -> Pair:
+        """A row that the matcher wrote may have had its target corrected since.
+
+        Its kind and probability were then the old target's. The matcher gives only a field's usual
+        kind, so another kind needs logic to count as a person's choice. Once a person has judged
+        the row, the matcher's probability and name no longer apply.
+        """
+        unsigned = not pair.decided_by and pair.decided_at is None and pair.probability is not None
+        by_matcher = unsigned or bool(_MODEL.fullmatch(pair.decided_by))
+        if not by_matcher or not pair.source_column:
+            return pair
+        usual, in_sheet = infer_kind(field), claim.row is not None
+        corrected = in_sheet and claim.kind not in (None, usual) and not pair.logic
+        if corrected and field and pair.kind is not usual:
+            problem = f"The kind {pair.kind} seems left from another target, so {usual} is used."
+            remedy = "To keep it, fill in logic, or empty probability and decided_by."
+            name = self.findings.document.name
+            _log.warning("%s", Fault(name, problem, remedy, claim.row, claim.sheet))
+        if corrected or pair.status is Status.REVIEWED:
+            kind = usual if corrected else pair.kind
+            return replace(pair, kind=kind, probability=None, decided_by="", decided_at=None)
+        return pair
+
+    def _merged(self, claim: Claim, first: Pair, second: Pair) -> Pair:
+        """One row for a pair that stands twice. A person's verdict wins over a guess."""
+        statuses = {first.status, second.status}
+        if statuses == {Status.REVIEWED, Status.REJECTED}:
+            self._fault(claim, "The pair is both reviewed and rejected.", _DELETE)
+        elif statuses == {Status.REVIEWED} and first != second:
+            if first.kind is not second.kind or (
+                not first.source_column and first.logic != second.logic
+            ):
+                self._fault(claim, "The pair is reviewed twice, with different answers.", _DELETE)
+            logic, comment = [first.logic, second.logic], [first.comment, second.comment]
+            return replace(first, logic=join_notes(logic), comment=join_notes(comment))
+        return first if first.status in (Status.REVIEWED, Status.REJECTED) else second
 
     def _column(self, claim: Claim) -> Column | None:
         table, name = claim.source
@@ -106,6 +152,11 @@ class _Checker:
 
     def _fault(self, claim: Claim, problem: str, remedy: str) -> None:
         self.findings.fault(problem, remedy, claim.row, claim.sheet)
+
+
+def _identity(pair: Pair) -> object:
+    """What makes two rows the same pair. Each side of a dispute is a row of its own."""
+    return pair if pair.status is Status.DISPUTED else (pair.source, pair.target, pair.group)
 
 
 def _pair(claim: Claim, column: Column | None, field: Field | None) -> Pair:

@@ -1,7 +1,6 @@
 """Taking in a mapping that was made elsewhere."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -9,6 +8,7 @@ from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import load_ledger
 from omopmap.schema.decision import Decision, Origin, Scope, Steward, Target, Verb
 from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.settling import ColumnRows, by_column
 from omopmap.store.decisions import append
 from omopmap.store.sources import Source, Version
 from omopmap.store.workspace import Workspace
@@ -31,35 +31,60 @@ def import_pairs(
 ) -> Imported:
     """Record `pairs` as decisions that are marked as imported, and are no one's history.
 
-    A column is settled only where all its pairs are `reviewed`. Otherwise it stays open, with its
-    `reviewed` pairs as such and its guesses as proposals. Disputed or rejected rows are left out.
+    A column that the mapping does not settle stays open, with its reviewed pairs as such, its
+    guesses as proposals and its rejected pairs ruled out. Disputed rows are left out.
     """
     ledger, now = load_ledger(workspace, source, version), datetime.now(UTC)
-    grouped = defaultdict(list)
-    for pair in pairs:
-        if pair.source_column:
-            grouped[Item(Scope.COLUMN, version.dictionary.index[pair.source])].append(pair)
-        elif pair.status is Status.REVIEWED:
-            grouped[Item(Scope.FIELD, version.cdm.index[pair.target])].append(pair)
     made, unchanged, kept = [], 0, 0
-    for item, rows in grouped.items():
-        verb = Verb.ANSWER if all(row.status is Status.REVIEWED for row in rows) else Verb.PROPOSE
-        targets = tuple(_target(row, verb) for row in rows if row.status is not Status.DISPUTED)
-        if not targets:
-            continue
+    for item, own in _items(version, list(pairs)).items():
         verdict = ledger.verdict(*item)
-        if any(verb is Verb.PROPOSE or a.origin is not Origin.IMPORT for a in verdict.answers):
+        verb, targets, rejected = _said(own)
+        if not (targets or own.ruled_out):
+            continue
+        earlier = verdict.answers if verb is Verb.ANSWER else verdict.standing
+        if any(not _gives_way(answer, verb, own) for answer in verdict.answers):
             kept += 1
-        elif any((d.verb, d.targets) == (verb, targets) for d in verdict.standing):
+        elif any((d.targets, d.rejected) == (targets, rejected) for d in earlier):
             unchanged += 1
         else:
-            about = ledger.items.describe(item)
-            made.append(Decision(verb, *about, Steward(by), now, targets, origin=Origin.IMPORT))
+            # A bare rejection leaves the matcher's other guesses, but replaces no earlier import.
+            if not (targets or verdict.standing) and len(rejected) == len(own.ruled_out):
+                verb = Verb.REJECT
+            about = *ledger.items.describe(item), Steward(by), now
+            made.append(Decision(verb, *about, targets, rejected, origin=Origin.IMPORT))
     if made:
-        content = source.revision, [(d.verb, d.table, d.name, d.targets) for d in made]
+        content = source.revision, [(d.verb, d.table, d.name, d.targets, d.rejected) for d in made]
         append(workspace, source, made, content)
-    decided = sum(decision.verb is Verb.ANSWER for decision in made)
-    return Imported(decided, len(made) - decided, unchanged, kept)
+    verbs = [decision.verb for decision in made if decision.targets]
+    decided, proposed = verbs.count(Verb.ANSWER), verbs.count(Verb.PROPOSE)
+    return Imported(decided, proposed, unchanged, kept)
+
+
+def _items(version: Version, pairs: Sequence[Pair]) -> dict[Item, ColumnRows]:
+    """The rows of each column, and the reviewed constants of each field."""
+    items = {
+        Item(Scope.COLUMN, version.dictionary.index[name]): own
+        for name, own in by_column(pairs).items()
+    }
+    for pair in pairs:
+        if not pair.source_column and pair.status is Status.REVIEWED:
+            field = Item(Scope.FIELD, version.cdm.index[pair.target])
+            items.setdefault(field, ColumnRows([])).rows.append(pair)
+    return items
+
+
+def _said(own: ColumnRows) -> tuple[Verb, tuple[Target, ...], tuple[Target, ...]]:
+    """The verb, the targets and the rejected fields of the decision that the rows amount to."""
+    verb = Verb.ANSWER if own.settled else Verb.PROPOSE
+    offered = own.having(Status.REVIEWED, Status.AUTO, Status.PROPOSED)
+    rejected = [] if own.settled else [pair for pair in own.ruled_out if pair.target_column]
+    return verb, tuple(_target(p, verb) for p in offered), tuple(_target(p, verb) for p in rejected)
+
+
+def _gives_way(answer: Decision, verb: Verb, own: ColumnRows) -> bool:
+    """Only an imported answer does: to a new answer, or to the rejection of one of its fields."""
+    refuted = {pair.target for pair in own.ruled_out} & {target.key for target in answer.targets}
+    return answer.origin is Origin.IMPORT and (verb is Verb.ANSWER or bool(refuted))
 
 
 def _target(pair: Pair, verb: Verb) -> Target:

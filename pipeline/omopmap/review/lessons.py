@@ -1,6 +1,5 @@
 """What a workspace's reviews give to training. A source that has opted out gives nothing."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from omopmap.review.histories import Entry, histories
@@ -8,9 +7,10 @@ from omopmap.review.ledger.ledger import load_ledger
 from omopmap.schema.catalogue import load_cdm, translate
 from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.labelled import LabelledSource
-from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.mapping import Pair
 from omopmap.schema.names import key
 from omopmap.schema.release import Release
+from omopmap.schema.settling import settled_columns
 from omopmap.store.releases import list_releases, load_release
 from omopmap.store.sources import Source, list_sources, load_version
 from omopmap.store.workspace import Workspace
@@ -20,15 +20,11 @@ from omopmap.training.stewards.histories import LabelledHistory
 def to_labelled(
     name: str, family: str, dictionary: Dictionary, pairs: Iterable[Pair]
 ) -> LabelledSource:
-    """The columns whose pairs are all `reviewed`, in CDM 5.4's names. The others are unknown."""
-    by_column = defaultdict(list)
-    for pair in pairs:
-        if pair.source_column:
-            by_column[pair.source].append(pair)
+    """The columns that `pairs` settle, in CDM 5.4's names. The others are unknown."""
     cdm, answers = load_cdm(), {}
-    for column, own in by_column.items():
+    for column, own in settled_columns(pairs).items():
         fields = [translate(pair.target, cdm) for pair in own if pair.target_column]
-        if all(pair.status is Status.REVIEWED for pair in own) and (any(fields) or not fields):
+        if any(fields) or not fields:
             answers[column] = frozenset(filter(None, fields))
     return LabelledSource(name, family, dictionary, answers)
 

@@ -14,6 +14,8 @@ class Status(StrEnum):
     AUTO = "auto"
     REVIEWED = "reviewed"
     DISPUTED = "disputed"
+    REJECTED = "rejected"
+    """Only in mapping files: a person ruled the pair out. No draft or release holds one."""
 
 
 class Kind(StrEnum):

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from omopmap.exports.delimited import PAIR_COLUMNS, delimited, mapping_csv
-from omopmap.exports.outputs import render_outputs
-from omopmap.exports.specification import Specification
+from omopmap.exports.delimited import mapping_csv, same_rows
+from omopmap.exports.outputs import MAPPING, render_outputs
 from omopmap.matching.suggestion import Suggestion
 from omopmap.review.calibration import Calibrator
 from omopmap.review.draft import build_draft
@@ -14,13 +13,14 @@ from omopmap.review.state import Review, load_review
 from omopmap.schema.decision import Steward
 from omopmap.schema.release import Draft, Manifest
 from omopmap.service.gates import check_mapping
-from omopmap.store import records
+from omopmap.service.releases import releases_to_write, write_releases
 from omopmap.store.database import StoreError
 from omopmap.store.decisions import save_assessments
-from omopmap.store.drafts import load_draft, save_draft
+from omopmap.store.drafts import draft_folder, load_draft, save_draft
+from omopmap.store.editable import EditableFolder
 from omopmap.store.findings import recording
-from omopmap.store.releases import list_releases, load_release, release_folder
-from omopmap.store.sources import Source, get_source, list_sources, load_version
+from omopmap.store.releases import list_releases
+from omopmap.store.sources import Source, get_source, list_sources
 from omopmap.store.workspace import Workspace
 from omopmap.training.registry.champion import load_calibrator
 
@@ -31,7 +31,7 @@ def stale_drafts(workspace: Workspace) -> list[str]:
         source.name
         for source in list_sources(workspace)
         if source.scored_version
-        if source.drafted < source.revision or _unwritten(workspace, source)
+        if source.drafted < source.revision or releases_to_write(workspace, source)
     ]
 
 
@@ -44,21 +44,24 @@ def refresh_draft(
     """
     review = load_review(workspace, name)
     source = review.source
-    _write_releases(workspace, source)
+    write_releases(workspace, source)
     current = source.drafted == source.revision and not force
     saved = load_draft(workspace, source) if current else None
     return saved or write_draft(review, calibrator, scored=False)
 
 
 def write_draft(review: Review, calibrator: Calibrator | None, *, scored: bool) -> Draft:
-    """Make and save the draft of `review`. `scored` says that its grid is a new one."""
+    """Make and save the draft of `review`. `scored` says that it has just been scored anew."""
     workspace, name = review.workspace, review.source.name
     with recording(workspace, name, "mapping"):
         review = _assessed(review, calibrator)
         draft = build_draft(review)
         check_mapping(name, draft.pairs, review.dictionary, review.cdm)
     suggestion = Suggestion(review.live, review.ledger.known, draft.pairs, review.queue)
+    _record_unedited_mapping(workspace, review.source)
     save_draft(workspace, review.source, draft, render_outputs(name, suggestion), scored=scored)
+    if scored:  # Otherwise `refresh_draft` has just done so.
+        write_releases(workspace, review.source)
     return draft
 
 
@@ -68,7 +71,7 @@ def publish(workspace: Workspace, name: str, lead: Steward, digest: str) -> Mani
     source = get_source(workspace, name)
     manifest = sign(workspace, source, draft, lead, digest)
     try:
-        _write_releases(workspace, source)
+        write_releases(workspace, source)
     except StoreError as error:
         raise StoreError(
             f"Release {manifest.release} is signed and safe, but its files are not written yet. "
@@ -87,25 +90,11 @@ def _assessed(review: Review, calibrator: Calibrator | None) -> Review:
     return replace(review, ledger=review.ledger.extended((), assessments))
 
 
-def _unwritten(workspace: Workspace, source: Source) -> list[int]:
-    return [
-        manifest.release
-        for manifest in list_releases(workspace, source)
-        if not workspace.files.exists(f"{release_folder(source, manifest.release)}/manifest.json")
-    ]
-
-
-def _write_releases(workspace: Workspace, source: Source) -> None:
-    """The manifest goes last, so a folder that has one is whole."""
-    for number in _unwritten(workspace, source):
-        release, folder = load_release(workspace, source, number), release_folder(source, number)
-        version = load_version(workspace, source, release.manifest.dictionary_version)
-        specification = Specification(source.name, version.dictionary, version.cdm, release.pairs)
-        workspace.files.write(
-            {
-                f"{folder}/mapping.csv": mapping_csv(specification),
-                f"{folder}/open.csv": delimited(PAIR_COLUMNS[:2], release.open),
-            }
-        )
-        manifest = records.dump(release.manifest, indent=2) + "\n"
-        workspace.files.write({f"{folder}/manifest.json": manifest.encode()})
+def _record_unedited_mapping(workspace: Workspace, source: Source) -> None:
+    """A draft's folder may have no record of its files. The database shows if this one is ours."""
+    folder = EditableFolder(workspace.files, draft_folder(source))
+    if folder.written.hashes or not (saved := load_draft(workspace, source)):
+        return
+    found = folder.read([MAPPING])
+    if found and same_rows(found[MAPPING], mapping_csv(saved.pairs)):
+        folder.write(found)

@@ -1,7 +1,9 @@
 """A source's draft or release, with the dictionary and CDM that it was made for."""
 
+from omopmap.errors import OmopmapError
 from omopmap.exports.specification import Specification
 from omopmap.service.drafts import refresh_draft
+from omopmap.store.annotations import load_annotations
 from omopmap.store.releases import list_releases, load_release
 from omopmap.store.sources import get_source, load_version
 from omopmap.store.workspace import Workspace
@@ -13,6 +15,11 @@ def specification_of(
     """The newest release, or the draft where there is none; and which it is, in words."""
     source = get_source(workspace, name)
     if draft or (release is None and not list_releases(workspace, source)):
+        if 0 < source.scored_version < source.version:
+            raise OmopmapError(
+                f"The draft of {source.name} is for an older dictionary or CDM. "
+                f"Run `omopmap run {source.name}` first."
+            )
         current = refresh_draft(workspace, name)
         pairs, number, which = current.pairs, current.version, "the draft"
     else:
@@ -22,4 +29,5 @@ def specification_of(
         if release is None and signed.manifest.decisions < source.revision:
             which += " (the draft has later decisions)"
     version = load_version(workspace, source, number)
-    return Specification(source.name, version.dictionary, version.cdm, pairs), which
+    annotations = load_annotations(workspace, source)
+    return Specification(source.name, version.dictionary, version.cdm, pairs, annotations), which

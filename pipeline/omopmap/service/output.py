@@ -18,7 +18,6 @@ from omopmap.store.protected import in_workspace, is_database, registered_files
 from omopmap.written import RECORD, Written, copy_name
 
 _ELSEWHERE = "Choose another --out."
-_OR_FORCE = "Choose another --out, or give --force to replace it."
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class Output:
     inputs: Collection[Path | str] = ()
     """The files and folders that the command reads."""
     force: bool = False
+    hint: str = ""
+    """A further remedy to offer with a refusal."""
 
     @property
     def written(self) -> Written:
@@ -57,10 +58,11 @@ class Output:
             kept = {self.folder / copy_name(n): n for n in keep if n in old and n in changed}
             write_atomically(
                 {copy: old[name] for copy, name in kept.items()}
-                | {self.folder / RECORD: self.written.updated(old, files)}
+                | {self.folder / RECORD: self.written.updated(files, old)}
                 | {self._real(name): new for name, new in changed.items()},
                 like={copy: self._real(name) for copy, name in kept.items()},
             )
+            write_atomically({self.folder / RECORD: self.written.updated(files)})
             for name in old.keys() - files.keys():
                 (self.folder / name).unlink()
         return list(kept)
@@ -80,9 +82,9 @@ class Output:
                 raise OmopmapError(f"{path} is inside a workspace. {_ELSEWHERE}")
             if is_database(real):
                 raise OmopmapError(f"{path} is part of a database. {_ELSEWHERE}")
-            if is_among(real, self.inputs):
+            if _is_among(real, self.inputs):
                 raise OmopmapError(f"{path} is one of the inputs. {_ELSEWHERE}")
-            if is_among(real, registered):
+            if _is_among(real, registered):
                 raise OmopmapError(f"{path} is the dictionary of a source. {_ELSEWHERE}")
 
     def _refuse(
@@ -101,7 +103,8 @@ class Output:
             elif not path.stat().st_mode & stat.S_IWUSR:
                 problems.append(f"{path} is read-only.")
         if problems:
-            raise OmopmapError("\n".join([*problems, f"Nothing was written. {_OR_FORCE}"]))
+            remedy = "Nothing was written. Choose another --out, or give --force to replace."
+            raise OmopmapError("\n".join([*problems, f"{remedy} {self.hint}".strip()]))
 
     def _read(self, names: Iterable[str]) -> dict[str, bytes]:
         return {name: path.read_bytes() for name in names if (path := self._real(name)).exists()}
@@ -111,7 +114,7 @@ class Output:
         return Path(os.path.realpath(self.folder / name))
 
 
-def is_among(path: Path, inputs: Iterable[Path | str]) -> bool:
+def _is_among(path: Path, inputs: Iterable[Path | str]) -> bool:
     """Whether `path` is an existing file that is one of `inputs`, or in one, under any name."""
     for given in inputs if path.exists() else ():
         with suppress(OSError, ValueError):  # A URL or a CDM's version is no file.

@@ -15,6 +15,7 @@ from omopmap.errors import InputError
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
+from omopmap.readers.mappings.annotations import read_annotations
 from omopmap.review.imports import Imported, import_pairs
 from omopmap.review.lessons import to_labelled
 from omopmap.schema.catalogue import VERSIONS, load_cdm
@@ -23,6 +24,7 @@ from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.labelled import LabelledSource
 from omopmap.service.gates import check_cdm, check_dictionary, check_labelled
 from omopmap.store import ingested
+from omopmap.store.annotations import save_annotations
 from omopmap.store.findings import recording, set_findings
 from omopmap.store.sources import (
     Source,
@@ -132,6 +134,7 @@ def register_dictionary(
     if mapping:
         version = Version(source.version, dictionary, target)
         imported = import_pairs(workspace, source, version, pairs, mapping.by)
+        save_annotations(workspace, source, read_annotations(mapping.path, dictionary, target))
     return Registered(get_source(workspace, name), changed, imported)
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import delete, insert, select
 
 from omopmap.schema.release import Draft, Progress
 from omopmap.store import records
+from omopmap.store.editable import EditableFolder
 from omopmap.store.sources import Source, amend, changing
 from omopmap.store.tables import drafts
 from omopmap.store.workspace import Workspace
@@ -14,6 +15,11 @@ from omopmap.store.workspace import Workspace
 def draft_folder(source: Source) -> str:
     """Where the draft's output files are, among the workspace's files."""
     return f"{source.folder}/draft"
+
+
+def edited_mappings(workspace: Workspace, source: Source) -> list[str]:
+    """Where the copies are that were kept of an edited `mapping.csv`, oldest first."""
+    return workspace.files.matching(f"{draft_folder(source)}/mapping-*.csv")
 
 
 def save_draft(
@@ -47,8 +53,7 @@ def save_draft(
             scored_at=source.scored_at,
             drafted=draft.revision,
         )
-        folder = draft_folder(source)
-        workspace.files.write({f"{folder}/{name}": data for name, data in outputs.items()})
+        EditableFolder(workspace.files, draft_folder(source)).write(outputs)
 
 
 def load_draft(workspace: Workspace, source: Source) -> Draft | None:

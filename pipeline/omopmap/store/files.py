@@ -1,5 +1,6 @@
 """The workspace's files, in a folder or an object store."""
 
+import fnmatch
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -32,6 +33,14 @@ class Files:
     def exists(self, path: str) -> bool:
         with self._explaining():
             return bool(self._system.exists(self._full(path)))
+
+    def matching(self, pattern: str) -> list[str]:
+        """Where a person finds the files whose name fits the last part of `pattern`."""
+        folder, _, name = pattern.rpartition("/")
+        with self._explaining():
+            paths = self._system.ls(self._full(folder), detail=False) if self.exists(folder) else []
+        names = sorted(path.rpartition("/")[2] for path in paths)
+        return [self.locate(f"{folder}/{found}") for found in fnmatch.filter(names, name)]
 
     def locate(self, path: str) -> str:
         """Where a person finds the file or folder."""

@@ -29,7 +29,7 @@ def exported(
 ) -> Response:
     """Of the draft, unless a release is named."""
     spec, _ = specification_of(visit.workspace, visit.name, release=release, draft=release is None)
-    content = export(format, spec.name, spec.dictionary, spec.cdm, spec.pairs, dialect=dialect)
+    content = export(format, spec, dialect=dialect)
     kind = FORMATS[format]
     return _attachment(content, _stem(spec.name, release) + kind.suffix, kind.media_type)
 

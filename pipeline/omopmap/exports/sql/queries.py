@@ -68,7 +68,7 @@ def unused_constants(specification: Specification) -> list[str]:
         f"TODO no query uses the constant for {pair.target_table}.{pair.target_column}"
         + (f" in group {pair.group}" if pair.group else "")
         + f": {pair.logic}"
-        for pair in specification.pairs
+        for pair in specification.in_use
         if not pair.source_column and (pair.target[0], pair.group) not in used
     ]
 

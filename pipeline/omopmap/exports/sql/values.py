@@ -38,6 +38,8 @@ class Values:
             todo = "required, and nothing feeds it" if field.required else ""
             return self.blank(field, todo)
         if len({(pair.source, pair.kind, pair.logic) for pair in pairs}) > 1:
+            if any(pair.status is Status.DISPUTED for pair in pairs):
+                return self.blank(field, "DISPUTED: settle what feeds it")
             names = [pair.source_column or f"the constant {pair.logic}" for pair in pairs]
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
             listed = ", ".join(names[:_MOST_NAMED]) + more

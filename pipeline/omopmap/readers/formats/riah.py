@@ -7,6 +7,13 @@ from omopmap.readers.listing import Listing
 from omopmap.readers.trees import Node, load_json, nodes, text, walk
 from omopmap.schema.dictionary import Column
 
+_EXPORTED = re.compile(
+    r"^((Reviewed|Auto|Proposed|Disputed): .*\. (Maps to nothing|Constant)[.,].*"
+    r"|Pairs: \d+ \w+(, \d+ \w+)*\.)$\n?",
+    re.MULTILINE,
+)
+"""A line that our export writes in the comment of a field, or of an arrow between tables."""
+
 
 class Specification:
     """A graph in json-io's conventions: an object stands once, and elsewhere as its `@ref`."""
@@ -30,6 +37,9 @@ class Specification:
         """A list's objects. It may be a bare array, or an object with or without `member`."""
         listed = value if isinstance(value, list) else self.node(value).get(member)
         return [self.node(item) for item in nodes(listed)]
+
+    def ends(self, arrow: Node) -> tuple[Node, Node]:
+        return self.node(arrow.get("sourceItem")), self.node(arrow.get("cdmItem"))
 
     def tables(self, database: str) -> list[Node]:
         """The tables of `sourceDb` or `cdmDb`, but for the stem table."""
@@ -66,5 +76,14 @@ def read(document: Document) -> Listing | None:
     return listing
 
 
+def written_by_people(node: Node) -> str:
+    """The node's comment, without the lines that our export added to it."""
+    comment = text(node, "comment")
+    # Only a file that Rabbit-in-a-Hat has not saved since has this member, and ours come last.
+    if "omopmap" in node and (first := _EXPORTED.search(comment)):
+        return comment[: first.start()].strip()
+    return _EXPORTED.sub("", comment).strip()
+
+
 def _description(node: Node) -> str:
-    return text(node, "description") or text(node, "comment")
+    return text(node, "description") or written_by_people(node)

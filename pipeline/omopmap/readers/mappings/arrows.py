@@ -1,7 +1,7 @@
 """The arrows of a Rabbit-in-a-Hat specification.
 
-Rabbit-in-a-Hat has no place for a status, a group or "maps to nothing". Our own export keeps these
-as JSON under the name `omopmap`, which it ignores. What was edited there since wins.
+Rabbit-in-a-Hat has no place for a status, a group, a rejected pair or "maps to nothing". Our own
+export keeps these as JSON under the name `omopmap`, which it ignores. Later edits there win.
 """
 
 import json
@@ -9,14 +9,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from omopmap.readers.formats.riah import Specification
+from omopmap.readers.formats.riah import Specification, written_by_people
 from omopmap.readers.listing import Findings
-from omopmap.readers.mappings.claim import DETAILS, Claim, parse_claim
+from omopmap.readers.mappings.claim import DETAILS, ENDS, Claim, parse_claim
 from omopmap.readers.sheets.grid import clean
 from omopmap.readers.trees import Node, nodes, text
 from omopmap.schema.mapping import Status, join_notes
 
 _NONE = ("", "")
+_SIDES = "source", "target"
 
 
 class _Arrow(NamedTuple):
@@ -35,12 +36,12 @@ def arrow_claims(findings: Findings, specification: Specification, trust: bool) 
     for arrow in arrows:
         if arrow.from_stem:
             onward[arrow.source[1]].append(arrow)
-    trusted = {"status": Status.REVIEWED.value} if trust else {}
     for arrow in arrows:
         if not arrow.from_stem:
             for last in onward[arrow.target[1]] if arrow.to_stem else [arrow]:
                 for texts in _texts(specification, arrow, last):
-                    yield parse_claim(findings, arrow.source, last.target, texts | trusted)
+                    said = _trusted(texts) if trust else texts
+                    yield parse_claim(findings, arrow.source, last.target, said)
     # An arrow that was drawn since the export overrules "maps to nothing".
     drawn = {
         arrow.source for arrow in arrows if not _kept(specification, _extra(specification, arrow))
@@ -50,6 +51,19 @@ def arrow_claims(findings: Findings, specification: Specification, trust: bool) 
             yield parse_claim(findings, name, _NONE, texts)
     for name, texts in _arrowless(specification, "cdmDb"):
         yield parse_claim(findings, _NONE, name, texts)
+    yield from _rejected(findings, specification)
+
+
+def _rejected(findings: Findings, specification: Specification) -> Iterator[Claim]:
+    for texts in _kept(specification, specification.root):
+        source, target = ((texts[f"{end}_table"], texts[f"{end}_column"]) for end in _SIDES)
+        yield parse_claim(findings, source, target, texts)
+
+
+def _trusted(texts: dict[str, str]) -> dict[str, str]:
+    """Trust is in people's unfinished arrows: not in a dispute, or in the matcher's guess."""
+    drawn = texts["status"] == Status.PROPOSED and not texts.get("probability")
+    return texts | {"status": Status.REVIEWED.value} if drawn else texts
 
 
 def _arrowless(
@@ -70,11 +84,8 @@ def _extra(specification: Specification, arrow: _Arrow) -> Node:
 def _live_arrows(specification: Specification) -> Iterator[_Arrow]:
     """Field arrows stay in the file when their table arrow is deleted; those are left out."""
 
-    def ends(arrow: Node) -> tuple[Node, Node]:
-        return specification.node(arrow.get("sourceItem")), specification.node(arrow.get("cdmItem"))
-
     def names(arrow: Node) -> tuple[str, ...]:
-        return tuple(text(end, "name") for end in ends(arrow))
+        return tuple(text(end, "name") for end in specification.ends(arrow))
 
     root = specification.root
     live = {names(arrow): arrow for arrow in specification.items(root.get("tableToTableMaps"))}
@@ -84,7 +95,9 @@ def _live_arrows(specification: Specification) -> Iterator[_Arrow]:
         raise specification.document.damaged("specification")
     for tables, fields in zip(map(names, keys), lists, strict=True):
         if tables in live:
-            from_stem, to_stem = (bool(end.get("isStem")) for end in ends(live[tables]))
+            from_stem, to_stem = (
+                bool(end.get("isStem")) for end in specification.ends(live[tables])
+            )
             for arrow in specification.items(fields):
                 source, target = zip(tables, names(arrow), strict=True)
                 if not (source[1] and target[1]):
@@ -104,7 +117,7 @@ def _texts(specification: Specification, first: _Arrow, last: _Arrow) -> list[di
     extra = _extra(specification, first)
     kept = _kept(specification, extra)
     if not kept:
-        about_tables = join_notes([text(first.between, "logic"), text(first.between, "comment")])
+        about_tables = join_notes([text(first.between, "logic"), written_by_people(first.between)])
         comment = join_notes([drawn["comment"], about_tables and f"For the table: {about_tables}"])
         return [drawn | {"comment": comment}]
     untouched = {
@@ -123,4 +136,4 @@ def _kept(specification: Specification, node: Node) -> list[dict[str, str]]:
         pairs = nodes(json.loads(kept) if isinstance(kept, str) else kept)
     except (ValueError, RecursionError):
         raise specification.document.damaged("specification") from None
-    return [{name: clean(pair.get(name)) for name in DETAILS} for pair in pairs]
+    return [{name: clean(pair.get(name)) for name in (*ENDS, *DETAILS)} for pair in pairs]

@@ -2,27 +2,21 @@
 
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import TypedDict, TypeVar
+from typing import Any, TypeVar
 
 from omopmap.readers.listing import Findings
 from omopmap.readers.sheets.grid import MISSING
 from omopmap.readers.sheets.vocabulary import plain
-from omopmap.schema.mapping import Kind, Status
+from omopmap.schema.mapping import Kind, Pair, Status
 
 T = TypeVar("T")
-DETAILS = ("status", "kind", "probability", "group", "logic", "comment", "decided_by", "decided_at")
-_STATUSES = {status.value: status for status in Status} | {"rejected": Status.DISPUTED}
-
-
-class Details(TypedDict):
-    probability: float | None
-    group: str
-    logic: str
-    comment: str
-    decided_by: str
-    decided_at: datetime | None
+ENDS = ("source_table", "source_column", "target_table", "target_column")
+DETAILS = tuple(field.name for field in fields(Pair) if field.name not in ENDS)
+"""What a file may say of a pair besides its two ends."""
+_PARSED = ("status", "kind", "probability", "decided_at")
+"""The other details are free text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +25,8 @@ class Claim:
     target: tuple[str, str]
     status: Status
     kind: Kind | None
-    details: Details
+    details: Mapping[str, Any]
+    """The pair's other details, by their names in `Pair`."""
     row: int | None = None
     sheet: str = ""
 
@@ -46,7 +41,8 @@ def parse_claim(
 ) -> Claim:
     """`texts` has those of `DETAILS` that the file gives.
 
-    Without a status, a claim is `reviewed`. A status that is empty or not ours is no decision.
+    Without a status, a claim is `reviewed`. An empty status is a guess, and one that is not
+    understood is a fault.
     """
 
     def parsed(name: str, parse: Callable[[str], T], remedy: str) -> T | None:
@@ -59,16 +55,15 @@ def parse_claim(
             return None
 
     kind = parsed("kind", lambda text: Kind(text.lower()), f"Use one of {', '.join(Kind)}.")
-    details = Details(
+    details: dict[str, Any] = dict(
+        {name: texts.get(name, "") for name in DETAILS if name not in _PARSED},
         probability=parsed("probability", _probability, "Give a number from 0 to 1, or nothing."),
-        group=texts.get("group", ""),
-        logic=texts.get("logic", ""),
-        comment=texts.get("comment", ""),
-        decided_by=texts.get("decided_by", ""),
         decided_at=parsed("decided_at", datetime.fromisoformat, "Write it as 2030-12-31 14:00."),
     )
-    status = _STATUSES.get(plain(texts.get("status", Status.REVIEWED)), Status.PROPOSED)
-    return Claim(source, target, status, kind, details, row, sheet)
+    remedy = "Write reviewed to accept the pair, rejected to rule it out, or proposed for a guess."
+    status = parsed("status", lambda text: Status(plain(text)), remedy)
+    unstated = Status.PROPOSED if "status" in texts else Status.REVIEWED
+    return Claim(source, target, status or unstated, kind, details, row, sheet)
 
 
 def _probability(text: str) -> float:

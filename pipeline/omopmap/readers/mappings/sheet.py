@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from omopmap.readers.listing import Findings
 from omopmap.readers.mappings.claim import DETAILS, Claim, parse_claim
+from omopmap.readers.mappings.verdicts import verdict_rows
 from omopmap.readers.sheets.extracts import identifies_people
 from omopmap.readers.sheets.grid import Row, Sheet
 from omopmap.readers.sheets.opening import sheets_of
@@ -19,6 +20,7 @@ _NAMED = {plain(name): name for name in DETAILS} | {
     "from": "source_column",
     "rank": "rank",
 }
+_WIDEST = 200
 _ENDS = {"source_column", "target_column"}
 _NOTHING = {"", "na", "nan", "none", "null", "0", "unmapped", "notmapped", "nomatch"}
 _SEVERAL = re.compile(r"[,;|\n]| (?=\w+\.\w)")
@@ -39,7 +41,26 @@ def sheet_claims(findings: Findings) -> Iterator[Claim]:
                 "These are ranked candidates, which are guesses and not a mapping.",
                 "Give mapping.csv, or keep the right rows and delete the rank column.",
             )
+        _refuse_verdicts(findings, sheet, header, positions)
         yield from _Rows(findings, sheet, header, positions).claims()
+
+
+def _refuse_verdicts(
+    findings: Findings, sheet: Sheet, header: Row, positions: dict[str, int]
+) -> None:
+    """A fault for each other column of verdicts. Comments count only where there is no status."""
+    read = {i for name, i in positions.items() if name != "comment" or "status" in positions}
+    rows = list(sheet.below(header))
+    width = min(max(len(row.cells) for row in (header, *rows)), _WIDEST)
+    for i, number in verdict_rows(header, rows, (i for i in range(width) if i not in read)):
+        title = repr(header.at(i)) if header.at(i) else f"number {i + 1}"
+        findings.fault(
+            f"The column {title} seems to hold verdicts on the rows, and would not be read.",
+            "Put them in one column headed status, as reviewed, rejected or proposed; "
+            "or delete the column.",
+            number,
+            sheet.name,
+        )
 
 
 def _header(sheet: Sheet) -> tuple[Row, dict[str, int]] | None:
@@ -59,7 +80,7 @@ def _header(sheet: Sheet) -> tuple[Row, dict[str, int]] | None:
 def _positions(header: Row, above: Row) -> dict[str, int]:
     """What each header is. "Source" and "Target" may stand in the row above, over several."""
     ranked, over = [], frozenset[str]()
-    for i, cell in enumerate(header.cells[:200]):
+    for i, cell in enumerate(header.cells[:_WIDEST]):
         over = concepts(above.at(i)) & {"source", "target"} if above.at(i) else over
         words = concepts(cell) - {"name", "physical"}
         sides, parts = words & {"source", "target"}, words - {"source", "target"}

@@ -1,0 +1,59 @@
+"""Keeping a release's files true to the database, which holds the release itself."""
+
+from contextlib import suppress
+
+from omopmap.exports.delimited import PAIR_COLUMNS, delimited, mapping_csv, same_rows
+from omopmap.schema.release import Manifest
+from omopmap.store import records
+from omopmap.store.editable import EditableFolder
+from omopmap.store.releases import list_releases, load_release, release_folder
+from omopmap.store.sources import Source
+from omopmap.store.workspace import Workspace
+
+_MAPPING, _OPEN, _MANIFEST = "mapping.csv", "open.csv", "manifest.json"
+
+
+def releases_to_write(workspace: Workspace, source: Source) -> list[int]:
+    """The releases with a file that is missing, or is not known to match the database."""
+    return [
+        manifest.release
+        for manifest in list_releases(workspace, source)
+        if not _intact(_folder(workspace, source, manifest.release), manifest)
+    ]
+
+
+def write_releases(workspace: Workspace, source: Source) -> None:
+    """Write the files that are missing or wrong. A wrong one is kept under another name."""
+    for number in releases_to_write(workspace, source):
+        release = load_release(workspace, source, number)
+        folder = _folder(workspace, source, number)
+        new = {
+            _MAPPING: mapping_csv(release.pairs),
+            _OPEN: delimited(PAIR_COLUMNS[:2], release.open),
+        }
+        # A file that says the same stays as it is, whichever version of omopmap wrote it.
+        right = {name: old for name, old in folder.read(new).items() if same_rows(old, new[name])}
+        folder.write(new | right, keep_all=True)
+        # The manifest goes last, so a folder that has one is whole.
+        manifest = folder.read([_MANIFEST]).get(_MANIFEST, b"")
+        if not _states(manifest, release.manifest):
+            manifest = (records.dump(release.manifest, indent=2) + "\n").encode()
+        folder.write({_MANIFEST: manifest}, keep_all=True)
+
+
+def _folder(workspace: Workspace, source: Source, number: int) -> EditableFolder:
+    return EditableFolder(workspace.files, release_folder(source, number))
+
+
+def _intact(folder: EditableFolder, manifest: Manifest) -> bool:
+    """Hashes are compared, since writing a release out takes far longer."""
+    names = _MAPPING, _OPEN, _MANIFEST
+    found, written = folder.read(names), folder.written
+    unchanged = all(name in found and written.newest(name, found[name]) for name in names)
+    return unchanged and _states(found[_MANIFEST], manifest)
+
+
+def _states(content: bytes, manifest: Manifest) -> bool:
+    with suppress(ValueError):
+        return records.load(Manifest, content.decode()) == manifest
+    return False

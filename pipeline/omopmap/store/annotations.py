@@ -1,0 +1,22 @@
+"""The comments and table arrows of the last specification that was imported into a source."""
+
+from omopmap.schema.annotations import Annotations
+from omopmap.store import records
+from omopmap.store.sources import Source
+from omopmap.store.workspace import Workspace
+
+
+def save_annotations(workspace: Workspace, source: Source, annotations: Annotations) -> None:
+    """A mapping that has none, such as a CSV file, leaves the earlier ones."""
+    if annotations != Annotations():
+        workspace.files.write({_path(source): records.dump(annotations).encode()})
+
+
+def load_annotations(workspace: Workspace, source: Source) -> Annotations:
+    if not workspace.files.exists(_path(source)):
+        return Annotations()
+    return records.load(Annotations, workspace.files.read(_path(source)).decode())
+
+
+def _path(source: Source) -> str:
+    return f"{source.folder}/annotations.json"
