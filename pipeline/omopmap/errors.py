@@ -3,9 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from omopmap.redaction import redact
+
 
 class OmopmapError(Exception):
-    """A failure whose message says what went wrong and what to do. Commands exit 2 on it."""
+    """A failure whose message says what went wrong and what to do. Commands exit 2 on it.
+
+    The message is redacted, so it is safe to print, log or store.
+    """
+
+    def __str__(self) -> str:
+        return redact(super().__str__())
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +32,7 @@ class Fault:
             place += f", sheet {self.sheet!r}"
         if self.row is not None:
             place += f", row {self.row}"
-        return f"{place}: {self.problem} {self.remedy}"
+        return redact(f"{place}: {self.problem} {self.remedy}")
 
 
 class InputError(OmopmapError):

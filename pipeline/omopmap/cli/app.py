@@ -1,6 +1,7 @@
 """The entry point. Command modules import what is heavy inside their functions."""
 
 import sys
+import traceback
 
 import typer
 
@@ -9,6 +10,7 @@ from omopmap.cli.dag import dag
 from omopmap.cli.diff import diff
 from omopmap.cli.evaluate import evaluate
 from omopmap.cli.export import export
+from omopmap.cli.guards import PathCheckingCommand, RedactingGroup
 from omopmap.cli.inspect import inspect
 from omopmap.cli.promote import promote
 from omopmap.cli.publish import publish
@@ -20,8 +22,10 @@ from omopmap.cli.terminal import say
 from omopmap.cli.train import train
 from omopmap.cli.up import up, user
 from omopmap.errors import OmopmapError
+from omopmap.redaction import redact
 
 app = typer.Typer(
+    cls=RedactingGroup,
     help="Map a health database's data dictionary to the OMOP Common Data Model.",
     no_args_is_help=True,
     add_completion=False,
@@ -46,12 +50,15 @@ COMMANDS = (
     reproduce,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(cls=PathCheckingCommand)(command)
 
 
 def main() -> None:
     try:
         app()
     except (OmopmapError, OSError) as error:
-        say(*str(error).split("\n"), err=True)
+        say(*redact(str(error)).split("\n"), err=True)
         sys.exit(2)
+    except Exception:
+        say(*redact(traceback.format_exc()).splitlines(), err=True)
+        sys.exit(1)
