@@ -66,6 +66,6 @@ def read_dictionary(paths: Sequence[Path | str]) -> Reading:
         )
     return Reading(
         dictionary,
-        tuple(note for listing in listings for note in listing.notes),
+        tuple(note for it in listings for note in (*it.document.notes, *it.notes)),
         tuple(Origin(it.document.name, it.format, it.document.sha256) for it in listings),
     )

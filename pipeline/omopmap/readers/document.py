@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 from omopmap.errors import Fault, InputError
 from omopmap.readers import limits
+from omopmap.redaction import HIDDEN, may_hold_secret
 
 T = TypeVar("T")
 # One slash is enough, because `Path` drops the second.
@@ -19,7 +20,12 @@ _URL = re.compile(r"(?P<scheme>[A-Za-z][\w+]+):/")
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "euc-jp", "cp949", "gb18030"),
+    *("cp1253", "cp1254", "cp1255", "cp1256", "big5"),
 )
+_MARGIN = 1.1
+"""How many times likelier than any other reading of the text the best must be."""
+_MOSTLY = 0.65
+_RESAVE = "Save it as UTF-8 (in Excel, CSV UTF-8) or as an Excel workbook."
 
 
 class Document:
@@ -30,6 +36,11 @@ class Document:
         self.url = str(location) if url else ""
         """Empty for a file. It may hold a password, so it is never shown."""
         self.name = f"the {url['scheme']} database" if url else str(location)
+        """What messages call it."""
+        if not url and may_hold_secret(self.name):
+            self.name = HIDDEN
+        self.notes: list[str] = []
+        """What was assumed in reading it."""
         self._parsed: dict[object, Any] = {}
 
     def once(self, parse: Callable[["Document"], T]) -> T:
@@ -67,24 +78,45 @@ class Document:
     @cached_property
     def text(self) -> str:
         """The content as text, with `\\n` for every line ending."""
+        encoding = self._encoding()
+        try:
+            text = io.TextIOWrapper(io.BytesIO(self.content), encoding).read()
+        except UnicodeError:
+            raise self.damaged("text file") from None
+        if not (encoding.startswith("utf") or text.isascii()):
+            self.notes.append(
+                f"{self.name}: assumed the encoding {encoding}; if letters look wrong, save the "
+                "file as UTF-8"
+            )
+        return text.lstrip("\ufeff")
+
+    def _encoding(self) -> str:
+        """The encoding that chardet finds, provided that it is sure."""
         import chardet
 
-        encoding = chardet.detect(
-            self.content,
-            max_bytes=len(self.content),
+        sample = _telling_lines(self.content)
+        best, *others = chardet.detect_all(
+            sample,
+            ignore_threshold=True,
+            max_bytes=len(sample) + 1,
             include_encodings=_ENCODINGS,
             compat_names=False,
             no_match_encoding=None,
-        )["encoding"]
+        )
+        encoding = best["encoding"]
         if encoding is None:
-            raise self.error(
-                "This is neither text in a known encoding nor a workbook.",
-                "Save it as CSV UTF-8 or as an Excel workbook.",
-            )
-        try:
-            return io.TextIOWrapper(io.BytesIO(self.content), encoding).read().lstrip("\ufeff")
-        except UnicodeError:
-            raise self.damaged("text file") from None
+            raise self.error("This is neither text in a known encoding nor a workbook.", _RESAVE)
+        if encoding.startswith("utf"):
+            return encoding
+        if row := _stray_byte_row(self.content):
+            problem = "The file is UTF-8, but this row has a character in another encoding."
+            raise self.error(problem, "Type that character again, and save it as UTF-8.", row)
+        text = sample.decode(encoding, "replace")
+        for other in others:
+            rival, close = other["encoding"], other["confidence"] * _MARGIN >= best["confidence"]
+            if rival and close and sample.decode(rival, "replace") != text:
+                raise self.error(f"Its encoding could be {encoding} or {rival}.", _RESAVE)
+        return encoding
 
     @property
     def is_workbook(self) -> bool:
@@ -94,6 +126,13 @@ class Document:
     def _stored(self) -> bytes:
         if self.url:
             raise self.error("A file is needed here.", "Give a file's path instead of a URL.")
+        if self.name == HIDDEN:
+            raise self.error(
+                "This is neither a file nor a database URL. It is not shown, as it may hold a "
+                "password.",
+                "Give a file's path, or a URL such as postgresql://user@host/database, with no "
+                "space before it.",
+            )
         try:
             with Path(self.name).open("rb") as file:
                 stored = file.read(limits.FILE_BYTES + 1)
@@ -126,3 +165,24 @@ class Document:
 
     def too_deep(self) -> InputError:
         return self.too_large(f"is nested more than {limits.NESTING} deep")
+
+
+def _telling_lines(content: bytes) -> bytes:
+    """The lines that show the encoding, after a little ASCII. More of it would outvote them."""
+    if b"\0" in content:  # UTF-16 cannot be cut at a byte.
+        return content
+    lines = content.splitlines(keepends=True)
+    context = b"".join(line for line in lines[:10] if line.isascii())[:80]
+    return context + b"".join(line for line in lines if not line.isascii()) + b"\n"
+
+
+def _stray_byte_row(content: bytes) -> int | None:
+    """The line of the first byte that is not UTF-8, if most bytes beyond ASCII are UTF-8."""
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        plain = len(content.decode("ascii", "ignore"))
+        valid = len(content.decode(errors="ignore").encode()) - plain
+        if valid >= _MOSTLY * (len(content) - plain):
+            return content.count(b"\n", 0, error.start) + 1
+    return None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+from omopmap.errors import InputError
 from omopmap.readers import limits
 from omopmap.readers.document import Document
 from omopmap.readers.formulas import unguard
@@ -36,6 +37,7 @@ def _rows(document: Document, delimiter: str) -> Iterator[Row]:
 
     parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
     reader = parse(lines(), strict=True)
+    separator = _separator(document.text, delimiter)
     for number in range(1, limits.ROWS + 2):
         start = reader.line_num
         try:
@@ -45,12 +47,45 @@ def _rows(document: Document, delimiter: str) -> Iterator[Row]:
         except csv.Error:
             # A hand-typed line may go on after a closing quote; an open quote swallows rows.
             if reader.line_num > start + 1 or line.count('"') % 2 or len(line) > 100_000:
-                raise document.error(
-                    "A quotation mark opens a cell and is not closed, or the cell is far too long.",
-                    "Close or remove the mark, or save the file from a spreadsheet.",
-                    number,
-                ) from None
+                raise _open_quote(document, number) from None
             cells = next(parse([line]))
+        if reader.line_num > start + 1 and _swallows_rows(cells, separator):
+            raise _open_quote(document, number)
         if any(cells) and any(row := [unguard(clean(cell)) for cell in cells]):
             yield Row(number, row)
     raise document.too_large(f"has more than {limits.ROWS:,} rows")
+
+
+def _separator(text: str, delimiter: str) -> re.Pattern[str]:
+    """What stands between cells. A comma before a space is prose, unless the file is typed so."""
+    first = next((line for line in text[:100_000].split("\n") if delimiter in line), "")
+    spaced = first.count(f"{delimiter} ") == first.count(delimiter) > 0
+    return re.compile(re.escape(delimiter) + ("" if spaced else "(?! )"))
+
+
+def _swallows_rows(cells: list[str], separator: re.Pattern[str]) -> bool:
+    """Whether a quoted cell holds lines that are laid out like the row that it is in.
+
+    That happens where a quotation mark is left open, and a later one (2" needle) closes it.
+    """
+    numbered = cells[0][:1].isdigit()
+    for position, cell in enumerate(cells):
+        lines = [line for line in cell.split("\n")[1 if position else 0 :] if line.strip()]
+        rows = [
+            line
+            for line in lines
+            if len(separator.findall(line)) >= max(position, 1)
+            and (numbered or not line[0].isdigit())  # "1,male" is an item of a code list.
+        ]
+        crosses_a_row = "\n" in cell and len(separator.findall(cell)) >= len(cells) - 1
+        if crosses_a_row and 2 * len(rows) >= len(lines) > 0:
+            return True
+    return False
+
+
+def _open_quote(document: Document, row: int) -> InputError:
+    return document.error(
+        "A quotation mark opens a cell and is not closed on its row, or the cell is far too long.",
+        "Close or remove the mark. If the cell is right, save the file as an Excel workbook.",
+        row,
+    )
