@@ -203,7 +203,14 @@ def test_one_sheet_of_columns_is_found_among_others_which_are_listed(file):
     )
     assert outline(path) == PLAIN
     assert descriptions(path) == {"pts": "All people", "labs": "Tests"}
-    for passed_over in ("'Cover'", "'Domains'", "'Change log'", "'Terms'", "Example", "table old"):
+    for passed_over in (
+        "'Cover'",
+        "'Domains'",
+        "'Change log'",
+        "'Terms'",
+        "Example",
+        "no columns: 1",
+    ):
         assert passed_over in notes(path)
 
 
@@ -224,13 +231,13 @@ def test_merged_cells_hold_for_every_row_and_hidden_sheets_are_passed_over(tmp_p
 
 
 def test_all_faults_of_all_files_are_reported_with_their_rows(file, tmp_path):
-    rows = ",x,int,Early\npts,id,int,Who\n\npts,,int,Lost\npts,ID,text,Other\npts,y,int,One, two"
+    rows = ",x,int,Early\npts,id,int,Who\n\npts,,int,Lost\npts,id,text,Other\npts,y,int,One, two"
     error = refusal(file(f"{HEADER}\n{rows}"), tmp_path / "absent.csv")
     found = [(fault.row, fault.problem) for fault in error.faults]
     assert found == [
         (2, "The column has no table."),
         (5, "The column has no name."),
-        (6, "pts.ID is a duplicate: row 3 defines it otherwise."),
+        (6, "pts.id is a duplicate: row 3 defines it otherwise."),
         (7, "The row has more cells than the header."),
         (None, "No such file or directory."),
     ]

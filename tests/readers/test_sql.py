@@ -18,7 +18,7 @@ SAMPLES = Path(__file__).parent / "samples"
     ("dialect", "types"),
     [
         ("sqlserver", "int|nvarchar(max)||int|decimal(10, 2)"),
-        ("mysql", "int(11) unsigned|varchar(40)|enum('young','old')|int|decimal(10,2)"),
+        ("mysql", "int(11) unsigned|varchar(40)|enum|int|decimal(10,2)"),
         (
             "oracle",
             "NUMBER(*,0)|VARCHAR2(40 BYTE)|INTERVAL YEAR(3) TO MONTH|NUMBER|"

@@ -1,13 +1,33 @@
 """The reader interface: a reader takes a document, and lists the tables and columns in it."""
 
-from collections import Counter
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from omopmap.errors import Fault, InputError
 from omopmap.readers import limits
 from omopmap.readers.document import Document
 from omopmap.schema.dictionary import Column, Dictionary, Table
+
+_MEMBERS = re.compile(r"\b(enum\d*|set)\s*\((?:.*['\"][^()]*\)|[^()]*\)|.*)", re.I | re.DOTALL)
+_CASE_REMEDY = "Rename one, or leave it out, in a copy of the dictionary or of the database's DDL."
+
+
+class Place(NamedTuple):
+    """A table's full name. Parts that the input does not give are empty."""
+
+    database: str
+    schema: str
+    table: str
+
+    def __str__(self) -> str:
+        return ".".join(filter(None, self))
+
+    def differs(self, other: "Place") -> bool:
+        """Whether the two are known to be in different databases or schemas."""
+        pairs = zip(self[:2], other[:2], strict=True)
+        return any(a and b and a.casefold() != b.casefold() for a, b in pairs)
 
 
 class Findings:
@@ -40,16 +60,36 @@ class Listing(Findings):
         self.tables: dict[str, Table] = {}
         """Names and descriptions; the columns are in `columns`."""
         self.columns: dict[str, dict[str, Column]] = {}
+        self.places: dict[str, Place] = {}
+        """Where each table is, if the input says."""
         self.unnamed: set[str] = set()
         """Tables that the input does not name, which took the name of their file or sheet."""
         self.annex: Listing | None = None
         """What it says about tables that it does not define, which another input may."""
         self.notes: list[str] = []
         self.size = 0
+        self._respelt: set[str] = set()
 
     def note(self, text: str, sheet: str = "") -> None:
         place = self.document.name + (f", sheet {sheet!r}" if sheet else "")
         self.notes.append(f"{place}: {text}")
+
+    def name_tables(self, places: Iterable[Place]) -> dict[Place, str]:
+        """What to call each table. Its database or schema is kept only to tell two apart."""
+        namesakes: dict[str, list[Place]] = {}
+        for place in dict.fromkeys(places):
+            namesakes.setdefault(place.table.casefold(), []).append(place)
+        names = {}
+        for group in namesakes.values():
+            telling = [i for i in (0, 1) if len({place[i] for place in group}) > 1]
+            for place in group:
+                parts = [*(place[i] for i in telling), place.table]
+                names[place] = ".".join(filter(None, parts))
+                earlier = self.places.setdefault(names[place].casefold(), place)
+                if earlier.differs(place):
+                    problem = f"{earlier} and {place} are two tables of one name."
+                    self.fault(problem, "List both on one sheet, or rename one.")
+        return names
 
     def add_table(self, name: str, description: str = "") -> Table:
         """The first spelling of a table's name stays, and so does its first description."""
@@ -60,13 +100,29 @@ class Listing(Findings):
             self.columns[folded] = {}
         elif description and not table.description:
             table = self.tables[folded] = replace(table, description=description)
+        if name != table.name and name not in self._respelt:
+            self._respelt.add(name)
+            if self.describes:  # People type a table's name in any case; programs do not.
+                self.note(f"read {table.name} and {name} as one table")
+            else:
+                self.fault(f"The tables {table.name} and {name} differ only in case.", _CASE_REMEDY)
         return table
 
-    def add_column(self, column: Column) -> Column | None:
-        """Add a column, or fill the gaps of the earlier one of that name and return that one."""
+    def add_column(self, column: Column, row: int | None = None, sheet: str = "") -> Column | None:
+        """Add a column, or fill the gaps of the earlier one of that name and return that one.
+
+        A name that differs from an earlier one only in case is a fault. The members of an `enum`
+        or `set` type are values from the data, so they are left out.
+        """
+        if members := _MEMBERS.search(column.type):
+            column = replace(column, type=column.type.replace(members[0], members[1]))
         table = self.add_table(column.table)
         columns, folded = self.columns[table.name.casefold()], column.name.casefold()
         if earlier := columns.get(folded):
+            if earlier.name != column.name or (self.describes and table.name != column.table):
+                both = f"{table.name}.{earlier.name} and {column.table}.{column.name}"
+                self.fault(f"{both} differ only in case.", _CASE_REMEDY, row, sheet)
+                return None
             columns[folded] = fill(earlier, column)
             return earlier
         columns[folded] = (
@@ -101,12 +157,3 @@ def fill(column: Column, other: Column) -> Column:
         primary_key=column.primary_key or other.primary_key,
         references=column.references or other.references,
     )
-
-
-def table_names(tables: Collection[tuple[str, str]]) -> dict[tuple[str, str], str]:
-    """What to call each (schema, table): the schema is kept only where it tells two apart."""
-    counts = Counter(table.casefold() for _, table in tables)
-    return {
-        (schema, table): f"{schema}.{table}" if schema and counts[table.casefold()] > 1 else table
-        for schema, table in tables
-    }

@@ -1,9 +1,10 @@
 """Several inputs as one source."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from omopmap.readers.listing import Listing, fill
+from omopmap.readers.listing import Listing, Place, fill
 from omopmap.readers.spelling import Spellings
 from omopmap.schema.dictionary import Column
 
@@ -14,6 +15,7 @@ def merge(listings: Sequence[Listing]) -> Listing:
     A describing listing adds no column to what a scan, DDL or database defines: what does not
     match is noted. One that shares nothing with them is a further part of the source.
     """
+    _refuse_namesakes(listings)
     ordered = sorted(listings, key=lambda listing: (listing.describes, not listing.size))
     whole = Listing(ordered[0].document, "source")
     defined = False
@@ -28,21 +30,48 @@ def merge(listings: Sequence[Listing]) -> Listing:
         if listing.annex:
             _describe(whole, listing.annex)
             listing.notes += listing.annex.notes
-    for folded, table in whole.tables.items():
-        if not whole.columns[folded]:
-            owner = next(listing for listing in ordered if folded in listing.tables)
-            owner.note(f"passed over table {table.name}, which has no columns")
+    for listing in ordered:
+        empty = [t.name for key, t in listing.tables.items() if whole.columns.get(key) == {}]
+        if empty:
+            # A spreadsheet's list of "files" or "forms" may be a list of patients' documents.
+            which = len(empty) if listing.describes else ", ".join(empty)
+            listing.note(f"passed over tables that have no columns: {which}")
     return whole
 
 
+def _refuse_namesakes(listings: Sequence[Listing]) -> None:
+    """Refuse inputs of one format that have a table of one name in different databases."""
+    first: dict[tuple[str, str], tuple[Listing, Place]] = {}
+    for listing in listings:
+        for folded, place in listing.places.items():
+            owner, earlier = first.setdefault((listing.format, folded), (listing, place))
+            if earlier.differs(place):
+                listing.fault(
+                    f"Its table {place} has the same name as {earlier} of {owner.document.name}.",
+                    "Give each as a source of its own, or put both in one file.",
+                )
+        listing.raise_faults()
+
+
+def _counterparts(whole: Listing, listing: Listing) -> dict[str, str]:
+    """`whole`'s name for each table of `listing` that it has. No two get the same name."""
+    known = Spellings((table.name for table in whole.tables.values()), tables=True)
+    found = {key: name for key, t in listing.tables.items() if (name := known.find(t.name))}
+    claims = Counter(found.values())
+    return {key: name for key, name in found.items() if claims[name] == 1 or name.casefold() == key}
+
+
 def _join(whole: Listing, listing: Listing) -> None:
-    tables = Spellings((table.name for table in whole.tables.values()), tables=True)
+    """Add `listing`'s tables to `whole`. Two inputs may spell one name in different case."""
+    counterparts = _counterparts(whole, listing)
     for folded, table in listing.tables.items():
-        name = whole.add_table(tables.find(table.name) or table.name, table.description).name
-        for column in listing.columns[folded].values():
-            earlier = whole.add_column(
-                column if name == table.name else replace(column, table=name)
-            )
+        name = whole.add_table(counterparts.get(folded, table.name), table.description).name
+        defined, columns = whole.columns[name.casefold()], listing.columns[folded]
+        if defined and columns and defined.keys() != columns.keys():
+            listing.note(f"joined table {table.name} to an earlier input's, whose columns differ")
+        for key, column in columns.items():
+            spelt = defined.get(key, column).name
+            earlier = whole.add_column(replace(column, table=name, name=spelt))
             if earlier and earlier.description not in (
                 "",
                 column.description or earlier.description,
@@ -52,11 +81,11 @@ def _join(whole: Listing, listing: Listing) -> None:
 
 def _describe(whole: Listing, listing: Listing) -> bool:
     """Put `listing`'s text on the columns of `whole`. False where nothing matches."""
-    tables = Spellings((table.name for table in whole.tables.values()), tables=True)
+    counterparts = _counterparts(whole, listing)
     matched, unmatched = False, []
     for folded, table in listing.tables.items():
         columns = listing.columns[folded]
-        if name := tables.find(table.name):
+        if name := counterparts.get(folded):
             matched = True
             home = whole.tables[name.casefold()]
             about = table.description or home.description
@@ -65,13 +94,13 @@ def _describe(whole: Listing, listing: Listing) -> bool:
         elif folded in listing.unnamed and len(listing.tables) == 1:
             homes = list(whole.tables)  # A list of names describes them in whatever table.
         else:
-            unmatched.append(f"table {table.name}")
+            unmatched.append(f"table {table.name}" if columns else "a table with no columns")
             continue
         used = _describe_columns([whole.columns[home] for home in homes], columns)
         matched |= bool(used)
         unmatched += [f"{c.table}.{c.name}" for at, c in columns.items() if at not in used]
     if unmatched:
-        listing.note(f"matched nothing that is defined: {', '.join(unmatched)}")
+        listing.note(f"matched nothing that is defined: {', '.join(dict.fromkeys(unmatched))}")
     return matched
 
 

@@ -8,6 +8,7 @@ import re
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from omopmap.readers.document import Document
 from omopmap.readers.formats.relations import Relation, list_relations
@@ -56,7 +57,7 @@ def read(document: Document) -> Listing | None:
     except (ImportError, sqlalchemy.exc.NoSuchModuleError):
         cause = "No driver for it is installed.", "Install its SQLAlchemy driver, or give its DDL."
     except (sqlalchemy.exc.ArgumentError, ValueError, TypeError):
-        cause = "The URL is not understood.", "Write it as dialect://user:password@host/database."
+        cause = "The URL is not understood.", "Write it as dialect://user@host/database."
     except sqlalchemy.exc.SQLAlchemyError as error:
         cause = next(said for sign, said in _CAUSES.items() if re.search(sign, str(error), re.I))
     else:
@@ -95,6 +96,8 @@ def _relations(listing: Listing, connection: "Connection", wanted: str) -> list[
         for schema, name, parent_schema, parent in connection.exec_driver_sql(_PARENTS):
             if child := found.get((schema, name)):
                 child.parent = found.get((parent_schema, parent))
+    for relation in found.values():
+        relation.database = Path(unquote(connection.engine.url.database or "")).stem
     return list(found.values())
 
 
@@ -116,7 +119,7 @@ def _schema(listing: Listing, inspector: "Inspector", schema: str | None) -> lis
         for column in columns:
             type_ = column["type"]
             spelled = "" if isinstance(type_, NullType) else type_.compile(inspector.dialect)
-            relation.add(Column("", column["name"], spelled, column.get("comment") or ""))
+            relation.define(Column("", column["name"], spelled, column.get("comment") or ""))
         relation.set_primary_key(primary[at]["constrained_columns"])
         for key in foreign[at]:
             relation.set_foreign_key(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from omopmap.readers.document import Document
-from omopmap.readers.listing import Listing, table_names
+from omopmap.readers.listing import Listing, Place
 from omopmap.readers.trees import Node, load_yaml, nodes, text
 from omopmap.schema.dictionary import Column
 
@@ -24,10 +24,11 @@ def read(document: Document) -> Listing | None:
             "This YAML has no dbt sources or models.", "Give the files that list their columns."
         )
     listing = Listing(document, "dbt YAML")
-    names = table_names({(source, text(table, "name")) for source, table in tables})
-    for source, table in tables:
-        if text(table, "name"):
-            _add(listing, names[source, text(table, "name")], table)
+    places = [Place("", source, text(table, "name")) for source, table in tables]
+    names = listing.name_tables(places)
+    for place, (_, table) in zip(places, tables, strict=True):
+        if place.table:
+            _add(listing, names[place], table)
         else:
             listing.fault("A table or model has no name.", "Give each a `name`.")
     return listing

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from omopmap.readers import limits
-from omopmap.readers.listing import Listing, fill, table_names
+from omopmap.readers.listing import Listing, Place, fill
 from omopmap.schema.dictionary import Column
 
 
 @dataclass(eq=False)
 class Relation:
-    """Its columns get their table's name when it is listed."""
+    """A table that is being read. Its columns get its name when it is added to a listing."""
 
     schema: str
     name: str
@@ -19,6 +19,29 @@ class Relation:
     columns: dict[str, Column] = field(default_factory=dict)
     parent: "Relation | None" = None
     """The table that it is a partition of, or inherits from."""
+    database: str = ""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.database, self.schema, self.name)
+
+    def define(self, column: Column) -> None:
+        """Add a new column. One whose name differs from another's only in case is kept apart."""
+        earlier = self.columns.get(column.name.casefold())
+        if earlier and earlier.type and earlier.name != column.name:
+            self.columns[f'"{column.name}"'] = column
+        else:
+            self.add(column)
+
+    def drop(self, name: str) -> None:
+        if not self.columns.pop(f'"{name}"', None):
+            self.columns.pop(name.casefold(), None)
+
+    def rename(self, old: str, new: str) -> None:
+        columns, self.columns = self.columns, {}
+        renamed = f'"{old}"' if f'"{old}"' in columns else old.casefold()
+        for key, column in columns.items():
+            self.define(replace(column, name=new) if key == renamed else column)
 
     def add(self, column: Column) -> None:
         """Add a column, or say more about one. What is said last wins, but for its spelling."""
@@ -49,11 +72,11 @@ class Relation:
 def list_relations(listing: Listing, relations: Sequence[Relation]) -> None:
     """Add tables to a listing, with partitions and inheriting tables folded into their parents."""
     roots = {relation: relation.root for relation in relations}
-    names = table_names({(root.schema, root.name) for root in roots.values()})
+    names = listing.name_tables(root.place for root in roots.values())
     folded = {r.name: root.name for r, root in roots.items() if r is not root}
     for relation in sorted(relations, key=lambda relation: relation.parent is not None):
         root = roots[relation]
-        table = listing.add_table(names[root.schema, root.name], root.description).name
+        table = listing.add_table(names[root.place], root.description).name
         for column in relation.columns.values():
             # PostgreSQL repeats a foreign key for each partition of the table that it points to.
             target, dot, name = column.references.partition(".")

@@ -100,4 +100,6 @@ def _describe_tables(listing: Listing, sheet: Sheet, layout: Layout) -> None:
         name = layout.cell(row, Role.TABLE)
         texts = layout.cells(row, Role.TABLE_DESCRIPTION) + layout.cells(row, Role.DESCRIPTION)
         if name and texts:
+            known = listing.tables.get(name.casefold())
+            name = known.name if known else name
             listing.add_table(name, texts[-1])

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from omopmap.readers import limits
-from omopmap.readers.listing import Listing, table_names
+from omopmap.readers.listing import Listing, Place
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
 from omopmap.readers.sheets.keys import is_primary_key, reference
 from omopmap.readers.sheets.layout import Layout, Role, is_name
@@ -22,6 +22,7 @@ class _Entry:
 
     row: Row
     layout: Layout
+    database: str
     schema: str
     table: str
     name: str
@@ -39,7 +40,7 @@ class Definitions:
         self.passed_over: list[int] = []
         self.descriptions: dict[tuple[str, str], str] = {}
         # What holds until a later row says otherwise:
-        self.schema = self.table = ""
+        self.database = self.schema = self.table = ""
         self.title: Title | None = None
 
     def read(self) -> None:
@@ -83,8 +84,10 @@ class Definitions:
     def _define(self, row: Row, layout: Layout) -> None:
         table = layout.cell(row, Role.TABLE)
         name = "" if layout.position(Role.COLUMN) in row.merged else layout.cell(row, Role.COLUMN)
-        opens = bool(table) and table not in _DITTO and table.casefold() != self.table.casefold()
-        self.table = table if opens else self.table
+        named = bool(table) and table not in _DITTO
+        opens = named and table.casefold() != self.table.casefold()
+        self.table = table if named else self.table
+        self.database = layout.cell(row, Role.DATABASE) or self.database
         self.schema = layout.cell(row, Role.SCHEMA) or self.schema
         self._describe(self.schema, self.table, _text(layout, row, Role.TABLE_DESCRIPTION))
         if not self.sheet.name and any(row.cells[len(layout.header.cells) :]):
@@ -92,7 +95,8 @@ class Definitions:
             self._fault(row, "The row has more cells than the header.", remedy)
         elif name:
             name = (self.table and name.removeprefix(f"{self.table}.")) or name
-            self.entries.append(_Entry(row, layout, self.schema, self.table, name, self.title))
+            place = self.database, self.schema, self.table
+            self.entries.append(_Entry(row, layout, *place, name, self.title))
         elif not (layout.cell(row, Role.VALUE) or layout.position(Role.COLUMN) in row.merged):
             self._nameless(row, layout, opens)
 
@@ -116,7 +120,7 @@ class Definitions:
         if all(_DOTTED.fullmatch(entry.name) for entry in entries):
             for entry in entries:
                 parts = [part.strip('[]"` ') or part for part in entry.name.split(".")]
-                entry.schema, entry.table, entry.name = ["", *parts][-3:]
+                entry.database, entry.schema, entry.table, entry.name = ["", "", *parts][-4:]
                 about = _text(entry.layout, entry.row, Role.TABLE_DESCRIPTION)
                 self._describe(entry.schema, entry.table, about)
             return
@@ -136,8 +140,7 @@ class Definitions:
                 self.listing.unnamed.add(title.name.casefold())
 
     def _add_entries(self) -> None:
-        homes = {(e.schema, e.table.casefold()): (e.schema, e.table) for e in self.entries[::-1]}
-        names = table_names(homes.values())
+        names = self.listing.name_tables(Place(e.database, e.schema, e.table) for e in self.entries)
         first: dict[tuple[str, str], Row] = {}
         above = None
         for entry in self.entries:
@@ -147,9 +150,10 @@ class Definitions:
                 continue
             texts = _text(layout, row, Role.TYPE), _text(layout, row, Role.DESCRIPTION)
             keys = is_primary_key(layout, row), reference(layout, row)
-            column = Column(names[homes[home]], entry.name, *texts, *keys)
+            table = names[Place(entry.database, entry.schema, entry.table)]
+            column = Column(table, entry.name, *texts, *keys)
             self.listing.add_table(column.table, self.descriptions.get(home, ""))
-            earlier, key = self.listing.add_column(column), column.key
+            earlier, key = self.listing.add_column(column, row.number, self.sheet.name), column.key
             another_value = key == above and layout.cell(row, Role.VALUE)
             if earlier and key in first and not another_value:
                 self._repeated(row, first[key], earlier, column)

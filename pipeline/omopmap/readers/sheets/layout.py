@@ -7,10 +7,11 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from omopmap.readers.sheets.grid import Row, Sheet
-from omopmap.readers.sheets.vocabulary import concepts
+from omopmap.readers.sheets.vocabulary import concepts, plain
 
 
 class Role(Enum):
+    DATABASE = auto()
     SCHEMA = auto()
     TABLE = auto()
     TABLE_DESCRIPTION = auto()
@@ -60,6 +61,7 @@ _LOOSE = {
     )
 }
 _LOOSE_RANK = 100
+_DATABASE = re.compile(r"(source|table)?(database|db|catalog|datenbank)(name)?")
 _NAME = re.compile(r"[^\W\d][\w$#.]*")
 _TYPE = re.compile(
     r"char|te[xk]st?|string|int|num|dec|float|double|real|dat[eu]|time|bool|bit|categor|binary|"
@@ -172,6 +174,11 @@ def _roles(row: Row) -> dict[Role, list[int]]:
     for (role, rank), i in sorted(ranked, key=lambda entry: entry[0][1]):
         if rank < _LOOSE_RANK or role not in roles:
             roles.setdefault(role, []).append(i)
+    # Left of the table's name, "Database name" is not a column's name in the database.
+    for i, cell in enumerate(row.cells[: roles.get(Role.TABLE, [0])[0]]):
+        others = [at for at in roles.get(Role.COLUMN, ()) if at != i]
+        if others and _DATABASE.fullmatch(plain(cell)):
+            roles |= {Role.DATABASE: [i], Role.COLUMN: others}
     codes = [i for i in roles.get(Role.VALUE, ()) if concepts(row.cells[i]) == {"code"}]
     if codes and Role.COLUMN not in roles and Role.TYPE in roles:
         del roles[Role.VALUE]

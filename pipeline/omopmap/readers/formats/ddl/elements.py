@@ -2,7 +2,7 @@
 
 import re
 
-from omopmap.readers.formats.ddl.clause import Clause
+from omopmap.readers.formats.ddl.clause import Clause, Word
 from omopmap.readers.formats.relations import Relation
 from omopmap.schema.dictionary import Column
 
@@ -19,7 +19,8 @@ _NOT_A_COLUMN = (
 _REMARK = re.compile(r"[ \t]*,?[ \t]*(?:--+(.*)|/\*(.*?)\*/)")
 
 
-def read_element(relation: Relation, element: Clause) -> None:
+def read_element(relation: Relation, element: Clause, *, new: bool = True) -> None:
+    """`new` is False where the element changes a column that is already there."""
     if element.take("CONSTRAINT") and element.peek() not in ("PRIMARY", "FOREIGN"):
         element.word()
         if element.peek() not in ("PRIMARY", "FOREIGN"):
@@ -29,10 +30,10 @@ def read_element(relation: Relation, element: Clause) -> None:
     elif element.take("FOREIGN", "KEY"):
         _foreign_key(relation, element.names(), element)
     elif not (any(element.take(*start) for start in _NOT_A_COLUMN) or _is_index(element)):
-        read_column(relation, element)
+        read_column(relation, element, new=new)
 
 
-def read_column(relation: Relation, element: Clause) -> None:
+def read_column(relation: Relation, element: Clause, *, new: bool = False) -> None:
     name = element.word().strip()
     kind = read_type(element)
     if comment := element.seek("COMMENT"):
@@ -40,12 +41,13 @@ def read_column(relation: Relation, element: Clause) -> None:
     else:  # A remark at the end of the column's line.
         remark = _REMARK.match(element.sql, element.words[-1].end)
         description = (remark[1] or remark[2] or "").strip() if remark else ""
-    relation.add(Column("", name, kind, description, element.seek("PRIMARY", "KEY") is not None))
+    column = Column("", name, kind, description, element.seek("PRIMARY", "KEY") is not None)
+    (relation.define if new else relation.add)(column)
     _foreign_key(relation, [name], element)
 
 
 def read_type(element: Clause) -> str:
-    """The type as it is written, but for SQL Server's brackets."""
+    """The type as it is written, without SQL Server's brackets and without quoted values."""
     first = element.at
     while element and not _ends_type(element):
         element.at += 1
@@ -57,9 +59,15 @@ def read_type(element: Clause) -> str:
 
 def _ends_type(element: Clause) -> bool:
     word, following = element.peek(), element.peek(1)
+    if _has_string(element.words[element.at]):
+        return True
     if word == "WITH":
         return following not in ("TIME", "LOCAL")
     return (word, following) == ("CHARACTER", "SET") or _AFTER_TYPE.fullmatch(word) is not None
+
+
+def _has_string(word: Word) -> bool:
+    return word.keyword == "'" or any(map(_has_string, word.inner))
 
 
 def _is_index(element: Clause) -> bool:

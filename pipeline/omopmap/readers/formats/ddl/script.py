@@ -1,12 +1,11 @@
 """The tables that a script's statements leave behind."""
 
-from dataclasses import replace
-
 from omopmap.readers import limits
 from omopmap.readers.formats.ddl.clause import Clause
 from omopmap.readers.formats.ddl.elements import read_column, read_element
+from omopmap.readers.formats.ddl.statements import Switch
 from omopmap.readers.formats.relations import Relation, list_relations
-from omopmap.readers.listing import Listing
+from omopmap.readers.listing import Listing, Place
 from omopmap.schema.dictionary import Column
 
 _PROPERTY = (
@@ -21,10 +20,19 @@ class Script:
         self.named: dict[str, list[Relation]] = {}
         """Every table that is spoken of, by its case-folded name without the schema."""
         self.created: dict[Relation, None] = {}
+        self.quoted: set[Relation] = set()
+        """Tables that were created under a quoted name, in which case matters."""
+        self.dropped: dict[Place, set[str]] = {}
+        """The columns of tables that were created and then dropped."""
+        self.database = self.schema = ""
+        """Where a table is if its name does not say."""
         self.size = 0
 
-    def run(self, statement: Clause) -> None:
-        if statement.take("CREATE"):
+    def run(self, statement: Clause | Switch) -> None:
+        if isinstance(statement, Switch):
+            self.database = self.database if statement.database is None else statement.database
+            self.schema = self.schema if statement.schema is None else statement.schema
+        elif statement.take("CREATE"):
             self._create(statement)
         elif statement.take("ALTER", "TABLE"):
             self._alter(statement)
@@ -52,15 +60,27 @@ class Script:
         list_relations(listing.annex or listing, [r for r in others if r.parent is None])
         return listing
 
-    def _relation(self, path: list[str], *, creating: bool = False) -> Relation:
-        """The table of that name. A name without a schema fits a table in any."""
-        schema, name = ["", *path][-2:]
+    def _relation(
+        self, path: list[str], *, creating: bool = False, quoted: bool | None = None
+    ) -> Relation:
+        """The table of that name, made if need be. A name without a schema fits a table in any.
+
+        CREATE and DROP say whether the name is `quoted`: they never take "Visit" for "visit".
+        """
+        database, schema, name = ["", "", *path][-3:]
+        place = Place(database or self.database, schema or self.schema, name)
+
+        def fits(relation: Relation) -> bool:
+            cased = quoted is not None and (quoted or relation in self.quoted)
+            if relation.place.differs(place) or (cased and relation.name != name):
+                return False
+            return not creating or list(map(bool, relation.place)) == list(map(bool, place))
+
         known = self.named.setdefault(name.casefold(), [])
-        fitting = [r for r in known if r.schema.casefold() == schema.casefold()]
-        fitting += [r for r in known if not (creating or (r.schema and schema))]
-        if not fitting:
-            known.append(Relation(schema, name))
-        return (fitting or known[-1:])[0]
+        if fitting := [relation for relation in known if fits(relation)]:
+            return min(fitting, key=lambda r: (r.schema != place.schema, r.name != name))
+        known.append(Relation(place.schema, name, database=place.database))
+        return known[-1]
 
     def _create(self, statement: Clause) -> None:
         modifiers = set()
@@ -72,13 +92,23 @@ class Script:
         path = statement.path()
         if not path[-1] or path[-1].startswith("#"):
             return
-        relation = self._relation(path, creating=True)
+        relation = self._relation(path, creating=True, quoted=statement.peek(-1) == '"')
+        if statement.peek(-1) == '"':
+            self.quoted.add(relation)
+        earlier = self.dropped.pop(relation.place, None)
+        if relation in self.created:
+            earlier = set(relation.columns)
         if relation in self.created and "REPLACE" in modifiers:
             relation.columns.clear()
         if statement.take("PARTITION", "OF"):
             relation.parent = self._relation(statement.path())
         else:
             self._define(relation, statement)
+        if earlier and earlier != set(relation.columns):
+            self.listing.note(
+                f"table {relation.name} is created again on line {statement.line}, with other "
+                "columns; if they are in two databases, put USE before each"
+            )
         if relation.columns or relation.parent:
             self.created[relation] = None
         else:
@@ -111,8 +141,9 @@ class Script:
     def _drop(self, statement: Clause) -> None:
         statement.take("IF", "EXISTS")
         for table in statement.split():
-            relation = self._relation(table.path())
+            relation = self._relation(table.path(), quoted=table.peek(-1) == '"')
             self.named[relation.name.casefold()].remove(relation)
+            self.dropped[relation.place] = set(relation.columns)
             self.created.pop(relation, None)
 
     def _alter(self, statement: Clause) -> None:
@@ -180,16 +211,15 @@ class Script:
 def _change_columns(relation: Relation, verb: str, action: Clause) -> None:
     if verb in ("ADD", "MODIFY"):
         for element in action.bracketed() or [action]:
-            read_element(relation, element)
+            read_element(relation, element, new=verb == "ADD")
     elif verb == "DROP" and action.peek(1) in ("", "CASCADE", "RESTRICT"):
-        relation.columns.pop(action.word().casefold(), None)
+        relation.drop(action.word())
     elif verb == "ALTER" and action.peek(1) == "COMMENT":
         read_column(relation, action)
     elif verb == "CHANGE" or (verb == "RENAME" and action.peek(1) == "TO"):
-        old = action.word().casefold()
+        old = action.word()
         action.take("TO")
         new = action.words[action.at].text if action else ""
-        if new and old in relation.columns:
-            renamed = (replace(c, name=new) if k == old else c for k, c in relation.columns.items())
-            relation.columns = {column.name.casefold(): column for column in renamed}
+        if new:
+            relation.rename(old, new)
         read_column(relation, action)
