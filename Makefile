@@ -1,7 +1,8 @@
-# `make run` and `make test` build .venv first where it is missing or the pins have changed.
+# `make run` installs into .venv what everyday use needs. The other targets install everything.
 
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 # requirements.txt leaves torch out, so that pip may take the build that suits the machine.
 TORCH ?= torch==2.13.0
 SPACY_MODEL := en_core_web_sm
@@ -10,7 +11,7 @@ SPACY_MODEL_VERSION := 3.8.0
 .PHONY: setup run test lint
 .DELETE_ON_ERROR:
 
-setup: .venv/installed .venv/tagger
+setup: .venv/extras .venv/tagger
 
 run: .venv/installed
 	$(BIN)/omopmap add example examples/dictionary.csv --no-train
@@ -19,21 +20,24 @@ run: .venv/installed
 test: setup
 	$(BIN)/pytest
 
-lint: .venv/installed
+lint: .venv/extras
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "omopmap needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11, 5) and "omopmap needs Python 3.11.5 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check $(TORCH) -r requirements.txt
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	$(INSTALL) --constraint requirements.txt --editable .
+	touch $@
+
+.venv/extras: .venv/installed
+	$(INSTALL) $(TORCH) --requirement requirements.txt
 	touch $@
 
 # spaCy's tagger is not on PyPI. Only training in the paper's configuration needs it.
-.venv/tagger: | .venv/installed
+.venv/tagger: | .venv/extras
 ifneq ($(shell command -v micromamba),)
 	micromamba create -y -q -p .venv/spacy-model -c conda-forge --no-deps spacy-model-$(SPACY_MODEL)=$(SPACY_MODEL_VERSION)
 	cp -R .venv/spacy-model/$(SPACY_MODEL)* "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')"

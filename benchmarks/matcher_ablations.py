@@ -24,10 +24,10 @@ import torch
 from omopmap.matching.lexicon import Lexicon, split_name
 from omopmap.schema.catalogue import load_cdm
 from omopmap.training.evaluation.measures import f1, hit_at
-from omopmap.training.matcher.calibrating import cross_fit
+from omopmap.training.matcher.calibrating import calibration_sources, cross_fit
 from omopmap.training.matcher.fitting import fit
 from omopmap.training.matcher.recipe import Recipe
-from omopmap.training.matcher.train import calibration_sources, cases_of
+from omopmap.training.matcher.train import cases_of
 from omopmap.training.sources import Split, all_sources, split_of
 from omopmap_models.smat.config import Encoder
 from omopmap_models.smat.network import Smat, best_device

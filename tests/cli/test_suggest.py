@@ -110,7 +110,6 @@ def test_an_air_gapped_machine_needs_only_the_encoder_folder(tmp_path):
 
 @pytest.mark.parametrize("command", ["--help", "inspect", "status", "suggest"])
 def test_everyday_commands_import_nothing_heavy(tmp_path, command):
-    assert Matcher().engine  # The first use of a model exports it, with torch.
     home = {"OMOPMAP_HOME": str(tmp_path / "home")}
     if command == "status":
         from omopmap.settings import load_settings

@@ -8,7 +8,7 @@ from omopmap.errors import OmopmapError
 from omopmap.matching.cache import CachedEngine
 from omopmap.matching.evidence import gather_evidence
 from omopmap.matching.matcher import Matcher
-from omopmap.matching.model import BUNDLED, RECORD, WEIGHTS
+from omopmap.matching.model import BUNDLED, GRAPHS, RECORD, WEIGHTS
 from omopmap.matching.texts import cdm_texts
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.schema.catalogue import load_cdm
@@ -30,7 +30,7 @@ def matcher():
 def test_onnx_runtime_agrees_with_torch(matcher):
     light, heavy = matcher.score(EXAMPLE, CDM), Matcher(torch=True).score(EXAMPLE, CDM)
     for name in ("probability", "nothing", "feeds", "vectors"):
-        assert np.allclose(getattr(light, name), getattr(heavy, name), atol=2e-3)
+        assert np.allclose(getattr(light, name), getattr(heavy, name), atol=1e-4)
 
 
 def test_the_bundled_model_is_small_and_good_on_the_reserved_sources(matcher):
@@ -86,7 +86,7 @@ def test_any_lone_column_gets_probabilities(matcher, name):
     assert ((scores.probability > 0) & (scores.probability < 1)).all()
 
 
-@pytest.mark.parametrize("file", [WEIGHTS, RECORD])
+@pytest.mark.parametrize("file", [WEIGHTS, RECORD, GRAPHS[0]])
 @pytest.mark.parametrize("content", [None, b"", b"[]", b"\x80\x04junk"])
 def test_a_missing_or_corrupt_model_says_what_to_do(tmp_path, file, content):
     folder = shutil.copytree(BUNDLED, tmp_path / "model")

@@ -1,31 +1,39 @@
 """Scoring with ONNX Runtime, on the graphs that `export` made."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
+from omopmap_models.smat.config import Config
 from omopmap_models.smat.engine import Floats
+from omopmap_models.smat.graphs import Arrays, Graphs
+from omopmap_models.smat.hub import encoder_folder
 from omopmap_models.smat.outputs import Outputs
 from omopmap_models.smat.tokens import Ints, Text, Tokeniser
 
 _BATCH = 24
 
 
-def _session(graph: Path) -> onnxruntime.InferenceSession:
+def _session(graph: bytes, weights: Arrays) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     # Idle threads would otherwise spin, on cores that the other graph or NumPy is waiting for.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_external_initializers_from_files_in_memory(
+        list(weights), list(weights.values()), [array.nbytes for array in weights.values()]
+    )
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 class OnnxEngine:
-    def __init__(self, tokeniser: Tokeniser, encode_graph: Path, score_graph: Path) -> None:
-        self._tokeniser = tokeniser
-        self._encoder, self._scorer = _session(encode_graph), _session(score_graph)
+    def __init__(self, config: Config, graphs: Graphs, weights: Arrays) -> None:
+        self._tokeniser = Tokeniser(encoder_folder(config.encoder) / "tokenizer.json", config)
+        weights = {
+            name: np.ravel(array).astype(np.float32, copy=False) for name, array in weights.items()
+        }
+        self._encoder, self._scorer = (_session(graph, weights) for graph in graphs)
 
     def encode(self, texts: Sequence[Text]) -> Floats:
         positions, vectors = [], []

@@ -1,4 +1,4 @@
-"""What a network has worked out before: its ONNX graphs, and the vectors of texts.
+"""The cache of the vectors that a network gave for texts.
 
 The cache holds hashes of texts, never the texts. It can be deleted whenever nothing is running.
 """
@@ -29,13 +29,6 @@ def cache_folder() -> Path:
     return Path(os.environ.get("OMOPMAP_CACHE") or user_cache_path("omopmap"))
 
 
-def damaged_cache(path: Path, error: Exception) -> OmopmapError:
-    return OmopmapError(
-        f"The cache at {path} cannot be used ({error}). Delete it, and it is made again; or set "
-        "OMOPMAP_CACHE to a folder that has room."
-    )
-
-
 @dataclass(frozen=True)
 class CachedEngine:
     """An engine that encodes only the texts that it has not met before."""
@@ -46,10 +39,14 @@ class CachedEngine:
     def encode(self, texts: Sequence[Text]) -> Floats:
         hashes = [hashlib.sha256(json.dumps(text).encode()).hexdigest() for text in texts]
         try:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.file, timeout=60)) as database:
                 vectors = self._vectors(database, dict(zip(hashes, texts, strict=True)))
-        except sqlite3.Error as error:
-            raise damaged_cache(self.file, error) from error
+        except (OSError, sqlite3.Error) as error:
+            raise OmopmapError(
+                f"The cache at {self.file} cannot be used ({error}). Delete it, and it is made "
+                "again; or set OMOPMAP_CACHE to a folder that has room."
+            ) from error
         return np.stack([np.frombuffer(vectors[digest], np.float32) for digest in hashes])
 
     def _vectors(self, database: sqlite3.Connection, texts: dict[str, Text]) -> dict[str, bytes]:

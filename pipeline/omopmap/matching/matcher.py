@@ -5,27 +5,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from omopmap.files import write_atomically
+from omopmap.errors import OmopmapError
+from omopmap.extras import require_train_extra
 from omopmap.hashing import digest
-from omopmap.matching.cache import CachedEngine, cache_folder, damaged_cache
+from omopmap.matching.cache import CachedEngine, cache_folder
 from omopmap.matching.evidence import gather_evidence
 from omopmap.matching.features import feature_names
 from omopmap.matching.lexicon import Lexicon, load_lexicon
-from omopmap.matching.model import BUNDLED, WEIGHTS, Model
+from omopmap.matching.model import BUNDLED, WEIGHTS, Model, read_graphs
 from omopmap.matching.scores import Scores
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Dictionary
 from omopmap_models.smat.engine import Engine
+from omopmap_models.smat.graphs import Graphs, pretrained_weights, trained_weights
 from omopmap_models.smat.hub import encoder_folder
-from omopmap_models.smat.tokens import Tokeniser
 
 if TYPE_CHECKING:
     from omopmap_models.smat.network import Smat
 
 _SCORING = 1
-"""Raise this when a change to the texts or the features gives a model other scores."""
-_GRAPHS = 1
-"""Raise this when the network's code changes what the same weights give."""
+"""Raise this when a change to the texts, the network or the features gives a model other scores."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,7 @@ class Matcher:
 
     folder: Path = BUNDLED
     torch: bool = False
-    """Run on torch, with CUDA when present. ONNX Runtime gives the same scores, and starts
-    seconds sooner."""
+    """Run on torch, with CUDA when present. The default, ONNX Runtime, gives the same scores."""
 
     @cached_property
     def model(self) -> Model:
@@ -48,7 +46,7 @@ class Matcher:
     @cached_property
     def version(self) -> str:
         """Names all that the scores depend on: the model's digest, then the lexicon and code."""
-        inputs = digest(self.lexicon.digest, feature_names(), _SCORING, _GRAPHS)
+        inputs = digest(self.lexicon.digest, feature_names(), self.graphs, _SCORING)
         return f"{self.model.digest}-{inputs[:8]}"
 
     @property
@@ -69,29 +67,38 @@ class Matcher:
         return network
 
     @cached_property
+    def graphs(self) -> Graphs | None:
+        """The folder's own; else the bundled model's, if the configurations are the same."""
+        config = self.model.config
+        if own := read_graphs(self.folder):
+            return own
+        return read_graphs(BUNDLED) if config == Model.load(BUNDLED).config else None
+
+    @cached_property
     def engine(self) -> Engine:
-        if not self.torch:
-            return self._onnx_engine()
+        if self.torch:
+            return self._torch_engine()
+        engine = self._onnx_engine(self.graphs) if self.graphs else self._torch_engine()
+        network = digest(self.model.config, self.model.weights_sha256, self.graphs, _SCORING)
+        return CachedEngine(engine, cache_folder() / network / "vectors.sqlite")
+
+    def _onnx_engine(self, graphs: Graphs) -> Engine:
+        from omopmap_models.smat.onnx_engine import OnnxEngine
+
+        config = self.model.config
+        encoder = encoder_folder(config.encoder)
+        try:
+            weights = pretrained_weights(config.encoder) | trained_weights(self.folder / WEIGHTS)
+            return OnnxEngine(config, graphs, weights)
+        except Exception as error:  # The three libraries' errors have no narrower base.
+            raise OmopmapError(
+                f"The encoder in {encoder} is damaged, or does not fit the model in {self.folder} "
+                f"({error}). Delete the encoder, and download or copy it again."
+            ) from error
+
+    def _torch_engine(self) -> Engine:
+        require_train_extra(f"The model in {self.folder} has no ONNX graphs, so scoring with it")
         from omopmap_models.smat.network import best_device
         from omopmap_models.smat.torch_engine import TorchEngine
 
         return TorchEngine(self.network().to(best_device()))
-
-    def _onnx_engine(self) -> Engine:
-        from omopmap_models.smat.onnx_engine import OnnxEngine
-
-        config = self.model.config
-        cache = cache_folder() / digest(_GRAPHS, config, self.model.weights_sha256)
-        files = tokenizer, *graphs = [
-            cache / n for n in ("tokenizer.json", "encode.onnx", "score.onnx")
-        ]
-        if not all(file.exists() for file in files):
-            from omopmap_models.smat.export import export
-
-            contents = (encoder_folder(config.encoder) / tokenizer.name).read_bytes()
-            write_atomically(dict(zip(files, (contents, *export(self.network())), strict=True)))
-        try:
-            engine = OnnxEngine(Tokeniser(tokenizer, config), *graphs)
-        except Exception as error:  # Neither library's errors have a narrower base.
-            raise damaged_cache(cache, error) from error
-        return CachedEngine(engine, cache / "vectors.sqlite")

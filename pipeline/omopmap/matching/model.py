@@ -1,7 +1,8 @@
-"""A matcher's folder: the network's weights, live learning's weights, and a record of the rest."""
+"""A matcher's folder: the network's weights and graphs, live weights, and a record of the rest."""
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,9 +17,12 @@ from omopmap.matching.features import check_weights
 from omopmap.matching.scores import Thresholds
 from omopmap.matching.structure import Structure
 from omopmap_models.smat.config import Config, Encoder
+from omopmap_models.smat.graphs import Graphs
 
 BUNDLED = Path(omopmap_models.smat.__file__).with_name("bundled")
-FILES = WEIGHTS, LIVE, RECORD = "network.safetensors", "live.json", "model.json"
+WEIGHTS, LIVE, RECORD = "network.safetensors", "live.json", "model.json"
+GRAPHS = "encode.onnx", "score.onnx"
+FILES = WEIGHTS, *GRAPHS, LIVE, RECORD
 """The record is written last, so that a folder which has one is whole."""
 _FIRST_LIVE_WEIGHTS = "966eeef494f3df08"
 """The hash of the live weights that all models of omopmap 0.1.0 shared."""
@@ -36,9 +40,20 @@ def _read_live_weights(folder: Path) -> Weights:
     }
 
 
+def read_files(folder: Path) -> dict[str, bytes]:
+    """The model's files by name. A folder from 0.1.0 has only `WEIGHTS` and `RECORD`."""
+    return {name: (folder / name).read_bytes() for name in FILES if (folder / name).exists()}
+
+
+def read_graphs(folder: Path) -> Graphs | None:
+    """The folder's own graphs, if it has any."""
+    files = [folder / name for name in GRAPHS]
+    return Graphs(*map(Path.read_bytes, files)) if any(map(Path.exists, files)) else None
+
+
 @dataclass(frozen=True)
 class Model:
-    """What a matcher's folder holds, apart from the network's weights."""
+    """What a matcher's folder holds, apart from the network's weights and graphs."""
 
     config: Config
     structure: Structure
@@ -49,6 +64,7 @@ class Model:
     """The families of sources that `structure` and `thresholds` were fitted on."""
     weights_sha256: str
     live_weights: Weights = field(repr=False)
+    graphs_sha256: str = field(default="", repr=False)
 
     @property
     def digest(self) -> str:
@@ -56,10 +72,11 @@ class Model:
         live = digest(sorted(self.live_weights.items()))
         return digest(self) if live == _FIRST_LIVE_WEIGHTS else digest(self, live)
 
-    def save(self, folder: Path, weights: bytes) -> None:
+    def save(self, folder: Path, network: Mapping[str, bytes]) -> None:
+        """Write the folder. `network` holds the contents of `WEIGHTS` and `GRAPHS`, by name."""
         record = asdict(self)
         live = record.pop("live_weights")
-        files = {WEIGHTS: weights, LIVE: _as_json(live), RECORD: _as_json(record)}
+        files = {**network, LIVE: _as_json(live), RECORD: _as_json(record)}
         write_atomically({folder / name: content for name, content in files.items()})
 
     @classmethod
@@ -78,6 +95,8 @@ class Model:
                 check_weights(stage, weights)
             if hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest() != model.weights_sha256:
                 raise ValueError(f"{WEIGHTS} does not have the hash that {RECORD} records")
+            if (graphs := read_graphs(folder)) and graphs.sha256 != model.graphs_sha256:
+                raise ValueError(f"the .onnx files do not have the hash that {RECORD} records")
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise OmopmapError(
                 f"The model in {folder} is missing or damaged ({error}). Restore the folder or "

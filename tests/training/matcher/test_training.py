@@ -7,6 +7,7 @@ import torch
 
 from omopmap.matching.lexicon import load_lexicon
 from omopmap.matching.matcher import Matcher
+from omopmap.matching.model import FILES
 from omopmap.matching.scores import NEVER
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.cdm import Cdm
@@ -70,6 +71,9 @@ def test_a_model_knows_its_families_and_settles_nothing_on_invented_evidence(tmp
     model = Matcher(tmp_path).model
     assert (model.trained_on, model.calibrated_on) == ([names[0]], [names[1]])
     assert model.thresholds.auto == model.thresholds.nothing == NEVER
+    assert {file.name for file in tmp_path.iterdir()} == set(FILES)
+    light, heavy = (Matcher(tmp_path, on).score(TOY.dictionary, SMALL_CDM) for on in (False, True))
+    assert np.allclose(light.probability, heavy.probability, atol=1e-4)
 
 
 def test_numbered_families_are_cut_short():

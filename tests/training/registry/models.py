@@ -5,7 +5,7 @@ They share its weights, so none needs an ONNX export of its own.
 
 from dataclasses import replace
 
-from omopmap.matching.model import BUNDLED, WEIGHTS, Model
+from omopmap.matching.model import BUNDLED, Model, read_files
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
 from omopmap.schema.catalogue import load_cdm
@@ -24,7 +24,7 @@ def spoiled(folder, bias=-9.0):
     model = Model.load(BUNDLED)
     pairs = dict.fromkeys(model.structure.pairs, 0.0) | {"bias": bias}
     model = replace(model, structure=replace(model.structure, pairs=pairs))
-    model.save(folder, (BUNDLED / WEIGHTS).read_bytes())
+    model.save(folder, read_files(BUNDLED))
     return folder
 
 

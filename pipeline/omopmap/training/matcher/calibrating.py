@@ -14,6 +14,7 @@ from omopmap.matching.scores import Floats
 from omopmap.matching.structure import Layout, Structure
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.labels import Labels, any_of, nothing_labels, pair_labels
+from omopmap.training.sources import Split, split_of
 
 _INVENTED_WEIGHT = 0.3
 """Invented sources are easier than real ones, and would make the model too sure of itself."""
@@ -21,6 +22,12 @@ _FOLDS = 4
 
 Sample = tuple[Features, Labels, NDArray[np.floating]]
 """Features, with labels and weights that they broadcast against."""
+
+
+def calibration_sources(sources: Sequence[LabelledSource]) -> list[LabelledSource]:
+    """The validation sources that say what maps to nothing, as well as what maps."""
+    whole = (source for source in sources if source.complete and source.labelled_fields is None)
+    return [source for source in whole if split_of(source) is Split.VALIDATION]
 
 
 @dataclass(frozen=True)

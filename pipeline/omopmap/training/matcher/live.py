@@ -13,12 +13,12 @@ from scipy.special import expit
 from omopmap.matching.arrays import Weights
 from omopmap.matching.habits import Habits, prior_of
 from omopmap.matching.matcher import Matcher
-from omopmap.matching.model import WEIGHTS
+from omopmap.matching.model import read_files
 from omopmap.matching.scores import Scores
 from omopmap.schema.catalogue import load_cdm
 from omopmap.training.evaluation.effort import partly_answered
 from omopmap.training.labels import Labels, pair_labels
-from omopmap.training.matcher.train import calibration_sources
+from omopmap.training.matcher.calibrating import calibration_sources
 from omopmap.training.sources import all_sources
 
 _SHARES_KNOWN = 0.02, 0.05, 0.1, 0.15, 0.25, 0.25, 0.4, 0.6
@@ -76,7 +76,7 @@ def main(model: Path, data: Path) -> None:
     matcher, cdm = Matcher(model), load_cdm()
     sources = calibration_sources(all_sources(data))
     weights = fit_live([(matcher.score(s.dictionary, cdm), pair_labels(s, cdm)) for s in sources])
-    replace(matcher.model, live_weights=weights).save(model, (model / WEIGHTS).read_bytes())
+    replace(matcher.model, live_weights=weights).save(model, read_files(model))
 
 
 if __name__ == "__main__":

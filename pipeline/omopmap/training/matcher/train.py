@@ -10,15 +10,16 @@ from omopmap.errors import OmopmapError
 from omopmap.matching.evidence import gather_evidence
 from omopmap.matching.lexicon import load_lexicon
 from omopmap.matching.matcher import Matcher
-from omopmap.matching.model import Model, bundled_live_weights
+from omopmap.matching.model import GRAPHS, WEIGHTS, Model, bundled_live_weights
 from omopmap.progress import progress
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.labelled import LabelledSource
-from omopmap.training.matcher.calibrating import Case, cross_fit, fit_structure
+from omopmap.training.matcher.calibrating import Case, calibration_sources, cross_fit, fit_structure
 from omopmap.training.matcher.fitting import Report, fit
 from omopmap.training.matcher.recipe import Recipe
 from omopmap.training.matcher.thresholds import fix_thresholds
 from omopmap.training.sources import Split, split_of
+from omopmap_models.smat.export import export
 from omopmap_models.smat.network import Smat, best_device
 from omopmap_models.smat.torch_engine import TorchEngine
 
@@ -28,12 +29,6 @@ _FEWEST_FAMILIES = 4
 
 def _families(sources: Sequence[LabelledSource], earlier: Sequence[str] = ()) -> list[str]:
     return sorted({*earlier, *(source.family for source in sources)})
-
-
-def calibration_sources(sources: Sequence[LabelledSource]) -> list[LabelledSource]:
-    """The validation sources that say what maps to nothing, as well as what maps."""
-    whole = (source for source in sources if source.complete and source.labelled_fields is None)
-    return [source for source in whole if split_of(source) is Split.VALIDATION]
 
 
 def cases_of(network: Smat, sources: Sequence[LabelledSource]) -> list[Case]:
@@ -75,7 +70,7 @@ def train(
         cases = cases_of(network, held)
         structure, thresholds = fit_structure(cases), fix_thresholds(cross_fit(cases))
         live_weights = bundled_live_weights()  # The thresholds were fixed with these.
-    weights = network.weights()
+    weights, graphs = network.weights(), export(network.cpu())
     Model(
         network.config,
         structure,
@@ -84,4 +79,5 @@ def train(
         calibrated_on=_families(held, start.model.calibrated_on if start else ()),
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         live_weights=live_weights,
-    ).save(out, weights)
+        graphs_sha256=graphs.sha256,
+    ).save(out, {WEIGHTS: weights, **dict(zip(GRAPHS, graphs, strict=True))})

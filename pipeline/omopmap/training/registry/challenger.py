@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from omopmap.extras import require_train_extra
 from omopmap.hashing import digest
 from omopmap.store.workspace import Workspace
 from omopmap.training.registry.champion import folder_of, resolve
@@ -33,6 +34,7 @@ def train(workspace: Workspace, kind: str) -> int | None:
         ref = resolve(workspace, kind)
         if not (job := _waiting(registry, ref)):
             return None
+        require_train_extra(f"Training the {kind}")
         start(registry)
         version = registry.made_by(job.name) or _fit(registry, job, ref, scratch)
         nominate(registry, version, "omop_train", "Trained on new labels.")

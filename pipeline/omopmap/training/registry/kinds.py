@@ -24,7 +24,7 @@ class Kind(StrEnum):
 
     def copy(self, folder: Path, into: Path) -> dict[Path, bytes]:
         """The model's own files in `folder`, as they are to be written `into` another."""
-        names = [name for name in model.FILES if (folder / name).exists()]
-        if self is Kind.CALIBRATOR:
-            names = [runtime.WEIGHTS, runtime.GRAPH, SETTINGS]
+        if self is Kind.MATCHER:
+            return {into / name: content for name, content in model.read_files(folder).items()}
+        names = runtime.WEIGHTS, runtime.GRAPH, SETTINGS
         return {into / name: (folder / name).read_bytes() for name in names}

@@ -7,13 +7,9 @@ import numpy as np
 
 from omopmap.errors import OmopmapError
 from omopmap.review.calibration import BUNDLED, Calibrator
-from omopmap.training.stewards.folder import write_calibrator
 from omopmap.training.stewards.histories import LabelledHistory
-from omopmap.training.stewards.starting import simulated_batches
 from omopmap_models.powarematch.features import encode
-from omopmap_models.powarematch.fitting import Example, fit
 from omopmap_models.powarematch.runtime import WEIGHTS
-from omopmap_models.powarematch.weights import load_weights
 
 LEAST_OUTCOMES = 200
 LEAST_OF_EACH = 20
@@ -48,6 +44,12 @@ def retrain(
     Leads mostly rule on disputes, which say little about usual decisions. So simulated stewards
     are rehearsed in between, the less the more real outcomes there are.
     """
+    # These import torch, which deciding whether a training is due must do without.
+    from omopmap.training.stewards.folder import write_calibrator
+    from omopmap.training.stewards.starting import simulated_batches
+    from omopmap_models.powarematch.fitting import Example, fit
+    from omopmap_models.powarematch.weights import load_weights
+
     outcomes = len(_outcomes(histories))
     if not outcomes:
         raise OmopmapError(

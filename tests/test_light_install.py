@@ -1,0 +1,63 @@
+"""Everyday use needs nothing from the `train` extra."""
+
+import os
+import subprocess
+import sys
+
+from tests.conftest import ROOT
+
+EXTRA = {"torch", "transformers", "spacy", "onnx"}
+UNINSTALLED = f"import sys; sys.modules.update(dict.fromkeys({sorted(EXTRA)}))\n"
+EVERYDAY = """
+import sys
+import omopmap.training.evaluation.results, omopmap.training.registry.promotion
+from omopmap.cli.app import app
+from omopmap.store.workspace import open_workspace
+from tests.app.user import User
+
+out = sys.argv[1]
+for command in (
+    ["suggest", "examples/dictionary.csv", "--out", out],
+    ["add", "example", "examples/dictionary.csv", "--mapping", "examples/mapping.csv"],
+    ["run", "example"],
+):
+    assert not app(command, standalone_mode=False)
+assert all(User(open_workspace(), "lead", "example").open(at).status == 200 for at in ("", "draft"))
+print(*sys.modules)
+"""
+RETRAINING = """
+from numpy.random import default_rng
+from omopmap.extras import MissingExtraError
+from omopmap.store.workspace import open_workspace
+from omopmap.training.registry import challenger, jobs
+from omopmap.training.stewards.simulation import population
+from tests.training.registry.models import sign_example
+
+sign_example(workspace := open_workspace())
+jobs.calibrator.adjudicated_histories = lambda _: list(population(12, default_rng(0)))
+for kind in challenger.due(workspace):
+    try:
+        challenger.train(workspace, kind)
+    except MissingExtraError as error:
+        print(error)
+"""
+
+
+def python(program, folder, *arguments):
+    """Run in a new process, with a new workspace and an empty cache."""
+    places = {"OMOPMAP_HOME": str(folder / "home"), "OMOPMAP_CACHE": str(folder / "cache")}
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=ROOT, env=os.environ | places, capture_output=True, text=True
+    )
+
+
+def test_first_runs_of_the_commands_and_the_app_import_none_of_it(tmp_path):
+    done = python(EVERYDAY, tmp_path, tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    assert (EXTRA | {"onnxruntime"}) & set(done.stdout.split()) == {"onnxruntime"}
+
+
+def test_a_retraining_that_is_due_says_what_to_install(tmp_path):
+    done = python(UNINSTALLED + RETRAINING, tmp_path)
+    assert done.stdout.count("pip install '.[train]'") == 2, done.stderr
