@@ -181,6 +181,12 @@ def test_trust_does_not_make_decisions_of_the_matchers_guesses_or_of_disputes(re
     assert [pair.status for pair in pairs] == ["proposed", "disputed", "reviewed"]
 
 
+def test_one_rejection_among_other_remarks_is_a_fault(read):
+    remarks = ["Ask the lab", "Since 2019 only", "Rejected: it is the shoe size"]
+    rows = [f"{row},{remark}" for row, remark in zip(ROWS.split("\n"), remarks, strict=True)]
+    assert faults(read, "\n".join([f"{HEADER},Anna", *rows]))[0].startswith(", row 4: The column")
+
+
 def test_ranked_candidates_are_not_taken_for_decisions(read):
     assert "guesses" in faults(read, f"{HEADER},rank\npts,id,person,person_id,1")[0]
 

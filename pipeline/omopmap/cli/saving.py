@@ -16,10 +16,10 @@ ForceOption = Annotated[
 
 def model_inputs(ref: str) -> list[Path]:
     """The files that scoring with `--model` reads: a model folder's, and the user's lexicon."""
-    from omopmap.matching.model import BUNDLED, RECORD, WEIGHTS
+    from omopmap.matching.model import BUNDLED, FILES
 
     folder = BUNDLED if ref == "bundled" else Path(ref)
-    files = [] if is_registered(ref) else [folder / RECORD, folder / WEIGHTS]
+    files = [] if is_registered(ref) else [folder / name for name in FILES]
     lexicon = os.environ.get("OMOPMAP_LEXICON")
     return [*files, Path(lexicon)] if lexicon else files
 

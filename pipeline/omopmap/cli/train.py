@@ -23,10 +23,10 @@ def train(
     force: ForceOption = False,
 ) -> None:
     """Train and calibrate a matcher. Run it again to go on after an interruption."""
-    from omopmap.matching.model import RECORD, WEIGHTS
+    from omopmap.matching.model import FILES
 
     output = Output(out, data_inputs(data), force)
-    output.check(WEIGHTS, RECORD)
+    output.check(*FILES)
 
     from omopmap.hashing import digest
     from omopmap.matching.matcher import Matcher

@@ -51,7 +51,7 @@ def save_export(
     if out.is_file() or not (force or _PROJECT in recorded or found <= files.keys()):
         raise OmopmapError(
             f"{out} is already there, and may hold edited models. "
-            "Give a new or empty folder, or a name that ends in .zip."
+            "Give a new or empty folder, a name that ends in .zip, or --force to write into it."
         )
     models = {name for name in found if name.startswith("models/") and name in recorded}
     output.write(files, remove=sorted(models - files.keys()))

@@ -24,6 +24,8 @@ _VERDICT = re.compile(
     )""",
     re.VERBOSE,
 )
+_REFUSAL = re.compile("rej|rech|refus|declin|denied|wrong|incorrect|not|abgelehnt|afge|却下")
+"""How those verdicts start that count even where the rest of their column is other text."""
 _YES_OR_NO = {
     *("yes", "no", "y", "n", "x", "true", "false"),
     *("ja", "nein", "nee", "nej", "oui", "non", "si", "sim", "nao"),
@@ -52,8 +54,9 @@ def verdict_rows(
         else:
             flag = bool(words & (_FLAGGING | _DESCRIBING))
             found = [row for row in filled if _is_verdict(row.at(position), flag)]
-        if found and 2 * len(found) >= len(filled):
-            yield position, found[0].number
+        refusals = [row for row in found if _REFUSAL.match(plain(row.at(position)))]
+        if refusals or (found and 2 * len(found) >= len(filled)):
+            yield position, (refusals or found)[0].number
 
 
 def _is_verdict(cell: str, flag: bool) -> bool:
