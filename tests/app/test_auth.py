@@ -54,4 +54,10 @@ def test_airflows_roles_map_onto_the_apps(airflow):
 
 def test_airflow_finds_the_plugin_and_its_tasks_do_not_pay_for_the_app(airflow):
     assert "/review" in airflow["apps"]
-    assert sorted(airflow["loaded"]) == ["omopmap_review", "omopmap_review.plugin"]
+    light = [
+        "omopmap_models",
+        "omopmap_models.telemetry",
+        "omopmap_review",
+        "omopmap_review.plugin",
+    ]
+    assert sorted(airflow["loaded"]) == light

@@ -61,24 +61,26 @@ def servers():
     with subprocess.Popen(["omopmap", "up"], stdout=subprocess.PIPE, text=True) as up:
         try:
             assert any("Ctrl-C" in line for line in up.stdout)
-            password = json.loads(Path(".omopmap/airflow/users/passwords.json").read_text())[
-                "admin"
-            ]
-            login = {"username": "admin", "password": password}
-            token = httpx.post("http://127.0.0.1:8080/auth/token", json=login).json()[
-                "access_token"
-            ]
-            for page in (
-                "8080/review/",
-                "5000/",
-                "5000/ajax-api/3.0/mlflow/ui-telemetry",
-                "5000/ajax-api/3.0/mlflow/gateway/supported-models?provider=openai",
-            ):
-                httpx.get(f"http://127.0.0.1:{page}", cookies={"_token": token}).raise_for_status()
+            _browse()
             time.sleep(LINGER_SECONDS)
         finally:
             up.terminate()
             up.communicate()
+
+
+def _browse():
+    passwords = json.loads(Path(".omopmap/airflow/users/passwords.json").read_text())
+    login = {"username": "admin", "password": passwords["admin"]}
+    with httpx.Client(timeout=None) as browser:
+        answer = browser.post("http://127.0.0.1:8080/auth/token", json=login)
+        browser.cookies["_token"] = answer.json()["access_token"]
+        for page in (
+            "8080/review/",
+            "5000/",
+            "5000/ajax-api/3.0/mlflow/ui-telemetry",
+            "5000/ajax-api/3.0/mlflow/gateway/supported-models?provider=openai",
+        ):
+            browser.get(f"http://127.0.0.1:{page}").raise_for_status()
 
 
 def imported(package, *libraries):
