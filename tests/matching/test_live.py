@@ -111,9 +111,9 @@ def test_routing_settles_only_what_passes_its_bar():
 
 
 def test_a_sure_pair_with_a_doubtful_companion_stays_in_the_queue():
-    scores = scores_of({"p.id": {"person.person_id": 0.99, "person.person_source_value": 0.5}})
-    result = suggest(scores)
-    assert [pair.status for pair in result.mapping] == [Status.AUTO, Status.PROPOSED]
+    key = {"person.person_id": 0.99, "person.person_source_value": 0.5}
+    result = suggest(scores_of({"p.key": key, "audit.user": {}}))
+    assert [pair.status for pair in result.mapping[:2]] == [Status.AUTO, Status.PROPOSED]
     assert result.queue == [0]
 
 

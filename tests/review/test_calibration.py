@@ -87,7 +87,7 @@ def test_a_missing_or_damaged_file_is_refused_with_a_remedy(tmp_path, name, cont
 def scores():
     """Sure of `id`'s pair; it would propose one for `born` and one for `sex`."""
     return Believer().score(
-        dictionary_of(["patient.id", "patient.born", "patient.sex"]), load_cdm()
+        dictionary_of(["patient.id", "patient.born", "patient.sex", "audit.reason"]), load_cdm()
     )
 
 

@@ -9,7 +9,7 @@ from omopmap.matching.routing import settled_unasked
 from omopmap.matching.scores import Floats
 
 _TAUGHT = 0.3
-"""The share of a namesake's errors that the first answer on a name puts right."""
+"""How much of the errors of other columns with the same name the first answer on it fixes."""
 
 
 def _leaders(value: Floats, group: Ints) -> Ints:
@@ -24,7 +24,7 @@ def queue(scores: LiveScores, known: Known) -> list[int]:
     The first answer in a numbered family, or on a name that recurs, also fixes errors of the rest.
     """
     prior, probability = scores.habits.prior, scores.probability
-    unsettled = ~settled_unasked(scores)
+    unsettled = ~settled_unasked(scores, known)
     unsettled[list(known.columns)] = False
     wrong = np.where(probability >= scores.thresholds.proposed, 1 - probability, probability)
     errors = wrong.sum(axis=1) * unsettled

@@ -1,0 +1,77 @@
+"""The conditions under which the thresholds' precision was measured.
+
+Outside them the matcher still ranks and proposes, but settles nothing unasked. The limits come
+from the real validation sources; `benchmarks/matcher_conditions.py` shows the errors on each side.
+"""
+
+import re
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from omopmap.matching.known import Known
+from omopmap.matching.live import LiveScores
+from omopmap.matching.scores import Scores
+from omopmap.matching.texts import stem_of
+from omopmap.schema.catalogue import VERSIONS, load_cdm
+from omopmap.schema.dictionary import Table
+
+FEWEST_TABLES, MOST_TABLES = 2, 70
+"""One table cannot be told from a dictionary that has lost its table names."""
+MOST_COLUMNS = 800
+WIDEST_TABLE = 100
+LEAST_MAPPED = 0.4
+"""The answered columns that map to a field, as a share of how many the matcher expected to."""
+
+_WORD = re.compile("[A-Za-z]{3}")
+
+
+def within_conditions(scores: Scores, known: Known) -> NDArray[np.bool_]:
+    """(columns,): whether the thresholds hold for the column, given the answers so far."""
+    dictionary = scores.dictionary
+    if not _usual_source(scores):
+        return np.zeros(len(dictionary.columns), bool)
+    columns = np.array([usual for table in dictionary.tables for usual in _usual_columns(table)])
+    before = scores.habits._scores if isinstance(scores, LiveScores) else scores
+    # A pair that only the answers to other columns made likely is too often wrong.
+    overturned = (scores.probability >= scores.thresholds.auto) & (before.probability < 0.5)
+    answers = _usual_answers(before, known)[dictionary.table_of]
+    within: NDArray[np.bool_] = columns & answers & ~overturned.any(axis=1)
+    return within
+
+
+def _usual_source(scores: Scores) -> bool:
+    dictionary, fields = scores.dictionary, scores.cdm.index.keys()
+    return (
+        FEWEST_TABLES <= len(dictionary.tables) <= MOST_TABLES
+        and len(dictionary.columns) <= MOST_COLUMNS
+        and any(fields == load_cdm(version).index.keys() for version in VERSIONS)
+    )
+
+
+def _usual_columns(table: Table) -> list[bool]:
+    """Those with a name of their own, in a table that is not too wide and is named in words.
+
+    A numbered column takes its siblings' answers, which is right for `dx2` but not for `item2`.
+    """
+    columns = table.columns
+    worded = sum(bool(_WORD.search(column.name)) for column in columns)
+    usual = len(columns) <= WIDEST_TABLE and 2 * worded >= len(columns) and table.name.isascii()
+    siblings = Counter(map(stem_of, columns))
+    return [usual and c.name.isascii() and siblings[stem_of(c)] == 1 for c in columns]
+
+
+def _usual_answers(scores: Scores, known: Known) -> NDArray[np.bool_]:
+    """(tables,): whether the answers map nearly as often as the matcher's own `scores` expected.
+
+    Live learning takes them for a fair sample. If someone first clears away what maps to nothing,
+    in the source or in one table, it infers that the rest maps to nothing too.
+    """
+    answered, count = list(known.columns), len(scores.dictionary.tables)
+    table = np.array(scores.dictionary.table_of)[answered]
+    mapped = np.bincount(table, [bool(fields) for fields in known.columns.values()], count)
+    expected = np.bincount(table, 1 - scores.nothing[answered], count)
+    overall = (mapped.sum() + 1) / (expected.sum() + 1)
+    usual: NDArray[np.bool_] = np.minimum(overall, (mapped + 1) / (expected + 1)) >= LEAST_MAPPED
+    return usual
