@@ -67,7 +67,9 @@ def add(
     given = sources.Import(mapping, by or getpass.getuser(), trust) if mapping else None
     columns = len(read.dictionary.columns)
     if given and labelled:
-        kept = sources.add_labelled(workspace, name, read.dictionary, given, cdm=cdm, family=family)
+        kept = sources.add_labelled(
+            workspace, name, read.dictionary, given, cdm=cdm, family=family, opt_in=bool(train)
+        )
         say(f"{name}: labelled, with answers for {len(kept.answers):,} of {columns:,} columns.")
         return
     done = sources.register_dictionary(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, make_url
 
-from omopmap.errors import InputError
+from omopmap.errors import InputError, OmopmapError
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
@@ -34,6 +34,7 @@ from omopmap.store.sources import (
     find_source,
     get_source,
     load_version,
+    set_trains,
 )
 from omopmap.store.workspace import Workspace
 
@@ -111,7 +112,10 @@ def register_dictionary(
     trains: bool | None = None,
     family: str | None = None,
 ) -> Registered:
-    """`cdm`, `trains` and `family` stay as they were where they are None."""
+    """Store what was read as the source's newest version, and import `mapping` if given.
+
+    `cdm`, `trains` and `family` stay as they were where they are None.
+    """
     check_name(name)
     source, dictionary = find_source(workspace, name), read.dictionary
     newest = source and load_version(workspace, source, source.version)
@@ -156,18 +160,30 @@ def add_labelled(
     *,
     cdm: str | None = None,
     family: str | None = None,
+    opt_in: bool = False,
 ) -> LabelledSource:
-    """Keep a dictionary and its known mapping as training data, with nothing to review."""
+    """Keep a dictionary and its known mapping as training data, with nothing to review.
+
+    A name that has opted out of training is refused, unless `opt_in` ends its opt-out.
+    """
     check_name(name)
+    barred = name.casefold() in ingested.opted_out(workspace)
+    if barred and not opt_in:
+        raise OmopmapError(
+            f"{name} has opted out of training, and a labelled source is only for training. "
+            "Drop --labelled to import the mapping for review, or add --train to opt in."
+        )
     pairs = read_mapping(mapping.path, dictionary, _cdm(workspace, cdm), trust=mapping.trust)
     labelled = to_labelled(name, (family or name).casefold(), dictionary, pairs)
     check_labelled(labelled)
     ingested.save_labelled(workspace, labelled)
+    if barred:
+        set_trains(workspace, name, True)
     return labelled
 
 
 def ingest_labelled(workspace: Workspace, labelled: LabelledSource) -> bool:
-    """False where the workspace already had just these labels."""
+    """Check and store a labelled source. Returns whether that changed anything."""
     with recording(workspace, labelled.name, "labels"):
         check_labelled(labelled)
     return ingested.save_labelled(workspace, labelled)

@@ -10,7 +10,7 @@ from omopmap.schema.cdm import Cdm, CdmTable, Field
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.labelled import LabelledSource
 from omopmap.store import parquet
-from omopmap.store.tables import ingested
+from omopmap.store.tables import ingested, sources
 from omopmap.store.workspace import Workspace
 
 
@@ -31,7 +31,7 @@ def read_cdm(workspace: Workspace, path: str) -> Cdm:
 
 
 def save_cdm(workspace: Workspace, cdm: Cdm) -> bool:
-    """List `cdm` under its version. False where it was there already."""
+    """Store `cdm` under its version. Returns whether that changed anything."""
     return _list(workspace, "cdm", cdm.version, write_cdm(workspace, cdm))
 
 
@@ -41,7 +41,7 @@ def find_cdm(workspace: Workspace, version: str) -> Cdm | None:
 
 
 def save_labelled(workspace: Workspace, source: LabelledSource) -> bool:
-    """List `source` under its name, in place of any earlier one. False where nothing changed."""
+    """Store `source` in place of any of its name. Returns whether that changed anything."""
     columns = _columns(Column, source.dictionary.columns)
     answers = (source.answers.get(column.key) for column in source.dictionary.columns)
     columns["maps_to"] = [None if answer is None else sorted(answer) for answer in answers]
@@ -58,23 +58,39 @@ def save_labelled(workspace: Workspace, source: LabelledSource) -> bool:
 
 
 def list_labelled(workspace: Workspace) -> list[LabelledSource]:
-    return [_read_labelled(workspace, path) for path in _paths(workspace, "labelled").values()]
+    return [_read_labelled(workspace, path) for path in labelled_paths(workspace)]
 
 
 def labelled_paths(workspace: Workspace) -> list[str]:
-    """A path changes with the labels that it holds."""
-    return list(_paths(workspace, "labelled").values())
+    """Where the labelled sources are stored. A path changes when its labels do."""
+    return list(_trainable(workspace).values())
 
 
 def labelled_names(workspace: Workspace) -> list[str]:
-    return list(_paths(workspace, "labelled"))
+    return list(_trainable(workspace))
+
+
+def opted_out(workspace: Workspace) -> set[str]:
+    """The names, case-folded, under which nothing may train or judge a model.
+
+    They are those of the sources whose `trains` is false. That covers a labelled source of the
+    same name, whichever of the two was added first.
+    """
+    with workspace.database.read() as connection:
+        return set(connection.scalars(select(sources.c.key).filter_by(trains=False)))
 
 
 def forget_labelled(workspace: Workspace, name: str) -> bool:
-    """False where there was none of that name."""
+    """Remove a labelled source. Returns whether there was one of that name."""
     with workspace.database.write("labelled") as connection:
         gone = connection.execute(delete(ingested).filter_by(kind="labelled", key=name.casefold()))
     return bool(gone.rowcount)
+
+
+def _trainable(workspace: Workspace) -> dict[str, str]:
+    """Each labelled source's path by name. Every listing comes here, so all honour an opt-out."""
+    paths, barred = _paths(workspace, "labelled"), opted_out(workspace)
+    return {name: path for name, path in paths.items() if name not in barred}
 
 
 def _read_labelled(workspace: Workspace, path: str) -> LabelledSource:
