@@ -1,16 +1,14 @@
 """Where a workspace is and how it behaves, from the environment."""
 
-import os
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from omopmap.errors import OmopmapError
-
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """The variables that a workspace uses, with the defaults that depend on its home."""
+
     home: Path
     database_url: str = field(repr=False)
     """For SQLAlchemy. It may hold a password."""
@@ -32,55 +30,34 @@ class Settings:
     training_steps: int
     training_rows: int
     training_rate: float
-    """The recipe of a matcher that goes on from the champion."""
+    """These three set how the matcher is retrained."""
     download_from: str = field(default="", repr=False)
     """The host, or mirror, of outside data. Nothing is downloaded while it is empty."""
 
 
 def load_settings(home: Path | None = None) -> Settings:
-    """The environment's settings; `home` stands in for OMOPMAP_HOME."""
-    home = _folder(home or os.environ.get("OMOPMAP_HOME") or ".omopmap")
-    data = os.environ.get("OMOPMAP_DATA")
+    """The settings that the environment gives. `home` overrides OMOPMAP_HOME."""
+    from omopmap.environment import read_environment
+
+    given = read_environment()
+    home = _absolute(home or given.home)
     sqlite = f"sqlite:///{quote(str(home))}"
     return Settings(
         home,
-        os.environ.get("OMOPMAP_DATABASE_URL") or f"{sqlite}/omopmap.db",
-        os.environ.get("OMOPMAP_FILES_URL") or str(home / "files"),
-        _folder(os.environ.get("OMOPMAP_INBOX") or home / "inbox"),
-        _folder(data) if data else None,
-        _share("OMOPMAP_SECOND_OPINIONS"),
-        _share("OMOPMAP_CHECK_QUESTIONS"),
-        # Not MLFLOW_TRACKING_URI: one set for other work would be sent this site's models.
-        mlflow_url=os.environ.get("OMOPMAP_MLFLOW_URL") or f"{sqlite}/mlflow.db",
-        always_approve=_always("OMOPMAP_APPROVAL"),
-        training_steps=_count("OMOPMAP_TRAINING_STEPS", 300),
-        training_rows=_count("OMOPMAP_TRAINING_ROWS", 256),
-        training_rate=_share("OMOPMAP_TRAINING_RATE", 5e-5),
-        download_from=os.environ.get("OMOPMAP_DOWNLOAD_FROM", "").rstrip("/"),
+        given.database_url or f"{sqlite}/omopmap.db",
+        given.files_url or str(home / "files"),
+        _absolute(given.inbox or home / "inbox"),
+        given.data and _absolute(given.data),
+        given.second_opinions,
+        given.check_questions,
+        mlflow_url=given.mlflow_url or f"{sqlite}/mlflow.db",
+        always_approve=given.approval == "always",
+        training_steps=given.training_steps,
+        training_rows=given.training_rows,
+        training_rate=given.training_rate,
+        download_from=given.download_from.rstrip("/"),
     )
 
 
-def _folder(path: Path | str) -> Path:
-    return Path(path).expanduser().resolve()
-
-
-def _share(variable: str, usual: float = 0.1) -> float:
-    text = os.environ.get(variable) or str(usual)
-    with suppress(ValueError):
-        if 0 <= float(text) <= 1:
-            return float(text)
-    raise OmopmapError(f"{variable} is {text!r}. Set it to a share from 0 to 1, such as {usual}.")
-
-
-def _count(variable: str, usual: int) -> int:
-    text = os.environ.get(variable) or str(usual)
-    if not text.isdecimal() or not int(text):
-        raise OmopmapError(f"{variable} is {text!r}. Set it to a count from 1, such as {usual}.")
-    return int(text)
-
-
-def _always(variable: str) -> bool:
-    text = os.environ.get(variable, "")
-    if text not in ("", "always"):
-        raise OmopmapError(f"{variable} is {text!r}. Set it to `always`, or leave it empty.")
-    return bool(text)
+def _absolute(path: Path) -> Path:
+    return path.expanduser().resolve()

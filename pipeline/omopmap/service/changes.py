@@ -1,5 +1,6 @@
 """Noticing the changes that no task made, for Airflow's watchers to announce."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,9 +14,13 @@ from omopmap.store.sources import list_sources
 from omopmap.store.workspace import Workspace
 from omopmap.training.registry.champion import resolve
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass
 class Watch:
+    """Polls one subject of a workspace, such as its inbox, for new work."""
+
     workspace: Workspace
     subject: str
     _before: object = None
@@ -28,6 +33,8 @@ class Watch:
         if not settled or waiting == self._announced:
             return False
         self._announced = waiting
+        if waiting:
+            _log.info("New work waits on the %s", self.subject)
         return bool(waiting)
 
 
@@ -50,8 +57,8 @@ def _decisions(workspace: Workspace) -> object:
 
 
 def _labels(workspace: Workspace) -> object:
-    teachers = (source for source in list_sources(workspace) if source.trains)
-    releases = [(s.id, m.release) for s in teachers for m in list_releases(workspace, s)]
+    training = (source for source in list_sources(workspace) if source.trains)
+    releases = [(s.id, m.release) for s in training for m in list_releases(workspace, s)]
     return [*releases, *labelled_paths(workspace)]
 
 

@@ -1,5 +1,6 @@
 """Child processes that end with their parent, and take all that they started with them."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -17,6 +18,8 @@ from omopmap.errors import OmopmapError
 _GRACE_SECONDS = 8
 _LOG_LINES = 15
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Child:
@@ -31,7 +34,11 @@ class Child:
 
 
 class Children:
-    """Each child leads a session: Airflow's tasks leave its process group, but not that."""
+    """A set of child processes that are stopped together.
+
+    Each gets its own session, by which its descendants are found: Airflow's tasks change their
+    process group, but not their session.
+    """
 
     def __init__(self, environment: Mapping[str, str], logs: Path) -> None:
         self._environment = environment
@@ -58,6 +65,7 @@ class Children:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
+        _log.info("Started %s as process %d. Its log is %s", name, process.pid, log)
         self._running.append(Child(name, process, log))
         return self._running[-1]
 
@@ -85,7 +93,7 @@ class Children:
                 _send(members, signal.SIGKILL)
             time.sleep(0.1)
         for child in children:
-            child.process.wait()
+            _log.info("%s ended with status %d", child.name, child.process.wait())
             self._running.remove(child)
 
 

@@ -36,7 +36,7 @@ class Servers:
     children: Children
 
     def watch(self) -> None:
-        """Return never; raise when a server ends."""
+        """Block until a server ends, and raise its failure."""
         while True:
             self.children.check()
             time.sleep(1)

@@ -1,6 +1,7 @@
 """PoWareMatch's training: the histories that adjudications and check questions have labelled."""
 
 import json
+import logging
 from collections.abc import Callable, Collection, Sequence
 from math import floor, log
 from pathlib import Path
@@ -17,6 +18,8 @@ GROWTH = 1.25
 """Outcomes come one by one, so a training is due only each time they grow by this factor."""
 _HELD_SHARE = 0.25
 _SEED = 0
+
+_log = logging.getLogger(__name__)
 
 
 def identity(history: LabelledHistory) -> str:
@@ -60,6 +63,9 @@ def calibrator_job(workspace: Workspace, champion: Path) -> Job | None:
 
     def fit(out: Path, checkpoint: Path, report: Callable[[int, float], None]) -> None:
         """It takes seconds, so an interrupted one starts again."""
+        _log.info(
+            "Training the calibrator on %d histories; %d are held out", len(taught), len(held)
+        )
         retraining.retrain(taught, out, start=champion, seed=_SEED, report=report)
         settings = json.loads((out / SETTINGS).read_bytes())
         settings["histories"] = sorted(seen | set(map(identity, taught)))

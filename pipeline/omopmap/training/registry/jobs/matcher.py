@@ -1,5 +1,6 @@
 """The matcher's training: invented, ingested and signed sources, going on from the champion."""
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
@@ -20,6 +21,8 @@ LEAST_MAPPED = 20
 LOCAL_SHARE = 0.25
 MOST_REPEATS = 30
 """A handful of local columns would be learned by heart if they made up the whole share."""
+
+_log = logging.getLogger(__name__)
 
 
 def newest_unseen(signed: Sequence[LabelledSource], seen: Collection[str]) -> LabelledSource | None:
@@ -66,6 +69,7 @@ def matcher_job(workspace: Workspace, champion: Path) -> Job | None:
     def fit(out: Path, checkpoint: Path, report: Callable[[int, float], None]) -> None:
         from omopmap.training.matcher.train import train
 
+        _log.info("Training the matcher for %d steps; %d sources are held out", steps, len(held))
         train(mix(used), out, recipe, start=start, checkpoint=checkpoint, report=report)
 
     return Job(
