@@ -2,14 +2,23 @@
 
 import re
 
+from omopmap.errors import InputError
 from omopmap.readers.document import Document
 from omopmap.readers.listing import Listing
 from omopmap.readers.sheets.definitions import Definitions
-from omopmap.readers.sheets.extracts import holds_data
-from omopmap.readers.sheets.grid import Sheet
+from omopmap.readers.sheets.extracts import (
+    NO_DICTIONARY,
+    Doubt,
+    find_doubt,
+    is_typed,
+    unproven_texts,
+)
+from omopmap.readers.sheets.grid import Row, Sheet
 from omopmap.readers.sheets.layout import Layout, Role, find_layout
 from omopmap.readers.sheets.opening import sheets_of
-from omopmap.readers.sheets.vocabulary import concepts
+from omopmap.readers.sheets.samples import without_samples
+from omopmap.readers.sheets.sections import sections
+from omopmap.readers.sheets.vocabulary import concepts, is_understood
 
 _ASIDE = re.compile(
     r"\b(notes?|read ?me|about|cover|intro\w*|legend|keys?|guide|overview|instructions?|help|"
@@ -23,30 +32,75 @@ _CONTENTS = re.compile(r"tables?( list| descriptions?)?|index|contents|toc|overv
 def read(document: Document) -> Listing:
     listing = Listing(document, "spreadsheet", describes=True)
     sheets = sheets_of(document)
-    layouts = {sheet: layout for sheet in sheets if (layout := _layout(sheet, len(sheets) == 1))}
+    layouts, doubts = _vetted(document, sheets)
     of_tables = {
         sheet: layout for sheet, layout in layouts.items() if Role.COLUMN not in layout.positions
     }
     of_columns = _main({s: layout for s, layout in layouts.items() if s not in of_tables})
     if not of_columns and not of_tables:
-        raise document.error(
-            "This is not a data dictionary: no header names a column of column names, or its rows "
-            "look like patient data. Nothing of it was kept.",
-            "Give a file with one row for each column, under headers such as table, column, type "
-            "and description.",
-        )
+        raise _refusal(document, next(iter(doubts.values()), NO_DICTIONARY))
     for sheet, layout in of_columns.items():
         Definitions(listing, sheet, layout).read()
     for sheet, layout in of_tables.items():
         _describe_tables(listing, sheet, layout)
     for sheet in sheets:
-        layout = of_columns.get(sheet) or of_tables.get(sheet)
-        if layout is None:
+        used = of_columns.get(sheet) or of_tables.get(sheet)
+        if doubt := doubts.get(sheet):
+            listing.note(f"passed over. {doubt.problem} {doubt.remedy}", sheet.name)
+        elif used is None:
             why = "it is hidden" if sheet.hidden else "it defines no columns or tables"
             listing.note(f"passed over: {why}", sheet.name)
-        elif layout.unread:
-            listing.note(f"passed over columns: {', '.join(layout.unread)}", sheet.name)
+        elif used.unread:
+            listing.note(f"passed over columns: {_list_headers(used.unread)}", sheet.name)
     return listing
+
+
+def _vetted(
+    document: Document, sheets: list[Sheet]
+) -> tuple[dict[Sheet, Layout], dict[Sheet, Doubt]]:
+    """The sheets that are shown to define columns or tables, and those that a header leaves open.
+
+    An open sheet that is plainly part of the dictionary is refused, so that no table goes missing.
+    """
+    layouts, doubts, doubted = {}, {}, {}
+    for sheet in sheets:
+        if layout := _layout(sheet, len(sheets) == 1):
+            rows = _first_rows(sheet, layout)
+            layout = without_samples(layout, rows)
+            doubt = find_doubt(layout, rows)
+            if doubt is None:
+                layouts[sheet] = layout.without(unproven_texts(layout, rows))
+            elif doubt is not NO_DICTIONARY:
+                doubts[sheet], doubted[sheet] = doubt, layout
+    headers = [layout.header.filled for layout in layouts.values()]
+    for sheet, layout in doubted.items():
+        belongs = layout.header.filled in headers or is_typed(layout, _first_rows(sheet, layout))
+        if belongs and not _is_aside(sheet):
+            raise _refusal(document, doubts[sheet], layout.header.number, sheet.name)
+    return layouts, doubts
+
+
+def _first_rows(sheet: Sheet, layout: Layout) -> list[Row]:
+    """The first rows below the header, without titles and repeated headers."""
+    rows = [row for row in sheet.head if row.number > layout.header.number]
+    return [row for section in sections(layout, [], rows) for row in section.rows]
+
+
+def _refusal(
+    document: Document, doubt: Doubt, row: int | None = None, sheet: str = ""
+) -> InputError:
+    return document.error(f"{doubt.problem} Nothing of it was kept.", doubt.remedy, row, sheet)
+
+
+def _list_headers(headers: list[str]) -> str:
+    """A header that is not understood is only counted: it may be a patient's name."""
+    known = [header for header in headers if is_understood(header)]
+    unknown = len(headers) - len(known)
+    return ", ".join(known + [f"{unknown} with a header that is not understood"] * bool(unknown))
+
+
+def _is_aside(sheet: Sheet) -> bool:
+    return _ASIDE.search(sheet.name.replace("_", " ")) is not None
 
 
 def _layout(sheet: Sheet, alone: bool) -> Layout | None:
@@ -64,13 +118,13 @@ def _layout(sheet: Sheet, alone: bool) -> Layout | None:
     lists_values = Role.VALUE in roles and not roles.keys() & {Role.TYPE, Role.DESCRIPTION}
     if alone and layout.cell(layout.header, Role.VALUE).casefold().endswith("s"):
         lists_values = False  # "Allowed values" has all of a column's values in one cell.
-    return None if lists_values or holds_data(sheet, layout) else layout
+    return None if lists_values else layout
 
 
 def _main(layouts: dict[Sheet, Layout]) -> dict[Sheet, Layout]:
     """Leave out legends, change logs and the like. A table may be called "notes" too, but then
     its sheet is laid out like the others."""
-    sure = [it for sheet, it in layouts.items() if not _ASIDE.search(sheet.name.replace("_", " "))]
+    sure = [it for sheet, it in layouts.items() if not _is_aside(sheet)]
     usual = {tuple(layout.header.filled) for layout in sure}
     by_column = any(_names_tables(layout) for layout in sure)
 

@@ -8,6 +8,7 @@ from omopmap.readers.listing import Listing, Place
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
 from omopmap.readers.sheets.keys import is_primary_key, reference
 from omopmap.readers.sheets.layout import Layout, Role, is_name
+from omopmap.readers.sheets.samples import first_sample_row
 from omopmap.readers.sheets.sections import Section, sections
 from omopmap.readers.sheets.titles import Title, default_table, read_title
 from omopmap.schema.dictionary import Column
@@ -44,7 +45,15 @@ class Definitions:
         self.title: Title | None = None
 
     def read(self) -> None:
-        for section in sections(self.layout, list(self.opening), self._rows()):
+        parts = list(sections(self.layout, list(self.opening), self._rows()))
+        if number := first_sample_row(parts):
+            raise self.listing.document.error(
+                "From this row on it looks like sample data, not definitions of columns.",
+                "Delete the sample rows. If they do define columns, give each a data type.",
+                number,
+                self.sheet.name,
+            )
+        for section in parts:
             self._enter(section)
             for row in section.rows:
                 self._define(row, section.layout)

@@ -12,7 +12,7 @@ from omopmap.readers import limits
 from omopmap.readers.document import Document
 from omopmap.readers.formulas import unguard
 from omopmap.readers.sheets.grid import HEAD, Row, Sheet, clean
-from omopmap.readers.sheets.vocabulary import concepts
+from omopmap.readers.sheets.vocabulary import is_understood
 
 
 def delimited_sheet(document: Document) -> Sheet:
@@ -23,8 +23,7 @@ def delimited_sheet(document: Document) -> Sheet:
 def _fit(sample: str, delimiter: str) -> int:
     """The most header words that one row shows when it is split at `delimiter`."""
     rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter), 4 * HEAD)
-    known = ([concepts(cell) for cell in row[:100]] for row in rows)
-    return max((sum(bool(c) and "other" not in c for c in row) for row in known), default=0)
+    return max((sum(map(is_understood, row[:100])) for row in rows), default=0)
 
 
 def _rows(document: Document, delimiter: str) -> Iterator[Row]:

@@ -1,12 +1,18 @@
-"""Telling rows of patients from a dictionary, where the header alone could be either's."""
+"""Telling a dictionary from an extract of patient rows.
+
+A sheet is a dictionary only on positive evidence. Its names and its descriptions each need some:
+a header that can mean nothing else, or cells that bear a vague header out.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
-from omopmap.readers.sheets.grid import Row, Sheet
+from omopmap.readers.sheets import cells
+from omopmap.readers.sheets.grid import MISSING, Row
 from omopmap.readers.sheets.layout import Layout, Role, is_name, is_type, share
-from omopmap.readers.sheets.vocabulary import concepts, plain
+from omopmap.readers.sheets.vocabulary import concepts, is_understood, plain
 
 _WHO = "patient|pat|pt|person|subject|subj|usubj|participant|member|paciente|patienten|患者"
 _IDENTITY = re.compile(
@@ -18,49 +24,224 @@ _PERSONAL = re.compile(
     r"age|sex|gender|address|postcode|zip|phone|email|encounter|"
     r"geschlecht|vorname|prenom|sexe|sexo|edad|性別"
 )
+_RESULT = re.compile(
+    r"(old|new|previous|field|item|text|num)?(value|val|result|answer|response|wert|valeur|valor)"
+    r"(num|text)?|old|new|before|after|reading|ergebnis|resultat|resultado|値"
+)
+_LABEL = re.compile(r"label|definition|libelle|meaning|question")
+_VAGUE_NAME = {"field", "fields", "feld", "champ", "campo", "veld", "項目", "항목"}
+_VAGUE_TEXT = {"text", "name", "fullname", "内容"}
 _TICKS = {"", "x", "y", "n", "yes", "no", "✓", "✔"}
-_NUMBER = re.compile(r"[\d\s.,:/+-]+")
-_DATE_OR_ID = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{1,4}.*|\D{0,4}\d{5,}")
+_ENOUGH_NAMES = 12
+"""So many names with none repeated are a list of columns: a log comes back to its fields."""
 
 
-def holds_data(sheet: Sheet, layout: Layout) -> bool:
-    """Whether the rows under the header are records, and not definitions."""
-    header = layout.header
-    rows = [row for row in sheet.head if row.number > header.number]
-    name, kind = layout.position(Role.COLUMN), layout.position(Role.TYPE)
-    if name is None:
-        return identifies_people(header, rows)
-    if _is_record(layout) or share(_NUMBER.fullmatch, rows, name) > 0.5 or _recurs(layout, rows):
-        return True
-    typed = kind is not None and share(is_type, rows, kind) > 0.5
-    says_column = "column" in concepts(header.cells[name])
-    if says_column and typed and Role.VALUE not in layout.positions:
-        return False
-    if identifies_people(header, rows):
-        return True
-    if says_column and len(layout.positions) > 1:
-        return False
-    # "Name" and "Item" head lists of people and of drugs too, so the cells must bear them out.
-    if _heads(_PERSONAL, header, rows):
-        return True
-    understood = sum(bool(c) and "other" not in c for c in map(concepts, header.filled))
-    mostly = 2 * understood > len(header.filled)
-    # Someone may be called Pat, but no one is called "Date of birth".
-    names = [it for row in rows if not re.fullmatch(_WHO, it := plain(row.at(name)))]
-    familiar = any(_IDENTITY.fullmatch(it) or _PERSONAL.fullmatch(it) for it in names)
-    technical = familiar or share(_is_technical, rows, name) > 0.5
-    if says_column:
-        return not (mostly or technical)
-    titled = len(layout.positions) > 1 and (technical or Role.TABLE in layout.positions)
-    return not (typed or (mostly and titled))
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """Why a sheet is not taken for a dictionary. It quotes only header words that we know."""
+
+    problem: str
+    remedy: str
+
+
+NO_DICTIONARY = Doubt(
+    "This is not a data dictionary: no header names a column of column names, or its rows look "
+    "like patient data.",
+    "Give a file with one row for each column, under headers such as table, column, type and "
+    "description.",
+)
+
+
+def find_doubt(layout: Layout, rows: Sequence[Row]) -> Doubt | None:
+    """What is lacking for `rows` to count as definitions; None where nothing is."""
+    if Role.COLUMN not in layout.positions:
+        logged = _any_column(cells.is_date_time, layout, rows) and _vague_texts(layout)
+        return NO_DICTIONARY if logged or identifies_people(layout.header, rows) else None
+    if _holds_records(layout, rows):
+        return NO_DICTIONARY
+    if not _names_are_columns(layout, rows):
+        return Doubt(
+            f"The header {_quoted(layout, layout.positions[Role.COLUMN][0])} could stand over "
+            "patient data as well as over column names.",
+            'If each row defines a column, change that header to "Column name".',
+        )
+    for position in unproven_texts(layout, rows):
+        if 2 * len(_filled(rows, position)) > len(rows):
+            return Doubt(
+                f"The header {_quoted(layout, position)} could stand over patient data as well as "
+                "over descriptions.",
+                'Change it to "Description" if it describes the columns, or to "Example" to leave '
+                "it out.",
+            )
+    return None
+
+
+def unproven_texts(layout: Layout, rows: Sequence[Row]) -> list[int]:
+    """The positions of texts under a vague header, such as Notes, that may be patients' values."""
+    if Role.COLUMN not in layout.positions:
+        return []
+    return [at for at in _vague_texts(layout) if not _are_descriptions(layout, rows, at)]
 
 
 def identifies_people(header: Row, rows: Sequence[Row]) -> bool:
     """Whether a column holds patients' identifiers, names or dates of birth."""
-    return _heads(_IDENTITY, header, rows)
+    return _has_header(_IDENTITY, header, rows)
 
 
-def _heads(pattern: re.Pattern[str], header: Row, rows: Sequence[Row]) -> bool:
+def is_typed(layout: Layout, rows: Sequence[Row]) -> bool:
+    """Whether most rows give a data type."""
+    position = layout.position(Role.TYPE)
+    return position is not None and share(cells.is_data_type, rows, position) > 0.5
+
+
+def has_common_names(layout: Layout, rows: Sequence[Row]) -> bool:
+    """Whether several of the names are like `visit_id` or "Date of birth"."""
+    names = {name for row in rows if (name := layout.cell(row, Role.COLUMN))}
+    return sum(map(cells.is_common_name, names)) >= min(3, len(names) / 4) > 0
+
+
+def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
+    """One sure sign is enough, or two weak ones."""
+    header = layout.cell(layout.header, Role.COLUMN)
+    says_column = "column" in concepts(header)
+    texts = [at for at in layout.positions.get(Role.DESCRIPTION, ()) if not _is_vague(layout, at)]
+    if (
+        (says_column and plain(header) not in _VAGUE_NAME and _has_company(layout))
+        or is_typed(layout, rows)
+        or has_common_names(layout, rows)
+        or any(_LABEL.search(plain(layout.header.cells[at])) for at in texts)
+    ):
+        return True
+    table, kind = layout.position(Role.TABLE), layout.position(Role.TYPE)
+    name = layout.positions[Role.COLUMN][0]
+    technical = share(cells.is_technical, rows, name) > 0.5
+    weak_signs = (
+        says_column,
+        bool(texts),
+        _has_identity_name(layout, rows),
+        technical and any(share(cells.has_common_word, rows, at) >= 0.4 for at in texts),
+        any(_spells_out(layout, rows, at) for at in texts),
+        table is not None and _lists_tables(layout, rows, table),
+        says_column and share(str.islower, rows, name) > 0.5,
+        says_column and kind is not None and share(is_type, rows, kind) > 0.5,
+    )
+    return sum(weak_signs) >= 2
+
+
+def _has_identity_name(layout: Layout, rows: Sequence[Row]) -> bool:
+    """Someone may be called Pat, but no one is called `patient_id`."""
+    names = {plain(layout.cell(row, Role.COLUMN)) for row in rows}
+    return any(_IDENTITY.fullmatch(name) and not re.fullmatch(_WHO, name) for name in names)
+
+
+def _spells_out(layout: Layout, rows: Sequence[Row], position: int) -> bool:
+    """Whether the names are often abbreviations of the texts beside them, each in its own way."""
+    found = [cells.abbreviations(layout.cell(row, Role.COLUMN), row.at(position)) for row in rows]
+    matched = min(sum(map(bool, found)), len(set().union(*found)))
+    return matched >= max(2, 0.3 * len(_filled(rows, position)))
+
+
+def _has_company(layout: Layout) -> bool:
+    """False for a wide sheet of data in which one header happens to be "Variable"."""
+    headers = layout.header.filled
+    return sum(map(is_understood, headers)) > 1 or len(headers) <= 4
+
+
+def _lists_tables(layout: Layout, rows: Sequence[Row], position: int) -> bool:
+    """Whether a column names tables. Under "File" or "Form", each must have several rows."""
+    names = _filled(rows, position)
+    said = plain(layout.header.cells[position]).startswith(("tab", "tbl"))
+    return share(is_name, rows, position) > 0.5 and (said or 2 * len(set(names)) <= len(rows))
+
+
+def _are_descriptions(layout: Layout, rows: Sequence[Row], position: int) -> bool:
+    texts = _filled(rows, position)
+    if not texts:
+        return True
+    if identifies_people(layout.header, rows) or _has_results(layout, rows):
+        return False
+    if not is_typed(layout, rows):
+        names = [(layout.cell(row, Role.TABLE), layout.cell(row, Role.COLUMN)) for row in rows]
+        listed_once = len(set(names)) >= max(_ENOUGH_NAMES, 0.9 * len(names))
+        if not (listed_once or all(map(is_understood, layout.header.filled))):
+            return False
+    values = sum(cells.is_number(text) or cells.is_date_or_identifier(text) for text in texts)
+    described = sum(cells.is_phrase(text) or cells.has_common_word(text) for text in texts)
+    return 10 * values < len(texts) and (
+        2 * described > len(texts) or _spells_out(layout, rows, position)
+    )
+
+
+def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
+    """Whether something shows that each row is about a person or an event."""
+    header, name = layout.header, layout.positions[Role.COLUMN][0]
+    if (
+        _is_first_record(layout)
+        or share(cells.is_number, rows, name) > 0.5
+        or _recurs(layout, rows)
+    ):
+        return True
+    says_column = "column" in concepts(header.cells[name])
+    kind, results = layout.position(Role.TYPE), _has_results(layout, rows)
+    typed = kind is not None and share(is_type, rows, kind) > 0.5
+    if says_column and typed and not results and Role.VALUE not in layout.positions:
+        return False
+    if identifies_people(header, rows) or (
+        not says_column and _has_header(_PERSONAL, header, rows)
+    ):
+        return True
+    # A log has times, or starts with dates.
+    dated = any(share(cells.is_date, rows, at) > 0.8 for at in range(name))
+    if (dated or _any_column(cells.is_date_time, layout, rows)) and not is_typed(layout, rows):
+        return True
+    # A result belongs to someone where an identifier or a date stands beside it.
+    owned = _any_column(cells.is_date_or_identifier, layout, rows) or any(
+        concepts(cell) == {"other", "id"}
+        or (cell.casefold() == "entity" and share(re.compile(r"\d").search, rows, at) > 0.8)
+        for at, cell in enumerate(header.cells[:name])
+    )
+    defined = is_typed(layout, rows) or Role.DESCRIPTION in layout.positions
+    return results and (owned or not defined)
+
+
+def _has_results(layout: Layout, rows: Sequence[Row]) -> bool:
+    """Whether a column holds one value on most rows, as a result or an answer does."""
+    return any(
+        _RESULT.fullmatch(plain(cell)) and len(_filled(rows, at)) >= 0.5 * len(rows) > 0
+        for at, cell in enumerate(layout.header.cells)
+    )
+
+
+def _vague_texts(layout: Layout) -> list[int]:
+    return [at for at in layout.positions.get(Role.DESCRIPTION, ()) if _is_vague(layout, at)]
+
+
+def _is_vague(layout: Layout, position: int) -> bool:
+    header = layout.header.cells[position]
+    found = concepts(header)
+    return plain(header) in _VAGUE_TEXT or (
+        "note" in found and not found & {"description", "label"}
+    )
+
+
+def _quoted(layout: Layout, position: int) -> str:
+    header = layout.header.cells[position]
+    return f'"{header}"' if is_understood(header) else f"in cell {position + 1}"
+
+
+def _filled(rows: Sequence[Row], position: int) -> list[str]:
+    return [cell for row in rows if (cell := row.at(position)) and cell not in MISSING]
+
+
+def _any_column(test: Callable[[str], bool], layout: Layout, rows: Sequence[Row]) -> bool:
+    """Whether most cells of some column pass `test`. Example values do not count."""
+    return any(
+        "example" not in concepts(cell) and share(test, rows, at) > 0.8
+        for at, cell in enumerate(layout.header.cells)
+    )
+
+
+def _has_header(pattern: re.Pattern[str], header: Row, rows: Sequence[Row]) -> bool:
     # A dictionary may have a column of ticks for each table, one of them headed "Patient".
     return any(
         pattern.fullmatch(plain(cell)) and {row.at(i).casefold() for row in rows} - _TICKS
@@ -69,13 +250,13 @@ def _heads(pattern: re.Pattern[str], header: Row, rows: Sequence[Row]) -> bool:
     )
 
 
-def _is_record(layout: Layout) -> bool:
+def _is_first_record(layout: Layout) -> bool:
     """Whether the header is a headerless file's first record, or tops a scan's value counts."""
-    cells = layout.header.cells
-    counts = set(filter(None, cells[1::2]))
+    header = layout.header
+    counts = set(filter(None, header.cells[1::2]))
     if counts and counts <= {"Frequency", "Word count"}:
         return True
-    return len(layout.positions) < 3 and any(map(_DATE_OR_ID.fullmatch, layout.header.filled))
+    return len(layout.positions) < 3 and any(map(cells.is_date_or_identifier, header.filled))
 
 
 def _recurs(layout: Layout, rows: Sequence[Row]) -> bool:
@@ -89,7 +270,3 @@ def _recurs(layout: Layout, rows: Sequence[Row]) -> bool:
             names.append((table, layout.cell(row, Role.COLUMN)))
     runs = [name for name, _ in groupby(names)]
     return 3 * len(set(runs)) <= 2 * len(runs) != 0
-
-
-def _is_technical(cell: str) -> bool:
-    return is_name(cell) and not (cell.isalpha() and cell.istitle())

@@ -1,7 +1,7 @@
 """Where a dictionary sheet's header is, and what each of its columns holds."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
@@ -113,6 +113,11 @@ class Layout:
 
     def cells(self, row: Row, role: Role) -> list[str]:
         return [cell for i in self.positions.get(role, ()) if (cell := row.at(i))]
+
+    def without(self, positions: Collection[int]) -> "Layout":
+        """The layout that does not read the columns at `positions`."""
+        kept = {role: [i for i in at if i not in positions] for role, at in self.positions.items()}
+        return Layout(self.header, {role: at for role, at in kept.items() if at})
 
     @property
     def unread(self) -> list[str]:

@@ -95,6 +95,11 @@ def concepts(header: str) -> frozenset[str]:
     return (found or frozenset()) - {""}
 
 
+def is_understood(header: str) -> bool:
+    """Whether every word of a header is listed here."""
+    return bool(found := concepts(header)) and "other" not in found
+
+
 @lru_cache(maxsize=4096)
 def _split(letters: str) -> frozenset[str] | None:
     """The concepts of the words that spell `letters`, longest first; None where none do."""
