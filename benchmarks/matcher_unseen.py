@@ -45,7 +45,7 @@ def rematch(matcher, folder):
     probability = matcher.score(dictionary, cdm).probability
     probability = probability[[dictionary.index[key(*row[:2])] for row in rows]]
     labels = np.array([[f.key == key(*row[2:]) for f in cdm.fields] for row in rows], np.int8)
-    hits = {k: 100 * hit_at(k, probability, labels).above.sum() / len(rows) for k in (1, 3, 5)}
+    hits = {k: 100 * hit_at(k, probability, labels).numerator.sum() / len(rows) for k in (1, 3, 5)}
     print(f"ReMatch, {len(rows)} columns:", *(f"hit at {k} {hit:.1f}" for k, hit in hits.items()))
 
 
@@ -73,7 +73,7 @@ def settled_in_review(grids):
         nothing.append(precision_and_coverage(none, nothing_labels(labels)[:, None]))
     for name, measures in (("auto pairs", pairs), ("maps to nothing", nothing)):
         precision, coverage = map(Ratio.pooled, zip(*measures, strict=True))
-        right, made = precision.above.sum(), precision.below.sum()
+        right, made = precision.numerator.sum(), precision.denominator.sum()
         print(f"In review, {name}: {right:.0f} of {made:.0f} right, coverage {coverage.value:.2f}")
 
 

@@ -21,9 +21,9 @@ from torch.nn import functional as fn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from omopmap.training.paper.augmentation import with_nouns
-from omopmap.training.paper.fitting import Recipe, Trainer, score
+from omopmap.training.paper.fitting import PaperRecipe, Trainer, score
 from omopmap.training.paper.pairs import Mask, Omap, Part, Sentences
-from omopmap.training.paper.vectors import Vocabulary, load_vocabulary
+from omopmap.training.paper.vectors import WordVectors, load_word_vectors
 from omopmap_models.smat.config import PAPER
 from omopmap_models.smat.network import Smat
 from omopmap_models.smat.tokens import Text
@@ -89,19 +89,19 @@ def plain_rates(network: Smat, sentences: Sentences, matches: Mask) -> tuple[flo
 
 def grid_rates(network: Smat, sentences: Sentences, matches: Mask) -> tuple[float, float]:
     """Pairs a second, scoring and training."""
-    trainer = Trainer(network, Part(np.ones_like(matches), matches), Recipe())
+    trainer = Trainer(network, Part(np.ones_like(matches), matches), PaperRecipe())
     scoring = seconds([partial(score, network, sentences)] * (REPEATS + 1))
     training = seconds([partial(trainer.step, sentences)] * (REPEATS + 1))
     return matches.size / scoring, matches.size / training
 
 
-def report(vocabulary: Vocabulary, sentences: Sentences, matches: Mask) -> None:
+def report(word_vectors: WordVectors, sentences: Sentences, matches: Mask) -> None:
     cuda = torch.cuda.is_available()
     device = torch.cuda.get_device_name() if cuda else f"CPU, {torch.get_num_threads()} threads"
     print(f"{matches.size:,} pairs; {device}; pairs a second")
     print(f"{'':8}{'plain':>12}{'grid':>12}{'times':>8}")
     rates = (
-        way(vocabulary.network(PAPER), sentences, matches) for way in (plain_rates, grid_rates)
+        way(word_vectors.network(PAPER), sentences, matches) for way in (plain_rates, grid_rates)
     )
     for work, plain, grid in zip(("score", "train"), *rates, strict=True):
         print(f"{work:8}{plain:12,.0f}{grid:12,.0f}{grid / plain:8.0f}")
@@ -109,4 +109,4 @@ def report(vocabulary: Vocabulary, sentences: Sentences, matches: Mask) -> None:
 
 if __name__ == "__main__":
     omap = Omap.read(Path(os.environ["OMOPMAP_DATA"], "omap", "omop_mimic_data.xlsx"))
-    report(load_vocabulary(), Sentences(*map(with_nouns, omap.sentences())), omap.matches)
+    report(load_word_vectors(), Sentences(*map(with_nouns, omap.sentences())), omap.matches)

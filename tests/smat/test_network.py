@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from omopmap_models.smat.config import DEFAULT
 from omopmap_models.smat.network import Smat
 from omopmap_models.smat.tokens import Text
-from tests.smat.tiny import TINY, WORDS, tiny_vocabulary
+from tests.smat.tiny import TINY, WORDS, tiny_word_vectors
 
 CONFIGS = {
     "paper": TINY,
@@ -21,16 +21,18 @@ texts = st.lists(st.builds(Text, phrases, phrases), min_size=1, max_size=4)
 
 
 @pytest.fixture(scope="module")
-def vocabulary(tmp_path_factory):
-    return tiny_vocabulary(tmp_path_factory.mktemp("tiny"))
+def word_vectors(tmp_path_factory):
+    return tiny_word_vectors(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture(scope="module", params=CONFIGS)
-def network(request, vocabulary):
+def network(request, word_vectors):
     torch.manual_seed(0)
     config = CONFIGS[request.param]
     return (
-        (Smat.pretrained(config) if config.contextual else vocabulary.network(config)).cpu().eval()
+        (Smat.pretrained(config) if config.contextual else word_vectors.network(config))
+        .cpu()
+        .eval()
     )
 
 
@@ -60,16 +62,16 @@ def test_every_configuration_reads_the_description_and_all_but_one_the_name(netw
     assert torch.allclose(first, renamed, atol=1e-5) == (not network.config.name)
 
 
-def test_text_past_the_limit_is_cut(vocabulary):
+def test_text_past_the_limit_is_cut(word_vectors):
     long = "patient " * TINY.description_tokens
     first, second = (
-        vocabulary.network(TINY).eval().encode([Text(long, long), Text(long * 9, long + "drug")])
+        word_vectors.network(TINY).eval().encode([Text(long, long), Text(long * 9, long + "drug")])
     )
     torch.testing.assert_close(first, second)
 
 
-def test_saved_weights_give_the_same_vectors_and_fit_no_other_configuration(vocabulary, tmp_path):
-    saved, loaded = vocabulary.network(TINY).eval(), vocabulary.network(TINY).eval()
+def test_saved_weights_give_the_same_vectors_and_fit_no_other_configuration(word_vectors, tmp_path):
+    saved, loaded = word_vectors.network(TINY).eval(), word_vectors.network(TINY).eval()
     file = tmp_path / "weights.safetensors"
     file.write_bytes(saved.weights())
     loaded.load_weights(file)
@@ -77,4 +79,4 @@ def test_saved_weights_give_the_same_vectors_and_fit_no_other_configuration(voca
     texts = [Text("birth date", "of the patient")]
     torch.testing.assert_close(loaded.encode(texts), saved.encode(texts), atol=2e-3, rtol=0)
     with pytest.raises(ValueError, match="another configuration"):
-        vocabulary.network(CONFIGS["no name"]).load_weights(file)
+        word_vectors.network(CONFIGS["no name"]).load_weights(file)

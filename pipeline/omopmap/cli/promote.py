@@ -12,7 +12,7 @@ from omopmap.cli.terminal import confirm, say
 from omopmap.errors import OmopmapError
 
 if TYPE_CHECKING:
-    from omopmap.training.registry.versions import Registry, Version
+    from omopmap.training.registry.versions import ModelVersion, Registry
 
 _REF = "A version's number, `bundled`, or a model's folder. Default: the challenger."
 
@@ -46,13 +46,13 @@ def promote(
         say(f"Version {version.number} of the {kind} is the champion already.")
         return
     elif force:
-        promotion.crown(registry, version.number, by, "Promoted without the gate.")
+        promotion.make_champion(registry, version.number, by, "Promoted without the gate.")
     else:
         _through_gate(registry, version, by, approved=yes)
     say(f"Version {version.number} of the {kind} is the champion. The next runs use it.")
 
 
-def _version(registry: "Registry", ref: str) -> "Version":
+def _version(registry: "Registry", ref: str) -> "ModelVersion":
     from omopmap.training.registry.challenger import register
 
     if not is_registered(ref):
@@ -60,7 +60,9 @@ def _version(registry: "Registry", ref: str) -> "Version":
     return registry.get(ref)
 
 
-def _through_gate(registry: "Registry", version: "Version", by: str, *, approved: bool) -> None:
+def _through_gate(
+    registry: "Registry", version: "ModelVersion", by: str, *, approved: bool
+) -> None:
     from omopmap.training.registry import promotion
 
     ruling = promotion.rule(registry, version)
@@ -70,7 +72,7 @@ def _through_gate(registry: "Registry", version: "Version", by: str, *, approved
         raise OmopmapError("The gate refuses it, so nothing was promoted. --force overrules it.")
     if ruling.outcome == "wait" and not approved and not confirm(f"Promote it as {by}?"):
         raise OmopmapError("Nothing was promoted. Answer yes, or give --yes.")
-    promotion.crown(registry, version.number, by, ruling.reason, over=ruling.champion)
+    promotion.make_champion(registry, version.number, by, ruling.reason, over=ruling.champion)
 
 
 def _list(registry: "Registry") -> None:

@@ -1,4 +1,4 @@
-"""The network's view of a whole source, before structure and calibration."""
+"""Running the network over a whole source. The structure stage calibrates the result."""
 
 from dataclasses import dataclass
 
@@ -18,16 +18,21 @@ _BLOCK = 64
 
 
 @dataclass(frozen=True)
-class Evidence:
+class NetworkEvidence:
     dictionary: Dictionary
     cdm: Cdm
     columns: Outputs[Floats]
     tables: Outputs[Floats]
-    """A row for each column: its table's, as read with that column among the others."""
+    """The outputs for each column's table, in a row for each column. A wide table is read in
+    parts, so its columns' rows may differ."""
 
 
 def _blocks(dictionary: Dictionary) -> list[list[list[int]]]:
-    """Blocks of groups of text positions; a group is a table's text and a run of its columns'."""
+    """Split the source's texts into blocks, each scored in one call.
+
+    A block is a list of groups. A group is the positions of a table's text and of the columns
+    that are read with it.
+    """
     blocks: list[list[list[int]]] = [[]]
     start = 0
     for table in dictionary.tables:
@@ -39,7 +44,9 @@ def _blocks(dictionary: Dictionary) -> list[list[list[int]]]:
     return blocks
 
 
-def gather_evidence(engine: Engine, dictionary: Dictionary, cdm: Cdm, lexicon: Lexicon) -> Evidence:
+def gather_evidence(
+    engine: Engine, dictionary: Dictionary, cdm: Cdm, lexicon: Lexicon
+) -> NetworkEvidence:
     fields, tables = np.split(engine.encode(cdm_texts(cdm)), [len(cdm.fields)])
     rows = engine.encode([t for table in dictionary.tables for t in table_texts(table, lexicon)])
     of_columns, of_tables = [], []
@@ -50,7 +57,7 @@ def gather_evidence(engine: Engine, dictionary: Dictionary, cdm: Cdm, lexicon: L
         is_column = head != np.arange(len(head))
         of_columns.append([output[is_column] for output in outputs])
         of_tables.append([output[head[is_column]] for output in outputs])
-    return Evidence(
+    return NetworkEvidence(
         dictionary,
         cdm,
         Outputs(*map(np.concatenate, zip(*of_columns, strict=True))),

@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 
 from omopmap.matching.arrays import Features, Weights
-from omopmap.matching.evidence import Evidence
+from omopmap.matching.evidence import NetworkEvidence
 from omopmap.matching.habits import Habits
 from omopmap.matching.known import Known
 from omopmap.matching.roles import ROLES
 from omopmap.matching.scores import Scores, Thresholds
-from omopmap.matching.structure import Layout
+from omopmap.matching.structure import SourceLayout
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap_models.smat.outputs import Outputs
@@ -24,7 +24,10 @@ def feature_names() -> dict[str, list[str]]:
     outputs = Outputs(*(np.full(shape, 0.5, np.float32) for shape in shapes))
     arrays = outputs.pairs, outputs.nothing, outputs.feeds, outputs.roles, outputs.vectors
     scores = Scores(dictionary, cdm, "", Thresholds(1, 1, 1, 1), *arrays)
-    layout, habits = Layout(Evidence(dictionary, cdm, outputs, outputs)), Habits(scores, Known())
+    layout, habits = (
+        SourceLayout(NetworkEvidence(dictionary, cdm, outputs, outputs)),
+        Habits(scores, Known()),
+    )
     return {
         "pairs": ["bias", *_names(layout.pair_features())],
         "nothing": ["bias", *_names(layout.nothing_features(scores.probability))],

@@ -17,12 +17,12 @@ _PRECEDENTS = 128
 """Open columns are compared with this many of the latest answers, so that time stays linear."""
 
 
-def _surprise(chosen: Floats, expected: Floats, doubt: float) -> Floats:
-    return np.log((chosen + doubt) / (expected + doubt))
+def _log_ratio(chosen: Floats, expected: Floats, smoothing: float) -> Floats:
+    return np.log((chosen + smoothing) / (expected + smoothing))
 
 
 class Prior:
-    """What live learning needs of the matcher's own scores, worked out once."""
+    """Arrays derived from the matcher's scores before any answer, computed once for each source."""
 
     def __init__(self, scores: Scores) -> None:
         columns, fields = scores.dictionary.columns, scores.cdm.fields
@@ -48,7 +48,7 @@ def prior_of(scores: Scores) -> Prior:
     return _PRIORS[scores]
 
 
-class _Shared:
+class _AnswersByLabel:
     """The answers of columns that have a label in common, such as their name."""
 
     def __init__(self, label: Ints, answered: Ints) -> None:
@@ -56,7 +56,7 @@ class _Shared:
             label[answered], return_inverse=True, return_counts=True
         )
         self.row = np.where(np.isin(label, labels), np.searchsorted(labels, label), len(labels))
-        """Each column's row in a `mean`; the last is for those with no answered fellow."""
+        """Each column's row in `mean`. The last row is for labels that have no answer yet."""
         self._counts = np.append(counts, 0).astype(np.float32)[:, None]
         self.weight = self._counts / (self._counts + 0.3)
 
@@ -72,28 +72,33 @@ class Habits:
         cells = [(row, j) for row, fields in enumerate(known.columns.values()) for j in fields]
         chosen[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
         stem = prior.stem[answered]
-        self._voice = (1 / np.bincount(stem)[stem, None]).astype(np.float32)
+        self._column_weight = (1 / np.bincount(stem)[stem, None]).astype(np.float32)
 
         self._to_target = self._by_table(reduce_columns(np.maximum, chosen, prior.target))
         self.fed = self._to_target > 0
-        """(source tables, CDM tables): shown by an answer, or confirmed."""
+        """(source tables, CDM tables): whether an answer or a steward says one feeds the other."""
         for table, targets in known.tables.items():
             self.fed[table, list(targets)] = True
         self._fed_fields = self.fed[:, prior.target].astype(np.float32)
         self._used_fields = self._fed_fields.max(axis=0)
 
-        self._family, self._name = _Shared(prior.stem, answered), _Shared(prior.name, answered)
+        self._family, self._name = (
+            _AnswersByLabel(prior.stem, answered),
+            _AnswersByLabel(prior.name, answered),
+        )
         self._family_chosen = self._family.mean(chosen)
         self._name_chosen = self._name.mean(reduce_columns(np.maximum, chosen, prior.slot))
         self._name_surprise = self._name_chosen - self._name.mean(prior.by_slot[answered])
 
     def _by_table(self, answers: Floats) -> Floats:
-        """Sums in which a numbered family counts once."""
+        """Sum the answered columns' rows by source table. A numbered family counts once."""
         tables = len(self._scores.dictionary.tables)
-        return reduce_rows(np.add, answers * self._voice, self.prior.table[self._answered], tables)
+        return reduce_rows(
+            np.add, answers * self._column_weight, self.prior.table[self._answered], tables
+        )
 
     def table_features(self) -> Features:
-        """(source tables, fields)"""
+        """Features that a table's columns share, shaped (source tables, fields)."""
         prior, scores, answered = self.prior, self._scores, self._answered
         chosen, expected = (
             self._by_table(self._chosen),
@@ -101,12 +106,12 @@ class Habits:
         )
         targets = self._to_target, self._by_table(prior.by_target[answered])
         mapped = self._by_table(self._chosen.max(axis=1, keepdims=True))
-        yield "table: choice", _surprise(*targets, 0.3)[:, prior.target]
+        yield "table: choice", _log_ratio(*targets, 0.3)[:, prior.target]
         yield "table: fed", self._fed_fields
         yield "table: passed over", (1 - self._fed_fields) * np.log1p(mapped)
         yield (
             "table: mapped",
-            _surprise(mapped, self._by_table(1 - scores.nothing[answered, None]), 1),
+            _log_ratio(mapped, self._by_table(1 - scores.nothing[answered, None]), 1),
         )
         yield "table: field taken", chosen > 0
         yield "table: field shared", np.log(chosen.clip(1))
@@ -114,13 +119,13 @@ class Habits:
 
         fields = np.stack([chosen.sum(axis=0), expected.sum(axis=0)])
         slots = reduce_columns(np.add, fields, prior.slot)[:, prior.slot]
-        yield "team: field", _surprise(fields[0], fields[1], 0.3)
-        yield "team: slot", _surprise(slots[0], slots[1], 1)
-        yield "team: table", _surprise(targets[0].sum(0), targets[1].sum(0), 0.5)[prior.target]
+        yield "team: field", _log_ratio(fields[0], fields[1], 0.3)
+        yield "team: slot", _log_ratio(slots[0], slots[1], 1)
+        yield "team: table", _log_ratio(targets[0].sum(0), targets[1].sum(0), 0.5)[prior.target]
         yield "team: table used", self._used_fields
 
     def column_features(self, rows: Ints) -> Features:
-        """(rows, fields)"""
+        """Features of the columns at `rows`, shaped (rows, fields)."""
         prior = self.prior
         fed, lift = self._fed_fields[prior.table[rows]], prior.lift[rows]
         yield "fit: in fed table", fed * lift
@@ -136,7 +141,7 @@ class Habits:
 
         vectors, latest = self._scores.vectors, slice(-_PRECEDENTS, None)
         cosine = vectors[rows] @ vectors[self._answered[latest]].T
-        alike = np.exp(10 * (cosine - 1)) * self._voice[latest].T
+        alike = np.exp(10 * (cosine - 1)) * self._column_weight[latest].T
         alike /= alike.sum(axis=1, keepdims=True) + 0.3
         yield "alike: answered", alike.sum(axis=1, keepdims=True)
         yield "alike: chosen", alike @ self._chosen[latest]
@@ -146,10 +151,10 @@ class Habits:
         prior = self.prior
         family, name = self._family.row[column], self._name.row[column]
         if self._family_chosen[family, field]:
-            fellows = prior.stem[self._answered] == prior.stem[column]
-            return int(self._answered[(fellows * self._chosen[:, field]).argmax()])
+            similar = prior.stem[self._answered] == prior.stem[column]
+            return int(self._answered[(similar * self._chosen[:, field]).argmax()])
         if self._name_chosen[name, prior.slot[field]]:
-            fellows = np.flatnonzero(prior.name[self._answered] == prior.name[column])
-            went = self._chosen[fellows][:, prior.slot == prior.slot[field]].any(axis=1)
-            return int(self._answered[fellows[went.argmax()]])
+            similar = np.flatnonzero(prior.name[self._answered] == prior.name[column])
+            went = self._chosen[similar][:, prior.slot == prior.slot[field]].any(axis=1)
+            return int(self._answered[similar[went.argmax()]])
         return None

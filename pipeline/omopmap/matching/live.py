@@ -13,7 +13,8 @@ from omopmap.matching.scores import Floats, Scores, Thresholds
 _BLOCK = 256
 """Rows re-ranked at once, so that they stay in the CPU's cache."""
 _RULED_OUT = 0.01
-"""What is left of a pair outside the confirmed tables: its rank, in case the answer was wrong."""
+"""Scales the pairs outside a table's confirmed CDM tables. It is not 0, so that they keep their
+order in case the confirmation was wrong."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ def _learn(scores: Scores, habits: Habits, known: Known) -> tuple[Floats, Floats
     return probability, sigmoid(logit(scores.nothing) - growth)
 
 
-def _raised(thresholds: Thresholds, probability: Floats, known: Known) -> Thresholds:
+def _raised_thresholds(thresholds: Thresholds, probability: Floats, known: Known) -> Thresholds:
     """A pair improves F1 if its probability is over half the F1 so far, which nears 1 as the pairs
     get settled. So the bar for a proposal rises towards a half."""
     settled = sum(map(len, known.columns.values())) / max(float(probability.sum()), 1)
@@ -73,7 +74,7 @@ def rerank(scores: Scores, known: Known) -> LiveScores:
         scores.dictionary,
         scores.cdm,
         scores.model,
-        _raised(scores.thresholds, probability, known),
+        _raised_thresholds(scores.thresholds, probability, known),
         probability,
         nothing,
         feeds,

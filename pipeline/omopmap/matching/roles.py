@@ -41,7 +41,7 @@ def role_of(field: Field) -> int:
 
 
 def slot_of(field: Field) -> str:
-    """What a field has in common with its counterparts in other tables.
+    """The field's name without its table's prefix, which its counterparts in other tables share.
 
     `condition_start_date` and `measurement_date` are both `date`; `person_id` is itself.
     """

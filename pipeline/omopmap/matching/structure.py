@@ -23,22 +23,22 @@ from omopmap.matching.arrays import (
     sigmoid,
     weigh,
 )
-from omopmap.matching.evidence import Evidence
+from omopmap.matching.evidence import NetworkEvidence
 from omopmap.matching.roles import ROLES, role_of
 from omopmap.matching.scores import Floats, Scores, Thresholds
 from omopmap.matching.texts import stem_of
 
 SHORTLIST = 32
-"""The network's best fields for a column; the others keep its order, below them."""
+"""How many of a column's best fields are calibrated. The rest follow in the network's order."""
 _WIDEST = 200
-"""Sizes count up to this: the calibration sources say nothing of wider tables."""
+"""Table widths and positions are capped here, since no calibration source had wider tables."""
 
 
 @dataclass(frozen=True)
-class Layout:
-    """A source's `evidence`, seen by table, role and rival."""
+class SourceLayout:
+    """Computes the structure stage's features from the network's outputs for one source."""
 
-    evidence: Evidence
+    evidence: NetworkEvidence
 
     @cached_property
     def shortlist(self) -> Ints:
@@ -46,15 +46,17 @@ class Layout:
 
     @cached_property
     def table(self) -> Ints:
+        """(columns,): the position of each column's source table."""
         return np.array(self.evidence.dictionary.table_of)
 
     @cached_property
     def target(self) -> Ints:
+        """(fields,): the position of each field's CDM table."""
         return np.array(self.evidence.cdm.table_of)
 
     @cached_property
-    def voice(self) -> Floats:
-        """(columns, 1): the members of a numbered family share one voice."""
+    def column_weight(self) -> Floats:
+        """(columns, 1): 1/n for each of n numbered columns such as `dx1`, `dx2`, else 1."""
         stem = numbered([stem_of(column) for column in self.evidence.dictionary.columns])
         return (1 / np.bincount(stem)[stem, None]).astype(np.float32)
 
@@ -67,17 +69,17 @@ class Layout:
     def column_features(self) -> Features:
         columns, tables = self.evidence.columns, self.evidence.tables
         position = np.arange(len(self.table)) - np.searchsorted(self.table, self.table)
-        width = reduce_rows(np.add, self.voice, self.table)[self.table]
+        width = reduce_rows(np.add, self.column_weight, self.table)[self.table]
         unmapped = sigmoid(columns.nothing)[:, None]
         yield "nothing: column", columns.nothing[:, None]
         yield "nothing: table", tables.nothing[:, None]
         yield "nothing: share of table", mean_rows(unmapped, self.table)[self.table]
         yield "place: position", np.log1p(position[:, None].clip(max=_WIDEST), dtype=np.float32)
         yield "place: table width", np.log(width.clip(max=_WIDEST))
-        yield "place: family size", np.log((1 / self.voice).clip(max=_WIDEST / 4))
+        yield "place: family size", np.log((1 / self.column_weight).clip(max=_WIDEST / 4))
 
     def pair_features(self) -> Features:
-        """(columns, shortlist)"""
+        """Features of each shortlisted pair, shaped (columns, shortlist)."""
         logits = self.evidence.columns.pairs
         share = log_softmax(logits)
         yield "network: logit", self.listed(logits)
@@ -90,10 +92,12 @@ class Layout:
         yield from self._rivals()
 
     def _tables(self, share: Floats) -> Features:
-        """How the column's table stands among those that could feed the field's."""
+        """How the column's table compares with the other tables that could feed the field's."""
         target, feeds = self.target[self.shortlist], self.evidence.tables.feeds
         mapped = sigmoid(-self.evidence.columns.nothing)[:, None]
-        votes = reduce_rows(np.add, self.by_target(np.add, share) * mapped * self.voice, self.table)
+        votes = reduce_rows(
+            np.add, self.by_target(np.add, share) * mapped * self.column_weight, self.table
+        )
         vote_share = np.log(votes / (votes.sum(axis=0) + 1e-6) + 1e-3)[self.table]
         yield "rivals: best table", np.take_along_axis(feeds - feeds.max(axis=0), target, axis=1)
         yield "rivals: table's share", np.take_along_axis(vote_share, target, axis=1)
@@ -110,9 +114,10 @@ class Layout:
         yield from one_hot("priors", (f"role {role}" for role in ROLES), role)
 
     def _rivals(self) -> Features:
+        """How the column compares with the other columns that could feed the same field."""
         logits = self.evidence.columns.pairs
         gap = self.listed(logits - reduce_rows(np.maximum, logits, self.table)[self.table])
-        claim = sigmoid(logits) * self.voice
+        claim = sigmoid(logits) * self.column_weight
         others = self.listed(reduce_rows(np.add, claim, self.table)[self.table] - claim)
         yield "rivals: gap in table", gap
         yield "rivals: lead in table", np.exp(4 * gap)
@@ -120,16 +125,18 @@ class Layout:
         yield "rivals: gap in source", self.listed(logits - logits.max(axis=0))
 
     def nothing_features(self, probability: Floats) -> Features:
-        """(columns, 1), given the calibrated pairs."""
+        """Features for "maps to nothing", shaped (columns, 1)."""
         yield from self.column_features()
         yield "pairs: best", logit(probability.max(axis=1, keepdims=True))
         yield "pairs: expected", np.log(probability.sum(axis=1, keepdims=True))
         yield "role: best", self.evidence.columns.roles.max(axis=1, keepdims=True)
 
     def feeds_features(self, probability: Floats) -> Features:
-        """(source tables, CDM tables), given the calibrated pairs."""
+        """Features for "this table feeds that one", shaped (source tables, CDM tables)."""
         best = self.by_target(np.maximum, reduce_rows(np.maximum, probability, self.table))
-        total = self.by_target(np.add, reduce_rows(np.add, probability * self.voice, self.table))
+        total = self.by_target(
+            np.add, reduce_rows(np.add, probability * self.column_weight, self.table)
+        )
         yield "tables: logit", mean_rows(self.evidence.tables.feeds, self.table)
         yield "pairs: best", logit(best)
         yield "pairs: expected", np.log(total)
@@ -146,12 +153,14 @@ class Layout:
 
 @dataclass(frozen=True)
 class Structure:
+    """The weights of the three logistic models."""
+
     pairs: Weights
     nothing: Weights
     feeds: Weights
 
-    def calibrate(self, evidence: Evidence, model: str, thresholds: Thresholds) -> Scores:
-        layout = Layout(evidence)
+    def calibrate(self, evidence: NetworkEvidence, model: str, thresholds: Thresholds) -> Scores:
+        layout = SourceLayout(evidence)
         probability = layout.pairs(self.pairs)
         nothing = sigmoid(weigh(layout.nothing_features(probability), self.nothing))[:, 0]
         return Scores(

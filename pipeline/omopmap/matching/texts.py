@@ -14,12 +14,12 @@ WINDOW = 48
 
 
 def stem_of(column: Column) -> str:
-    """What `dx1` to `dx25` of one table have in common."""
+    """The table and name with numbers masked, which is the same for `dx1` to `dx25`."""
     return f"{column.table}.{re.sub('[0-9]+', '#', column.name)}"
 
 
 def _description(column: Column, lexicon: Lexicon) -> str:
-    """Declared keys are put in the words that descriptions use for them."""
+    """The column's declared keys, description and kind of type, as one text."""
     parts = (
         "Primary key." * column.primary_key,
         column.references and f"Foreign key to {lexicon.spell_out(column.references)}.",

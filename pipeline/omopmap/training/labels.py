@@ -12,7 +12,7 @@ Labels = NDArray[np.int8]
 
 
 def pair_labels(source: LabelledSource, cdm: Cdm) -> Labels:
-    """(columns, fields)."""
+    """(columns, fields): whether each column maps to each field."""
     considered = source.labelled_fields
     negative = [0 if considered is None or f.key in considered else -1 for f in cdm.fields]
     labels = np.full((len(source.dictionary.columns), len(cdm.fields)), -1, np.int8)
@@ -24,7 +24,7 @@ def pair_labels(source: LabelledSource, cdm: Cdm) -> Labels:
 
 
 def any_of(labels: Labels, group: Sequence[int], groups: int) -> Labels:
-    """Labels of groups of fields, given each field's `group`: 1 if any is, else 0 if any is."""
+    """The highest label in each group of fields: 1 if any maps, and -1 if all are unknown."""
     member = np.array(group)
     return np.stack([labels[:, member == g].max(axis=1, initial=-1) for g in range(groups)], axis=1)
 

@@ -14,8 +14,8 @@ from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.matcher import fitting
+from omopmap.training.matcher.augmentation import augment_table
 from omopmap.training.matcher.calibrating import fit_logistic
-from omopmap.training.matcher.disguise import disguise
 from omopmap.training.matcher.lessons import lessons_of
 from omopmap.training.matcher.recipe import Recipe
 from omopmap.training.matcher.thresholds import best_f1, least_safe
@@ -87,9 +87,9 @@ def test_descriptions_are_hidden_where_only_mapped_columns_have_them(other, kept
     assert lesson.table.columns[0].description == kept
 
 
-def test_disguises_drop_vowels_run_words_together_and_swap_synonyms():
+def test_augmentation_drops_vowels_runs_words_together_and_swaps_synonyms():
     table = Table("t", (Column("t", "patient_number", "", "Who"),))
-    columns = [disguise(table, load_lexicon(), Random(seed)).columns[0] for seed in range(400)]
+    columns = [augment_table(table, load_lexicon(), Random(seed)).columns[0] for seed in range(400)]
     assert {"ptnt_number", "patientnumber", "person_number"} <= {c.name for c in columns}
     assert {column.description for column in columns} == {"", "Who"}
 

@@ -4,14 +4,14 @@ import pytest
 from omopmap.schema.cdm import Cdm, CdmTable, Field
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.training.paper.pairs import Omap
-from tests.smat.tiny import tiny_vocabulary
+from tests.smat.tiny import tiny_word_vectors
 
 NAMES = ("birth", "date", "code", "start", "unit", "value")
 
 
 @pytest.fixture(scope="session")
-def vocabulary(tmp_path_factory):
-    return tiny_vocabulary(tmp_path_factory.mktemp("tiny"))
+def word_vectors(tmp_path_factory):
+    return tiny_word_vectors(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture(scope="session")

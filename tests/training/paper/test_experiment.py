@@ -13,8 +13,8 @@ from omopmap.matching.scores import Scores, Thresholds
 from omopmap.schema.catalogue import load_cdm
 from omopmap.training.paper import experiment
 from omopmap.training.paper.best import best_logits
-from omopmap.training.paper.evidence import Evidence
 from omopmap.training.paper.experiment import Experiment
+from omopmap.training.paper.features import PairFeatures
 from omopmap.training.paper.pairs import Omap, split
 from omopmap.training.paper.trials import judge
 from omopmap.training.paper.variants import Source, Variant
@@ -31,7 +31,9 @@ def blank_evidence(omap):
         (rows, 4),
     ]
     arrays = (np.full(shape, 0.1, np.float32) for shape in shapes)
-    return Evidence(omap, Scores(omap.dictionary, cdm, "blank", Thresholds(1, 1, 1, 1), *arrays))
+    return PairFeatures(
+        omap, Scores(omap.dictionary, cdm, "blank", Thresholds(1, 1, 1, 1), *arrays)
+    )
 
 
 def test_the_validation_part_chooses_the_epoch_and_the_threshold(toy):
@@ -66,9 +68,9 @@ def test_a_model_that_saw_the_source_is_refused_before_any_work(tmp_path):
         next(Experiment(tmp_path, matcher).run(list(Source), list(Variant), [0]))
 
 
-def test_the_command_writes_a_line_for_each_trial(toy, vocabulary, tmp_path, monkeypatch):
+def test_the_command_writes_a_line_for_each_trial(toy, word_vectors, tmp_path, monkeypatch):
     monkeypatch.setattr(Omap, "read", lambda path: toy)
-    monkeypatch.setattr(experiment, "load_vocabulary", lambda glove: vocabulary)
+    monkeypatch.setattr(experiment, "load_vocabulary", lambda glove: word_vectors)
     for variant, recipe in experiment.RECIPES.items():
         small = replace(recipe, config=replace(recipe.config, units=4, hidden=4), epochs=2)
         monkeypatch.setitem(experiment.RECIPES, variant, small)

@@ -9,18 +9,18 @@ def line(word, number, width=300):
     return f"{word} {' '.join([str(number)] * width)}\n"
 
 
-def test_tokens_take_their_glove_vectors_and_the_rest_stay_apart(vocabulary, tmp_path):
+def test_tokens_take_their_glove_vectors_and_the_rest_stay_apart(word_vectors, tmp_path):
     file = tmp_path / "glove.txt"
     file.write_text(
         line("drug", 0.5) + line("zebra", 1) + line("drug store", 2) + "\n" + line("of", -1)
     )
-    vectors = read_glove(file, vocabulary.tokenizer)
+    vectors = read_glove(file, word_vectors.tokenizer)
 
-    tokens = Tokenizer.from_file(str(vocabulary.tokenizer)).get_vocab()
+    tokens = Tokenizer.from_file(str(word_vectors.tokenizer)).get_vocab()
     assert vectors[tokens["drug"]].tolist() == [0.5] * 300
     assert vectors[tokens["of"]].tolist() == [-1] * 300
     assert len(vectors.unique(dim=0)) == len(tokens)
-    assert vectors.equal(read_glove(file, vocabulary.tokenizer))
+    assert vectors.equal(read_glove(file, word_vectors.tokenizer))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_tokens_take_their_glove_vectors_and_the_rest_stay_apart(vocabulary, tmp
     ],
     ids=["narrow", "not numbers", "zipped", "empty"],
 )
-def test_another_kind_of_file_is_refused(vocabulary, tmp_path, content, message):
+def test_another_kind_of_file_is_refused(word_vectors, tmp_path, content, message):
     (tmp_path / "glove.txt").write_text(content)
     with pytest.raises(InputError, match=message):
-        read_glove(tmp_path / "glove.txt", vocabulary.tokenizer)
+        read_glove(tmp_path / "glove.txt", word_vectors.tokenizer)

@@ -13,7 +13,7 @@ from omopmap.store.releases import add_release
 from omopmap.store.sources import get_source
 from omopmap.training.registry.challenger import nominate, register
 from omopmap.training.registry.kinds import Kind
-from omopmap.training.registry.promotion import crown
+from omopmap.training.registry.promotion import make_champion
 from omopmap.training.registry.versions import Registry
 from tests.conftest import ROOT
 from tests.workspaces import Desk
@@ -38,7 +38,7 @@ def worse_challenger(workspace, folder):
 def better_challenger(workspace, folder):
     """Makes a spoiled model the champion, and the bundled one its challenger."""
     registry = Registry(workspace, Kind.MATCHER)
-    crown(registry, register(registry, spoiled(folder)).number, "test", "Spoiled.")
+    make_champion(registry, register(registry, spoiled(folder)).number, "test", "Spoiled.")
     registry.point("challenger", bundled := register(registry, BUNDLED))
     return bundled.number
 

@@ -14,7 +14,10 @@ from omopmap.training.registry.promotion import decide
 def measures(quality, auto=(0, 0), nothing=(0, 0)):
     pairs = {"auto_precision": auto, "nothing_precision": nothing}
     pairs |= dict.fromkeys(["hit_at_1", "f1", "auto_coverage"], (quality, 1))
-    return {name: Ratio.of([above], [below]) for name, (above, below) in pairs.items()}
+    return {
+        name: Ratio.of([numerator], [denominator])
+        for name, (numerator, denominator) in pairs.items()
+    }
 
 
 def sources(a, b, local):

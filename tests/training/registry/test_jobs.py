@@ -58,17 +58,17 @@ def test_local_sources_make_up_about_a_quarter_of_the_draws():
 def test_a_job_follows_releases_ingested_labels_and_opting_out(workspace):
     assert matcher.matcher_job(workspace, BUNDLED) is None
     sign_example(workspace, "first")
-    alone = matcher.matcher_job(workspace, BUNDLED)
-    assert uses(alone)["first"] == "train"
-    assert uses(alone)["hospital_edtrack"] == "reserved"
+    locked = matcher.matcher_job(workspace, BUNDLED)
+    assert uses(locked)["first"] == "train"
+    assert uses(locked)["hospital_edtrack"] == "reserved"
 
     sign_example(workspace, "second")
     both = matcher.matcher_job(workspace, BUNDLED)
     assert (uses(both)["first"], uses(both)["second"]) == ("train", "gate")
-    assert both.name != alone.name
+    assert both.name != locked.name
 
     set_trains(workspace, "second", False)
-    assert matcher.matcher_job(workspace, BUNDLED).name == alone.name
+    assert matcher.matcher_job(workspace, BUNDLED).name == locked.name
     save_labelled(workspace, local("theirs"))
     assert uses(matcher.matcher_job(workspace, BUNDLED))["theirs"] == "train"
 

@@ -17,7 +17,14 @@ from omopmap.store.database import StoreError
 from omopmap.training.registry.challenger import nominate, register
 from omopmap.training.registry.champion import load_matcher, resolve
 from omopmap.training.registry.kinds import Kind
-from omopmap.training.registry.promotion import Ruling, crown, gate, promote, refuse, roll_back
+from omopmap.training.registry.promotion import (
+    Ruling,
+    gate,
+    make_champion,
+    promote,
+    refuse,
+    roll_back,
+)
 from omopmap.training.registry.versions import Registry
 from tests.postgres import new_database
 from tests.training.registry.models import (
@@ -109,9 +116,9 @@ def test_an_alias_moved_in_the_ui_counts_from_the_next_run_on(workspace, registr
 def test_rollbacks_go_back_one_champion_at_a_time(workspace, registry, tmp_path):
     for n in (2, 3, 4):
         assert register(registry, spoiled(tmp_path / str(n), -n)).number == n
-    crown(registry, 2, "lead", "")
+    make_champion(registry, 2, "lead", "")
     move_in_ui(registry, "champion", 3)
-    crown(registry, 4, "lead", "")
+    make_champion(registry, 4, "lead", "")
     with registry.client() as client:
         client.delete_model_version(registry.name, "2")
     assert [roll_back(registry, "lead").number for _ in range(2)] == [3, 1]
@@ -160,7 +167,7 @@ def test_a_lost_champion_is_an_error_and_never_silently_the_bundled_model(worksp
         client.delete_registered_model(registry.name)
     with pytest.raises(OmopmapError, match="no champion"):
         load_matcher(workspace)
-    crown(registry, register(registry, Kind.MATCHER.bundled).number, "admin", "")
+    make_champion(registry, register(registry, Kind.MATCHER.bundled).number, "admin", "")
     assert load_matcher(workspace).version == Matcher().version
 
 

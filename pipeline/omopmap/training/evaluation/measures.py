@@ -20,33 +20,44 @@ _RESAMPLES = 1000
 class Ratio:
     """A measure that is one sum over columns divided by another."""
 
-    above: NDArray[np.float64]
-    below: NDArray[np.float64]
+    numerator: NDArray[np.float64]
+    denominator: NDArray[np.float64]
 
     @classmethod
-    def of(cls, above: ArrayLike, below: ArrayLike) -> Self:
-        return cls(np.asarray(above, float), np.asarray(below, float))
+    def of(cls, numerator: ArrayLike, denominator: ArrayLike) -> Self:
+        return cls(np.asarray(numerator, float), np.asarray(denominator, float))
 
     @classmethod
     def pooled(cls, ratios: Iterable["Ratio"]) -> Self:
-        above, below = zip(*((ratio.above, ratio.below) for ratio in ratios), strict=True)
-        return cls(np.concatenate(above), np.concatenate(below))
+        numerator, denominator = zip(
+            *((ratio.numerator, ratio.denominator) for ratio in ratios), strict=True
+        )
+        return cls(np.concatenate(numerator), np.concatenate(denominator))
 
     @property
     def value(self) -> float:
         """NaN where there is nothing to measure."""
-        return float(self.above.sum() / self.below.sum()) if self.below.any() else float("nan")
+        return (
+            float(self.numerator.sum() / self.denominator.sum())
+            if self.denominator.any()
+            else float("nan")
+        )
 
     def resampled(self, random: np.random.Generator) -> NDArray[np.float64]:
         """The value on bootstrap samples of the columns that count."""
-        above, below = self.above[self.below > 0], self.below[self.below > 0]
-        draws = (random.integers(len(below), size=len(below)) for _ in range(_RESAMPLES))
-        return np.array([above[at].sum() / below[at].sum() for at in draws])
+        numerator, denominator = (
+            self.numerator[self.denominator > 0],
+            self.denominator[self.denominator > 0],
+        )
+        draws = (
+            random.integers(len(denominator), size=len(denominator)) for _ in range(_RESAMPLES)
+        )
+        return np.array([numerator[at].sum() / denominator[at].sum() for at in draws])
 
 
 def mean_with_interval(ratios: Iterable[Ratio]) -> tuple[float, float, float]:
     """The mean over sources and its 95% bootstrap interval, of those that have a value."""
-    measured = [ratio for ratio in ratios if ratio.below.any()]
+    measured = [ratio for ratio in ratios if ratio.denominator.any()]
     if not measured:
         return (float("nan"),) * 3
     random = np.random.default_rng(0)
@@ -84,7 +95,7 @@ def in_mapping(scores: Scores) -> NDArray[np.bool_]:
 
 
 def routing_measures(scores: Scores, labels: Labels) -> dict[str, Ratio]:
-    """How right, and how much, the matcher settles unasked."""
+    """The precision and coverage of what the matcher settles without asking."""
     auto = in_mapping(scores) & (scores.probability >= scores.thresholds.auto)
     none = scores.nothing >= scores.thresholds.nothing
     names = "auto_precision", "auto_coverage", "nothing_precision", "nothing_coverage"

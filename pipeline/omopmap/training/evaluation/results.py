@@ -35,7 +35,7 @@ def _ranking(score: Floats, labels: Labels) -> dict[str, Ratio]:
 
 
 def evaluate(matcher: Matcher, source: LabelledSource, *, effort: bool = False) -> Result:
-    """Against all of CDM 5.4. `effort` adds the measures after a quarter is answered."""
+    """Measure against CDM 5.4. `effort` adds F1 after a quarter of the columns are answered."""
     cdm = load_cdm()
     scores, labels = matcher.score(source.dictionary, cdm), pair_labels(source, cdm)
     measures = _ranking(scores.probability, labels) | {"f1": f1(in_mapping(scores), labels)}
@@ -50,7 +50,7 @@ def evaluate(matcher: Matcher, source: LabelledSource, *, effort: bool = False) 
 
 
 def baseline_measures(similarity: Floats, source: LabelledSource) -> dict[str, Ratio]:
-    """A baseline has no threshold: its mapping is each column's most similar field."""
+    """Measure a baseline. It has no threshold, so each column maps to its most similar field."""
     labels = pair_labels(source, load_cdm())
     first = np.arange(similarity.shape[1]) == similarity.argmax(axis=1, keepdims=True)
     return _ranking(similarity, labels) | {"f1": f1(first, labels)}

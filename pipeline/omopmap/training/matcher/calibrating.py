@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from omopmap.matching.arrays import Features, Weights
-from omopmap.matching.evidence import Evidence
+from omopmap.matching.evidence import NetworkEvidence
 from omopmap.matching.scores import Floats
-from omopmap.matching.structure import Layout, Structure
+from omopmap.matching.structure import SourceLayout, Structure
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.labels import Labels, any_of, nothing_labels, pair_labels
 from omopmap.training.sources import Split, split_of
@@ -21,7 +21,7 @@ _INVENTED_WEIGHT = 0.3
 _FOLDS = 4
 
 Sample = tuple[Features, Labels, NDArray[np.floating]]
-"""Features, with labels and weights that they broadcast against."""
+"""Training data for a logistic model: features, labels and sample weights."""
 
 
 def calibration_sources(sources: Sequence[LabelledSource]) -> list[LabelledSource]:
@@ -32,14 +32,14 @@ def calibration_sources(sources: Sequence[LabelledSource]) -> list[LabelledSourc
 
 @dataclass(frozen=True)
 class Case:
-    """A labelled source, as the network sees it."""
+    """A labelled source with the network's outputs for it."""
 
     source: LabelledSource
-    evidence: Evidence
+    evidence: NetworkEvidence
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.evidence)
+    def layout(self) -> SourceLayout:
+        return SourceLayout(self.evidence)
 
     @cached_property
     def labels(self) -> Labels:
@@ -47,9 +47,9 @@ class Case:
 
     @cached_property
     def weight(self) -> Floats:
-        """(columns, 1). Neither a numbered family nor a large source outweighs the others."""
-        size = min(1, (150 / float(self.layout.voice.sum())) ** 0.5)
-        return self.layout.voice * np.float32(
+        """(columns, 1): sample weights, lowered for numbered families and large sources."""
+        size = min(1, (150 / float(self.layout.column_weight.sum())) ** 0.5)
+        return self.layout.column_weight * np.float32(
             size * (_INVENTED_WEIGHT if self.source.invented else 1)
         )
 
@@ -69,7 +69,7 @@ class Case:
 
 
 def fit_logistic(samples: Iterable[Sample], without: Collection[str] = ()) -> Weights:
-    """Weights for the samples' features, less the groups named in `without`."""
+    """Fit a logistic model. Features in the groups named by `without` are left out."""
     rows, labels, weights = [], [], []
     for features, own, weight in samples:
         kept = {name: values for name, values in features if name.split(":")[0] not in without}

@@ -13,7 +13,7 @@ from omopmap_models.smat.network import Smat
 
 
 @dataclass
-class State:
+class TrainingState:
     network: Smat
     optimiser: torch.optim.Optimizer
     targets: Tensor

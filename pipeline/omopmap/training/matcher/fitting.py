@@ -15,7 +15,7 @@ from omopmap.progress import progress
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.labels import Labels, any_of, nothing_labels
-from omopmap.training.matcher.checkpoint import State
+from omopmap.training.matcher.checkpoint import TrainingState
 from omopmap.training.matcher.lessons import Step, draw_step, lessons_of
 from omopmap.training.matcher.recipe import Recipe
 from omopmap_models.smat.losses import pair_loss, ranking_loss
@@ -23,7 +23,7 @@ from omopmap_models.smat.network import Smat
 from omopmap_models.smat.outputs import Outputs
 
 Report = Callable[[int, float], None]
-"""Called with the steps done and the last one's loss."""
+"""A callback that gets the number of steps done and the latest loss."""
 
 _TURNS = 6
 """The CDM's text is most of a step's tokens, so each step encodes only a sixth of it afresh."""
@@ -60,7 +60,7 @@ def _optimiser(network: Smat, rate: float) -> torch.optim.Optimizer:
     return torch.optim.AdamW(groups, fused=True)
 
 
-def _learn(state: State, step: Step, cdm: Cdm, recipe: Recipe) -> Tensor:
+def _learn(state: TrainingState, step: Step, cdm: Cdm, recipe: Recipe) -> Tensor:
     network, device = state.network.train(), state.network.device
     turn = slice(state.step % _TURNS, None, _TURNS)
     group = torch.from_numpy(step.group).to(device)
@@ -97,7 +97,7 @@ def fit(
     lessons = [lesson for source in sources for lesson in lessons_of(source, cdm)]
     with torch.no_grad():
         targets = network.eval().encode(cdm_texts(cdm))
-    state = State(network, _optimiser(network, recipe.rate), targets)
+    state = TrainingState(network, _optimiser(network, recipe.rate), targets)
     start = [parameter.detach().clone() for parameter in _pretrained(network)]
     if checkpoint and checkpoint.exists():
         state.restore(checkpoint)

@@ -13,7 +13,7 @@ from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Column, Table
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.labels import Labels, pair_labels
-from omopmap.training.matcher.disguise import disguise
+from omopmap.training.matcher.augmentation import augment_table
 from omopmap_models.smat.tokens import Ints, Text
 
 _FAMILY_MEMBERS = 2
@@ -95,6 +95,6 @@ def draw_step(
         part = random.sample(range(count), min(WINDOW, max(1, round(count * share))))
         table = replace(lesson.table, columns=tuple(lesson.table.columns[i] for i in part))
         group += [len(texts)] * (len(part) + 1)
-        texts += table_texts(disguise(table, lexicon, random) if augment else table, lexicon)
+        texts += table_texts(augment_table(table, lexicon, random) if augment else table, lexicon)
         labels += [lesson.labels.max(axis=0, keepdims=True), lesson.labels[part]]
     return Step(texts, np.array(group), np.concatenate(labels))

@@ -28,10 +28,13 @@ Sample = dict[str, NDArray[np.floating]]
 
 
 def _samples(scores: Scores, labels: Labels, random: np.random.Generator) -> Iterator[Sample]:
-    """The open pairs at stages of a review. Unlikely negatives are thinned and weighted up."""
+    """Training data from the open pairs at several stages of a simulated review.
+
+    Only a sample of the unlikely wrong pairs is kept, with weights that make up for the rest.
+    """
     prior = prior_of(scores)
-    voice = 1 / np.bincount(prior.stem)[prior.stem, None] ** 0.5
-    voice *= min(1, (150 / voice.sum()) ** 0.5)
+    column_weight = 1 / np.bincount(prior.stem)[prior.stem, None] ** 0.5
+    column_weight *= min(1, (150 / column_weight.sum()) ** 0.5)
     for share in _SHARES_KNOWN:
         known, rows = partly_answered(scores, labels, share, random)
         habits = Habits(scores, known)
@@ -50,13 +53,13 @@ def _samples(scores: Scores, labels: Labels, random: np.random.Generator) -> Ite
         sample |= {
             "prior": prior.logits[rows],
             "right": labels[rows],
-            "weight": voice[rows] / chance,
+            "weight": column_weight[rows] / chance,
         }
         yield {n: np.broadcast_to(v, kept.shape)[kept].astype(float) for n, v in sample.items()}
 
 
 def fit_live(sources: Sequence[tuple[Scores, Labels]]) -> Weights:
-    """A logistic model on top of the matcher's own logits, which keep a weight of 1."""
+    """Fit a logistic model whose output is added to the matcher's own logits."""
     random = np.random.default_rng(0)
     samples = [sample for source in sources for sample in _samples(*source, random)]
     features = {name: np.concatenate([s[name] for s in samples]) for name in samples[0]}

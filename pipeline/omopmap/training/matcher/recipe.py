@@ -17,7 +17,8 @@ class Recipe:
     ranking: float = 1.0
     """The weight of the ranking loss."""
     drift: float = 0.8
-    """How much of its change the encoder keeps at the end. Less than all carries over better."""
+    """The share of its fine-tuning that the encoder keeps at the end. Moving it part of the way
+    back to the pretrained weights makes it do better on new sources."""
     augment: bool = True
     with_test: bool = False
     """Train on the test families too, as the bundled model does."""

@@ -24,7 +24,7 @@ from omopmap_models.smat.network import Smat, best_device
 from omopmap_models.smat.torch_engine import TorchEngine
 
 _FEWEST_FAMILIES = 4
-"""Real ones, to calibrate afresh a model that was calibrated on real sources before."""
+"""A retrained model keeps its calibration unless there are this many real validation families."""
 
 
 def _families(sources: Sequence[LabelledSource], earlier: Sequence[str] = ()) -> list[str]:
@@ -54,20 +54,20 @@ def train(
     keeps its calibration too, unless there are enough real validation families to fit a new one.
     """
     splits = {Split.TRAIN, Split.TEST} if recipe.with_test else {Split.TRAIN}
-    taught = [source for source in sources if split_of(source) in splits]
-    held = calibration_sources(sources)
-    if not taught or not (held or start):
+    training = [source for source in sources if split_of(source) in splits]
+    calibration = calibration_sources(sources)
+    if not training or not (calibration or start):
         raise OmopmapError("Training needs labelled sources in the train and validation splits.")
 
     torch.manual_seed(recipe.seed)
     network = (start.network() if start else Smat.pretrained(recipe.config)).to(best_device())
-    fit(network, taught, load_cdm(), recipe, checkpoint=checkpoint, report=report)
+    fit(network, training, load_cdm(), recipe, checkpoint=checkpoint, report=report)
 
-    if start and len(_families([s for s in held if not s.invented])) < _FEWEST_FAMILIES:
-        structure, thresholds, held = start.model.structure, start.model.thresholds, []
+    if start and len(_families([s for s in calibration if not s.invented])) < _FEWEST_FAMILIES:
+        structure, thresholds, calibration = start.model.structure, start.model.thresholds, []
         live_weights = start.model.live_weights
     else:
-        cases = cases_of(network, held)
+        cases = cases_of(network, calibration)
         structure, thresholds = fit_structure(cases), fix_thresholds(cross_fit(cases))
         live_weights = bundled_live_weights()  # The thresholds were fixed with these.
     weights, graphs = network.weights(), export(network.cpu())
@@ -75,8 +75,8 @@ def train(
         network.config,
         structure,
         thresholds,
-        trained_on=_families(taught, start.model.trained_on if start else ()),
-        calibrated_on=_families(held, start.model.calibrated_on if start else ()),
+        trained_on=_families(training, start.model.trained_on if start else ()),
+        calibrated_on=_families(calibration, start.model.calibrated_on if start else ()),
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         live_weights=live_weights,
         graphs_sha256=graphs.sha256,

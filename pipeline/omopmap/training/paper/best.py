@@ -4,13 +4,13 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
 from omopmap.matching.scores import Floats
-from omopmap.training.paper.evidence import Evidence
+from omopmap.training.paper.features import PairFeatures
 from omopmap.training.paper.pairs import Part
 
 _FOLDS = 20
 
 
-def best_logits(evidence: Evidence, train: Part, seed: int) -> Floats:
+def best_logits(evidence: PairFeatures, train: Part, seed: int) -> Floats:
     """(columns, fields). A training pair is described with its own fold's labels hidden."""
     fold = np.random.default_rng(seed).integers(_FOLDS, size=train.pairs.shape)
     grid = evidence.features(train)

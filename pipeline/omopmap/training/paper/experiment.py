@@ -11,11 +11,11 @@ from omopmap.matching.matcher import Matcher
 from omopmap.schema.catalogue import load_cdm
 from omopmap.training.paper.augmentation import with_nouns
 from omopmap.training.paper.best import best_logits
-from omopmap.training.paper.evidence import Evidence
+from omopmap.training.paper.features import PairFeatures
 from omopmap.training.paper.pairs import Omap, Sentences, split
 from omopmap.training.paper.trials import RECIPES, Trial, judge, smat_trial
 from omopmap.training.paper.variants import Source, Variant
-from omopmap.training.paper.vectors import Vocabulary, load_vocabulary
+from omopmap.training.paper.vectors import WordVectors, load_word_vectors
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Experiment:
         for (source, omap), variant in product(omaps.items(), variants):
             splits = {seed: split(omap.matches, seed) for seed in seeds}
             if variant is Variant.BEST:
-                evidence = Evidence(omap, self.matcher.score(omap.dictionary, load_cdm()))
+                evidence = PairFeatures(omap, self.matcher.score(omap.dictionary, load_cdm()))
                 for seed, parts in splits.items():
                     logits = best_logits(evidence, parts.train, seed)
                     yield judge(source, variant, seed, parts, [(None, logits)])
@@ -49,8 +49,10 @@ class Experiment:
             if recipe.augment:
                 sentences = Sentences(*map(with_nouns, sentences))
             for seed, parts in splits.items():
-                yield smat_trial(source, variant, seed, parts, sentences, self._vocabulary, recipe)
+                yield smat_trial(
+                    source, variant, seed, parts, sentences, self._word_vectors, recipe
+                )
 
     @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return load_vocabulary(self.glove)
+    def _word_vectors(self) -> WordVectors:
+        return load_word_vectors(self.glove)

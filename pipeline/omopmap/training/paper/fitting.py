@@ -21,14 +21,14 @@ _CHECK_EVERY = 10
 
 
 @dataclass(frozen=True)
-class Recipe:
+class PaperRecipe:
     config: Config = PAPER
     augment: bool = True
     positive_share: float | None = 0.1
-    """Of every batch. None leaves matches as rare as they are."""
+    """The share of matches in every batch. None leaves matches as rare as they are."""
     epochs: int = 100
     rate: float = 2e-3
-    """AdamW's highest; it rises for a tenth of the epochs, then falls to nothing."""
+    """AdamW's peak learning rate. It rises for a tenth of the epochs, and ends at 0."""
 
 
 def grid_logits(network: Smat, sentences: Sentences) -> Tensor:
@@ -52,7 +52,7 @@ def batch_shares(train: Part, positive_share: float | None) -> Floats:
 
 
 class Trainer:
-    def __init__(self, network: Smat, train: Part, recipe: Recipe) -> None:
+    def __init__(self, network: Smat, train: Part, recipe: PaperRecipe) -> None:
         self._network = network
         self._labels = torch.from_numpy(train.matches).float().to(network.device)
         shares = batch_shares(train, recipe.positive_share)
@@ -80,7 +80,7 @@ class Trainer:
 
 
 def fit(
-    network: Smat, sentences: Sentences, train: Part, recipe: Recipe, seed: int
+    network: Smat, sentences: Sentences, train: Part, recipe: PaperRecipe, seed: int
 ) -> Iterator[tuple[int, Floats]]:
     """Train; every few epochs, and after the last, give the epoch and the grid's logits."""
     trainer, lexicon, random = Trainer(network, train, recipe), load_lexicon(), Random(seed)

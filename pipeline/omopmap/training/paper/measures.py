@@ -8,7 +8,7 @@ from omopmap.matching.scores import Floats
 from omopmap.training.paper.pairs import Part
 
 
-class Measures(NamedTuple):
+class PairMeasures(NamedTuple):
     precision: float
     recall: float
     f1: float
@@ -20,11 +20,11 @@ class Cut(NamedTuple):
     """The smoothed F1 there."""
 
 
-def measure(logits: Floats, part: Part, threshold: float) -> Measures:
-    """Pairs above `threshold` count as matches. A share of nothing is 0."""
+def measure(logits: Floats, part: Part, threshold: float) -> PairMeasures:
+    """Pairs above `threshold` count as matches. A ratio with no denominator is 0."""
     chosen = part.pairs & (logits > threshold)
     right, said, true = (int(m.sum()) for m in (chosen & part.matches, chosen, part.matches))
-    return Measures(right / max(said, 1), right / max(true, 1), 2 * right / max(said + true, 1))
+    return PairMeasures(right / max(said, 1), right / max(true, 1), 2 * right / max(said + true, 1))
 
 
 def best_cut(logits: Floats, part: Part) -> Cut:

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 import torch
 
 from omopmap.matching.scores import Floats
-from omopmap.training.paper.fitting import Recipe, fit
+from omopmap.training.paper.fitting import PaperRecipe, fit
 from omopmap.training.paper.measures import best_cut, measure
 from omopmap.training.paper.pairs import Parts, Sentences
 from omopmap.training.paper.variants import Source, Variant
-from omopmap.training.paper.vectors import Vocabulary
+from omopmap.training.paper.vectors import WordVectors
 from omopmap_models.smat.config import PAPER
 
 RECIPES = {
-    Variant.PAPER: Recipe(),
-    Variant.NO_ATTENTION: Recipe(replace(PAPER, attention=False)),
-    Variant.NO_NAME: Recipe(replace(PAPER, name=False)),
-    Variant.NO_AUGMENTATION: Recipe(augment=False),
-    Variant.NO_FIXED_SHARE: Recipe(positive_share=None),
+    Variant.PAPER: PaperRecipe(),
+    Variant.NO_ATTENTION: PaperRecipe(replace(PAPER, attention=False)),
+    Variant.NO_NAME: PaperRecipe(replace(PAPER, name=False)),
+    Variant.NO_AUGMENTATION: PaperRecipe(augment=False),
+    Variant.NO_FIXED_SHARE: PaperRecipe(positive_share=None),
 }
 
 
@@ -57,9 +57,9 @@ def smat_trial(
     seed: int,
     parts: Parts,
     sentences: Sentences,
-    vocabulary: Vocabulary,
-    recipe: Recipe,
+    word_vectors: WordVectors,
+    recipe: PaperRecipe,
 ) -> Trial:
     torch.manual_seed(seed)
-    epochs = fit(vocabulary.network(recipe.config), sentences, parts.train, recipe, seed)
+    epochs = fit(word_vectors.network(recipe.config), sentences, parts.train, recipe, seed)
     return judge(source, variant, seed, parts, epochs)

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Source(StrEnum):
-    """Each is also the name of its family."""
+    """OMAP's sources. Each value is also the name of the source's family."""
 
     MIMIC = "mimic"
     SYNTHEA = "synthea"

@@ -18,7 +18,7 @@ _GLOVE_WIDTH = 300
 _SPREAD = 0.4  # About GloVe's own, so that one learning rate suits either kind.
 
 
-class Vocabulary(NamedTuple):
+class WordVectors(NamedTuple):
     tokenizer: Path
     vectors: Tensor
 
@@ -28,13 +28,13 @@ class Vocabulary(NamedTuple):
         return network.to(best_device())
 
 
-def load_vocabulary(glove: Path | None = None) -> Vocabulary:
+def load_word_vectors(glove: Path | None = None) -> WordVectors:
     """The hub model's BPE tokens, with GloVe's vectors if given, else with its own."""
     folder = encoder_folder(PAPER.encoder)
     tokenizer = folder / "tokenizer.json"
     vectors = read_glove(glove, tokenizer) if glove else word_vectors(folder)
     centred = vectors - vectors.mean(dim=0)
-    return Vocabulary(tokenizer, centred * (_SPREAD / centred.std()))
+    return WordVectors(tokenizer, centred * (_SPREAD / centred.std()))
 
 
 def read_glove(path: Path, tokenizer: Path) -> Tensor:

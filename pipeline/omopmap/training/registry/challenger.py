@@ -15,7 +15,13 @@ from omopmap.training.registry.jobs.job import Job
 from omopmap.training.registry.jobs.matcher import matcher_job
 from omopmap.training.registry.kinds import Kind
 from omopmap.training.registry.runs import running
-from omopmap.training.registry.versions import CHALLENGER, CHAMPION, Registry, State, Version
+from omopmap.training.registry.versions import (
+    CHALLENGER,
+    CHAMPION,
+    ModelVersion,
+    Registry,
+    VersionState,
+)
 
 _JOBS = {Kind.MATCHER: matcher_job, Kind.CALIBRATOR: calibrator_job}
 
@@ -47,31 +53,33 @@ def start(registry: Registry) -> None:
     if registry.started:
         return
     version = _register(registry, registry.kind.bundled)
-    with registry.alone():
+    with registry.locked():
         if not registry.find(CHAMPION):
-            registry.record(version, State.PROMOTED, "omopmap", "The bundled model.")
+            registry.record(version, VersionState.PROMOTED, "omopmap", "The bundled model.")
             registry.set_champions([version.number])
             registry.point(CHAMPION, version)
         registry.mark_started()
 
 
-def register(registry: Registry, folder: Path) -> Version:
+def register(registry: Registry, folder: Path) -> ModelVersion:
     """Give a number to a model that was trained elsewhere, or find the one that it has."""
     registry.kind.digest(folder)  # A damaged one is refused before anything is written.
     start(registry)
     return _register(registry, folder)
 
 
-def nominate(registry: Registry, version: Version, by: str, reason: str) -> None:
+def nominate(registry: Registry, version: ModelVersion, by: str, reason: str) -> None:
     """Make a new version the challenger, in place of any that still waits."""
-    with registry.alone():
+    with registry.locked():
         if "state" in registry.get(version.number).tags:
             return
         waiting = registry.find(CHALLENGER)
         if waiting and waiting.number != version.number and CHAMPION not in waiting.aliases:
-            registry.record(waiting, State.REFUSED, by, f"Version {version.number} took its place.")
+            registry.record(
+                waiting, VersionState.REFUSED, by, f"Version {version.number} took its place."
+            )
         registry.point(CHALLENGER, version)
-        registry.record(version, State.NOMINATED, by, reason)
+        registry.record(version, VersionState.NOMINATED, by, reason)
 
 
 def _waiting(registry: Registry, champion: str) -> Job | None:
@@ -80,7 +88,7 @@ def _waiting(registry: Registry, champion: str) -> Job | None:
     return None if made and "state" in made.tags else job
 
 
-def _register(registry: Registry, folder: Path) -> Version:
+def _register(registry: Registry, folder: Path) -> ModelVersion:
     name = f"folder-{registry.kind.digest(folder)}"
     if made := registry.made_by(name):
         return made
@@ -88,7 +96,7 @@ def _register(registry: Registry, folder: Path) -> Version:
         return run.register(name, folder)
 
 
-def _fit(registry: Registry, job: Job, champion: str, scratch: Path) -> Version:
+def _fit(registry: Registry, job: Job, champion: str, scratch: Path) -> ModelVersion:
     origin = {
         "start": registry.kind.digest(folder_of(registry, champion)),
         "data": digest(job.data),

@@ -12,7 +12,7 @@ from omopmap.training.registry.versions import BUNDLED, CHAMPION, Registry
 
 
 def resolve(workspace: Workspace, kind: str = Kind.MATCHER, ref: str = CHAMPION) -> str:
-    """An alias as a reference that never moves: a version's number, or `bundled`."""
+    """What an alias points to now: a version's number, or `bundled`."""
     registry = Registry(workspace, Kind(kind))
     return BUNDLED if _is_bundled(registry, ref) else str(registry.get(ref).number)
 
@@ -27,7 +27,7 @@ def matcher_state(workspace: Workspace) -> tuple[str, str]:
 
 
 def load_matcher(workspace: Workspace, ref: str = CHAMPION) -> Matcher:
-    """`ref` is an alias, a version's number or `bundled`. The result stays that version."""
+    """The matcher that `ref` names now: an alias, a version's number or `bundled`."""
     return Matcher(folder_of(Registry(workspace, Kind.MATCHER), ref))
 
 

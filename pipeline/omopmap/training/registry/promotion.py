@@ -10,21 +10,27 @@ from omopmap.training.registry.gates.comparison import Comparison
 from omopmap.training.registry.gates.matcher import compare_matchers
 from omopmap.training.registry.kinds import Kind
 from omopmap.training.registry.runs import run_of
-from omopmap.training.registry.versions import CHALLENGER, CHAMPION, Registry, State, Version
+from omopmap.training.registry.versions import (
+    CHALLENGER,
+    CHAMPION,
+    ModelVersion,
+    Registry,
+    VersionState,
+)
 
-Outcome = Literal["promote", "refuse", "wait"]
+GateOutcome = Literal["promote", "refuse", "wait"]
 
 _GATES = {Kind.MATCHER: compare_matchers, Kind.CALIBRATOR: compare_calibrators}
 
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    """Plain values, which one task can pass to the next."""
+    """The gate's decision on a challenger, in plain values that one task can pass to the next."""
 
     kind: str
     challenger: int
     champion: int
-    outcome: Outcome
+    outcome: GateOutcome
     reason: str
     table: str
     """Both models' measures, in Markdown."""
@@ -39,13 +45,13 @@ def gate(workspace: Workspace, kind: str) -> Ruling | None:
         registry.withdraw(challenger)
         return None
     ruling = rule(registry, challenger)
-    with registry.alone():
+    with registry.locked():
         if ruling.outcome == "wait" and registry.get(challenger.number).aliases == (CHALLENGER,):
-            registry.record(challenger, State.WAITING, "gate", ruling.reason)
+            registry.record(challenger, VersionState.WAITING, "gate", ruling.reason)
     return ruling
 
 
-def rule(registry: Registry, challenger: Version) -> Ruling:
+def rule(registry: Registry, challenger: ModelVersion) -> Ruling:
     """Measure any version against the champion, and log the evidence to the run that made it."""
     workspace, champion = registry.workspace, registry.get(CHAMPION)
     folders = registry.folder(champion), registry.folder(challenger)
@@ -59,7 +65,7 @@ def rule(registry: Registry, challenger: Version) -> Ruling:
     return Ruling(registry.kind.value, challenger.number, champion.number, outcome, reason, table)
 
 
-def decide(comparison: Comparison, *, always_ask: bool) -> tuple[Outcome, str]:
+def decide(comparison: Comparison, *, always_ask: bool) -> tuple[GateOutcome, str]:
     if comparison.objections:
         return "refuse", " ".join(comparison.objections)
     if not comparison.real:
@@ -74,20 +80,22 @@ def promote(workspace: Workspace, ruling: Ruling, by: str) -> None:
     if ruling.outcome == "refuse":
         raise OmopmapError(f"The gate refused version {ruling.challenger}. {ruling.reason}")
     registry = Registry(workspace, Kind(ruling.kind))
-    crown(registry, ruling.challenger, by, ruling.reason, over=ruling.champion, as_challenger=True)
+    make_champion(
+        registry, ruling.challenger, by, ruling.reason, over=ruling.champion, as_challenger=True
+    )
 
 
 def refuse(workspace: Workspace, ruling: Ruling, by: str) -> None:
-    """The version stays in the registry. One that is no longer the challenger is left as it is."""
+    """Mark the challenger as refused, unless it has been replaced. It stays in the registry."""
     registry = Registry(workspace, Kind(ruling.kind))
-    with registry.alone():
+    with registry.locked():
         version = registry.get(ruling.challenger)
         if CHALLENGER in version.aliases and CHAMPION not in version.aliases:
-            registry.record(version, State.REFUSED, by, ruling.reason)
+            registry.record(version, VersionState.REFUSED, by, ruling.reason)
         registry.withdraw(version)
 
 
-def crown(
+def make_champion(
     registry: Registry,
     number: int,
     by: str,
@@ -96,13 +104,14 @@ def crown(
     over: int | None = None,
     as_challenger: bool = False,
 ) -> None:
-    """Make a version the champion: only `over` that one, and only `as_challenger`, if given.
+    """Make a version the champion. Calling it again finishes an interrupted promotion.
 
-    Done again, it finishes what an interruption left.
+    It is refused if `over` is given and is no longer the champion, or if `as_challenger` is set
+    and the version is no longer the challenger.
     """
-    with registry.alone():
+    with registry.locked():
         version, champion = registry.get(number), registry.find(CHAMPION)
-        line = registry.champions()
+        history = registry.champions()
         if CHAMPION not in version.aliases:
             moved = over is not None and (not champion or champion.number != over)
             if moved or (as_challenger and CHALLENGER not in version.aliases):
@@ -111,33 +120,33 @@ def crown(
                     f"after it was measured. `omopmap promote {number}` measures it again."
                 )
             registry.folder(version)  # A damaged model never becomes the champion.
-            if champion and line[-1:] != [champion.number]:  # It was made so in MLflow's UI.
-                registry.set_champions(line := [*line, champion.number])
+            if champion and history[-1:] != [champion.number]:  # It was made so in MLflow's UI.
+                registry.set_champions(history := [*history, champion.number])
             registry.point(CHAMPION, version)
-        if line[-1:] != [number]:
-            registry.record(version, State.PROMOTED, by, reason)
-            registry.set_champions([*line, number])
+        if history[-1:] != [number]:
+            registry.record(version, VersionState.PROMOTED, by, reason)
+            registry.set_champions([*history, number])
         registry.withdraw(version)
 
 
-def roll_back(registry: Registry, by: str) -> Version:
+def roll_back(registry: Registry, by: str) -> ModelVersion:
     """Go back to the champion before this one. Each further call goes one further back."""
     nothing = OmopmapError(f"The {registry.kind} has no earlier champion to go back to.")
     if not registry.started:
         raise nothing
-    with registry.alone():
+    with registry.locked():
         champion, kept = registry.find(CHAMPION), {v.number: v for v in registry.versions()}
-        line = [number for number in registry.champions() if number in kept]
-        while line and champion and line[-1] == champion.number:
-            line.pop()
-        if not line:
+        history = [number for number in registry.champions() if number in kept]
+        while history and champion and history[-1] == champion.number:
+            history.pop()
+        if not history:
             raise nothing
-        earlier = kept[line[-1]]
+        earlier = kept[history[-1]]
         registry.folder(earlier)
         if champion:
             registry.withdraw(champion)
             reason = f"Version {earlier.number} is the champion again."
-            registry.record(champion, State.ROLLED_BACK, by, reason)
+            registry.record(champion, VersionState.ROLLED_BACK, by, reason)
         registry.point(CHAMPION, earlier)
-        registry.set_champions(line)
+        registry.set_champions(history)
     return earlier

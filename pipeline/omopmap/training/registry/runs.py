@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from omopmap.training.registry.pyfunc import package
-from omopmap.training.registry.versions import Registry, Version
+from omopmap.training.registry.versions import ModelVersion, Registry
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Run:
                 client.log_param(self.id, name, value)
 
     def log_measures(self, measures: Mapping[str, float], step: int) -> None:
-        """NaN, which stands for nothing to measure, is left out."""
+        """Log metrics. NaN, which stands for nothing to measure, is left out."""
         with self.registry.client() as client:
             from mlflow.entities import Metric
 
@@ -33,7 +33,7 @@ class Run:
             client.log_batch(self.id, [Metric(name, value, time, step) for name, value in known])
 
     def log_loss(self, step: int, loss: float) -> None:
-        """Steps done again after an interruption keep their first loss; a GPU's may differ."""
+        """Log a step's loss once. A step repeated after an interruption keeps its first value."""
         with self.registry.client() as client:
             logged = {point.step for point in client.get_metric_history(self.id, "loss")}
         if step not in logged:
@@ -47,7 +47,7 @@ class Run:
         with self.registry.client() as client:
             client.log_figure(self.id, figure, path)
 
-    def register(self, job: str, folder: Path) -> Version:
+    def register(self, job: str, folder: Path) -> ModelVersion:
         """Upload `folder` as a pyfunc model. It gets its number only when it is all there."""
         kind = self.registry.kind
         with self.registry.client() as client, TemporaryDirectory() as temporary:
@@ -61,7 +61,7 @@ class Run:
 @contextmanager
 def running(registry: Registry, name: str) -> Iterator[Run]:
     """The run of that name, made or taken up again, and marked as finished or failed after."""
-    with registry.alone(), registry.client() as client:
+    with registry.locked(), registry.client() as client:
         if not (experiment := client.get_experiment_by_name(registry.name)):
             artifacts = registry.workspace.files.locate(f"mlflow/{registry.kind}")
             experiment = client.get_experiment(client.create_experiment(registry.name, artifacts))
@@ -82,8 +82,8 @@ def running(registry: Registry, name: str) -> Iterator[Run]:
             client.set_terminated(run.id, status)
 
 
-def run_of(registry: Registry, version: Version) -> Run | None:
-    """None where someone deleted it in MLflow's UI, which leaves the version usable."""
+def run_of(registry: Registry, version: ModelVersion) -> Run | None:
+    """The run that made `version`, or None if someone deleted it in MLflow's UI."""
     with registry.client() as client:
         active = version.run and client.get_run(version.run).info.lifecycle_stage == "active"
     return Run(registry, version.run) if active else None

@@ -22,7 +22,7 @@ PACKAGED_FOLDER = "folder"
 _CHAMPIONS_KEPT = 100
 
 
-class State(StrEnum):
+class VersionState(StrEnum):
     """What last happened to a version."""
 
     NOMINATED = "nominated"
@@ -33,7 +33,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class ModelVersion:
     number: int
     run: str
     """The MLflow run that made it."""
@@ -44,14 +44,14 @@ class Version:
 
 @dataclass(frozen=True)
 class Registry:
-    """Nothing is remembered between calls: people move aliases in MLflow's UI too."""
+    """One model's entries in MLflow. Nothing is cached, since people move aliases in its UI too."""
 
     workspace: Workspace
     kind: Kind
 
     @property
     def name(self) -> str:
-        """Of the registered model, and of its experiment."""
+        """The name in MLflow of both the registered model and its experiment."""
         return f"omopmap-{self.kind}"
 
     @property
@@ -66,14 +66,14 @@ class Registry:
         return connected(self.workspace.settings)
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Keep other processes from changing the registry. Be brief: on SQLite, stewards wait."""
+    def locked(self) -> Iterator[None]:
+        """Lock the registry. Hold it briefly: on SQLite it also blocks stewards' decisions."""
         self._model()  # The slow part: importing MLflow, and making its tables.
         with self.workspace.database.write(self.name):
             yield
 
-    def versions(self) -> list[Version]:
-        """Oldest first."""
+    def versions(self) -> list[ModelVersion]:
+        """All the versions, oldest first."""
         model = self._model()
         aliases = model.aliases.items() if model else ()
         with self.client() as client:
@@ -82,14 +82,14 @@ class Registry:
         for own in found:
             number = int(own.version)
             names = tuple(sorted(alias for alias, to in aliases if int(to) == number))
-            versions.append(Version(number, own.run_id, own.source, own.tags, names))
+            versions.append(ModelVersion(number, own.run_id, own.source, own.tags, names))
         return sorted(versions, key=lambda version: version.number)
 
-    def find(self, ref: str | int) -> Version | None:
+    def find(self, ref: str | int) -> ModelVersion | None:
         """The version with that number or alias."""
         return next((v for v in self.versions() if str(ref) in (str(v.number), *v.aliases)), None)
 
-    def get(self, ref: str | int) -> Version:
+    def get(self, ref: str | int) -> ModelVersion:
         if not self.started:
             raise OmopmapError(
                 f"No {self.kind} is registered yet, so the bundled one is in use. The omop_train "
@@ -106,31 +106,31 @@ class Registry:
         what = ref if ref == CHALLENGER else f"version {ref}"
         raise OmopmapError(f"The {self.kind} has no {what}. See `omopmap promote --list`.")
 
-    def made_by(self, job: str) -> Version | None:
+    def made_by(self, job: str) -> ModelVersion | None:
         return next((v for v in self.versions() if v.tags.get("job") == job), None)
 
-    def add(self, job: str, run: str, location: str, digest: str) -> Version:
-        """Number the model that `job` made, unless it has a number."""
-        with self.alone(), self.client() as client:
+    def add(self, job: str, run: str, location: str, digest: str) -> ModelVersion:
+        """Register the model that `job` made as a new version, unless it is registered."""
+        with self.locked(), self.client() as client:
             if not self._model():
                 client.create_registered_model(self.name)
             if made := self.made_by(job):
                 return made
             tags = {"job": job, "digest": digest}
             number = int(client.create_model_version(self.name, location, run, tags).version)
-        return Version(number, run, location, tags, ())
+        return ModelVersion(number, run, location, tags, ())
 
-    def point(self, alias: str, version: Version) -> None:
+    def point(self, alias: str, version: ModelVersion) -> None:
         with self.client() as client:
             client.set_registered_model_alias(self.name, alias, str(version.number))
 
-    def withdraw(self, version: Version) -> None:
+    def withdraw(self, version: ModelVersion) -> None:
         """Take the `challenger` alias off `version`, if it has it."""
         if CHALLENGER in version.aliases:
             with self.client() as client:
                 client.delete_registered_model_alias(self.name, CHALLENGER)
 
-    def record(self, version: Version, state: State, by: str, reason: str) -> None:
+    def record(self, version: ModelVersion, state: VersionState, by: str, reason: str) -> None:
         with self.client() as client:
             for key, text in {"by": by, "reason": reason, "state": state.value}.items():
                 client.set_model_version_tag(self.name, str(version.number), key, text)
@@ -144,7 +144,7 @@ class Registry:
             text = " ".join(map(str, numbers[-_CHAMPIONS_KEPT:]))
             client.set_registered_model_tag(self.name, "champions", text)
 
-    def folder(self, version: Version) -> Path:
+    def folder(self, version: ModelVersion) -> Path:
         """A checked copy in this machine's cache, fetched again if it is damaged."""
         copy = cache_folder() / "models" / digest(version.run, version.location)
         with suppress(OmopmapError):

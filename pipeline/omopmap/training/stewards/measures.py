@@ -16,7 +16,7 @@ DISPUTE_SLACK = 0.05
 
 @dataclass(frozen=True, slots=True)
 class Measures:
-    """Over the decisions whose outcome is known. A share of no decisions is 0."""
+    """How well a calibrator judges the decisions whose outcome is known. Empty shares are 0."""
 
     labelled: int
     log_loss: float
@@ -27,7 +27,7 @@ class Measures:
 
 
 def measure(calibrator: Calibrator, histories: Sequence[LabelledHistory]) -> Measures:
-    """A check question is judged with its own outcome hidden."""
+    """Measure a calibrator. Each check question is judged with its own outcome hidden."""
     rows = []
     for fold in (fold for history in histories for fold in history.folds()):
         judgement = calibrator.judge(fold.decisions)
@@ -49,7 +49,7 @@ def measure(calibrator: Calibrator, histories: Sequence[LabelledHistory]) -> Mea
 
 
 def better(challenger: Measures, champion: Measures) -> bool:
-    """Clearly truer probabilities, and disputes that tell wrong from right about as well."""
+    """Whether the log loss is clearly lower, while disputes find wrong decisions about as well."""
 
     def separation(measures: Measures) -> float:
         return measures.wrong_disputed - measures.right_disputed

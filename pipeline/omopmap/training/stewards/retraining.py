@@ -13,7 +13,7 @@ from omopmap_models.powarematch.runtime import WEIGHTS
 
 LEAST_OUTCOMES = 200
 LEAST_OF_EACH = 20
-"""Of right decisions, and of wrong ones."""
+"""Retraining needs this many right decisions, and this many wrong ones."""
 STEPS = 120
 RATE = 2e-3
 SIMULATED_WORTH = 500

@@ -44,7 +44,7 @@ class Steward:
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
-        """Half of them have no check questions, and half no one to agree with."""
+        """A random steward. Half get no check questions, and half share no card with another."""
 
         def sometimes(low: float, high: float) -> float:
             return rng.uniform(low, high) if rng.random() < 0.5 else 0
@@ -82,7 +82,7 @@ class Steward:
         return np.where(errs, error, cards.truth)
 
     def confidences(self, right: NDArray[np.bool_], rng: np.random.Generator) -> list[float | None]:
-        """On a scale of few or many steps, where it is given at all."""
+        """The confidence that they state on each card, if any, rounded to their own scale."""
         feeling = rng.normal(size=len(right)) + self.insight * (right - right.mean())
         levels = rng.choice([3, 4, 5, 10, 100])
         stated = np.round((self.usual_confidence + rng.uniform(0.05, 0.25) * feeling) * levels)

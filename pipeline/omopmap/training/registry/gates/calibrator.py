@@ -19,7 +19,7 @@ LARGE_LOSS = 0.5
 """The share by which log loss may grow on simulated stewards, who differ from a site's own."""
 _SIMULATED, _REAL = "simulated stewards", "held-out histories"
 _SEED = 1_000_003
-"""One that no training uses."""
+"""A seed that no training uses, so that the simulated stewards are new to both models."""
 
 
 def compare_calibrators(workspace: Workspace, champion: Path, challenger: Path) -> Comparison:

@@ -17,7 +17,7 @@ from omopmap.training.sources import Split, invented_sources, split_of
 
 LEAST_GAIN = 0.005
 LARGE_LOSS = 0.05
-"""Both in quality: the mean of `hit_at_1` and `f1`."""
+"""Both are changes in quality, which is the mean of `hit_at_1` and `f1`."""
 PRECISION_BARS = {"auto_precision": AUTO_PRECISION, "nothing_precision": NOTHING_PRECISION}
 
 Ratios = Mapping[str, Mapping[str, Ratio]]
@@ -44,7 +44,7 @@ def compare_matchers(workspace: Workspace, champion: Path, challenger: Path) -> 
 
 
 def judge(champion: Ratios, challenger: Ratios, real: str | None) -> Comparison:
-    """The `real` source weighs as much as the invented ones together, and is never pooled in."""
+    """Compare two models' measures. The `real` source weighs as much as all the invented ones."""
     groups = {"the reserved sources": [name for name in champion if name != real]}
     if real:
         groups[real] = [real]
@@ -75,7 +75,7 @@ def _imprecise(
     for name, promised in PRECISION_BARS.items():
         before, after = (Ratio.pooled(m[name] for m in own) for own in (champion, challenger))
         bar = promised if isnan(before.value) else min(promised, before.value)
-        if after.above.sum() + 1 < bar * after.below.sum():
+        if after.numerator.sum() + 1 < bar * after.denominator.sum():
             yield f"Its {name} on {title} is {after.value:.2f}, under {bar:.2f}."
 
 

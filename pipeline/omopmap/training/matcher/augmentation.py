@@ -21,8 +21,8 @@ def _abbreviations(lexicon: Lexicon) -> dict[str, list[str]]:
 
 
 @dataclass(frozen=True)
-class _Style:
-    """A naming culture: the chance of each change to a word, and what joins the words."""
+class _NamingStyle:
+    """One team's way of naming: the chance of each change to a word, and what joins the words."""
 
     lexicon: Lexicon
     random: Random
@@ -44,13 +44,13 @@ class _Style:
         return self.joint.join(map(self.word, self.lexicon.spell_out(name).split()))
 
 
-def disguise(table: Table, lexicon: Lexicon, random: Random) -> Table:
+def augment_table(table: Table, lexicon: Lexicon, random: Random) -> Table:
     """`table` with synonyms, clipped and run-together words, prefixes, and text left out."""
 
     def chance(p: float) -> bool:
         return random.random() < p
 
-    style = _Style(
+    style = _NamingStyle(
         lexicon,
         random,
         synonym=0.4 * chance(0.4),
@@ -70,7 +70,7 @@ def disguise(table: Table, lexicon: Lexicon, random: Random) -> Table:
     elif chance(0.1):
         name = f"{random.choice(_TABLE_PREFIXES)}_{name}"
 
-    def disguised(column: Column) -> Column:
+    def augment_column(column: Column) -> Column:
         text = column.description if chance(described) else ""
         words = prefix + style.name(column.name)
         if text and chance(cryptic):
@@ -80,5 +80,5 @@ def disguise(table: Table, lexicon: Lexicon, random: Random) -> Table:
             text = lexicon.spell_out(column.name)
         return Column(name, words, column.type if typed else "", text)
 
-    columns = tuple(map(disguised, table.columns))
+    columns = tuple(map(augment_column, table.columns))
     return replace(table, name=name, description=description, columns=columns)

@@ -21,33 +21,37 @@ def _same(values: Sequence[object]) -> Floats:
     return np.array([[a == b for b in values] for a in values], np.float32)
 
 
-def _alike(texts: Sequence[str]) -> Floats:
+def _spelling_similarity(texts: Sequence[str]) -> Floats:
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4)).fit_transform(texts)
     return np.asarray((grams @ grams.T).toarray(), np.float32)
 
 
-def _apart(likeness: Floats) -> Floats:
-    return np.asarray(likeness * (1 - np.eye(len(likeness))), np.float32)
+def _without_self(similarity: Floats) -> Floats:
+    return np.asarray(similarity * (1 - np.eye(len(similarity))), np.float32)
 
 
-class Evidence:
-    """A pair's neighbours are like it by one likeness of columns and one of fields."""
+class PairFeatures:
+    """Features from the matcher's scores and from each pair's neighbours.
+
+    A neighbour has a similar column and a similar field. Each way of comparing columns is
+    combined with each way of comparing fields.
+    """
 
     def __init__(self, omap: Omap, scores: Scores) -> None:
         columns, fields = omap.dictionary.columns, omap.cdm.fields
         names = [translate(field.key, scores.cdm) for field in fields]
         at = [scores.cdm.index[name] if name else 0 for name in names]
         scored = np.array([name is not None for name in names])
-        self._belief = scores.probability[:, at] * scored
+        self._probability = scores.probability[:, at] * scored
         roles = [role_of(field) for field in fields]
-        plays = sigmoid(scores.roles)
+        role_probability = sigmoid(scores.roles)
         feeds = scores.feeds[omap.dictionary.table_of][:, scores.cdm.table_of][:, at]
         self._matcher = [
-            self._belief,
-            self._belief / (self._belief.max(axis=1, keepdims=True) + _TINY),
-            self._belief / (self._belief.max(axis=0, keepdims=True) + _TINY),
+            self._probability,
+            self._probability / (self._probability.max(axis=1, keepdims=True) + _TINY),
+            self._probability / (self._probability.max(axis=0, keepdims=True) + _TINY),
             feeds * scored,
-            plays[:, roles],
+            role_probability[:, roles],
             1 - scores.nothing[:, None],
         ]
 
@@ -55,18 +59,18 @@ class Evidence:
         words = [lexicon.spell_out(column.name) for column in columns]
         self._columns = [
             np.eye(len(columns), dtype=np.float32),
-            _apart(_same(omap.dictionary.table_of)),
-            _apart(_alike(words) ** 3),
-            _apart(_alike([c.description or c.name for c in columns]) ** 3),
-            _apart(np.maximum(scores.vectors @ scores.vectors.T, 0) ** 8),
-            _apart(plays @ plays.T),
+            _without_self(_same(omap.dictionary.table_of)),
+            _without_self(_spelling_similarity(words) ** 3),
+            _without_self(_spelling_similarity([c.description or c.name for c in columns]) ** 3),
+            _without_self(np.maximum(scores.vectors @ scores.vectors.T, 0) ** 8),
+            _without_self(role_probability @ role_probability.T),
         ]
         table = _same(omap.cdm.table_of)
         self._fields = [
             np.eye(len(fields), dtype=np.float32),
-            _apart(table),
-            _apart(table * _same([_SPELLING.sub("", field.name) for field in fields])),
-            _apart(table * _same(roles)),
+            _without_self(table),
+            _without_self(table * _same([_SPELLING.sub("", field.name) for field in fields])),
+            _without_self(table * _same(roles)),
             (1 - table) * _same(roles),
             (1 - table) * _same(roles) * _same([f.name.split("_")[-1] for f in fields]),
         ]
@@ -85,6 +89,6 @@ class Evidence:
                 features.append(np.log(found + 0.05))
                 features.append(found / (columns @ seen @ fields + 0.2))
                 features.append(
-                    np.log((found + 0.3) / (columns @ (seen * self._belief) @ fields + 0.3))
+                    np.log((found + 0.3) / (columns @ (seen * self._probability) @ fields + 0.3))
                 )
         return np.stack(features, axis=-1, dtype=np.float32)
