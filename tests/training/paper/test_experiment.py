@@ -70,7 +70,7 @@ def test_a_model_that_saw_the_source_is_refused_before_any_work(tmp_path):
 
 def test_the_command_writes_a_line_for_each_trial(toy, word_vectors, tmp_path, monkeypatch):
     monkeypatch.setattr(Omap, "read", lambda path: toy)
-    monkeypatch.setattr(experiment, "load_vocabulary", lambda glove: word_vectors)
+    monkeypatch.setattr(experiment, "load_word_vectors", lambda glove: word_vectors)
     for variant, recipe in experiment.RECIPES.items():
         small = replace(recipe, config=replace(recipe.config, units=4, hidden=4), epochs=2)
         monkeypatch.setitem(experiment.RECIPES, variant, small)
