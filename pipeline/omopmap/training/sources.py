@@ -3,10 +3,12 @@
 import csv
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from itertools import groupby
+from functools import cache
 from pathlib import Path
 
 from omopmap.errors import OmopmapError
+from omopmap.readers.dictionary import read_dictionary
+from omopmap.readers.omap import read_omap
 from omopmap.schema.catalogue import load_cdm, translate
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.labelled import LabelledSource
@@ -50,16 +52,14 @@ def _rows(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def _dictionary(rows: list[dict[str, str]]) -> Dictionary:
-    first_seen = {name: i for i, name in enumerate(dict.fromkeys(row["table"] for row in rows))}
-    tables = []
-    for name, group in groupby(
-        sorted(rows, key=lambda row: first_seen[row["table"]]), lambda row: row["table"]
-    ):
-        own = list(group)
-        columns = (Column(name, r["column"], r["type"], r["column_description"]) for r in own)
-        tables.append(Table(name, tuple(columns), own[0]["table_description"]))
-    return Dictionary(tuple(tables))
+@cache
+def _shipped_dictionary(name: str) -> Dictionary:
+    return read_dictionary([INVENTED / f"{name}.csv"]).dictionary
+
+
+def _column_key(row: dict[str, str]) -> Key:
+    """The reader takes `graft.no`, in the table `graft`, for the column `no`."""
+    return key(row["table"], row["column"].removeprefix(f"{row['table']}."))
 
 
 def _answers(dictionary: Dictionary, pairs: Iterable[tuple[Key, Key]]) -> dict[Key, frozenset[Key]]:
@@ -81,9 +81,9 @@ def invented_sources() -> list[LabelledSource]:
     for entry in _rows(INVENTED / "index.csv"):
         name = entry["source"]
         rows = _rows(INVENTED / f"{name}.csv")
-        dictionary = _dictionary(rows)
+        dictionary = _shipped_dictionary(name)
         pairs = (
-            (key(row["table"], row["column"]), key(*target.split(".")))
+            (_column_key(row), key(*target.split(".")))
             for row in rows
             for target in row["maps_to"].split()
         )
@@ -112,7 +112,7 @@ def corpus_sources(folder: Path) -> list[LabelledSource]:
     sources = []
     for entry in _rows(folder / "index.csv"):
         own = folder / entry["source"]
-        dictionary = _dictionary(_rows(own / "dictionary.csv"))
+        dictionary = read_dictionary([own / "dictionary.csv"]).dictionary
         pairs = (
             (key(r["source_table"], r["source_column"]), key(r["target_table"], r["target_column"]))
             for r in _rows(own / "mapping.csv")
@@ -129,8 +129,6 @@ def corpus_sources(folder: Path) -> list[LabelledSource]:
 
 def all_sources(data: Path | None) -> list[LabelledSource]:
     """The invented sources and the CDM, with the corpus and OMAP where `data` has them."""
-    from omopmap.readers.omap import read_omap
-
     sources = invented_sources()
     if data and (data / "corpus").is_dir():
         sources += corpus_sources(data / "corpus")
