@@ -11,7 +11,7 @@ _SECRET = re.compile(
     (?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|account|private)_?key|\bsig)
         (?:\s*=|%3D|["']\s*:|:(?=\S))\s*(?:'[^']*'|"[^"]*"|\{.*\})?\S*
     # user:password@, where the password may hold a space or an @ if a scheme comes first
-    | (?<=/)[^\s/:]*:(?![\s\\]).*@ | (?<![^\s'"=])[^\s/:]*:(?![\\/])\S*@
+    | (?<=/)[^\s/:]*:(?![\s\\]).{0,500}@ | (?<![^\s'"=])[^\s/:'"=]*:(?![\\/])\S{0,500}@
     # Oracle's user/password@
     | (?<![^\s'"])\w+/[^\s/]+@
     # a URL that lost its @: after the colon comes something other than a port

@@ -24,12 +24,12 @@ READERS: tuple[Reader, ...] = (
     omap.read,
     spreadsheet.read,
 )
-"""Asked in turn. The last takes whatever is left."""
+"""Tried in this order. The spreadsheet reader takes any file that the others do not."""
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """An input, in terms that are safe to store."""
+    """Where a dictionary was read from. It holds no password, so it may be stored."""
 
     name: str
     format: str

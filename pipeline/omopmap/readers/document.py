@@ -1,4 +1,4 @@
-"""One input, as a name that is safe to show, as bytes and as text."""
+"""One input file or URL: its bytes, its text, and a name that is safe to show."""
 
 import gzip
 import hashlib
@@ -25,6 +25,7 @@ _ENCODINGS = (
 _MARGIN = 1.1
 """How many times likelier than any other reading of the text the best must be."""
 _MOSTLY = 0.65
+"""The share of valid bytes from which a file is UTF-8. Other encodings reach far less by chance."""
 _RESAVE = "Save it as UTF-8 (in Excel, CSV UTF-8) or as an Excel workbook."
 
 
@@ -44,7 +45,7 @@ class Document:
         self._parsed: dict[object, Any] = {}
 
     def once(self, parse: Callable[["Document"], T]) -> T:
-        """`parse(self)`, kept for the next reader that asks."""
+        """The result of `parse(self)`, computed once and shared by all readers."""
         if parse not in self._parsed:
             self._parsed[parse] = parse(self)
         return cast(T, self._parsed[parse])
@@ -59,7 +60,7 @@ class Document:
 
     @cached_property
     def sha256(self) -> str:
-        """Of the file as it is on disk; empty for a database."""
+        """The hash of the file as it is on disk; empty for a database."""
         return "" if self.url else hashlib.sha256(self._stored).hexdigest()
 
     @cached_property

@@ -2,17 +2,17 @@
 
 MEGABYTE = 1_000_000
 FILE_BYTES = 100 * MEGABYTE
-"""Of a file, and of what a gzipped one unpacks to."""
+"""The size of a file, and of a gzipped file's content."""
 UNPACKED_BYTES = 250 * MEGABYTE
-"""Of a workbook."""
+"""The size of a workbook once it is unzipped."""
 NESTING = 100
 """Levels of JSON or YAML."""
 YAML_NODES = 3_000_000
-"""With aliases expanded."""
+"""The number of values in a YAML file, with its aliases expanded."""
 COLUMNS = 200_000
 ROWS = 1_048_576
-"""Of one sheet, as in Excel."""
+"""The rows of one sheet, as in Excel."""
 CELLS = 30_000_000
-"""Of the rectangle that holds a sheet's content."""
+"""The cells in the smallest rectangle that holds a sheet's content."""
 FAULTS = 1_000
 """Reading stops once a file has this many."""

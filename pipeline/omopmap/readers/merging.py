@@ -1,4 +1,4 @@
-"""Several inputs as one source."""
+"""Merging what several inputs say into one source."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -105,7 +105,7 @@ def _describe(whole: Listing, listing: Listing) -> bool:
 
 
 def _describe_columns(homes: list[dict[str, Column]], described: dict[str, Column]) -> set[str]:
-    """The keys of those of `described` that were found. Their descriptions win."""
+    """Copy descriptions onto the matching columns of `homes`. Returns the keys that matched."""
     names, used = Spellings(described), set()
     for defined in homes:
         for folded, column in defined.items():

@@ -18,7 +18,7 @@ Matches = frozenset[tuple[Key, Key]]
 
 
 def read(document: Document) -> Listing | None:
-    """The source's side of a workbook, as a dictionary."""
+    """The source tables and columns of a workbook, without its labels."""
     return _sides(document)[0] if _is_omap(document) else None
 
 

@@ -1,4 +1,4 @@
-"""JSON and YAML, within limits, and taking from them what may not be there."""
+"""Loading JSON and YAML within the limits, and reading members that may be missing."""
 
 import json
 from collections.abc import Iterator

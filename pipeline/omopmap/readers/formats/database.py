@@ -66,7 +66,7 @@ def read(document: Document) -> Listing | None:
 
 
 def _careful(url: "URL") -> "URL":
-    """The URL without our own option; it does not wait for ever, or create an SQLite file."""
+    """The URL to connect with: no `schema` option, a time-out, and SQLite opened read-only."""
     url = url.difference_update_query(["schema"])
     backend = url.get_backend_name()
     if backend == "sqlite" and "uri" not in url.query:

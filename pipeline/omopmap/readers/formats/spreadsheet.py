@@ -14,11 +14,11 @@ from omopmap.readers.sheets.extracts import (
     unproven_texts,
 )
 from omopmap.readers.sheets.grid import Row, Sheet
+from omopmap.readers.sheets.header_words import is_understood, meanings
 from omopmap.readers.sheets.layout import Layout, Role, find_layout
 from omopmap.readers.sheets.opening import sheets_of
 from omopmap.readers.sheets.samples import without_samples
 from omopmap.readers.sheets.sections import sections
-from omopmap.readers.sheets.vocabulary import concepts, is_understood
 
 _ASIDE = re.compile(
     r"\b(notes?|read ?me|about|cover|intro\w*|legend|keys?|guide|overview|instructions?|help|"
@@ -108,7 +108,7 @@ def _layout(sheet: Sheet, alone: bool) -> Layout | None:
     if layout is None:
         return None
     roles = dict(layout.positions)
-    headed = concepts(layout.cell(layout.header, Role.COLUMN))
+    headed = meanings(layout.cell(layout.header, Role.COLUMN))
     names = [layout.cell(row, Role.COLUMN) for row in sheet.head if row > layout.header]
     if Role.TABLE in roles and any(names) and all(name.isdigit() for name in names if name):
         del roles[Role.COLUMN]  # Beside "Table", numbers under "Columns" count them.
@@ -146,7 +146,7 @@ def _main(layouts: dict[Sheet, Layout]) -> dict[Sheet, Layout]:
 
 
 def _names_tables(layout: Layout) -> bool:
-    return "table" in concepts(layout.cell(layout.header, Role.TABLE))
+    return "table" in meanings(layout.cell(layout.header, Role.TABLE))
 
 
 def _describe_tables(listing: Listing, sheet: Sheet, layout: Layout) -> None:

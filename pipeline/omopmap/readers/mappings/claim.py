@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from omopmap.readers.listing import Findings
 from omopmap.readers.sheets.grid import MISSING
-from omopmap.readers.sheets.vocabulary import plain
+from omopmap.readers.sheets.header_words import plain
 from omopmap.schema.mapping import Kind, Pair, Status
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from omopmap.readers.mappings.claim import DETAILS, Claim, parse_claim
 from omopmap.readers.mappings.verdicts import verdict_rows
 from omopmap.readers.sheets.extracts import identifies_people
 from omopmap.readers.sheets.grid import Row, Sheet
+from omopmap.readers.sheets.header_words import meanings, plain
 from omopmap.readers.sheets.opening import sheets_of
-from omopmap.readers.sheets.vocabulary import concepts, plain
 
 _NAMED = {plain(name): name for name in DETAILS} | {
     **dict.fromkeys(("reviewstatus", "mappingstatus"), "status"),
@@ -81,8 +81,8 @@ def _positions(header: Row, above: Row) -> dict[str, int]:
     """What each header is. "Source" and "Target" may stand in the row above, over several."""
     ranked, over = [], frozenset[str]()
     for i, cell in enumerate(header.cells[:_WIDEST]):
-        over = concepts(above.at(i)) & {"source", "target"} if above.at(i) else over
-        words = concepts(cell) - {"name", "physical"}
+        over = meanings(above.at(i)) & {"source", "target"} if above.at(i) else over
+        words = meanings(cell) - {"name", "physical"}
         sides, parts = words & {"source", "target"}, words - {"source", "target"}
         if plain(cell) in _NAMED:
             ranked.append((1, i, _NAMED[plain(cell)]))

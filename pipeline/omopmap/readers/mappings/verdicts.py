@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from omopmap.readers.sheets.grid import MISSING, Row
-from omopmap.readers.sheets.vocabulary import concepts, plain
+from omopmap.readers.sheets.header_words import meanings, plain
 
 _VERDICT = re.compile(
     r"""(not|un|dis|in|non|nicht|niet|no|nao|to(be)?|needs?|under|in|for)?(
@@ -49,7 +49,7 @@ def verdict_rows(
         filled = [row for row in body if row.at(position) not in {"", *MISSING}]
         if _HEADER.fullmatch(plain(title)) or _VERDICT.fullmatch(plain(title)):
             found = filled
-        elif (words := concepts(title)) & _DESCRIBING and "other" not in words:
+        elif (words := meanings(title)) & _DESCRIBING and "other" not in words:
             continue
         else:
             flag = bool(words & (_FLAGGING | _DESCRIBING))

@@ -2,7 +2,7 @@
 
 import re
 
-from omopmap.readers.sheets.vocabulary import plain
+from omopmap.readers.sheets.header_words import plain
 
 _TYPE_WORD = re.compile(
     r"n?(var)?char\w*|(tiny|small|medium|big|long|u)?(int|text|blob|serial)|integer|n[tc](ext|lob)|"

@@ -68,7 +68,7 @@ class Definitions:
             )
 
     def _rows(self) -> list[Row]:
-        """All of them, unless it is soon plain that they are too many."""
+        """The rows below the header. Raises as soon as they name more columns than the limit."""
         rows, names = [], set()
         table, name = self.layout.position(Role.TABLE), self.layout.position(Role.COLUMN)
         for row in self.sheet.below(self.layout.header):
@@ -192,7 +192,7 @@ def _disagree(earlier: Column, column: Column) -> bool:
 
 
 def _text(layout: Layout, row: Row, role: Role) -> str:
-    """A role's text; a label and a definition make one description."""
+    """The row's text for a role. Several cells, such as a label and a definition, are joined."""
     text = ""
     for cell in layout.cells(row, role):
         if cell not in MISSING and cell not in text:

@@ -12,7 +12,7 @@ from omopmap.readers import limits
 from omopmap.readers.document import Document
 from omopmap.readers.formulas import unguard
 from omopmap.readers.sheets.grid import HEAD, Row, Sheet, clean
-from omopmap.readers.sheets.vocabulary import is_understood
+from omopmap.readers.sheets.header_words import is_understood
 
 
 def delimited_sheet(document: Document) -> Sheet:

@@ -11,8 +11,8 @@ from itertools import groupby
 
 from omopmap.readers.sheets import cells
 from omopmap.readers.sheets.grid import MISSING, Row
+from omopmap.readers.sheets.header_words import is_understood, meanings, plain
 from omopmap.readers.sheets.layout import Layout, Role, is_name, is_type, share
-from omopmap.readers.sheets.vocabulary import concepts, is_understood, plain
 
 _WHO = "patient|pat|pt|person|subject|subj|usubj|participant|member|paciente|patienten|患者"
 _IDENTITY = re.compile(
@@ -103,7 +103,7 @@ def has_common_names(layout: Layout, rows: Sequence[Row]) -> bool:
 def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
     """One sure sign is enough, or two weak ones."""
     header = layout.cell(layout.header, Role.COLUMN)
-    says_column = "column" in concepts(header)
+    says_column = "column" in meanings(header)
     texts = [at for at in layout.positions.get(Role.DESCRIPTION, ()) if not _is_vague(layout, at)]
     if (
         (says_column and plain(header) not in _VAGUE_NAME and _has_company(layout))
@@ -181,7 +181,7 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
         or _recurs(layout, rows)
     ):
         return True
-    says_column = "column" in concepts(header.cells[name])
+    says_column = "column" in meanings(header.cells[name])
     kind, results = layout.position(Role.TYPE), _has_results(layout, rows)
     typed = kind is not None and share(is_type, rows, kind) > 0.5
     if says_column and typed and not results and Role.VALUE not in layout.positions:
@@ -196,7 +196,7 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
         return True
     # A result belongs to someone where an identifier or a date stands beside it.
     owned = _any_column(cells.is_date_or_identifier, layout, rows) or any(
-        concepts(cell) == {"other", "id"}
+        meanings(cell) == {"other", "id"}
         or (cell.casefold() == "entity" and share(re.compile(r"\d").search, rows, at) > 0.8)
         for at, cell in enumerate(header.cells[:name])
     )
@@ -218,7 +218,7 @@ def _vague_texts(layout: Layout) -> list[int]:
 
 def _is_vague(layout: Layout, position: int) -> bool:
     header = layout.header.cells[position]
-    found = concepts(header)
+    found = meanings(header)
     return plain(header) in _VAGUE_TEXT or (
         "note" in found and not found & {"description", "label"}
     )
@@ -236,7 +236,7 @@ def _filled(rows: Sequence[Row], position: int) -> list[str]:
 def _any_column(test: Callable[[str], bool], layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether most cells of some column pass `test`. Example values do not count."""
     return any(
-        "example" not in concepts(cell) and share(test, rows, at) > 0.8
+        "example" not in meanings(cell) and share(test, rows, at) > 0.8
         for at, cell in enumerate(layout.header.cells)
     )
 

@@ -17,7 +17,7 @@ _INVISIBLE = re.compile("[\ufeff\u200b\u2060\x00\x1a\ud800-\udfff]")
 
 class Row(NamedTuple):
     number: int
-    """As a spreadsheet shows it."""
+    """The row's number as a spreadsheet shows it, counted from 1."""
     cells: Sequence[str]
     merged: frozenset[int] = frozenset()
     """The positions of the cells that are merged with the one above, and have its text."""
@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A sheet is not opened until its rows are asked for."""
+    """A workbook's sheet, or a text file. It is not opened until its rows are asked for."""
 
     name: str
     """Empty for a text file."""
@@ -67,7 +67,7 @@ class Sheet:
 
 
 def clean(value: object) -> str:
-    """A cell as the text that its reader sees."""
+    """A cell's value as trimmed text, without invisible characters."""
     if not isinstance(value, str):
         if isinstance(value, float) and value.is_integer():
             return str(int(value))

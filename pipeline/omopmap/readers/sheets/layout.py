@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from omopmap.readers.sheets.grid import Row, Sheet
-from omopmap.readers.sheets.vocabulary import concepts, plain
+from omopmap.readers.sheets.header_words import meanings, plain
 
 
 class Role(Enum):
@@ -26,7 +26,7 @@ class Role(Enum):
     VALUE = auto()
 
 
-# The concepts of the headers that have each role, the surest first.
+# The meanings of the headers that have each role, the surest first.
 _SPELLINGS = {
     Role.SCHEMA: "schema, schema name, table schema",
     Role.TABLE: "table name, table, table id, table code, group name, group",
@@ -72,7 +72,7 @@ _TYPE = re.compile(
 
 def role_of(header: str) -> tuple[Role, int] | None:
     """A header's role, and its rank among the headers that have that role."""
-    found = concepts(header)
+    found = meanings(header)
     core = found - {"source", "physical"}
     if core in _LOOSE:
         return _ROLES[core - {"other"}][0], _LOOSE_RANK
@@ -161,7 +161,7 @@ def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
                 i
                 for i in others
                 if share(lambda cell: " " in cell or not cell.isascii(), sample, i) > 0.5
-                and not concepts(header.cells[i]) & {"group", "code"}
+                and not meanings(header.cells[i]) & {"group", "code"}
             ]
             if label and labels:
                 roles[label] = labels[:1] + roles.get(label, [])
@@ -184,7 +184,7 @@ def _roles(row: Row) -> dict[Role, list[int]]:
         others = [at for at in roles.get(Role.COLUMN, ()) if at != i]
         if others and _DATABASE.fullmatch(plain(cell)):
             roles |= {Role.DATABASE: [i], Role.COLUMN: others}
-    codes = [i for i in roles.get(Role.VALUE, ()) if concepts(row.cells[i]) == {"code"}]
+    codes = [i for i in roles.get(Role.VALUE, ()) if meanings(row.cells[i]) == {"code"}]
     if codes and Role.COLUMN not in roles and Role.TYPE in roles:
         del roles[Role.VALUE]
         roles[Role.COLUMN] = codes[:1]
@@ -197,7 +197,7 @@ def _split_descriptions(roles: dict[Role, list[int]], header: Row) -> None:
     if {Role.TABLE, Role.COLUMN} <= roles.keys() and len(texts) == 2:
         first, second = sorted(texts)
         between = roles[Role.TABLE][0] < first < roles[Role.COLUMN][0] < second
-        if between and concepts(header.cells[first]) in ({"description"}, {"label"}):
+        if between and meanings(header.cells[first]) in ({"description"}, {"label"}):
             roles.setdefault(Role.TABLE_DESCRIPTION, [first])
             roles[Role.DESCRIPTION] = [second]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from omopmap.readers.sheets import cells
 from omopmap.readers.sheets.extracts import has_common_names, identifies_people, is_typed
 from omopmap.readers.sheets.grid import HEAD, Row
+from omopmap.readers.sheets.header_words import meanings
 from omopmap.readers.sheets.layout import Layout, Role, share
 from omopmap.readers.sheets.sections import Section
-from omopmap.readers.sheets.vocabulary import concepts
 
 _RECORD_ROLES = (Role.TABLE, Role.COLUMN, Role.TYPE, Role.DESCRIPTION)
 
@@ -24,7 +24,7 @@ def without_samples(layout: Layout, rows: Sequence[Row]) -> Layout:
     listed = {layout.cell(row, Role.COLUMN).casefold() for row in rows} - {""}
     for gap in range(name + 1, len(header.cells)):
         beyond = header._replace(cells=[""] * gap + list(header.cells[gap:]))
-        repeats = any(cell.casefold() in listed and not concepts(cell) for cell in beyond.filled)
+        repeats = any(cell.casefold() in listed and not meanings(cell) for cell in beyond.filled)
         if not header.cells[gap] and (repeats or identifies_people(beyond, rows)):
             layout = layout.without(range(gap, len(header.cells)))
             break
@@ -33,7 +33,7 @@ def without_samples(layout: Layout, rows: Sequence[Row]) -> Layout:
     if (
         any(map(cells.is_date, types))
         and not typed
-        and "format" in concepts(layout.cell(header, Role.TYPE))
+        and "format" in meanings(layout.cell(header, Role.TYPE))
     ):
         return layout.without(layout.positions[Role.TYPE])
     return layout
@@ -68,7 +68,7 @@ def _blocks(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
 
 def _announces_samples(heading: Row) -> bool:
     words = re.findall(r"\w+", heading.filled[0])
-    return any("example" in concepts(word) for word in words)
+    return any("example" in meanings(word) for word in words)
 
 
 def _is_foreign(

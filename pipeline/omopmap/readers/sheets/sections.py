@@ -1,4 +1,4 @@
-"""Telling the rows that define columns from what people put between them."""
+"""Separating the rows that define columns from titles, notes and repeated headers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -73,7 +73,7 @@ class _Style:
         lone = [i for i, row in enumerate(rows[:_SAMPLE]) if len(row.filled) == 1]
         gaps = sum(map(self._follows_gap, range(min(len(rows), _SAMPLE))))
         self.apart = 1 < len(lone) >= gaps - 1 and all(map(self._follows_gap, lone)) and bool(full)
-        """Whether blank rows set off the lone names, and little else."""
+        """Whether rows with one cell follow a blank row, as titles do, and few other rows do."""
         detailed = layout.positions.keys() & {Role.TYPE, Role.DESCRIPTION}
         self.bare = not detailed or len(lone) > 2 * len(full)
         """Whether it is usual for a column to have only a name."""

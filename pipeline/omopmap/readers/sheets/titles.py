@@ -1,4 +1,4 @@
-"""A table's name and description where they stand above its columns, not beside them."""
+"""Reading a table's name and description from the title rows above its columns."""
 
 import re
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from omopmap.readers.document import Document
 from omopmap.readers.sheets.grid import Row, Sheet
+from omopmap.readers.sheets.header_words import meanings, plain
 from omopmap.readers.sheets.layout import Role, role_of
-from omopmap.readers.sheets.vocabulary import concepts, plain
 
 SHEET_NAME_LENGTH = 31
 _GENERIC = re.compile(
@@ -35,7 +35,7 @@ def read_title(rows: Sequence[Row]) -> Title | None:
         role = found[0] if rest and (found := role_of(label)) else None
         # "Dataset: ..." and "File: ..." above a header are usually about the whole source.
         if role is Role.TABLE and plain(label) not in ("dataset", "file", "database"):
-            declared = rest[0].strip() if "table" in concepts(label) else declared
+            declared = rest[0].strip() if "table" in meanings(label) else declared
         elif role in (Role.TABLE_DESCRIPTION, Role.DESCRIPTION):
             description = rest[0].strip()
         elif len(filled) == 1 and (line := _NUMBERED.sub("", filled[0].strip("#*=- "))):

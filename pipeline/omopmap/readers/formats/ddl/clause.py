@@ -1,4 +1,4 @@
-"""A statement as words, with what stands in brackets nested."""
+"""A statement's tokens, with those in brackets nested."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

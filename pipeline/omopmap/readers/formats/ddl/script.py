@@ -1,4 +1,4 @@
-"""The tables that a script's statements leave behind."""
+"""Following a script's statements, to find the tables that exist at its end."""
 
 from omopmap.readers import limits
 from omopmap.readers.formats.ddl.clause import Clause

@@ -1,8 +1,8 @@
 """The words that headers are made of, in the languages that dictionaries are written in.
 
-A header is read as a set of concepts: `COLUMN_NAME`, "Nom du champ" and "Feldname" are all
-{column, name}. One word that is not listed here is the concept `other`; with more, a header has
-no concepts.
+A header is read as a set of meanings: `COLUMN_NAME`, "Nom du champ" and "Feldname" are all
+{column, name}. A single word that is not listed here adds the meaning `other`. A header with
+several such words has no meanings.
 """
 
 import re
@@ -75,14 +75,14 @@ def plain(text: str) -> str:
     return "".join(letter for letter in text if letter.isalnum())
 
 
-_CONCEPT = {plain(word): concept for concept, words in _WORDS.items() for word in words.split()}
-_LONGEST = max(map(len, _CONCEPT))
+_MEANING = {plain(word): meaning for meaning, words in _WORDS.items() for word in words.split()}
+_LONGEST = max(map(len, _MEANING))
 _WORD = re.compile(r"[^\W_]+")
 _ASIDE = re.compile(r"(?<=.)[(\[（].*?[)\]）]")  # noqa: RUF001
 
 
 @lru_cache(maxsize=4096)
-def concepts(header: str) -> frozenset[str]:
+def meanings(header: str) -> frozenset[str]:
     """What a header is made of; it is tried whole, then without what it has in brackets."""
     if len(header) > 80:
         return frozenset()
@@ -97,16 +97,16 @@ def concepts(header: str) -> frozenset[str]:
 
 def is_understood(header: str) -> bool:
     """Whether every word of a header is listed here."""
-    return bool(found := concepts(header)) and "other" not in found
+    return bool(found := meanings(header)) and "other" not in found
 
 
 @lru_cache(maxsize=4096)
 def _split(letters: str) -> frozenset[str] | None:
-    """The concepts of the words that spell `letters`, longest first; None where none do."""
+    """The meanings of the words that spell `letters`, longest first; None where none do."""
     if not letters:
         return frozenset()
     for end in range(min(len(letters), _LONGEST), 0, -1):
-        concept = _CONCEPT.get(letters[:end])
-        if concept is not None and (rest := _split(letters[end:])) is not None:
-            return rest | {concept}
+        meaning = _MEANING.get(letters[:end])
+        if meaning is not None and (rest := _split(letters[end:])) is not None:
+            return rest | {meaning}
     return None
