@@ -1,9 +1,10 @@
 """Times each command as a whole process, beside the peers; then the DAG and the pages.
 
-    python benchmarks/speed.py DATA [--coma PYTHON] [--magneto PYTHON] [--commands-only]
+    python benchmarks/speed.py DATA [--coma PYTHON] [--magneto PYTHON] [--only first|commands]
 
-A peer's PYTHON is that of an environment with `valentine` or `bdi-kit`. The model is in the cache,
-with the CDM's vectors; a dictionary is new to it unless its row says "again".
+A peer's PYTHON is that of an environment with `valentine` or `bdi-kit`. The encoder has been
+downloaded. Except in a first run, the CDM's vectors are in the cache; a dictionary is new to the
+cache unless its row says "again".
 """
 
 import argparse
@@ -80,7 +81,16 @@ def commands(folder, arguments):
     os.environ.update(OMOPMAP_CACHE=str(folder / "cache"), OMOPMAP_HOME=str(folder / "home"))
     example, out = HERE.parent / "examples" / "dictionary.csv", ("--out", folder / "out")
     print("| command | seconds | MB |\n|---|---|---|")
-    show("`suggest`, the first use of a model", run(OMOPMAP, "suggest", example, *out))
+    mimic = arguments.data / "rematch" / "MIMIC_III_Schema.csv"
+
+    def first(dictionary):
+        shutil.rmtree(folder / "cache", ignore_errors=True)
+        return run(OMOPMAP, "suggest", dictionary, *out)
+
+    show("`suggest`, MIMIC-III, a first run", *(first(mimic) for _ in range(REPEATS)))
+    if arguments.only == "first":
+        return
+    first(example)
     (vectors,) = folder.glob("cache/*/vectors.sqlite")
     warm = shutil.copy(vectors, folder)
 
@@ -88,7 +98,6 @@ def commands(folder, arguments):
         shutil.copy(warm, vectors)
         return run(OMOPMAP, *command)
 
-    mimic = arguments.data / "rematch" / "MIMIC_III_Schema.csv"
     plain = (
         write_dictionary(folder / "mimic.csv", read_dictionary([mimic]).dictionary.columns),
         write_dictionary(folder / "cdm.csv", load_cdm().fields),
@@ -122,12 +131,12 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--coma", metavar="PYTHON")
     parser.add_argument("--magneto", metavar="PYTHON")
-    parser.add_argument("--commands-only", action="store_true")
+    parser.add_argument("--only", choices=["first", "commands"])
     arguments = parser.parse_args()
     environment = dict(os.environ)
     with TemporaryDirectory() as folder:
         commands(Path(folder), arguments)
-    for script in () if arguments.commands_only else ("dag_runs.py", "pages.py"):
+    for script in () if arguments.only else ("dag_runs.py", "pages.py"):
         subprocess.run([sys.executable, HERE / script], check=True, env=environment)
 
 

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.conftest import ROOT
 
 EXTRA = {"torch", "transformers", "spacy", "onnx"}
@@ -61,3 +63,11 @@ def test_first_runs_of_the_commands_and_the_app_import_none_of_it(tmp_path):
 def test_a_retraining_that_is_due_says_what_to_install(tmp_path):
     done = python(UNINSTALLED + RETRAINING, tmp_path)
     assert done.stdout.count("pip install '.[train]'") == 2, done.stderr
+
+
+@pytest.mark.parametrize("command", [["train"], ["reproduce", "--data", "."]])
+def test_a_command_that_trains_says_what_to_install_and_writes_nothing(tmp_path, command):
+    program = UNINSTALLED + "from omopmap.cli.app import main; main()"
+    done = python(program, tmp_path, *command, "--out", tmp_path / "out")
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert "pip install '.[train]'" in done.stderr

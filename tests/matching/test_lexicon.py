@@ -59,6 +59,13 @@ def test_a_line_that_would_not_do_what_it_says_is_refused_by_its_row(file, line)
     assert len(raised.value.faults) == 1
 
 
+def test_an_inferred_encoding_is_named_once(file, caplog):
+    text = "# Сокращения нашей больницы\npatient: пациент больной\ndate: дата\n"
+    file.write_bytes(text.encode("cp1251"))
+    assert [load_lexicon().spell_out(name) for name in ("дата", "пациент")] == ["date", "patient"]
+    assert caplog.text.count("cp1251") == 1
+
+
 def test_a_missing_lexicon_is_named(file):
     with pytest.raises(InputError, match=r"ours\.txt"):
         load_lexicon()

@@ -11,6 +11,7 @@ import typer
 
 from omopmap.cli.options import DataOption, ModelOption, load_matcher
 from omopmap.cli.saving import ForceOption, data_inputs, model_inputs
+from omopmap.extras import require_train_extra
 from omopmap.service.output import Output
 from omopmap.training.paper.variants import Source, Variant
 
@@ -37,6 +38,7 @@ def reproduce(
 
     The variant `best` needs a model that has not seen the source.
     """
+    require_train_extra("Reproducing the paper", "spacy")
     from omopmap.training.paper.experiment import Experiment
 
     assert data is not None  # The option is required.

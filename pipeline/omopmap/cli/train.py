@@ -9,6 +9,7 @@ import typer
 from omopmap.cli.options import DataOption
 from omopmap.cli.saving import ForceOption, data_inputs
 from omopmap.cli.terminal import say
+from omopmap.extras import require_train_extra
 from omopmap.service.output import Output
 
 
@@ -23,6 +24,7 @@ def train(
     force: ForceOption = False,
 ) -> None:
     """Train and calibrate a matcher. Run it again to go on after an interruption."""
+    require_train_extra("Training")
     from omopmap.matching.model import FILES
 
     output = Output(out, data_inputs(data), force)
@@ -45,6 +47,6 @@ def train(
     checkpoint.unlink(missing_ok=True)
     matcher = Matcher(out)
     say(
-        f"Wrote model {matcher.version} to {out}: trained on {len(matcher.model.trained_on)} "
+        f"Wrote model {matcher.model.digest} to {out}: trained on {len(matcher.model.trained_on)} "
         f"families, calibrated on {len(matcher.model.calibrated_on)}."
     )

@@ -5,7 +5,6 @@ The cache holds hashes of texts, never the texts. It can be deleted whenever not
 
 import hashlib
 import json
-import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -15,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
+from omopmap.environment import read_environment
 from omopmap.errors import OmopmapError
 from omopmap.matching.scores import Floats
 from omopmap.progress import progress
@@ -26,7 +26,7 @@ _AT_ONCE = 1024
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("OMOPMAP_CACHE") or user_cache_path("omopmap"))
+    return (read_environment().cache or user_cache_path("omopmap")).expanduser()
 
 
 @dataclass(frozen=True)

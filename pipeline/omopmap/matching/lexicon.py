@@ -1,6 +1,6 @@
 """Healthcare abbreviations and synonyms: the built-in ones, and a site's own."""
 
-import os
+import logging
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -10,9 +10,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from omopmap.environment import read_environment
 from omopmap.errors import Fault, InputError
 from omopmap.hashing import digest
 from omopmap.readers.document import Document
+
+_log = logging.getLogger(__name__)
 
 _BUILT_IN = Path(__file__).with_name("lexicon.txt")
 _WORDS = Path(__file__).with_name("words.txt")
@@ -70,12 +73,13 @@ def load_lexicon() -> Lexicon:
 
     Raises InputError if that file cannot be read, or has a line that could have no effect.
     """
-    if not (setting := os.environ.get("OMOPMAP_LEXICON")):
+    if not (setting := read_environment().lexicon):
         return _built_in()
-    file = Path(setting).expanduser()
+    file = setting.expanduser()
     if file.is_file() and not file.stat().st_size:
         return _built_in()
-    return _with_site_lines(Document(file).text, str(file))
+    document = Document(file)
+    return _with_site_lines(document.text, document.name, *document.notes)
 
 
 class _Line(NamedTuple):
@@ -116,9 +120,12 @@ def _built_in() -> Lexicon:
 
 
 @lru_cache(maxsize=1)
-def _with_site_lines(text: str, file: str) -> Lexicon:
+def _with_site_lines(text: str, file: str, *notes: str) -> Lexicon:
+    """Cached, so that the `notes` on the file's encoding are logged once."""
     if faults := [Fault(file, *fault) for fault in islice(_faults(text), _MOST_FAULTS)]:
         raise InputError(faults)
+    for note in notes:
+        _log.warning(note)
     return _extended(_built_in(), text)
 
 
