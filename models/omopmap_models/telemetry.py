@@ -26,8 +26,8 @@ def disable_telemetry() -> None:
         runtime.disable_telemetry_events()
         warnings.warn(
             "onnxruntime was imported before omopmap, and has started a telemetry sender that "
-            "cannot be stopped. It is told nothing of omopmap's work. Restart Python and import "
-            "omopmap first, or set ORT_DISABLE_TELEMETRY=1.",
+            "cannot be stopped. Restart Python and import omopmap first, or start it with "
+            "ORT_DISABLE_TELEMETRY=1.",
             stacklevel=2,
         )
     os.environ.update(OPT_OUTS)

@@ -98,24 +98,6 @@ def after_libraries():
     mlflow.MlflowClient("sqlite:///.omopmap.db").create_experiment("notebook")
 
 
-def after_onnxruntime():
-    """Prints how many events its sender had queued, before omopmap's work and after."""
-    import sqlite3
-
-    import_module("onnxruntime")
-
-    def queued():
-        time.sleep(3)
-        [queue] = Path.home().rglob("onnxruntime.db")
-        return sqlite3.connect(queue).execute("SELECT count(*) FROM events").fetchone()[0]
-
-    before = queued()
-    from omopmap_models.powarematch.runtime import BUNDLED, GRAPH, Runtime
-
-    Runtime((BUNDLED / GRAPH).read_bytes())
-    print("new events:", queued() - before)
-
-
 def leak(address):
     """What the tests must notice, from a child process and late."""
     Path("stray").touch()

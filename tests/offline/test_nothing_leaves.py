@@ -22,6 +22,7 @@ USES = (
     "imported omopmap_review onnxruntime",
     "imported omopmap_expectations.findings",
 )
+TOO_LATE = "imported onnxruntime omopmap"
 LEAK = f"leak {OTHER_ADDRESS}"
 
 
@@ -39,7 +40,7 @@ def running(tmp_path_factory):
             name: stack.enter_context(
                 sealed(tmp_path_factory.mktemp("sealed"), [*python, *name.split()], **variables)
             )
-            for name in (*USES, "after_libraries", "after_onnxruntime", LEAK)
+            for name in (*USES, "after_libraries", TOO_LATE, LEAK)
         }
 
 
@@ -57,7 +58,9 @@ def test_libraries_that_were_imported_first_send_nothing(running):
     assert running["after_libraries"].contacts() == set()
 
 
-def test_a_sender_that_had_started_is_told_nothing_and_the_user_is_warned(running):
-    printed = running["after_onnxruntime"].wait()
-    assert "new events: 0" in printed
-    assert "import omopmap first" in printed
+def test_a_sender_that_started_before_the_import_is_reported(running):
+    assert "import omopmap first" in running[TOO_LATE].wait()
+
+
+def test_the_wait_is_long_enough_to_see_that_sender(running):
+    assert "a name server" in running[TOO_LATE].contacts()
