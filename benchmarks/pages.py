@@ -23,7 +23,7 @@ from review_latency import dictionary_of
 
 from omopmap.matching.matcher import Matcher
 from omopmap.review import actions, requests
-from omopmap.review.answers import Answer
+from omopmap.review.answers import suggested_answer
 from omopmap.review.state import load_review
 from omopmap.schema.catalogue import load_cdm
 from omopmap.service.drafts import publish, refresh_draft
@@ -68,7 +68,8 @@ def prepare(size: int, home: Path) -> Workspace:
     for start in (0, 1):
         review = load_review(workspace, NAME)
         best = {
-            i: Answer([int(review.live.probability[i].argmax())]) for i in range(start, size, 8)
+            i: suggested_answer(review, i, [int(review.live.probability[i].argmax())])
+            for i in range(start, size, 8)
         }
         actions.decide(review, requests.Request(LEAD.steward, requests.ticket(review)), best)
         publish(workspace, NAME, LEAD.steward, refresh_draft(workspace, NAME).digest)

@@ -17,7 +17,7 @@ import numpy as np
 
 from omopmap.matching.matcher import Matcher
 from omopmap.review import actions
-from omopmap.review.answers import Answer
+from omopmap.review.answers import suggested_answer
 from omopmap.review.assignment import next_card
 from omopmap.review.cards import Card, TableStep
 from omopmap.review.requests import Request, ticket
@@ -54,8 +54,9 @@ def answer(workspace: Workspace, steward: Steward, card: Card | TableStep) -> No
     if isinstance(card, TableStep):
         actions.decide_table(review, request, card.table, [f.cdm_table for f in card.feeds[:2]])
     else:
-        given = Answer([candidate.field for candidate in card.candidates if candidate.selected])
-        actions.decide(review, request, dict.fromkeys(card.columns, given))
+        fields = [candidate.field for candidate in card.candidates if candidate.selected]
+        given = {i: suggested_answer(review, i, fields) for i in card.columns}
+        actions.decide(review, request, given)
 
 
 def time_cards(workspace: Workspace) -> str:
@@ -83,7 +84,9 @@ def measure(size: int, home: Path) -> None:
     print(f"{size:,} columns, at the start: {time_cards(workspace)}")
     review = load_review(workspace, NAME)
     half = review.queue[len(review.queue) // 2 :]
-    answers = {i: Answer([int(review.live.probability[i].argmax())]) for i in half}
+    answers = {
+        i: suggested_answer(review, i, [int(review.live.probability[i].argmax())]) for i in half
+    }
     actions.decide(review, Request(Steward("lead", lead=True), ticket(review)), answers)
     print(f"{size:,} columns, half settled: {time_cards(workspace)}")
     start = time.perf_counter()

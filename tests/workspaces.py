@@ -8,18 +8,20 @@ import numpy as np
 from omopmap.matching.roles import ROLES
 from omopmap.matching.scores import Scores, Thresholds
 from omopmap.review import actions
-from omopmap.review.answers import Answer
+from omopmap.review.answers import usual_target
 from omopmap.review.calibration import Judgement
 from omopmap.review.draft import build_draft
 from omopmap.review.histories import assess
 from omopmap.review.ledger.ledger import load_ledger
+from omopmap.review.patterns.domains import counterparts
 from omopmap.review.patterns.families import Families
 from omopmap.review.requests import Request, ticket
 from omopmap.review.signing import sign
 from omopmap.review.state import Review, load_review
 from omopmap.schema.catalogue import load_cdm, translate
-from omopmap.schema.decision import Scope, Steward
+from omopmap.schema.decision import NOTHING, Answer, Scope, Steward, Target
 from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.mapping import Kind
 from omopmap.settings import load_settings
 from omopmap.store.decisions import save_assessments
 from omopmap.store.drafts import save_draft
@@ -81,6 +83,17 @@ class Believer:
         )
 
 
+def answer_of(review, column, fields=(), by_domain=False, **details):
+    """The usual answer for those fields' positions, with `details` on each of its targets."""
+    fields = sorted({*fields, *(counterparts(fields, review.cdm) if by_domain else ())})
+    targets = [usual_target(review, column, j) for j in fields] or [NOTHING]
+    return Answer(frozenset(replace(target, **details) for target in targets), by_domain)
+
+
+def answers_of(review, columns, fields=(), **details):
+    return {i: answer_of(review, i, fields, **details) for i in columns}
+
+
 class Credulous:
     """A calibrator that takes a stated confidence at its word, and 0.9 where there is none."""
 
@@ -136,9 +149,13 @@ class Desk:
         return Request(steward, page or ticket(self.review), **effort)
 
     def decide(self, column, *fields, by=ONE, page=None, confidence=None, **details):
-        answer = Answer([self.field(name) for name in fields], **details)
-        request = self.request(by, page, confidence=confidence)
-        actions.decide(self.review, request, {self.column(column): answer})
+        fields = [self.field(name) for name in fields]
+        answers = answers_of(self.review, [self.column(column)], fields, **details)
+        actions.decide(self.review, self.request(by, page, confidence=confidence), answers)
+
+    def constant(self, field, text, by=ONE):
+        answer = Answer(frozenset([Target(*field.split("."), Kind.CONSTANT, logic=text)]))
+        actions.set_constants(self.review, self.request(by), {self.field(field): answer})
 
     def reject(self, column, field, by=ONE, page=None, **effort):
         request = self.request(by, page, **effort)

@@ -51,7 +51,9 @@ def mapping_suite(statuses: list[str], kinds: list[str]) -> Suite:
     return [
         *_known_ends(),
         gxe.ExpectCompoundColumnsToBeUnique(
-            column_list=["source", "target", "group"], description="each pair only once"
+            column_list=["source", "target", "group"],
+            description="each pair only once",
+            row_condition=Column("status") != "disputed",  # Each side of a dispute has a row.
         ),
         _among("status", statuses, "a known status"),
         _among("kind", kinds, "a known kind"),

@@ -4,7 +4,6 @@ from omopmap.schema.decision import Origin, Scope
 from omopmap.schema.mapping import Kind
 from tests.app.user import User
 from tests.workspaces import (
-    CONDITION,
     GENDER,
     LEAD,
     TWO,
@@ -42,10 +41,9 @@ def test_a_guess_is_marked_as_one_and_a_decision_as_reviewed(desk, one):
 
 
 def test_an_answer_keeps_its_fields_kind_note_group_confidence_and_time(desk, one):
-    year, moment = desk.field(YEAR), desk.field("person.birth_datetime")
-    details = {"logic": "In UTC.\r\nOr local.", "group": "g", "confidence": 0.7, "seconds": 4.5}
-    page = card(one, desk, "patient.born")
-    page = page.press("Accept", field=[year, moment], kind=["", f"{moment} derived"], **details)
+    page = card(one, desk, "patient.born").tick("person.birth_datetime")
+    page.type("Kind", "derived").type("Group", "g").type("Note on ETL", " In UTC.\r\nOr local. ")
+    page = page.press("Accept", confidence=0.7, seconds=4.5)
     (answer,) = desk.verdict("patient.born").answers
     assert (answer.steward.name, answer.confidence, answer.seconds) == ("steward1", 0.7, 4.5)
     assert [(t.name, t.kind, t.group, t.logic) for t in answer.targets] == [
@@ -133,7 +131,7 @@ def test_a_check_question_gives_nothing_away_even_after_an_undo(tmp_path):
 def test_a_card_shows_the_answer_that_a_change_set_aside(desk, one):
     desk.decide("patient.born", YEAR, by=TWO)
     desk.load(dictionary_of(born="Now the mother's"))
-    assert f"changed since steward2 answered {YEAR}" in card(one, desk, "patient.born").text
+    assert f"changed since steward2 answered: {YEAR}" in card(one, desk, "patient.born").text
 
 
 def test_a_table_that_feeds_none_settles_its_columns(desk, one):
@@ -158,5 +156,5 @@ def test_a_wide_table_takes_one_decision_and_becomes_groups(desk, one, into):
 def test_the_codes_domain_carries_from_the_step_to_its_cards(desk, one):
     one.open(f"tables/{desk.table('stay')}").press("Accept", by_domain="on")
     assert desk.review.ledger.verdict(Scope.TABLE, desk.table("stay")).by_domain
-    card(one, desk, "stay.dx1").press("Accept", field=desk.field(CONDITION))
+    card(one, desk, "stay.dx1").press("Accept")
     assert "procedure_occurrence.procedure_source_value" in desk.mapped("stay.dx2")

@@ -46,7 +46,7 @@ def test_a_viewer_reads_but_has_no_form_and_no_write(desk, viewer):
     for address in ("", "next", "columns/1", "tables/0", "fields", "disputes"):
         page = viewer.open(address)
         assert page.status == 200
-        assert not page.html.select("form[method=post] button")
+        assert not page.html.select("form[method=post] button:not([type=button])")
     assert {viewer.client.post(path).status_code for path in WRITES} == {403}
 
 
@@ -91,7 +91,7 @@ def test_a_page_allows_only_its_own_assets_and_each_is_served(one):
     assert policy.startswith("default-src 'none';")
     assert set(re.findall(r" ([^ ;]+)(?:;|$)", policy)) == {"'none'", "'self'"}
     assets = {tag.get("src") or tag["href"] for tag in page.html.select("script, link, img")}
-    assert len(assets) == 4
+    assert len(assets) == 6
     for asset in assets:
         assert asset.startswith("/review/static/")
         assert "max-age" in one.client.get(asset).raise_for_status().headers["Cache-Control"]
@@ -110,7 +110,7 @@ def test_users_text_stays_text_on_every_page(desk):
     lead, other = (User(desk.workspace, name, odd.name) for name in ("lead", "steward2"))
     set_findings(desk.workspace, odd.name, "scores", [text])
     for nothing in ([], "on"):
-        lead.open("columns/0").press("Accept", nothing=nothing, logic=text, group=text)
+        lead.open("columns/0").press("Accept", nothing=nothing, logic=text, **{"group.0": text})
         lead.open("fields").press("Save", -1, target=YEAR, text=text)
         odd.calibrate()
         lead.open("draft").press("Sign")
@@ -157,8 +157,9 @@ def test_a_wrong_address_gets_a_page_that_says_why(one, address, status, message
         {"field": "9999"},
         {"field": []},
         {"column": []},
-        {"kind": "1 constant"},
-        {"kind": "x"},
+        {"field": 1, "kind.1": "constant"},
+        {"field": 1, "kind.1": "x"},
+        {"group": "on no row"},
         {"logic": "x" * 10_001},
     ],
 )

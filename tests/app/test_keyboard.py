@@ -1,15 +1,20 @@
 """The pages' scripts, in Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from omopmap.schema.decision import Verb
 from tests.app.chromium import chromium, send
 from tests.app.served import served
-from tests.workspaces import VITALS, YEAR
+from tests.workspaces import CONDITION, GENDER, TWO, VITALS, YEAR, dictionary_of
 
 pytestmark = pytest.mark.services
 MOMENT = "person.birth_datetime"
+NOTE = "Note on ETL logic"
+_REFUSED = re.compile("status of 40[019]|ERR_FAILED")
+"""What the browser logs of a save that a test had refused or cut off."""
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +33,7 @@ def page(browser, desk):
             page.on("pageerror", lambda error: errors.append(error))
             page.on("console", lambda message: errors.append(message.text))
             yield page
-        assert errors == []
+        assert [error for error in errors if not _REFUSED.search(str(error))] == []
 
 
 def test_a_card_takes_one_or_two_keys(desk, page):
@@ -102,3 +107,93 @@ def test_shortcuts_can_be_turned_off(desk, page):
     page.reload()
     send(page, "n", "2", "Enter")
     assert desk.mapped("patient.born") == {YEAR: "reviewed"}
+
+
+def log_in(page, user):
+    page.context.add_cookies([{**page.context.cookies()[0], "value": user}])
+
+
+def test_a_note_outlasts_a_refused_save_a_cut_connection_and_a_lapsed_login(desk, page):
+    page.goto("columns/1")
+    page.get_by_label(NOTE).fill("Typed with care.")
+    cookies = page.context.cookies()
+
+    page.route("**/decide", lambda route: route.abort(), times=1)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#hint")).to_contain_text("cannot be reached")
+
+    page.context.clear_cookies()
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#hint")).to_contain_text("not logged in")
+    page.context.add_cookies(cookies)
+
+    desk.load(dictionary_of(sex="A new description."))
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#hint")).to_contain_text("dictionary has changed")
+
+    page.reload()
+    expect(page.locator("#restored")).to_be_visible()
+    send(page, "Enter")
+    assert desk.pairs("patient.born")[0].logic == "Typed with care."
+    send(page, "u")
+    expect(page.get_by_label(NOTE)).to_be_empty()
+
+
+def test_enter_in_the_columns_list_opens_the_row_and_accepts_nothing(desk, page):
+    page.goto("columns")
+    send(page, "j", "j", "Space", "Enter")
+    assert desk.review.ledger.decisions == ()
+    expect(page.locator("h1")).to_have_text("patient.born")
+
+
+def test_a_number_key_settles_the_highlighted_dispute(desk, page):
+    for column, field in (("patient.born", YEAR), ("patient.sex", GENDER)):
+        desk.decide(column, field)
+        desk.decide(column, by=TWO)
+    page.goto("disputes")
+    log_in(page, "lead")
+    page.reload()
+    page.locator(".dispute [data-main]").last.focus()
+    send(page, "1")
+    assert desk.mapped("patient.sex") == {GENDER: "reviewed"}
+    assert desk.verdict("patient.born").disputed
+
+
+def test_a_typed_group_goes_to_the_fields_that_share_its_row(desk, page):
+    page.goto("columns/1")
+    page.get_by_label(f"Group of {YEAR}").press_sequentially("birth")
+    page.keyboard.press("Escape")
+    page.keyboard.type("2/death.death_date\n")
+    expect(page.locator("#accept")).to_contain_text("Accept 3")
+    page.get_by_label(f"Add a note on {MOMENT}").click()
+    page.keyboard.type("Noon.")
+    send(page, "Control+Enter")
+    assert [(p.target_column, p.group, p.logic) for p in desk.pairs("patient.born")] == [
+        ("year_of_birth", "birth", ""),
+        ("birth_datetime", "birth", "Noon."),
+        ("death_date", "", ""),
+    ]
+
+
+def test_the_domain_rule_ticks_the_other_event_tables_in_sight(desk, page):
+    page.goto(f"columns/{desk.column('stay.dx1')}")
+    page.keyboard.press("d")
+    expect(page.locator("[name=field]:checked:visible")).to_have_count(6)
+    page.keyboard.press("d")
+    expect(page.locator("[name=field]:checked")).to_have_count(1)
+    page.keyboard.type("d/condition_start_date\n")
+    expect(page.locator("[name=field]:checked:visible")).to_have_count(12)
+    page.locator(f"[name=field][value='{desk.field('drug_exposure.drug_source_value')}']").uncheck()
+    send(page, "Enter")
+    pairs = desk.pairs("stay.dx2")
+    assert (len(pairs), {pair.group for pair in pairs}) == (11, {"dx2"})
+    assert CONDITION in desk.mapped("stay.dx2")
+    assert "drug_exposure.drug_source_value" not in desk.mapped("stay.dx2")
+
+
+def test_a_step_by_domain_shows_that_no_event_table_can_be_left_out(desk, page):
+    page.goto(f"tables/{desk.table('stay')}")
+    page.keyboard.press("d")
+    expect(page.locator("[name=feed]:checked:disabled")).to_have_count(6)
+    page.keyboard.press("d")
+    expect(page.locator("[name=feed][data-event]:checked:enabled")).to_have_count(1)

@@ -1,6 +1,5 @@
 import pytest
 
-from omopmap.review import actions
 from omopmap.schema.mapping import Kind
 from tests.workspaces import CONDITION, GENDER, LEAD, ONE, TWO, YEAR
 
@@ -14,8 +13,7 @@ def test_a_lead_settles_a_dispute_by_taking_a_side(desk, lead, side, mapped):
 
 
 def test_the_side_that_is_taken_keeps_its_own_kind_group_and_note(desk, lead):
-    kinds = {desk.field(YEAR): Kind.COPY}
-    desk.decide("patient.born", YEAR, kinds=kinds, group="own", logic="Four digits.")
+    desk.decide("patient.born", YEAR, kind=Kind.COPY, group="own", logic="Four digits.")
     desk.decide("patient.born", YEAR, GENDER, by=TWO, group="other", logic="Two digits.")
     lead.open("disputes").press("Take this answer")
     (pair,) = desk.pairs("patient.born")
@@ -26,8 +24,7 @@ def test_disputes_on_tables_constants_families_and_doubts_are_all_settled(desk, 
     desk.step("patient", "person")
     desk.step("patient", "person", "death", by=TWO)
     for steward, text in ((ONE, "0"), (TWO, "8552")):
-        field = desk.field("person.race_concept_id")
-        actions.set_constant(desk.review, desk.request(steward), field, text)
+        desk.constant("person.race_concept_id", text, by=steward)
     one.open(f"columns/{desk.column('stay.dx1')}").press("Accept", by_domain="on")
     two.open(f"columns/{desk.column('stay.dx1')}").press("Maps to nothing")
     desk.decide("patient.sex", GENDER, confidence=0.3)
@@ -49,7 +46,7 @@ def test_a_steward_cannot_settle_a_dispute_or_see_the_stewards_records(desk, one
     desk.decide("patient.born", by=TWO)
     assert "Take this answer" not in one.open("disputes").text
     ruling = {"ticket": desk.request().ticket, "scope": "column", "position": 1}
-    assert one.post("uphold", steward="steward1", **ruling).status == 403
+    assert one.post("uphold", side=1, **ruling).status == 403
     one.open("columns/1").press("Accept", field=desk.field(YEAR))
     assert desk.verdict("patient.born").disputed
     assert one.open("stewards").status == 403

@@ -86,7 +86,10 @@ def test_a_required_field_takes_a_constant_which_can_be_withdrawn(desk, one):
     unfed = desk.draft.progress.unfed
     page = one.open("fields")
     field = page.texts("tbody .name")[0]
-    page = page.press("Save", text="0")
+    page = page.type(f"Constant or note for {field}", "0").press("Save")
     assert page.title == f"{unfed - 1} required fields unfed"
     assert [(".".join(p.target), p.logic) for p in desk.pairs(".")] == [(field, "0")]
-    assert page.press("Withdraw").title == f"{unfed} required fields unfed"
+    assert (
+        page.type(f"Constant or note for {field}", "").press("Save").title
+        == f"{unfed} required fields unfed"
+    )

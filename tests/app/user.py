@@ -33,6 +33,34 @@ class Shown:
         link = next(a for a in self.html.select("main a") if label in a.get_text())
         return Shown(self.client, self.client.get(urljoin(str(self.response.url), link["href"])))
 
+    def tick(self, name, on=True):
+        """Tick or untick the card's row of that field."""
+        row = next(r for r in self.html.select(".option") if r.code and r.code.text == name)
+        row.input.attrs.pop("checked", None)
+        row.input.attrs |= {"checked": ""} if on else {}
+        return self
+
+    def type(self, label, text):
+        """Put `text` in each box whose label starts so."""
+        for box in self._boxes(label):
+            if box.name == "select":
+                for option in box.select("option"):
+                    option.attrs.pop("selected", None)
+                    option.attrs |= {"selected": ""} if option.text == text else {}
+            elif box.name == "textarea":
+                box.string = text
+            else:
+                box["value"] = text
+        return self
+
+    def value(self, label):
+        return value_of(self._boxes(label)[0])
+
+    def _boxes(self, label):
+        boxes = self.html.select(f"[name][aria-label^='{label}']")
+        assert boxes, f"The page has no box labelled {label!r}."
+        return boxes
+
     def press(self, label, nth=0, **entered):
         """Send the form of the `nth` button so labelled, with `entered` in place of its values."""
         button = [b for b in self.html.select("main button") if b.text.startswith(label)][nth]
@@ -46,13 +74,17 @@ class Shown:
         return Shown(self.client, self.client.get(address, params=values | entered))
 
 
+def value_of(control):
+    if control.name == "select":
+        option = control.select_one("[selected]") or control.option
+        return option.get("value", option.text)
+    return control.get("value", control.text)
+
+
 def _values(form, button):
     for control in form.select("input[name], select[name], textarea[name]"):
-        if control.name == "select":
-            option = control.select_one("[selected]") or control.option
-            yield control["name"], option.get("value", option.text)
-        elif control.get("type") not in ("checkbox", "radio"):
-            yield control["name"], control.get("value", control.text)
+        if control.get("type") not in ("checkbox", "radio"):
+            yield control["name"], value_of(control)
         elif control.has_attr("checked"):
             yield control["name"], control.get("value", "on")
     if button.has_attr("name"):

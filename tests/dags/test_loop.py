@@ -8,7 +8,6 @@ import pytest
 
 from omopmap.readers.mapping import read_mapping
 from omopmap.review import actions
-from omopmap.review.answers import Answer
 from omopmap.review.requests import Request, ticket
 from omopmap.review.state import load_review
 from omopmap.service.drafts import publish
@@ -21,7 +20,7 @@ from omopmap.training.registry.kinds import Kind
 from omopmap.training.registry.versions import Registry
 from tests.dags.runs import finished, tasks, trigger
 from tests.services import eventually
-from tests.workspaces import LEAD
+from tests.workspaces import LEAD, answer_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -33,7 +32,7 @@ def answer_all_but_one(workspace):
         column = review.dictionary.index.get(pair.source)
         if column in fields and any(pair.target):
             fields[column].append(review.cdm.index[pair.target])
-    answers = {column: Answer(sorted(set(own))) for column, own in fields.items()}
+    answers = {column: answer_of(review, column, own) for column, own in fields.items()}
     actions.decide(review, Request(LEAD, ticket(review)), answers)
 
 

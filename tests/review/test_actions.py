@@ -1,21 +1,39 @@
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from omopmap.review import actions
-from omopmap.review.answers import Answer
 from omopmap.review.cards import column_card, table_step
+from omopmap.review.draft import column_pairs
 from omopmap.review.ledger.items import Item
 from omopmap.review.patterns.domains import DOMAINS
 from omopmap.review.patterns.wide import Wide
 from omopmap.review.requests import Request, ReviewError, StaleError, ticket
-from omopmap.schema.decision import Scope, Steward
+from omopmap.schema.decision import NOTHING, Answer, Scope, Steward, Target
 from omopmap.schema.mapping import Kind
-from tests.workspaces import CONDITION, GENDER, LEAD, ONE, TWO, VITALS, YEAR, dictionary_of
+from tests.workspaces import (
+    CONDITION,
+    GENDER,
+    LEAD,
+    ONE,
+    TWO,
+    VITALS,
+    YEAR,
+    answers_of,
+    dictionary_of,
+)
+
+ID = Target("person", "person_id", Kind.KEY)
+
+
+def given(*targets):
+    return Answer(frozenset(targets))
 
 
 def test_an_answer_settles_its_column_and_says_who_gave_it_and_when(desk):
-    desk.decide("patient.born", YEAR, "person.birth_datetime", logic=" Take the year.\r\nNo more. ")
+    desk.decide("patient.born", YEAR, "person.birth_datetime", logic="Take the year.\nNo more.")
     year, moment = desk.pairs("patient.born")
     assert (year.status, year.kind, moment.kind) == ("reviewed", "derived", "copy")
     assert (year.decided_by, year.logic) == ("steward1", "Take the year.\nNo more.")
@@ -52,18 +70,15 @@ def test_an_auto_column_can_be_changed_or_reopened(desk):
     assert desk.mapped("audit.changed_by") == {"provider.provider_name": "reviewed"}
 
 
-def test_a_kind_can_be_changed_and_the_note_stays(desk):
-    desk.decide("patient.sex", GENDER, logic="Upper case.")
-    desk.decide("patient.sex", GENDER, kinds={desk.field(GENDER): Kind.DERIVED}, by=TWO)
+def test_an_answer_keeps_nothing_of_the_one_that_it_replaces(desk):
+    desk.decide("patient.sex", GENDER, logic="Upper case.", group="g", comment="Ask.")
+    desk.decide("patient.sex", GENDER, kind=Kind.DERIVED)
     [pair] = desk.pairs("patient.sex")
-    assert (pair.status, pair.kind, pair.logic) == ("reviewed", "derived", "Upper case.")
+    assert (pair.kind, pair.logic, pair.group, pair.comment) == ("derived", "", "", "")
 
 
 def test_a_bulk_decision_is_undone_whole(desk):
-    answers = {
-        desk.column("patient.born"): Answer([desk.field(YEAR)]),
-        desk.column("patient.sex"): Answer(),
-    }
+    answers = answers_of(desk.review, [1], [desk.field(YEAR)]) | answers_of(desk.review, [2])
     actions.decide(desk.review, desk.request(), answers)
     assert desk.draft.progress.reviewed == 2
     desk.undo()
@@ -98,8 +113,38 @@ def test_a_request_sent_twice_counts_once(desk):
 def test_another_answer_on_the_same_page_is_not_taken_for_a_retry(desk):
     page = ticket(desk.review)
     desk.decide("patient.sex", GENDER, page=page)
-    desk.decide("patient.sex", GENDER, page=page, logic="Upper case.")
-    assert desk.pairs("patient.sex")[0].logic == "Upper case."
+    with pytest.raises(StaleError):
+        desk.decide("patient.sex", GENDER, page=page, logic="Upper case.")
+
+
+def test_a_lead_cannot_replace_an_answer_that_an_undo_brought_back_unseen(desk):
+    desk.decide("patient.sex", GENDER, logic="Earlier.")
+    desk.decide("patient.sex", GENDER)
+    page = ticket(desk.review)
+    desk.undo()
+    with pytest.raises(StaleError):
+        desk.decide("patient.sex", by=LEAD, page=page)
+
+
+def test_an_answer_is_checked_against_decisions_made_while_it_was_on_its_way(desk):
+    review, request = desk.review, desk.request()
+    desk.decide("patient.sex", GENDER, logic="From another tab.")
+    with pytest.raises(StaleError):
+        actions.decide(review, request, answers_of(review, [2]))
+    actions.decide(review, request, answers_of(review, [1]))
+    assert desk.mapped("patient.born") == {".": "reviewed"}
+
+
+@pytest.mark.parametrize("column", ["stay.dx1", "stay.origin"])
+def test_the_matcher_settles_no_pair_that_needs_a_group_or_the_domain_rule(desk, column):
+    desk.step("stay", "condition_occurrence", by_domain=column == "stay.origin")
+    review, i = desk.review, desk.column(column)
+    probability = np.full_like(review.scores.probability, 1e-6)
+    probability[i, desk.field(CONDITION)] = 1
+    scores = replace(review.scores, probability=probability, nothing=0 * review.scores.nothing)
+    pairs = column_pairs(replace(review, scores=scores))[i]
+    assert (pairs[0].target_column, pairs[0].status) == ("condition_source_value", "proposed")
+    assert pairs[0].probability >= scores.thresholds.auto
 
 
 def test_a_table_that_feeds_none_settles_its_columns_until_that_is_changed(desk):
@@ -113,7 +158,7 @@ def test_a_table_that_feeds_none_settles_its_columns_until_that_is_changed(desk)
 def test_feeds_none_does_not_overwrite_another_stewards_answer(desk):
     desk.decide("patient.born", YEAR, by=TWO)
     desk.step("patient")
-    assert desk.mapped("patient.born") == {YEAR: "disputed", ".": "disputed"}
+    assert desk.mapped("patient.born") == {YEAR: "reviewed"}
     assert desk.mapped("patient.sex") == {".": "reviewed"}
 
 
@@ -144,7 +189,7 @@ def test_a_family_takes_one_decision_and_each_member_makes_a_row_with_its_compan
     start = "condition_occurrence.condition_start_date"
     for name, field in (("stay.dx2", CONDITION), ("stay.dx1_date", start)):
         card = column_card(desk.review, desk.column(name), ONE)
-        answers = dict.fromkeys(card.columns, Answer([desk.field(field)]))
+        answers = answers_of(desk.review, card.columns, [desk.field(field)])
         actions.decide(desk.review, desk.request(ONE, card.ticket), answers)
     groups = {p.source_column: p.group for p in desk.draft.pairs if p.status == "reviewed"}
     assert groups == {f"dx{n}{end}": f"dx{n}" for n in (1, 2, 3) for end in ("", "_date")}
@@ -171,7 +216,7 @@ def test_a_wide_tables_text_columns_are_not_taken_for_numbers(desk):
 
 def test_a_constant_feeds_a_required_field_until_it_is_withdrawn(desk):
     race, unfed = desk.field("person.race_concept_id"), desk.draft.progress.unfed
-    actions.set_constant(desk.review, desk.request(), race, "0")
+    desk.constant("person.race_concept_id", "0")
     [pair] = desk.pairs(".")
     assert (pair.kind, pair.logic, pair.status) == ("constant", "0", "reviewed")
     assert desk.draft.progress.unfed == unfed - 1
@@ -198,17 +243,28 @@ def test_a_page_of_an_earlier_dictionary_records_nothing(desk):
     "act",
     [
         lambda review, request: actions.decide(review, request, {}),
-        lambda review, request: actions.decide(review, request, {-1: Answer()}),
-        lambda review, request: actions.decide(review, request, {0: Answer([9999])}),
-        lambda review, request: actions.decide(review, request, {0: Answer([0], {0: Kind.NONE})}),
-        lambda review, request: actions.decide(review, request, {0: Answer(logic="x" * 10_001)}),
-        lambda review, request: actions.decide(review, Request(ONE, "1.99.0.a"), {0: Answer()}),
-        lambda review, request: actions.decide(review, Request(ONE, ""), {0: Answer()}),
+        lambda review, request: actions.decide(review, request, {-1: given(NOTHING)}),
+        lambda review, request: actions.decide(
+            review, request, {0: given(Target("person", "none", Kind.COPY))}
+        ),
+        lambda review, request: actions.decide(
+            review, request, {0: given(replace(ID, kind=Kind.NONE))}
+        ),
+        lambda review, request: actions.decide(review, request, {0: given()}),
+        lambda review, request: actions.decide(review, request, {0: given(ID, NOTHING)}),
+        lambda review, request: actions.decide(
+            review, request, {0: given(ID, replace(ID, logic="x"))}
+        ),
+        lambda review, request: actions.decide(
+            review, request, {0: given(replace(ID, logic="x" * 10_001))}
+        ),
+        lambda review, request: actions.decide(review, Request(ONE, "1.99.0.a"), {0: given(ID)}),
+        lambda review, request: actions.decide(review, Request(ONE, ""), {0: given(ID)}),
         lambda review, request: actions.reject(review, request, [0], []),
         lambda review, request: actions.decide_table(review, request, 0, [-1]),
         lambda review, request: actions.decide_table(review, request, 9, []),
         lambda review, request: actions.decide_wide(review, request, Wide("person", (0,))),
-        lambda review, request: actions.set_constant(review, request, 0, " "),
+        lambda review, request: actions.set_constants(review, request, {}),
         lambda review, request: Request(ONE, request.ticket, confidence=math.nan),
         lambda review, request: Request(ONE, request.ticket, seconds=-1),
         lambda review, request: Request(Steward(" "), request.ticket),

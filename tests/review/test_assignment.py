@@ -2,13 +2,12 @@ from dataclasses import replace
 from datetime import timedelta
 
 from omopmap.review import actions
-from omopmap.review.answers import Answer
 from omopmap.review.assignment import next_card
 from omopmap.review.cards import TableStep
 from omopmap.review.ledger.verdicts import OPEN
 from omopmap.schema.decision import Origin, Scope
 from omopmap.store import claims
-from tests.workspaces import LEAD, ONE, THREE, TWO, YEAR, Desk, dictionary_of
+from tests.workspaces import LEAD, ONE, THREE, TWO, YEAR, Desk, answers_of, dictionary_of
 
 
 def configured(desk, **settings):
@@ -29,8 +28,8 @@ def accept(desk, steward, card):
         feeds = [feed.cdm_table for feed in card.feeds[:2]]
         actions.decide_table(desk.review, request, card.table, feeds)
     else:
-        answer = Answer([card.candidates[0].field])
-        actions.decide(desk.review, request, dict.fromkeys(card.columns, answer))
+        answers = answers_of(desk.review, card.columns, [card.candidates[0].field])
+        actions.decide(desk.review, request, answers)
 
 
 def work(desk, steward, most=100):

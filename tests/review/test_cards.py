@@ -5,9 +5,10 @@ import pytest
 from omopmap.review import actions
 from omopmap.review.cards import column_card, search_fields, table_step
 from omopmap.review.patterns.families import Families
-from omopmap.review.views import State, find, last_action, needs, rows, tally
+from omopmap.review.views import State, find, needs, rows, tally
+from omopmap.schema.decision import NOTHING
 from omopmap.schema.dictionary import Column, Dictionary, Table
-from tests.workspaces import CONDITION, GENDER, ONE, TWO, YEAR
+from tests.workspaces import CONDITION, GENDER, ONE, TWO, YEAR, answers_of
 
 
 def card(desk, name):
@@ -17,7 +18,7 @@ def card(desk, name):
 def test_a_card_offers_the_likeliest_fields_with_reasons_and_its_neighbours(desk):
     shown = card(desk, "patient.born")
     best, second = shown.candidates[:2]
-    assert (best.field, best.kind) == (desk.field(YEAR), "derived")
+    assert (best.field, best.target.kind) == (desk.field(YEAR), "derived")
     assert (best.selected, second.selected) == (True, False)
     assert all(candidate.reason for candidate in shown.candidates)
     assert shown.neighbours == (desk.column("patient.id"), desk.column("patient.sex"))
@@ -28,7 +29,7 @@ def test_a_settled_columns_card_shows_its_answer_beside_the_matchers_own_candida
     shown = card(desk, "patient.born")
     assert [c.field for c in shown.candidates if c.selected] == [desk.field("note.note_title")]
     assert shown.candidates[0].field == desk.field(YEAR)
-    assert shown.logic == "Odd."
+    assert shown.note == "Odd."
 
 
 def test_a_disputed_columns_card_holds_both_sides(desk):
@@ -46,7 +47,7 @@ def test_a_card_selects_only_likely_fields_and_nothing_where_that_is_likelier(de
     born, reason = (column_card(lax, desk.column(n), ONE) for n in ("patient.born", "audit.reason"))
     assert [c.field for c in born.candidates if c.selected] == [desk.field(YEAR)]
     assert not any(candidate.selected for candidate in reason.candidates)
-    assert (born.nothing_selected, reason.nothing_selected) == (False, True)
+    assert (born.nothing_selected, reason.nothing_selected) == (None, NOTHING)
     assert table_step(lax, desk.table("audit")).nothing_selected
     [row] = rows(desk.review, [desk.column("audit.reason")])
     assert [(pair.status, pair.kind) for pair in row.pairs] == [("proposed", "none")]
@@ -58,9 +59,9 @@ def test_a_family_member_that_was_answered_alone_leaves_the_card(desk):
 
 
 def test_search_finds_any_field_by_name_first(desk):
-    found = search_fields(desk.review, 0, "Total PAID")
+    found, _ = search_fields(desk.review, 0, "Total PAID")
     assert found[0].field == desk.field("cost.total_paid")
-    assert search_fields(desk.review, 0, "(no such words") == []
+    assert search_fields(desk.review, 0, "(no such words") == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,23 @@ def test_columns_are_a_family_only_where_nothing_but_a_number_differs(columns, c
     assert [len(families.members(i)) for i in range(len(columns))] == cards
 
 
+@pytest.mark.parametrize(
+    ("name", "group", "pattern"),
+    [
+        ("dx{}_date", "dx1", "dx{n}"),
+        ("q{}_1", "q1_1", "q{n}_1"),
+        ("icd1_dx{}", "dx1", "dx{n}"),
+        ("dx0{}", "DX01", "DX{n}"),
+        ("dx{}", "dx11", "dx11"),
+    ],
+)
+def test_a_group_is_shown_for_a_family_without_the_members_own_number(name, group, pattern):
+    columns = tuple(Column("t", name.format(n)) for n in (1, 2, 3))
+    families = Families(Dictionary((Table("t", columns),)))
+    assert families.pattern(0, group) == pattern
+    assert families.fill(0, pattern) == group
+
+
 def test_any_column_can_be_found_by_table_state_name_or_target(desk):
     desk.decide("patient.sex", GENDER)
     desk.decide("patient.born", YEAR)
@@ -95,25 +113,31 @@ def test_any_column_can_be_found_by_table_state_name_or_target(desk):
     counts = {state: getattr(progress, state) for state in State}
     assert tally(desk.review) == {state: len(found(state=state)) for state in State} == counts
     [row] = rows(desk.review, [desk.column("patient.sex")])
-    assert (row.state, row.fields) == (State.REVIEWED, (desk.field(GENDER),))
+    assert (row.state, row.answer) == (
+        State.REVIEWED,
+        desk.verdict("patient.sex").answers[0].answer,
+    )
 
 
 def test_the_last_action_is_what_an_undo_would_withdraw(desk):
-    assert last_action(desk.review, ONE) == []
-    actions.decide(desk.review, desk.request(), dict.fromkeys((1, 2), actions.Answer()))
+    assert desk.review.ledger.last_action(ONE.name) == []
+    actions.decide(desk.review, desk.request(), answers_of(desk.review, (1, 2)))
     desk.decide("stay.origin", by=TWO)
     desk.decide("audit.reason")
     desk.undo()
-    assert [decision.name for decision in last_action(desk.review, ONE)] == ["born", "sex"]
+    assert [decision.name for decision in desk.review.ledger.last_action(ONE.name)] == [
+        "born",
+        "sex",
+    ]
 
 
 def test_a_required_field_is_needed_until_something_settled_feeds_it(desk):
     desk.decide("patient.sex", GENDER)
     race = desk.field("person.race_concept_id")
-    actions.set_constant(desk.review, desk.request(), race, "0")
-    found = {need.field: need for need in needs(desk.review)}
+    desk.constant("person.race_concept_id", "0")
+    found = {need.field: need for need in needs(desk.review, ONE)}
     assert found[desk.field(YEAR)].proposed == (desk.column("patient.born"),)
     assert found[race].constants[0].logic == "0"
     assert sum(not need.constants for need in found.values()) == desk.draft.progress.unfed
     desk.decide("patient.born", YEAR)
-    assert desk.field(YEAR) not in [need.field for need in needs(desk.review)]
+    assert desk.field(YEAR) not in [need.field for need in needs(desk.review, ONE)]

@@ -1,7 +1,6 @@
 import pytest
 
 from omopmap.errors import OmopmapError
-from omopmap.review import actions
 from omopmap.review.cards import column_card
 from omopmap.review.changes import compare_releases, compare_versions
 from tests.workspaces import ADMITTED, BELIEFS, GENDER, LEAD, ONE, YEAR, dictionary_of
@@ -59,7 +58,7 @@ def test_a_new_cdm_follows_renames_and_reopens_what_lost_its_field(desk):
     old = "visit_occurrence.admitting_source_value"
     desk.load(cdm="5.3").decide("stay.origin", old)
     desk.decide("audit.reason", "attribute_definition.attribute_name")
-    actions.set_constant(desk.review, desk.request(), desk.field(old), "unknown")
+    desk.constant(old, "unknown")
     desk.load(cdm="5.4")
     assert desk.mapped("stay.origin") == desk.mapped(".") == {ADMITTED: "reviewed"}
     assert desk.is_open("audit.reason")

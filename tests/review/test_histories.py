@@ -1,14 +1,23 @@
 import pytest
 
 from omopmap.review import actions
-from omopmap.review.answers import Answer
 from omopmap.review.cards import column_card
 from omopmap.review.histories import histories, steward_records
 from omopmap.review.lessons import adjudicated_histories, released_sources
 from omopmap.review.requests import ticket
 from omopmap.review.views import disputes
 from omopmap.store.sources import set_trains
-from tests.workspaces import ADMITTED, CONDITION, GENDER, LEAD, ONE, TWO, YEAR, dictionary_of
+from tests.workspaces import (
+    ADMITTED,
+    CONDITION,
+    GENDER,
+    LEAD,
+    ONE,
+    TWO,
+    YEAR,
+    answers_of,
+    dictionary_of,
+)
 
 BORN, SEX = "patient.born", "patient.sex"
 
@@ -22,7 +31,9 @@ def test_a_history_holds_what_the_card_showed_and_what_the_steward_said(desk):
     best, second = card.candidates[:2]
     desk.step("patient", "death", by=TWO)
     request = desk.request(ONE, card.ticket, confidence=0.7, seconds=12.5)
-    actions.decide(desk.review, request, {card.column: Answer([second.field, best.field])})
+    actions.decide(
+        desk.review, request, answers_of(desk.review, [card.column], [second.field, best.field])
+    )
     first, further = evidence(desk)
     assert (first.verdict, first.confidence, first.seconds) == ("accept", 0.7, 12.5)
     assert (first.score, further.score) == (best.probability, second.probability)
@@ -42,7 +53,7 @@ def test_a_history_leaves_out_what_was_undone_or_revised_and_table_steps(desk):
 
 def test_a_family_is_one_entry_whose_doubt_falls_on_every_member(desk):
     family = [desk.column(f"stay.dx{n}") for n in (1, 2, 3)]
-    answers = dict.fromkeys(family, Answer([desk.field(CONDITION)]))
+    answers = answers_of(desk.review, family, [desk.field(CONDITION)])
     actions.decide(desk.review, desk.request(confidence=0.25), answers)
     desk.calibrate()
     assert len(evidence(desk)) == 1

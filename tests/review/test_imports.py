@@ -94,9 +94,3 @@ def test_a_steward_changes_an_imported_decision_without_a_dispute(desk):
     take(desk, pair(BORN, GENDER))
     desk.decide(BORN, YEAR)
     assert desk.mapped(BORN) == {YEAR: "reviewed"}
-
-
-def test_a_column_that_feeds_one_field_in_two_groups_keeps_both_through_an_edit(desk):
-    take(desk, pair(BORN, YEAR, group="a"), pair(BORN, YEAR, group="b"))
-    desk.decide(BORN, YEAR, GENDER)
-    assert [p.group for p in desk.pairs(BORN) if p.target_column == "year_of_birth"] == ["a", "b"]

@@ -8,7 +8,7 @@ from omopmap.review.requests import NotAllowedError, ReviewError, ticket
 from omopmap.review.views import disputes
 from omopmap.schema.decision import Scope
 from omopmap.schema.mapping import Kind
-from tests.workspaces import CONDITION, GENDER, LEAD, ONE, THREE, TWO, YEAR, Desk
+from tests.workspaces import CONDITION, GENDER, LEAD, ONE, THREE, TWO, YEAR, Desk, answers_of
 
 BORN = "patient.born"
 
@@ -53,12 +53,12 @@ def test_a_lead_upholds_one_side_whole_and_a_steward_cannot(desk):
     desk.decide(BORN, YEAR, GENDER, by=TWO, logic="Second.", group="b")
     about = Scope.COLUMN, [desk.column(BORN)]
     with pytest.raises(NotAllowedError):
-        actions.uphold(desk.review, desk.request(TWO), *about, "steward2")
-    with pytest.raises(ReviewError, match="steward3"):
-        actions.uphold(desk.review, desk.request(LEAD), *about, "steward3")
+        actions.uphold(desk.review, desk.request(TWO), *about, 2)
+    with pytest.raises(ReviewError, match="not in this dispute"):
+        actions.uphold(desk.review, desk.request(LEAD), *about, 3)
     request = desk.request(LEAD)
     for _ in range(2):
-        actions.uphold(desk.review, request, *about, "steward1")
+        actions.uphold(desk.review, request, *about, 1)
     assert [(p.status, p.logic, p.group, p.decided_by) for p in desk.pairs(BORN)] == [
         ("reviewed", "First.", "a", "lead")
     ]
@@ -78,31 +78,39 @@ def test_a_steward_who_changes_a_leads_answer_opens_a_dispute(desk):
     assert desk.mapped(BORN) == {YEAR: "disputed", ".": "disputed"}
 
 
-def test_stewards_who_agree_at_the_same_time_keep_both_notes(desk):
-    page = ticket(desk.review)
-    desk.decide(BORN, YEAR, page=page, logic="First.", kinds={desk.field(YEAR): Kind.COPY})
-    desk.decide(BORN, YEAR, by=TWO, page=page, logic="Second.")
-    [pair] = desk.pairs(BORN)
-    assert (pair.logic, pair.kind) == ("First.\nSecond.", "copy")
-    assert pair.decided_by == "steward1, steward2"
-    desk.decide(BORN, YEAR, by=THREE, logic="Edited.")
-    assert desk.pairs(BORN)[0].logic == "Edited."
+@pytest.mark.parametrize(
+    "detail", [{"kind": Kind.COPY}, {"group": "g"}, {"logic": "x/2"}, {"comment": "Ask."}]
+)
+def test_stewards_agree_only_on_the_whole_answer(desk, detail):
+    desk.decide(BORN, YEAR, **detail)
+    desk.decide(BORN, YEAR, by=TWO)
+    assert [(p.status, p.decided_by) for p in desk.pairs(BORN)] == [
+        ("disputed", "steward1"),
+        ("disputed", "steward2"),
+    ]
+    desk.decide(BORN, YEAR, by=TWO, **detail)
+    assert [(p.status, p.decided_by) for p in desk.pairs(BORN)] == [
+        ("reviewed", "steward1, steward2")
+    ]
 
 
 def test_tables_and_constants_can_be_in_dispute(desk):
     for steward, table, constant in ((ONE, "person", "0"), (TWO, "death", "1")):
         desk.step("patient", table, by=steward)
-        actions.set_constant(desk.review, desk.request(steward), 1, constant)
+        desk.constant("person.gender_concept_id", constant, by=steward)
     assert [dispute.scope for dispute in disputes(desk.review)] == [Scope.FIELD, Scope.TABLE]
     assert desk.draft.progress.disputes == 2
     assert desk.review.ledger.known.tables == {}
-    assert [(pair.logic, pair.status) for pair in desk.pairs(".")] == [("0\n1", "disputed")]
+    assert [(pair.logic, pair.status) for pair in desk.pairs(".")] == [
+        ("0", "disputed"),
+        ("1", "disputed"),
+    ]
 
 
 def test_a_familys_disputes_are_shown_as_one(desk):
     family = [desk.column(f"stay.dx{n}") for n in (1, 2, 3)]
     for steward, fields in ((ONE, [desk.field(CONDITION)]), (TWO, [])):
-        answers = dict.fromkeys(family, actions.Answer(fields))
+        answers = answers_of(desk.review, family, fields)
         actions.decide(desk.review, desk.request(steward), answers)
     [dispute] = disputes(desk.review)
     assert list(dispute.positions) == family

@@ -10,13 +10,12 @@ from pathlib import Path
 from sqlalchemy import Engine, Pool, event
 
 from omopmap.review import actions
-from omopmap.review.answers import Answer
 from omopmap.review.assignment import next_card
 from omopmap.review.requests import Request
 from omopmap.schema.decision import Steward
 from omopmap.service.drafts import publish
 from omopmap.store.workspace import open_workspace
-from tests.workspaces import LEAD, ONE, Desk
+from tests.workspaces import LEAD, ONE, Desk, answers_of
 
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
@@ -66,7 +65,7 @@ def _doomed(step, work, arguments):
 
 def decide_three(settings, page):
     review = Desk(open_workspace(settings)).review
-    actions.decide(review, Request(ONE, page), dict.fromkeys((1, 2, 3), Answer()))
+    actions.decide(review, Request(ONE, page), answers_of(review, (1, 2, 3)))
 
 
 def sign(settings, digest):
@@ -81,10 +80,12 @@ def review_together(settings, names, start, results):
         steward, done = Steward(name), []
         start.wait()
         while card := next_card(desk.review, steward):
-            answer = Answer([card.candidates[0].field], logic=name)
-            actions.decide(desk.review, Request(steward, card.ticket), {card.column: answer})
+            answers = answers_of(desk.review, [card.column], [card.candidates[0].field], logic=name)
+            actions.decide(desk.review, Request(steward, card.ticket), answers)
             done.append((card.column, name))
-        actions.decide(desk.review, desk.request(steward, "1.0.0.a"), {0: Answer(logic=name)})
+        actions.decide(
+            desk.review, desk.request(steward, "1.0.0.a"), answers_of(desk.review, [0], logic=name)
+        )
         return done
 
     with ThreadPoolExecutor(len(names)) as pool:

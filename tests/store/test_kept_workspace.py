@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from omopmap.review import actions
 from omopmap.review.changes import compare_versions
 from omopmap.review.imports import import_pairs
 from omopmap.review.lessons import released_sources
@@ -48,7 +47,7 @@ def make(home):
     desk.decide("patient.born", YEAR, logic="The year.", confidence=0.8)
     desk.decide("patient.id")
     desk.undo()
-    actions.set_constant(desk.review, desk.request(), desk.field("person.race_concept_id"), "0")
+    desk.constant("person.race_concept_id", "0")
     publish(workspace, "clinic", LEAD, refresh_draft(workspace, "clinic", Credulous()).digest)
     ingested.save_labelled(workspace, released_sources(workspace)[0])
     desk.reject("patient.sex", GENDER)

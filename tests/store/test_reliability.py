@@ -109,6 +109,6 @@ def test_twenty_stewards_at_once_lose_no_decision_and_answer_no_card_twice(works
     ledger = desk.review.ledger
     assert len({column for column, _ in acknowledged}) == len(acknowledged) >= 20
     assert [(i, ledger.columns[i].targets[0].logic) for i, _ in acknowledged] == acknowledged
-    assert sorted(desk.pairs("audit.changed_by")[0].logic.split()) == sorted(names)
+    assert sorted(pair.logic for pair in desk.pairs("audit.changed_by")) == sorted(names)
     assert [d.number for d in ledger.decisions] == list(range(1, len(acknowledged) + 22))
     assert desk.review.queue == []

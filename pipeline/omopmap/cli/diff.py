@@ -43,7 +43,7 @@ def _show_releases(change: "ReleaseChange") -> None:
     )
     show("Added", list(map(arrow, change.added)))
     show("Removed", list(map(arrow, change.removed)))
-    parts = "target_column", "status", "kind", "group", "logic"
+    parts = "target_column", "status", "kind", "group", "logic", "comment"
     show("Changed", [f"{arrow(b)}: {_changes(a, b, parts)}" for a, b in change.changed])
 
 

@@ -7,35 +7,40 @@ from typing import Any
 
 import numpy as np
 
-from omopmap.review.answers import NOTHING, Answer, check_note, follows_domain, to_targets
+from omopmap.review.answers import check_answer, has_own_answer, in_order
 from omopmap.review.beliefs import Belief, beliefs
 from omopmap.review.ledger.items import Item
-from omopmap.review.patterns.domains import event_tables
+from omopmap.review.patterns.domains import DOMAINS, event_tables, part
 from omopmap.review.patterns.wide import INTO, Wide, wide_targets
+from omopmap.review.recording import check_notes_kept, new_decision, record
 from omopmap.review.requests import NotAllowedError, Request, ReviewError, StaleError, read_ticket
 from omopmap.review.state import Review
-from omopmap.schema.decision import Decision, Origin, Scope, Target, Verb
+from omopmap.schema.decision import NOTHING, Answer, Decision, Origin, Scope, Target, Verb
 from omopmap.schema.mapping import Kind, infer_kind
-from omopmap.store.decisions import append
 
 
-def decide(review: Review, request: Request, answers: Mapping[int, Answer]) -> None:
-    """Answer columns: one card, a family, a bulk decision, a change or a lead's adjudication."""
-    _, blind = read_ticket(review, request.ticket)
+def decide(
+    review: Review, request: Request, answers: Mapping[int, Answer], *, keep_notes: bool = False
+) -> None:
+    """Give each column its whole answer, exactly as it is passed in.
+
+    `keep_notes` refuses an answer that would remove a note, for a page that cannot edit notes.
+    """
+    read_ticket(review, request.ticket)
     check(review, Scope.COLUMN, answers)
-    check(review, Scope.FIELD, {j for answer in answers.values() for j in answer.fields})
-    shown = beliefs(review, request.ticket, answers)
-    made = []
+    shown, made = beliefs(review, request.ticket, answers), []
     for i, answer in answers.items():
-        targets = to_targets(review, shown[i], i, answer, blind=blind)
-        by_domain = follows_domain(review, i, answer, blind=blind)
-        made.append(_answer(review, request, shown[i], i, targets, by_domain))
-    _record(review, request, made, answers)
+        check_answer(answer, review.cdm)
+        targets = _scored(review, shown[i], answer)
+        made.append(_answer(review, request, shown[i], i, targets, answer.by_domain))
+    if keep_notes:
+        check_notes_kept(review.ledger, made)
+    record(review, request, made)
 
 
 def reject(review: Review, request: Request, columns: Sequence[int], fields: Sequence[int]) -> None:
     """Rule candidates out. The columns stay open."""
-    _, blind = read_ticket(review, request.ticket)
+    blind = read_ticket(review, request.ticket).blind
     check(review, Scope.COLUMN, columns)
     check(review, Scope.FIELD, fields)
     if not fields:
@@ -50,8 +55,9 @@ def reject(review: Review, request: Request, columns: Sequence[int], fields: Seq
             for j in fields
             for field in [review.cdm.fields[j]]
         )
-        made.append(_new(review, request, Verb.REJECT, Item(Scope.COLUMN, i), rejected=rejected))
-    _record(review, request, made, fields)
+        item = Item(Scope.COLUMN, i)
+        made.append(new_decision(review, request, Verb.REJECT, item, rejected=rejected))
+    record(review, request, made)
 
 
 def decide_table(
@@ -63,7 +69,7 @@ def decide_table(
     by_domain: bool = False,
     wide: Wide | None = None,
 ) -> None:
-    """Say which CDM tables a table feeds. With none, all its columns map to nothing.
+    """Say which CDM tables a table feeds. With none, its unanswered columns map to nothing.
 
     `by_domain` adds the event tables. `wide` answers those of its columns in the same action.
     """
@@ -74,94 +80,86 @@ def decide_table(
         raise ReviewError("There is no such CDM table.")
     columns = _wide(review, request, wide) if wide else []
     names = {review.cdm.tables[t].name for t in fed} | ({wide.into} if wide else set())
-    span = review.ledger.items.spans[table]
-    answer: dict[str, Any] = {"targets": tuple(Target(n, "", Kind.COPY) for n in sorted(names))}
-    if not names:
-        covers = frozenset(review.ledger.items.fingerprints[i] for i in span)
-        answer = {"targets": (NOTHING,), "covers": covers}
-    item = Item(Scope.TABLE, table)
-    step = _new(review, request, Verb.ANSWER, item, by_domain=by_domain, **answer)
-    _record(review, request, [step, *columns], (sorted(names), by_domain, wide))
+    targets = tuple(Target(name, "", Kind.COPY) for name in sorted(names)) or (NOTHING,)
+    step = _table_answer(review, request, table, targets=targets, by_domain=by_domain)
+    # The page listed the columns that "feeds none" leaves alone, so that list must still hold.
+    listed = [Item(Scope.COLUMN, i) for i in review.ledger.items.spans[table] if not names]
+    record(review, request, [step, *columns], unchanged=listed)
 
 
 def decide_wide(review: Review, request: Request, wide: Wide) -> None:
     """Make each of the columns a measurement or observation of its own: a `group`."""
-    _record(review, request, _wide(review, request, wide), wide)
+    record(review, request, _wide(review, request, wide))
 
 
-def set_constant(review: Review, request: Request, field: int, text: str) -> None:
-    """Give a field a constant, or a note on how to fill it, in place of a column."""
+def set_constants(review: Review, request: Request, answers: Mapping[int, Answer]) -> None:
+    """Give fields constants in place of columns. An answer with no targets withdraws one."""
     read_ticket(review, request.ticket)
-    check(review, Scope.FIELD, [field])
-    if not (text := check_note(text)):
-        raise ReviewError("Give the constant, or a note on how the field is filled.")
-    target = Target(*review.cdm.fields[field].key, Kind.CONSTANT, logic=text)
-    made = _new(review, request, Verb.ANSWER, Item(Scope.FIELD, field), targets=(target,))
-    _record(review, request, [made], text)
+    check(review, Scope.FIELD, answers)
+    if not answers:
+        raise ReviewError("Nothing was changed. Give a constant, or a note, for a field.")
+    made = []
+    for j, answer in answers.items():
+        item, targets = Item(Scope.FIELD, j), tuple(in_order(answer.targets, review.cdm))
+        if len({target.group for target in targets}) < len(targets):
+            name = ".".join(review.cdm.fields[j].key)
+            raise ReviewError(f"{name} has two constants in one group. Give each its own.")
+        if targets:
+            made.append(new_decision(review, request, Verb.ANSWER, item, targets=targets))
+        else:
+            made.append(_withdrawal(review, request, item))
+    record(review, request, made)
 
 
 def uphold(
-    review: Review, request: Request, scope: Scope, positions: Sequence[int], steward: str
+    review: Review, request: Request, scope: Scope, positions: Sequence[int], side: int
 ) -> None:
-    """Settle a dispute by taking that steward's answer, notes and groups too, as the lead's."""
-    revision, _ = read_ticket(review, request.ticket)
+    """Settle a dispute by taking one answer whole, as the lead's. `side` is its action's number."""
+    read_ticket(review, request.ticket)
     check(review, scope, positions)
     if not request.steward.lead:
         raise NotAllowedError("Only a lead can settle a dispute.")
-    made = []
-    for item in (Item(scope, position) for position in positions):
-        shown = [d for d in review.ledger.in_force(item) if d.number <= revision]
-        sides = [*shown, *review.ledger.verdict(*item).answers]
-        own = [d for d in sides if d.verb is Verb.ANSWER and d.steward.name == steward]
-        if not own or own[-1].number > revision:
-            raise StaleError(f"That is not, or no longer, {steward}'s answer. Reload the page.")
-        details = {name: getattr(own[-1], name) for name in ("targets", "by_domain", "rival")}
-        covers = own[-1].covers if scope is Scope.TABLE else frozenset()
-        made.append(_new(review, request, Verb.ANSWER, item, covers=covers, **details))
-    _record(review, request, made, steward)
+    items, made = [Item(scope, position) for position in positions], []
+    for item in items:
+        given = (d for d in review.ledger.bearing_on(item) if d.verb is Verb.ANSWER)
+        if not (taken := next((d for d in given if d.action == side), None)):
+            raise StaleError("That answer is not in this dispute. Reload the page.")
+        details: dict[str, Any] = {"targets": taken.targets, "by_domain": taken.by_domain}
+        if scope is Scope.TABLE:
+            made.append(_table_answer(review, request, item.position, **details))
+        else:
+            details["rival"] = taken.rival
+            made.append(new_decision(review, request, Verb.ANSWER, item, **details))
+    record(review, request, made, unchanged=items)
 
 
 def reopen(review: Review, request: Request, scope: Scope, positions: Sequence[int]) -> None:
     """Withdraw answers or constants, or put `auto` columns in the queue."""
-    seen, _ = read_ticket(review, request.ticket)
+    read_ticket(review, request.ticket)
     check(review, scope, positions)
-    for position in positions:
-        for answer in review.ledger.verdict(scope, position).answers:
-            mine = answer.steward.name == request.steward.name or answer.origin is Origin.IMPORT
-            if not (mine or (request.steward.lead and answer.number <= seen)):
-                raise ReviewError(
-                    f"{answer.steward.name} answered this, so only they or a lead who has seen "
-                    "the answer can withdraw it. Give your own answer instead."
-                )
-    _record(
-        review, request, [_new(review, request, Verb.REOPEN, Item(scope, p)) for p in positions]
-    )
+    record(review, request, [_withdrawal(review, request, Item(scope, p)) for p in positions])
 
 
 def skip(review: Review, request: Request, scope: Scope, position: int) -> None:
     """Put a card at the end of this steward's queue, or go past a table step to its columns."""
     read_ticket(review, request.ticket)
     check(review, scope, [position])
-    _record(review, request, [_new(review, request, Verb.SKIP, Item(scope, position))])
+    record(review, request, [new_decision(review, request, Verb.SKIP, Item(scope, position))])
 
 
 def undo(review: Review, request: Request) -> Item | None:
-    """Withdraw the steward's last action as of the ticket, and return what it was about.
+    """Withdraw the last action that the steward's page showed, and return what it was about.
 
-    None where there is nothing to undo, or nothing left to show of it.
+    None where there is nothing to undo, or its item is no longer in the dictionary.
     """
-    revision, _ = read_ticket(review, request.ticket)
-    shown = review.ledger.decisions[:revision]
-    undone = {decision.undoes for decision in shown if decision.verb is Verb.UNDO}
-    actions = review.ledger.actions.get(request.steward.name, ())
-    standing = [d for d in actions if d.number <= revision and d.action not in undone]
-    if not standing:
+    revision = read_ticket(review, request.ticket).revision
+    if not (action := review.ledger.last_action(request.steward.name, revision)):
         return None
-    last = standing[-1]
+    last = action[0]
     if last.action not in review.ledger.undone:
         about = last.scope, last.table, last.name, last.fingerprint
         made = Decision(Verb.UNDO, *about, request.steward, datetime.now(UTC), undoes=last.action)
-        _record(review, request, [made])
+        record(review, request, [made])
     return review.ledger.items.find(last)
 
 
@@ -174,6 +172,31 @@ def check(review: Review, scope: Scope, positions: Collection[int]) -> None:
     }[scope]
     if not all(0 <= position < count for position in positions):
         raise ReviewError(f"There is no such {scope}.")
+
+
+def _withdrawal(review: Review, request: Request, item: Item) -> Decision:
+    seen = read_ticket(review, request.ticket).revision
+    for answer in review.ledger.verdict(*item).answers:
+        mine = answer.steward.name == request.steward.name or answer.origin is Origin.IMPORT
+        if not (mine or (request.steward.lead and answer.number <= seen)):
+            raise ReviewError(
+                f"{answer.steward.name} answered this, so only they or a lead who has seen "
+                "the answer can withdraw it. Give your own answer instead."
+            )
+    return new_decision(review, request, Verb.REOPEN, item)
+
+
+def _table_answer(
+    review: Review, request: Request, table: int, targets: tuple[Target, ...], by_domain: bool
+) -> Decision:
+    ledger = review.ledger
+    covers = frozenset(
+        ledger.items.fingerprints[i]
+        for i in ledger.items.spans[table]
+        if targets == (NOTHING,) and not has_own_answer(ledger.verdict(Scope.COLUMN, i))
+    )
+    details = {"targets": targets, "by_domain": by_domain, "covers": covers}
+    return new_decision(review, request, Verb.ANSWER, Item(Scope.TABLE, table), **details)
 
 
 def _wide(review: Review, request: Request, wide: Wide) -> list[Decision]:
@@ -189,7 +212,23 @@ def _wide(review: Review, request: Request, wide: Wide) -> list[Decision]:
             raise ReviewError(f"This CDM's {wide.into} lacks the fields for a wide table.")
         score = max(float(shown[i].fields[review.cdm.index[t.key]]) for t in targets)
         made.append(_answer(review, request, shown[i], i, (replace(value, score=score), *rest)))
+    check_notes_kept(review.ledger, made)
     return made
+
+
+def _scored(review: Review, belief: Belief, answer: Answer) -> tuple[Target, ...]:
+    """The targets with the matcher's probabilities, which the calibrator reads.
+
+    By domain, the same field of six event tables is one choice, so only the likeliest is scored.
+    """
+    cdm, choices = review.cdm, {}
+    fields = {cdm.index[target.key] for target in answer.targets if target.table}
+    for j in sorted(fields, key=lambda j: (belief.fields[j], -j)):
+        choices[(answer.by_domain and part(cdm.fields[j])) or j] = j
+    scores = {cdm.fields[j].key: float(belief.fields[j]) for j in choices.values()}
+    scores[NOTHING.key] = belief.nothing
+    ordered = in_order(answer.targets, cdm)
+    return tuple(replace(t, score=scores.get(t.key), finished=False) for t in ordered)
 
 
 def _answer(
@@ -203,30 +242,6 @@ def _answer(
     taken = [review.cdm.index[target.key] for target in targets if target.table]
     nothing = belief.nothing if taken else 0
     rival = float(np.delete(belief.fields, taken).max(initial=nothing))
+    by_domain = by_domain and any(target.table in DOMAINS for target in targets)
     details = {"targets": targets, "by_domain": by_domain, "rival": rival}
-    return _new(review, request, Verb.ANSWER, Item(Scope.COLUMN, column), **details)
-
-
-def _new(review: Review, request: Request, verb: Verb, item: Item, **details: Any) -> Decision:
-    revision, blind = read_ticket(review, request.ticket)
-    ruling = review.ledger.verdict(*item).ruling
-    is_check = blind and ruling is not None and ruling.number <= revision
-    return Decision(
-        verb,
-        *review.ledger.items.describe(item),
-        request.steward,
-        datetime.now(UTC),
-        confidence=request.confidence,
-        seconds=request.seconds,
-        seen=0 if blind else revision,
-        origin=Origin.CHECK if is_check else Origin.REVIEW,
-        **details,
-    )
-
-
-def _record(review: Review, request: Request, made: Sequence[Decision], given: object = "") -> None:
-    """`given` is whatever else tells this request from another on the same ticket."""
-    if not made:
-        raise ReviewError("Pick at least one column.")
-    content = request.ticket, [(d.verb, d.table, d.name) for d in made], given
-    append(review.workspace, review.source, made, content)
+    return new_decision(review, request, Verb.ANSWER, Item(Scope.COLUMN, column), **details)

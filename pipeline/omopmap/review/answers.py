@@ -1,94 +1,156 @@
-"""From the fields that a steward picked to the targets that are recorded."""
+"""Whole answers: the one that a page opens with, and the checks on the one that it posts."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
-from omopmap.review.beliefs import Belief
-from omopmap.review.ledger.verdicts import distinct
+from omopmap.review.ledger.verdicts import Verdict, distinct
 from omopmap.review.patterns.domains import DOMAINS, counterparts
+from omopmap.review.patterns.families import NUMBER, REPEATING
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
-from omopmap.schema.cdm import Field
-from omopmap.schema.decision import Scope, Target
+from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.decision import NOTHING, Answer, Scope, Target
 from omopmap.schema.mapping import Kind, infer_kind, join_notes
 
-NOTHING = Target("", "", Kind.NONE)
-LONGEST_NOTE = 10_000
-
-_REPEATING = {*DOMAINS, "specimen", "note"}
+LONGEST_TEXT = 10_000
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """A column's whole answer. What is left out stays as the steward saw it, or as is usual."""
-
-    fields: Sequence[int] = ()
-    """Empty means "maps to nothing"."""
-    kinds: Mapping[int, Kind] = field(default_factory=dict)
-    logic: str | None = None
-    group: str | None = None
-    by_domain: bool | None = None
-    """Also feed the same fields of the other event tables, as the code's domain says."""
+def clean_text(text: str) -> str:
+    """Typed text as it is saved: with plain line breaks, and no space around it."""
+    text = text.replace("\r\n", "\n").strip()
+    if len(text) > LONGEST_TEXT:
+        raise ReviewError(f"A note can have at most {LONGEST_TEXT:,} characters. Shorten it.")
+    return text
 
 
-def check_note(text: str) -> str:
-    if len(text) > LONGEST_NOTE:
-        raise ReviewError(f"A note can have at most {LONGEST_NOTE:,} characters. Shorten it.")
-    return text.replace("\r\n", "\n").strip()
+def check_answer(answer: Answer, cdm: Cdm) -> None:
+    """Refuse an answer for a column that no mapping could hold."""
+    if not answer.targets:
+        raise ReviewError("Tick a field, or choose “maps to nothing”.")
+    for target in answer.targets:
+        for text in target.notes:
+            clean_text(text)
+        if not target.table and target.kind is Kind.NONE and len(answer.targets) == 1:
+            continue
+        if target.key not in cdm.index:
+            raise ReviewError("There is no such field.")
+        if target.kind in (Kind.NONE, Kind.CONSTANT):
+            raise ReviewError("A column's pair is of kind copy, lookup, key or derived.")
+    (field, _), count = Counter((t.key, t.group) for t in answer.targets).most_common(1)[0]
+    if count > 1:
+        raise ReviewError(f"{'.'.join(field)} is ticked twice in one group. Give each its own.")
 
 
-def shown_targets(review: Review, column: int) -> tuple[Target, ...]:
-    """The answer that a card opens with: the settled one, or else an imported proposal."""
+def in_order(targets: Iterable[Target], cdm: Cdm) -> list[Target]:
+    """In the CDM's order, then by group."""
+    return sorted(targets, key=lambda target: (cdm.index.get(target.key, 0), target.group))
+
+
+def given_answer(review: Review, column: int) -> Answer | None:
+    """The column's settled answer, or else what an import proposed for it."""
     verdict = review.ledger.verdict(Scope.COLUMN, column)
-    return verdict.targets or (verdict.proposal.targets if verdict.proposal else ())
+    if verdict.settled:
+        return Answer(frozenset(verdict.targets), verdict.by_domain)
+    proposed = [] if verdict.disputed else _proposed(verdict, review.cdm)
+    return _by_table_rule(review, column, proposed) if proposed else None
 
 
-def follows_domain(review: Review, column: int, answer: Answer, *, blind: bool) -> bool:
-    """Whether the answer's pairs into event tables each take only the rows of their domain."""
-    if answer.by_domain is None:
-        verdict = review.ledger.verdict(Scope.COLUMN, column)
-        return not blind and verdict.by_domain and verdict.chosen == set(answer.fields)
-    return answer.by_domain and any(review.cdm.fields[j].table in DOMAINS for j in answer.fields)
+def suggested_answer(review: Review, column: int, fields: Iterable[int]) -> Answer:
+    """The answer that feeds `fields` in the usual way. No fields means "maps to nothing"."""
+    targets = [usual_target(review, column, j) for j in fields]
+    return _by_table_rule(review, column, targets or [NOTHING])
 
 
-def to_targets(
-    review: Review, belief: Belief, column: int, answer: Answer, *, blind: bool
-) -> tuple[Target, ...]:
-    if {Kind.NONE, Kind.CONSTANT} & {*answer.kinds.values()}:
-        raise ReviewError("A column's pair is of kind copy, lookup, key or derived.")
-    verdict = review.ledger.verdict(Scope.COLUMN, column)
-    disputed = tuple(target for decision in verdict.answers for target in decision.targets)
-    shown = () if blind else shown_targets(review, column) or disputed
-    implied = counterparts(answer.fields, review.cdm) if answer.by_domain else []
-    targets = []
-    for j in sorted({*answer.fields, *implied}):
-        chosen = review.cdm.fields[j]
-        score = float(belief.fields[j]) if j in answer.fields else None
-        before = [target for target in shown if target.key == chosen.key]
-        for target in before or [_usual(review, column, chosen)]:
-            group = target.group if answer.group is None else check_note(answer.group)
-            kind = answer.kinds.get(j, target.kind)
-            targets.append(replace(target, kind=kind, group=group, score=score, finished=False))
-    if not targets:
-        nothing = next((target for target in shown if not target.table), NOTHING)
-        targets = [replace(nothing, score=belief.nothing)]
-    logic = None if answer.logic is None else check_note(answer.logic)
-    if logic is None or logic == join_notes(target.logic for target in targets):
-        return distinct(targets)
-    return distinct(replace(target, logic=logic) for target in targets)
+def usual_target(
+    review: Review, column: int, field: int, beside: Collection[Target] = ()
+) -> Target:
+    """The field with its usual kind, in the group of the targets that it is added `beside`."""
+    own = review.cdm.fields[field]
+    groups = [target.group for target in beside if target.table == own.table]
+    if not groups and own.table in REPEATING:
+        groups = [t.group for t in beside if t.group] or [_numbered_group(review, column, own)]
+    return Target(own.table, own.name, infer_kind(own), min(groups, default=""))
 
 
-def _usual(review: Review, column: int, chosen: Field) -> Target:
-    return Target(chosen.table, chosen.name, infer_kind(chosen), _group(review, column, chosen))
+def as_pattern(review: Review, column: int, answer: Answer) -> Answer:
+    """The answer as a family's card shows it, with `{n}` for the column's number in its groups."""
+    pattern = review.families.pattern
+    targets = frozenset(replace(t, group=pattern(column, t.group)) for t in answer.targets)
+    return replace(answer, targets=targets)
 
 
-def _group(review: Review, column: int, chosen: Field) -> str:
-    """Each of a numbered run makes an event row of its own; `dx3_date` joins that of `dx3`."""
-    if chosen.table not in _REPEATING or not review.families.numbered(column):
+def for_members(review: Review, columns: Collection[int], pattern: Answer) -> dict[int, Answer]:
+    """Each member's own answer, from the one that was given on their family's card."""
+    if len(columns) > 1 and any(t.group and NUMBER not in t.group for t in pattern.targets):
+        raise ReviewError(
+            f"One group for all these columns would merge them into one row. Put {NUMBER} in it, "
+            "where each column's own number goes."
+        )
+    fill = review.families.fill
+    return {
+        i: replace(
+            pattern, targets=frozenset(replace(t, group=fill(i, t.group)) for t in pattern.targets)
+        )
+        for i in columns
+    }
+
+
+def split_note(targets: Sequence[Target]) -> tuple[str, list[Target]]:
+    """The first lines that all the targets' notes share, and the targets without those lines."""
+    lines = zip(*(target.logic.split("\n") for target in targets), strict=False)
+    shared = "\n".join(
+        line for line, *_ in takewhile(lambda same: len({*same}) == 1, lines)
+    ).strip()
+    rest = [replace(t, logic=t.logic.removeprefix(shared).strip()) for t in targets]
+    if [add_note(shared, target) for target in rest] == list(targets):
+        return shared, rest
+    return "", list(targets)
+
+
+def add_note(shared: str, target: Target) -> Target:
+    """The target with the column's note before its own."""
+    return replace(target, logic=join_notes([shared, target.logic]))
+
+
+def has_own_answer(verdict: Verdict) -> bool:
+    """Whether someone's work is on the column itself, which a table's step must leave alone."""
+    proposed = verdict.proposal.targets if verdict.proposal else ()
+    answered = any(decision.scope is Scope.COLUMN for decision in verdict.answers)
+    return answered or any(target.finished or target.notes for target in proposed)
+
+
+def _proposed(verdict: Verdict, cdm: Cdm) -> list[Target]:
+    """An import's guess at "nothing" gives way to the fields that it names beside it."""
+    targets = distinct(verdict.proposal.targets) if verdict.proposal else ()
+    offered = [t for t in targets if cdm.index.get(t.key) not in verdict.rejected]
+    return [replace(t, finished=False) for t in [t for t in offered if t.table] or offered[:1]]
+
+
+def _by_table_rule(review: Review, column: int, targets: Sequence[Target]) -> Answer:
+    """In a table that goes by domain, a field of one event table brings those of the others."""
+    ledger, cdm = review.ledger, review.cdm
+    table = ledger.verdict(Scope.TABLE, review.dictionary.table_of[column])
+    if not table.by_domain or not any(target.table in DOMAINS for target in targets):
+        return Answer(frozenset(targets))
+    found = {(target.key, target.group): target for target in targets}
+    rejected = ledger.verdict(Scope.COLUMN, column).rejected
+    for target in targets:
+        for j in counterparts([cdm.index[target.key]], cdm):
+            if j not in rejected:
+                moved = replace(target, table=cdm.fields[j].table, name=cdm.fields[j].name)
+                found.setdefault((moved.key, moved.group), moved)
+    return Answer(frozenset(found.values()), by_domain=True)
+
+
+def _numbered_group(review: Review, column: int, field: Field) -> str:
+    """Each numbered column makes an event row of its own, and `dx3_date` joins that of `dx3`."""
+    if not review.families.numbered(column):
         return ""
     for other in review.families.companions(column):
         targets = review.ledger.verdict(Scope.COLUMN, other).targets
-        groups = [target.group for target in targets if target.table == chosen.table]
-        if any(groups) and all(target.key != chosen.key for target in targets):
+        groups = [target.group for target in targets if target.table == field.table]
+        if any(groups) and all(target.key != field.key for target in targets):
             return next(filter(None, groups))
     return review.dictionary.columns[column].name

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple, Self
 
+from omopmap.review.actions import check
 from omopmap.review.cards import Card, TableStep, column_card, table_step
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
+from omopmap.review.requests import new_page_id, read_ticket
 from omopmap.review.state import Review, load_review
 from omopmap.schema.decision import Origin, Scope, Steward, Verb
-from omopmap.store.claims import claim
+from omopmap.store.claims import claim, hold, release
 
 _ENOUGH = 100
 """Blind cards to choose from: more than other stewards can be holding."""
@@ -24,6 +26,11 @@ class _Offer(NamedTuple):
     def __str__(self) -> str:
         return f"{self.version} {self.scope} {self.position} {self.blind:d}"
 
+    @property
+    def card(self) -> str:
+        """The same whether or not it is blind."""
+        return f"{self.version} {self.scope} {self.position}"
+
     @classmethod
     def parse(cls, text: str) -> Self:
         version, scope, position, blind = text.split()
@@ -33,7 +40,7 @@ class _Offer(NamedTuple):
 def next_card(review: Review, steward: Steward) -> Card | TableStep | None:
     """The most useful card that is free; None when there is nothing left for this steward.
 
-    It stays theirs until they act on it or leave it for ten minutes.
+    It stays theirs until they act on it, or its page is silent for ten minutes.
     """
     ledger, settings = review.ledger, review.workspace.settings
     actions = [d for d in ledger.actions.get(steward.name, ()) if d.action not in ledger.undone]
@@ -57,20 +64,38 @@ def next_card(review: Review, steward: Steward) -> Card | TableStep | None:
     return _deal(review, steward, offers)
 
 
+def hold_card(
+    review: Review, steward: Steward, item: Item, ticket: str, *, share: bool = True
+) -> list[str]:
+    """Keep the card on a steward's page from being dealt; return the others who have it open.
+
+    Where there are others, the steward holds it too only if `share`.
+    """
+    check(review, item.scope, [item.position])
+    card = _Offer(review.ledger.items.version.number, *_card(review, item)).card
+    page = read_ticket(review, ticket).id
+    return hold(review.workspace, review.source, steward.name, page, card, share=share)
+
+
+def leave_card(review: Review, steward: Steward, ticket: str) -> None:
+    """The page of that ticket was closed."""
+    release(review.workspace, review.source, steward.name, read_ticket(review, ticket).id)
+
+
 def _deal(review: Review, steward: Steward, offers: Iterable[_Offer]) -> Card | TableStep | None:
-    texts, now = map(str, offers), review
+    texts, now, page = ((offer.card, str(offer)) for offer in offers), review, new_page_id()
 
     def wanted(text: str) -> bool:
         return _wanted(now, steward, _Offer.parse(text))
 
-    while text := claim(review.workspace, review.source, steward.name, texts, wanted):
+    while text := claim(review.workspace, review.source, steward.name, page, texts, wanted):
         now = load_review(review.workspace, review.source.name)
         if wanted(text):  # Its last holder may have answered it since `review` was loaded.
             offer = _Offer.parse(text)
             shown = review if _wanted(review, steward, offer) else now
             if offer.scope is Scope.TABLE:
-                return table_step(shown, offer.position)
-            return column_card(shown, _first(shown, offer), steward, blind=offer.blind)
+                return table_step(shown, offer.position, page=page)
+            return column_card(shown, _first(shown, offer), steward, blind=offer.blind, page=page)
     renewed = now.ledger.items.version.number != review.ledger.items.version.number
     return next_card(now, steward) if renewed else None
 

@@ -1,23 +1,36 @@
 """What a steward is shown: a column's card, or a table's step."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from omopmap.matching.known import Known
+from omopmap.matching.live import LiveScores
 from omopmap.matching.reasons import reason
 from omopmap.matching.scores import Scores
 from omopmap.review.actions import check
-from omopmap.review.answers import shown_targets
+from omopmap.review.answers import (
+    as_pattern,
+    given_answer,
+    has_own_answer,
+    in_order,
+    split_note,
+    suggested_answer,
+    usual_target,
+)
 from omopmap.review.beliefs import remember
 from omopmap.review.ledger.items import Item
-from omopmap.review.ledger.verdicts import OPEN, Verdict
+from omopmap.review.ledger.verdicts import OPEN, Verdict, distinct
+from omopmap.review.patterns.domains import DOMAINS, counterparts, part
 from omopmap.review.patterns.wide import Wide, find_wide
 from omopmap.review.requests import ticket
 from omopmap.review.state import Review
-from omopmap.schema.decision import Decision, Scope, Steward
-from omopmap.schema.mapping import Kind, infer_kind, join_notes
+from omopmap.schema.decision import Answer, Decision, Scope, Steward, Target
 
-CANDIDATES = 8
+FEWEST, CANDIDATES = 3, 8
+UNLIKELY = 0.01
+"""A card lists from FEWEST to CANDIDATES fields, and stops early at one below this."""
 MOST_FOUND = 20
 NEIGHBOURS = 3
 LIKELY = 0.5
@@ -29,9 +42,12 @@ class Candidate:
     field: int
     probability: float
     reason: str
-    kind: Kind
+    target: Target
+    """What ticking it saves, apart from the note that the card has for all its pairs."""
     selected: bool
     """In the column's answer, or else in an import's proposal or the matcher's best guess."""
+    repeat: int = 0
+    """Counts from 0 where the answer feeds this field in several groups."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +57,12 @@ class Card:
     """All that an answer is for: `column`, and those of its family that stand as it does."""
     candidates: tuple[Candidate, ...]
     """The likeliest first. None that was rejected is among them."""
+    counterparts: tuple[Candidate, ...]
+    """The candidates' fields in the other event tables, for an answer by domain."""
     nothing: float
     """The probability that it maps to nothing."""
-    nothing_selected: bool
+    nothing_selected: Target | None
+    """Where the card opens with "maps to nothing", that target."""
     rejected: tuple[int, ...]
     neighbours: tuple[int, ...]
     """The columns around it in its table."""
@@ -51,7 +70,8 @@ class Card:
     """`OPEN` on a blind card, whatever others have said."""
     earlier: Decision | None
     """The answer that it had before the dictionary or the CDM changed."""
-    logic: str
+    note: str
+    """The note that all its pairs share."""
     by_domain: bool
     """Whether its answer, or else its table's, follows the code's domain."""
     blind: bool
@@ -78,40 +98,48 @@ class TableStep:
     by_domain: bool
     wide: Wide | None
     """The open columns that look like results of their own, where there are many."""
+    answered: tuple[int, ...]
+    """The columns that keep their own answers if the table feeds none."""
     verdict: Verdict
     ticket: str
 
 
-def column_card(review: Review, column: int, steward: Steward, *, blind: bool = False) -> Card:
-    """The card of any column: open, `auto`, reviewed or disputed."""
+def column_card(
+    review: Review,
+    column: int,
+    steward: Steward,
+    *,
+    blind: bool = False,
+    side: int = 0,
+    page: str = "",
+) -> Card:
+    """The card of any column: open, `auto`, reviewed or disputed.
+
+    In a dispute it opens with the answer of action `side`, or else the steward's own, or empty.
+    """
     check(review, Scope.COLUMN, [column])
-    ledger, item = review.ledger, Item(Scope.COLUMN, column)
+    ledger, item, index = review.ledger, Item(Scope.COLUMN, column), review.cdm.index
     columns = _alike(review, column)
     scores, known = review.unanswered(columns)
     verdict = OPEN if blind else ledger.verdict(*item)
     own = (d for d in ledger.in_force(item) if blind and d.steward.name == steward.name)
-    rejected = verdict.rejected | {review.cdm.index[t.key] for d in own for t in d.rejected}
-    row = scores.probability[column]
-    shown = () if blind else shown_targets(review, column)
-    kinds = {review.cdm.index[target.key]: target.kind for target in shown if target.table}
-    guess = set() if verdict.disputed else _guess(scores, column)
-    selected = (set(kinds) if shown else guess) - rejected
-    nothing = float(scores.nothing[column])
-    page = ticket(review, blind=blind)
-    remember(page, scores, columns)
-    said = {review.cdm.index[t.key] for d in verdict.answers for t in d.targets if t.table}
-    ranked = [j for j in np.argsort(-row, kind="stable").tolist() if j not in rejected - said]
-    candidates = tuple(
-        Candidate(
-            j,
-            float(row[j]),
-            reason(scores, known, column, j),
-            kinds.get(j) or infer_kind(review.cdm.fields[j]),
-            j in selected,
-        )
-        for rank, j in enumerate(ranked)
-        if rank < CANDIDATES or j in selected or j in said
-    )
+    rejected = verdict.rejected | {index[t.key] for d in own for t in d.rejected}
+    if verdict.disputed:
+        answer = _side(verdict, steward, side)
+    else:
+        answer = None if blind else given_answer(review, column)
+        answer = answer or _guess(review, scores, column, rejected)
+    note, targets = split_note(in_order(answer.targets, review.cdm) if answer else [])
+    said = {index[t.key] for d in verdict.answers for t in d.targets if t.table}
+    row, hidden = scores.probability[column], rejected - said
+    ranked = [j for j in np.argsort(-row, kind="stable").tolist() if j not in hidden]
+    by_domain = bool(answer and answer.by_domain)
+    likely = ranked[: max(FEWEST, int((row[ranked[:CANDIDATES]] >= UNLIKELY).sum()))]
+    listed = _listed(review, ranked, {*likely, *said}, targets, by_domain)
+    others = [j for j in counterparts(listed, review.cdm) if j not in {*listed, *hidden}]
+    offer = _Offer(review, scores, known, column, len(columns) > 1, targets)
+    card_ticket = ticket(review, blind=blind, page=page)
+    remember(card_ticket, scores, columns)
     table = review.dictionary.table_of[column]
     around = (
         range(columns[0] - NEIGHBOURS, columns[0]),
@@ -120,21 +148,22 @@ def column_card(review: Review, column: int, steward: Steward, *, blind: bool = 
     return Card(
         column,
         columns,
-        candidates,
-        nothing,
-        not kinds if shown else _likely_nothing(verdict, bool(selected), nothing),
-        tuple(sorted(rejected - said)),
-        tuple(i for side in around for i in side if i in ledger.items.spans[table]),
+        offer.candidates(listed),
+        offer.candidates(others, reasons=False),
+        float(scores.nothing[column]),
+        next((target for target in targets if not target.table), None),
+        tuple(sorted(hidden)),
+        tuple(i for near in around for i in near if i in ledger.items.spans[table]),
         verdict,
         None if blind or verdict.answers else ledger.earlier(item),
-        join_notes(target.logic for target in shown),
-        (verdict if verdict.settled else ledger.verdict(Scope.TABLE, table)).by_domain,
+        note,
+        by_domain or (ledger.verdict(Scope.TABLE, table).by_domain and not _in_events(targets)),
         blind,
-        page,
+        card_ticket,
     )
 
 
-def table_step(review: Review, table: int) -> TableStep:
+def table_step(review: Review, table: int, *, page: str = "") -> TableStep:
     check(review, Scope.TABLE, [table])
     verdict, span = review.ledger.verdict(Scope.TABLE, table), review.ledger.items.spans[table]
     scores = review.scores if verdict.settled else review.live
@@ -144,24 +173,34 @@ def table_step(review: Review, table: int) -> TableStep:
     ]
     nothing = float(scores.nothing[span.start : span.stop].mean())
     selected = any(feed.selected for feed in feeds)
-    open_columns = [i for i in span if not review.ledger.verdict(Scope.COLUMN, i).answers]
+    verdicts = {i: review.ledger.verdict(Scope.COLUMN, i) for i in span}
+    answered = tuple(i for i in span if has_own_answer(verdicts[i]))
+    open_columns = [i for i in span if not (verdicts[i].answers or has_own_answer(verdicts[i]))]
+    likely_none = not verdict.disputed and not selected and nothing >= LIKELY
     return TableStep(
         table,
         span,
         tuple(sorted(feeds, key=lambda feed: (not feed.selected, -feed.probability))),
         nothing,
-        not verdict.chosen if verdict.settled else _likely_nothing(verdict, selected, nothing),
+        not verdict.chosen if verdict.settled else likely_none,
         verdict.by_domain,
         find_wide(review.live, open_columns),
+        answered,
         verdict,
-        ticket(review),
+        ticket(review, page=page),
     )
 
 
-def search_fields(review: Review, column: int, text: str) -> list[Candidate]:
-    """The fields that have all the words of `text`: first in their name, then in their meaning."""
+def search_fields(
+    review: Review, column: int, text: str, *, blind: bool = False
+) -> tuple[Sequence[Candidate], Sequence[Candidate]]:
+    """The fields that have all the words of `text`, and their counterparts in other event tables.
+
+    Those that have the words in their name come before those that have them in their meaning.
+    """
     check(review, Scope.COLUMN, [column])
-    scores, known = review.unanswered(_alike(review, column))
+    columns = _alike(review, column)
+    scores, known = review.unanswered(columns)
     words, row = text.casefold().split(), scores.probability[column]
     found = []
     for j, field in enumerate(review.cdm.fields):
@@ -169,29 +208,106 @@ def search_fields(review: Review, column: int, text: str) -> list[Candidate]:
         if all(word in f"{name} {field.description}".casefold() for word in words):
             exact = words in ([name], [field.name])
             found.append((not exact, not all(word in name for word in words), -row[j], j))
+    best = [j for *_, j in sorted(found)[:MOST_FOUND]]
+    answer = None if blind else given_answer(review, column)
+    offer = _Offer(
+        review, scores, known, column, len(columns) > 1, answer.targets if answer else ()
+    )
+    return offer.unticked(best), offer.unticked(counterparts(best, review.cdm), reasons=False)
+
+
+def shape(review: Review, column: int) -> object:
+    """All that people have said on a column, with its number left out: equal across a family."""
+    verdict = review.ledger.verdict(Scope.COLUMN, column)
+    said = (d for d in verdict.standing if d.targets)
+    return verdict.disputed, frozenset(
+        (d.steward, d.origin, d.verb, as_pattern(review, column, d.answer)) for d in said
+    )
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """Makes the rows of one card."""
+
+    review: Review
+    scores: LiveScores
+    known: Known
+    column: int
+    family: bool
+    targets: Collection[Target]
+    """Those that the card opens with."""
+
+    def candidates(self, fields: Iterable[int], *, reasons: bool = True) -> tuple[Candidate, ...]:
+        rows = []
+        for j in fields:
+            own = [t for t in self.targets if t.key == self.review.cdm.fields[j].key]
+            rows += [self._row(j, target, reasons, True, n) for n, target in enumerate(own)]
+            rows += [] if own else self.unticked([j], reasons=reasons)
+        return tuple(rows)
+
+    def unticked(self, fields: Iterable[int], *, reasons: bool = True) -> list[Candidate]:
+        return [
+            self._row(j, usual_target(self.review, self.column, j, self.targets), reasons, False, 0)
+            for j in fields
+        ]
+
+    def _row(self, j: int, target: Target, reasons: bool, ticked: bool, repeat: int) -> Candidate:
+        if self.family:
+            target = replace(target, group=self.review.families.pattern(self.column, target.group))
+        why = reason(self.scores, self.known, self.column, j) if reasons else ""
+        probability = float(self.scores.probability[self.column, j])
+        return Candidate(j, probability, why, target, ticked, repeat)
+
+
+def _listed(
+    review: Review, ranked: list[int], offered: set[int], targets: list[Target], by_domain: bool
+) -> list[int]:
+    """Those `offered` and those chosen, by rank. By domain, one stands for its counterparts."""
     fields = review.cdm.fields
+    chosen = {review.cdm.index[target.key] for target in targets if target.table}
+    first = {part(fields[j]): j for j in reversed(ranked) if by_domain and j in chosen}
+    first.pop("", None)
     return [
-        Candidate(j, float(row[j]), reason(scores, known, column, j), infer_kind(fields[j]), False)
-        for *_, j in sorted(found)[:MOST_FOUND]
+        j
+        for j in ranked
+        if j in offered or j in chosen
+        if not first or first.get(part(fields[j]), j) == j
     ]
 
 
-def _guess(scores: Scores, column: int) -> set[int]:
-    """The likely fields; failing those, the best proposal if it beats "nothing"."""
+def _in_events(targets: Iterable[Target]) -> bool:
+    return any(target.table in DOMAINS for target in targets)
+
+
+def _side(verdict: Verdict, steward: Steward, action: int) -> Answer | None:
+    asked = (d for d in verdict.answers if d.action == action)
+    own = (d for d in verdict.answers if d.steward.name == steward.name)
+    if side := next(asked, None) or next(own, None):
+        return Answer(frozenset(distinct(side.targets)), side.by_domain)
+    return None
+
+
+def _guess(review: Review, scores: Scores, column: int, rejected: Collection[int]) -> Answer | None:
+    """The likely fields; failing those, the best proposal if it beats "nothing", or "nothing"."""
     row = scores.probability[column]
     best = int(row.argmax())
     leads = row[best] >= max(scores.thresholds.proposed, scores.nothing[column])
-    return {*np.flatnonzero(row >= LIKELY).tolist(), *([best] if leads else [])}
-
-
-def _likely_nothing(verdict: Verdict, selected: bool, nothing: float) -> bool:
-    return not verdict.disputed and not selected and nothing >= LIKELY
+    likely = {*np.flatnonzero(row >= LIKELY).tolist(), *([best] if leads else [])}
+    fields = sorted(likely.difference(rejected))
+    if fields or scores.nothing[column] >= LIKELY:
+        return suggested_answer(review, column, fields)
+    return None
 
 
 def _alike(review: Review, column: int) -> tuple[int, ...]:
-    def state(i: int) -> object:
-        verdict = review.ledger.verdict(Scope.COLUMN, i)
-        return verdict.disputed, {(answer.steward, answer.choice) for answer in verdict.answers}
+    """The members of the column's family whose card would be the same as its own."""
+    families, verdict = review.families, review.ledger.verdict
 
-    own = state(column)
-    return tuple(i for i in review.families.members(column) if state(i) == own)
+    def shown(i: int) -> object:
+        beside = (t for j in families.companions(i) for t in verdict(Scope.COLUMN, j).targets)
+        return shape(review, i), {(t.key, families.pattern(i, t.group)) for t in beside if t.group}
+
+    if len(members := families.members(column)) == 1:
+        return members
+    own = shown(column)
+    return tuple(i for i in members if shown(i) == own)

@@ -90,7 +90,7 @@ def decided_pairs(ledger: Ledger, item: Item) -> list[Pair]:
     source = ledger.items.describe(item)[1:3] if item.scope is Scope.COLUMN else ("", "")
     pairs = []
     for target, decisions in _backers(verdict):
-        pair = _pair(source, target, Status.DISPUTED if verdict.disputed else Status.REVIEWED)
+        pair = to_pair(source, target, Status.DISPUTED if verdict.disputed else Status.REVIEWED)
         chances = [p for d in decisions if (p := _probability(ledger, d, target)) is not None]
         rule = domain_rule(target.table) if decisions[-1].by_domain else ""
         pairs.append(
@@ -115,13 +115,11 @@ def _backers(verdict: Verdict) -> Iterator[tuple[Target, list[Decision]]]:
     if verdict.settled:
         yield from ((target, list(verdict.answers)) for target in verdict.targets)
     elif verdict.disputed:
-        sides = defaultdict(list)
+        sides: dict[tuple[Target, bool], list[Decision]] = defaultdict(list)
         for decision in verdict.answers or verdict.standing:
             for target in (*decision.targets, *decision.rejected):
-                sides[target.key, target.group].append((target, decision))
-        for said in sides.values():
-            logic = join_notes(target.logic for target, _ in said)
-            yield replace(said[0][0], logic=logic), [decision for _, decision in said]
+                sides[target, decision.by_domain].append(decision)
+        yield from ((target, decisions) for (target, _), decisions in sides.items())
 
 
 def _probability(ledger: Ledger, decision: Decision, target: Target) -> float | None:
@@ -132,11 +130,11 @@ def _probability(ledger: Ledger, decision: Decision, target: Target) -> float | 
 
 def _proposed(source: tuple[str, str], target: Target, proposal: Decision) -> Pair:
     if not target.finished:
-        return _pair(source, target, Status.PROPOSED)
-    pair = _pair(source, target, Status.REVIEWED)
+        return to_pair(source, target, Status.PROPOSED)
+    pair = to_pair(source, target, Status.REVIEWED)
     return replace(pair, decided_by=author(proposal), decided_at=proposal.at)
 
 
-def _pair(source: tuple[str, str], target: Target, status: Status) -> Pair:
+def to_pair(source: tuple[str, str], target: Target, status: Status) -> Pair:
     details = target.group, target.logic, target.comment
     return Pair(*source, target.table, target.name, status, target.kind, None, *details)

@@ -4,6 +4,7 @@ import math
 import re
 import secrets
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from omopmap.errors import OmopmapError
 from omopmap.review.state import Review
@@ -41,18 +42,32 @@ class Request:
             raise ReviewError("The time on a card must be 0 seconds or more.")
 
 
-def ticket(review: Review, *, blind: bool = False) -> str:
+class Page(NamedTuple):
+    """What a ticket says of the page that it was on."""
+
+    revision: int
+    """How many decisions the source had when the page was made."""
+    blind: bool
+    """Whether the page hid the earlier answers."""
+    id: str
+
+
+def new_page_id() -> str:
+    return secrets.token_hex(8)
+
+
+def ticket(review: Review, *, blind: bool = False, page: str = "") -> str:
     """What a page hands back with a decision, so that it overrules only what the page showed.
 
     A `blind` page shows no earlier answer. The same decision sent twice with one ticket is one.
     """
     version, revision = review.ledger.items.version.number, len(review.ledger.decisions)
-    return f"{version}.{revision}.{blind:d}.{secrets.token_hex(8)}"
+    return f"{version}.{revision}.{blind:d}.{page or new_page_id()}"
 
 
-def read_ticket(review: Review, text: str) -> tuple[int, bool]:
-    """How many decisions the source had when the ticket was made, and whether it is blind."""
-    parts = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,12})\.([01])\.\w+", text)
+def read_ticket(review: Review, text: str) -> Page:
+    """Raises StaleError where the page was of another version of the dictionary."""
+    parts = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,12})\.([01])\.(\w{1,32})", text)
     if not parts or int(parts[2]) > len(review.ledger.decisions):
         raise StaleError("That page is out of date, so nothing was recorded. Reload it.")
     if int(parts[1]) != review.ledger.items.version.number:
@@ -60,4 +75,4 @@ def read_ticket(review: Review, text: str) -> tuple[int, bool]:
             "The dictionary has changed since that page was shown, so nothing was recorded. "
             "Reload it."
         )
-    return int(parts[2]), parts[3] == "1"
+    return Page(int(parts[2]), parts[3] == "1", parts[4])

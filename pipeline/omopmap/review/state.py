@@ -6,14 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from omopmap.errors import OmopmapError
 from omopmap.matching.known import Known
 from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.scores import Scores
 from omopmap.review.ledger.ledger import Ledger, load_ledger
-from omopmap.review.patterns.families import Families
+from omopmap.review.patterns.families import REPEATING, Families
 from omopmap.schema.cdm import Cdm
+from omopmap.schema.decision import Scope
 from omopmap.schema.dictionary import Dictionary
 from omopmap.store.scores import load_scores
 from omopmap.store.sources import Source, get_source, load_version
@@ -60,12 +63,23 @@ class Review:
     def held(self) -> frozenset[int]:
         """The open columns that the matcher may not settle.
 
-        They include those left out of their family's answer, which the matcher would give them too.
+        They include those left out of their family's answer, which the matcher would give them too,
+        and those whose pairs need a group or the domain rule, which only a person's answer has.
         """
         ledger, members = self.ledger, self.families.members
         answered = {members(i)[0] for i in ledger.known.columns}
-        left_out = {i for first in answered for i in members(first)} - ledger.known.columns.keys()
-        return ledger.held | (left_out - ledger.disputed)
+        held = {i for first in answered for i in members(first)} | self._needing_detail()
+        return ledger.held | (held - ledger.known.columns.keys() - ledger.disputed)
+
+    def _needing_detail(self) -> set[int]:
+        events = [j for j, field in enumerate(self.cdm.fields) if field.table in REPEATING]
+        sure = (self.live.probability[:, events] >= self.live.thresholds.auto).any(axis=1)
+        return {
+            i
+            for i in np.flatnonzero(sure).tolist()
+            if self.families.numbered(i)
+            or self.ledger.verdict(Scope.TABLE, self.dictionary.table_of[i]).by_domain
+        }
 
     @cached_property
     def queue(self) -> list[int]:

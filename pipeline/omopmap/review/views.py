@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import takewhile
 
-from omopmap.review.cards import LIKELY
-from omopmap.review.draft import column_pairs, decided_pairs
+from omopmap.review.answers import given_answer, in_order, suggested_answer
+from omopmap.review.cards import LIKELY, shape
+from omopmap.review.draft import column_pairs, decided_pairs, to_pair
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
+from omopmap.review.patterns.domains import domain_rule
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
-from omopmap.schema.decision import Decision, Scope, Steward
-from omopmap.schema.mapping import Kind, Pair, Status
+from omopmap.schema.decision import Answer, Scope, Steward, Target
+from omopmap.schema.mapping import Pair, Status, join_notes
 
 
 class State(StrEnum):
@@ -28,8 +29,8 @@ class Row:
     column: int
     state: State
     pairs: tuple[Pair, ...]
-    fields: tuple[int, ...]
-    """Those of `pairs`."""
+    answer: Answer | None
+    """What accepting `pairs` saves. None where there are none, or they are in dispute."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,8 @@ class Need:
 
     field: int
     constants: tuple[Pair, ...]
+    own: tuple[Target, ...]
+    """What the steward's boxes open with: the settled constants, or their own side of a dispute."""
     proposed: tuple[int, ...]
     """The open or disputed columns that may come to feed it."""
 
@@ -82,23 +85,8 @@ def find(
 
 
 def rows(review: Review, columns: Iterable[int]) -> list[Row]:
-    """An open column with no proposal shows "nothing" as one, where that is likely."""
-    own, index, found = states(review), review.cdm.index, []
-    for i in columns:
-        pairs = tuple(column_pairs(review)[i])
-        if not pairs and (nothing := float(review.live.nothing[i])) >= LIKELY:
-            source = review.dictionary.columns[i]
-            pairs = (Pair(source.table, source.name, "", "", Status.PROPOSED, Kind.NONE, nothing),)
-        found.append(Row(i, own[i], pairs, tuple(index[p.target] for p in pairs if p.target_table)))
-    return found
-
-
-def last_action(review: Review, steward: Steward) -> list[Decision]:
-    """The decisions that the steward's next undo would withdraw; empty where there are none."""
-    ledger = review.ledger
-    own = reversed(ledger.actions.get(steward.name, ()))
-    last = next((d.action for d in own if d.action not in ledger.undone), 0)
-    return list(takewhile(lambda d: d.action == last, ledger.decisions[last - 1 :])) if last else []
+    own = states(review)
+    return [_row(review, i, own[i]) for i in columns]
 
 
 def disputes(review: Review) -> list[Dispute]:
@@ -106,8 +94,9 @@ def disputes(review: Review) -> list[Dispute]:
     ledger = review.ledger
     alike = defaultdict(list)
     for item in sorted(item for item, verdict in ledger.verdicts.items() if verdict.disputed):
-        sides = tuple((d.action, d.choice) for d in ledger.verdict(*item).standing)
-        alike[item.scope, sides].append(item.position)
+        actions = tuple(decision.action for decision in ledger.verdict(*item).standing)
+        said = shape(review, item.position) if item.scope is Scope.COLUMN else item
+        alike[item.scope, (actions, said)].append(item.position)
     found = []
     for (scope, _), positions in alike.items():
         verdict = ledger.verdict(scope, positions[0])
@@ -117,7 +106,7 @@ def disputes(review: Review) -> list[Dispute]:
     return found
 
 
-def needs(review: Review) -> list[Need]:
+def needs(review: Review, steward: Steward) -> list[Need]:
     """In the CDM's order. Those with no `constants` are still unfed."""
     ledger, index = review.ledger, review.cdm.index
     settled, proposed = [], defaultdict(list)
@@ -135,9 +124,46 @@ def needs(review: Review) -> list[Need]:
     settled += [p for pairs in constants.values() for p in pairs if p.status is Status.REVIEWED]
     fields = {index[field.key] for field in unfed_required(settled, review.cdm)} | set(constants)
     return [
-        Need(j, constants.get(j, ()), tuple(proposed[review.cdm.fields[j].key]))
+        Need(
+            j,
+            constants.get(j, ()),
+            _own_constants(ledger.verdict(Scope.FIELD, j), steward),
+            tuple(proposed[review.cdm.fields[j].key]),
+        )
         for j in sorted(fields)
     ]
+
+
+def _own_constants(verdict: Verdict, steward: Steward) -> tuple[Target, ...]:
+    own = (
+        decision.targets for decision in verdict.answers if decision.steward.name == steward.name
+    )
+    return verdict.targets or next(own, ())
+
+
+def _row(review: Review, column: int, state: State) -> Row:
+    """A guess is shown as it would be saved: with its group and, by domain, its counterparts.
+
+    An open column with no proposal shows "nothing" as one, where that is likely.
+    """
+    pairs, answer = tuple(column_pairs(review)[column]), given_answer(review, column)
+    if state in (State.REVIEWED, State.DISPUTED):
+        return Row(column, state, pairs, answer)
+    nothing = float(review.live.nothing[column])
+    if not answer and not pairs and nothing < LIKELY:
+        return Row(column, state, (), None)
+    fields = [review.cdm.index[pair.target] for pair in pairs if pair.target_table]
+    answer = answer or suggested_answer(review, column, fields)
+    own, drafted, shown = review.dictionary.columns[column], {p.target: p for p in pairs}, []
+    for target in in_order(answer.targets, review.cdm):
+        pair = to_pair((own.table, own.name), target, Status.PROPOSED)
+        if guess := drafted.get(target.key):
+            pair = replace(pair, status=guess.status, probability=guess.probability)
+        elif not target.table:
+            pair = replace(pair, probability=nothing)
+        rule = domain_rule(target.table) if answer.by_domain else ""
+        shown.append(replace(pair, logic=join_notes([rule, pair.logic])))
+    return Row(column, state, tuple(shown), answer)
 
 
 def _not_auto(review: Review) -> dict[State, Collection[int]]:

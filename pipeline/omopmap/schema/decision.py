@@ -1,6 +1,6 @@
 """What people say about a source. Decisions are only ever added, never changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -43,7 +43,11 @@ class Origin(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A CDM field in an answer. A table step's have no `name`; "nothing" has no `table` either."""
+    """A CDM field in an answer, with all that the answer says about it.
+
+    A table step's targets have no `name`, and "maps to nothing" has no `table` either. Every
+    attribute but `score` counts when two answers are compared.
+    """
 
     table: str
     name: str
@@ -51,7 +55,7 @@ class Target:
     group: str = ""
     logic: str = ""
     comment: str = ""
-    score: float | None = None
+    score: float | None = field(default=None, compare=False, repr=False)
     """The matcher's probability at the time; None where the steward did not pick this one out."""
     finished: bool = False
     """In an imported proposal, a pair that was decided although its column's others were not."""
@@ -59,6 +63,23 @@ class Target:
     @property
     def key(self) -> Key:
         return key(self.table, self.name)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The texts that a person wrote on it."""
+        return tuple(filter(None, (self.logic, self.comment)))
+
+
+NOTHING = Target("", "", Kind.NONE)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """All that a decision puts in the mapping. Stewards agree only if their answers are equal."""
+
+    targets: frozenset[Target]
+    by_domain: bool = False
+    """Each event table takes only the rows whose code is in its domain."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +98,7 @@ class Decision:
     by_domain: bool = False
     """The event table depends on the code's vocabulary domain."""
     covers: frozenset[str] = frozenset()
-    """For a table that feeds nothing, the fingerprints of the columns that it had."""
+    """For a table that feeds nothing, the fingerprints of the columns that this settles."""
     rival: float | None = None
     """The matcher's highest probability among the answers that the steward did not take."""
     confidence: float | None = None
@@ -93,11 +114,22 @@ class Decision:
     """The number of the first of the decisions that were made in one go. The store sets it."""
 
     @property
-    def choice(self) -> frozenset[tuple[str, ...]]:
-        """What two answers must share in order to agree."""
-        if self.scope is Scope.FIELD:
-            return frozenset((target.group, target.logic) for target in self.targets)
+    def blind(self) -> bool:
+        """Whether its page hid the decisions before it."""
+        return not self.seen and self.action > 1
+
+    @property
+    def answer(self) -> Answer:
+        return Answer(frozenset(self.targets), self.by_domain)
+
+    @property
+    def choice(self) -> frozenset[Key]:
+        """The fields that it names, which is all that the calibrator judges."""
         return frozenset(target.key for target in self.targets)
+
+    @property
+    def notes(self) -> set[str]:
+        return {note for target in self.targets for note in target.notes}
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
-from omopmap.schema.decision import Assessment, Decision, Verb
+from omopmap.schema.decision import Assessment, Decision
 from omopmap.store import records
 from omopmap.store.sources import Source, amend, changing
 from omopmap.store.tables import assessments, claims, decisions
@@ -15,17 +15,27 @@ from omopmap.store.workspace import Workspace
 _Assessments = dict[int, Assessment]
 
 
-def append(workspace: Workspace, source: Source, made: Sequence[Decision], content: object) -> None:
+def append(
+    workspace: Workspace,
+    source: Source,
+    made: Sequence[Decision],
+    content: object,
+    *,
+    left: str = "",
+    if_current: bool = False,
+) -> bool:
     """Add one steward's decisions as one action: on return all are on disk, and on error none.
 
     Nothing is added where `content` is that of the steward's last action, so a retry is safe.
+    `left` is the page that the steward leaves by this action, whose card is then free. With
+    `if_current`, nothing is added and the result is False where `source` has had decisions since.
     """
-    steward = made[0].steward.name
-    request = hashlib.sha256(ascii(content).encode()).hexdigest()
-    last = select(decisions.c.request).filter_by(source=source.id, steward=steward)
+    steward, request = made[0].steward.name, _hash(content)
     with changing(workspace, source) as (connection, now):
-        if connection.scalar(last.order_by(decisions.c.number.desc()).limit(1)) == request:
-            return
+        if _last_request(connection, source, steward) == request:
+            return True
+        if if_current and now.revision != source.revision:
+            return False
         action = now.revision + 1
         rows = [
             {"number": n, "content": records.dump(replace(decision, number=n, action=action))}
@@ -34,8 +44,14 @@ def append(workspace: Workspace, source: Source, made: Sequence[Decision], conte
         statement = insert(decisions).values(source=source.id, steward=steward, request=request)
         connection.execute(statement, rows)
         amend(connection, source, revision=now.revision + len(made))
-        if made[0].verb is not Verb.REJECT:  # After a rejection the card is still to be answered.
-            connection.execute(delete(claims).filter_by(source=source.id, steward=steward))
+        connection.execute(delete(claims).filter_by(source=source.id, steward=steward, page=left))
+    return True
+
+
+def is_last_action(workspace: Workspace, source: Source, steward: str, content: object) -> bool:
+    """Whether `content` is that of the last action that the steward appended."""
+    with workspace.database.read() as connection:
+        return _last_request(connection, source, steward) == _hash(content)
 
 
 def read_decisions(workspace: Workspace, source: Source, after: int = 0) -> list[Decision]:
@@ -63,3 +79,13 @@ def save_assessments(workspace: Workspace, source: Source, made: dict[int, Asses
             connection.execute(delete(assessments).filter_by(source=source.id))
             connection.execute(insert(assessments), row)
             amend(connection, source, assessed=source.revision)
+
+
+def _last_request(connection: Connection, source: Source, steward: str) -> str | None:
+    own = select(decisions.c.request).filter_by(source=source.id, steward=steward)
+    request: str | None = connection.scalar(own.order_by(decisions.c.number.desc()).limit(1))
+    return request
+
+
+def _hash(content: object) -> str:
+    return hashlib.sha256(ascii(content).encode()).hexdigest()

@@ -16,7 +16,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "omopmap_version"
 
 
@@ -90,7 +90,9 @@ claims = Table(
     metadata,
     _source(),
     Column("steward", Text, primary_key=True),
-    Column("item", Text, nullable=False),
+    Column("card", Text, primary_key=True),
+    Column("page", Text, nullable=False),
+    Column("offer", Text, nullable=False),
     Column("expires_at", Moment, nullable=False),
 )
 drafts = Table(

@@ -3,10 +3,14 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
+from fastapi.responses import PlainTextResponse
 
 from omopmap.review import actions, views
-from omopmap.review.assignment import next_card
+from omopmap.review.answers import for_members
+from omopmap.review.assignment import hold_card, leave_card, next_card
 from omopmap.review.cards import Card, TableStep, column_card, search_fields, table_step
+from omopmap.review.ledger.items import Item
+from omopmap.review.requests import read_ticket, ticket
 from omopmap.schema.decision import Scope
 from omopmap_review.web import forms
 from omopmap_review.web.rendering import render
@@ -20,29 +24,52 @@ def next_in_queue(visit: Visit) -> Response:
     if not visit.visitor.decides:
         return visit.go("columns?state=open")
     card = next_card(visit.review, visit.visitor.steward)
-    return _show(visit, card, "next") if card else visit.render("finished.html")
+    return _show(visit, card, "next", []) if card else visit.render("finished.html")
 
 
 @router.get("/columns/{column}")
-def column(visit: Visit, column: int, back: str = "next") -> Response:
-    return _show(visit, column_card(visit.review, column, visit.visitor.steward), back)
+def column(visit: Visit, column: int, back: str = "next", side: int = 0) -> Response:
+    card = column_card(visit.review, column, visit.visitor.steward, side=side)
+    return _show(visit, card, back, _hold(visit, Item(Scope.COLUMN, column), card.ticket))
 
 
 @router.get("/tables/{table}")
 def table(visit: Visit, table: int, back: str = "next") -> Response:
-    return _show(visit, table_step(visit.review, table), back)
+    step = table_step(visit.review, table)
+    return _show(visit, step, back, _hold(visit, Item(Scope.TABLE, table), step.ticket))
 
 
 @router.get("/columns/{column}/search")
-def search(visit: Visit, column: int, text: str = "") -> Response:
+def search(visit: Visit, column: int, text: str = "", ticket: str = "") -> Response:
     """A part of the card's page."""
-    found = search_fields(visit.review, column, text)
-    return render(visit.request, "parts/found.html", found=found, fields=visit.review.cdm.fields)
+    review = visit.review
+    blind = bool(ticket) and read_ticket(review, ticket).blind
+    found, others = search_fields(review, column, text, blind=blind)
+    values = {"found": found, "counterparts": others, "fields": review.cdm.fields}
+    return render(visit.request, "parts/found.html", **values)
+
+
+@router.post("/hold")
+def hold(visit: Visit, form: Annotated[forms.OnItems, Form()]) -> Response:
+    """The card is still on the screen."""
+    if others := _hold(visit, Item(form.scope, form.position[0]), form.ticket):
+        return PlainTextResponse(f"{' and '.join(others)} opened this card too.")
+    return Response(status_code=204)
+
+
+@router.post("/leave")
+def leave(visit: Visit, form: Annotated[forms.Action, Form()]) -> Response:
+    leave_card(visit.review, visit.visitor.steward, form.ticket)
+    return Response(status_code=204)
 
 
 @router.post("/decide")
 def decide(visit: Visit, form: Annotated[forms.CardAnswer, Form()]) -> Response:
-    actions.decide(visit.review, form.by(visit.visitor), dict.fromkeys(form.column, form.answer()))
+    review, answer = visit.review, form.answer(visit.review.cdm)
+    answers = dict.fromkeys(form.column, answer)
+    if form.family:
+        answers = for_members(review, form.column, answer)
+    actions.decide(review, form.by(visit.visitor), answers)
     return visit.go(form.back)
 
 
@@ -74,16 +101,28 @@ def reopen(visit: Visit, form: Annotated[forms.OnItems, Form()]) -> Response:
 
 @router.post("/undo")
 def undo(visit: Visit, form: Annotated[forms.Action, Form()]) -> Response:
-    """From the queue, go back to the undone card, unless that would show others' answers."""
-    last = views.last_action(visit.review, visit.visitor.steward)
-    item = actions.undo(visit.review, form.by(visit.visitor))
-    address = form.back
-    if item and last and last[0].seen and address == "next":
-        address = "fields" if item.scope is Scope.FIELD else f"{item.scope}s/{item.position}"
+    """From the queue, go back to the undone card, unless it was blind or someone else has it."""
+    review, request, address = visit.review, form.by(visit.visitor), form.back
+    last = review.ledger.last_action(
+        request.steward.name, read_ticket(review, form.ticket).revision
+    )
+    item = review.ledger.items.find(last[0]) if last else None
+    if item and address == "next" and not last[0].blind:
+        if item.scope is Scope.FIELD:
+            address = "fields"
+        # Held before it is undone, so that no one is dealt it in between.
+        elif not hold_card(review, request.steward, item, ticket(review), share=False):
+            address = f"{item.scope}s/{item.position}"
+    actions.undo(review, request)
     return visit.go(f"{address}{'&' if '?' in address else '?'}undone=1" if item else address)
 
 
-def _show(visit: Visit, card: Card | TableStep, back: str) -> Response:
+def _hold(visit: Visit, item: Item, page: str) -> list[str]:
+    visitor = visit.visitor
+    return hold_card(visit.review, visitor.steward, item, page) if visitor.decides else []
+
+
+def _show(visit: Visit, card: Card | TableStep, back: str, others: list[str]) -> Response:
     template = "card.html" if isinstance(card, Card) else "step.html"
-    states = views.states(visit.review)
-    return visit.render(template, card=card, states=states, back=back, ticket=card.ticket)
+    values = {"states": views.states(visit.review), "others": others}
+    return visit.render(template, card=card, back=back, ticket=card.ticket, **values)

@@ -7,12 +7,10 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BeforeValidator
 
 from omopmap.review import actions, views
-from omopmap.review.answers import Answer
+from omopmap.review.answers import usual_target
 from omopmap.review.patterns.wide import Wide
-from omopmap.review.requests import ReviewError
-from omopmap.schema.cdm import Cdm
-from omopmap.schema.decision import Scope
-from omopmap.schema.names import key
+from omopmap.review.state import Review
+from omopmap.schema.decision import NOTHING, Answer, Scope
 from omopmap.store.findings import list_findings
 from omopmap_review.web import forms
 from omopmap_review.web.rendering import Page
@@ -52,10 +50,12 @@ def bulk(visit: Visit, action: _BulkAction, form: Annotated[forms.Bulk, Form()])
     if action == "reopen":
         actions.reopen(review, request, Scope.COLUMN, form.column)
     elif action == "accept":
-        actions.decide(review, request, _as_shown(form))
-    elif action in ("nothing", "field"):
-        answer = Answer([_field(review.cdm, form.target)] if action == "field" else [])
-        actions.decide(review, request, dict.fromkeys(form.column, answer))
+        actions.decide(review, request, form.as_shown())
+    elif action == "nothing":
+        answers = dict.fromkeys(form.column, Answer(frozenset([NOTHING])))
+        actions.decide(review, request, answers, keep_notes=True)
+    elif action == "field":
+        actions.decide(review, request, _to_field(review, form), keep_notes=True)
     else:
         actions.decide_wide(review, request, Wide(action, tuple(form.column)))
     return visit.go(form.back)
@@ -63,27 +63,21 @@ def bulk(visit: Visit, action: _BulkAction, form: Annotated[forms.Bulk, Form()])
 
 @router.get("/fields")
 def fields(visit: Visit) -> Response:
-    return visit.render("fields.html", needs=views.needs(visit.review))
+    return visit.render("fields.html", needs=views.needs(visit.review, visit.visitor.steward))
 
 
 @router.post("/constant")
-def constant(visit: Visit, form: Annotated[forms.Constant, Form()]) -> Response:
-    field = _field(visit.review.cdm, form.target)
-    actions.set_constant(visit.review, form.by(visit.visitor), field, form.text)
+def constants(visit: Visit, form: Annotated[forms.Constants, Form()]) -> Response:
+    actions.set_constants(visit.review, form.by(visit.visitor), form.changes(visit.review.cdm))
     return visit.go(form.back)
 
 
-def _as_shown(form: forms.Bulk) -> dict[int, Answer]:
-    """A column that showed no answer is left open: no suggestion is not "maps to nothing"."""
-    shown = {column: Answer(fields) for column, *fields in form.shown}
-    answers = {column: shown[column] for column in form.column if column in shown}
-    if form.column and not answers:
-        raise ReviewError("None of those columns shows one answer to accept. Open their cards.")
+def _to_field(review: Review, form: forms.Bulk) -> dict[int, Answer]:
+    """Each column feeds the typed field alone, in the group that the list showed for it."""
+    actions.check(review, Scope.COLUMN, form.column)
+    field, answers = forms.find_field(review.cdm, form.target), {}
+    for i in form.column:
+        shown = form.shown(i)
+        target = usual_target(review, i, field, shown.targets if shown else ())
+        answers[i] = Answer(frozenset([target]))
     return answers
-
-
-def _field(cdm: Cdm, text: str) -> int:
-    table, _, name = text.strip().partition(".")
-    if key(table, name) not in cdm.index:
-        raise ReviewError(f"CDM {cdm.version} has no field {text!r}. Give one as table.field.")
-    return cdm.index[key(table, name)]

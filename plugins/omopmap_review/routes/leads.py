@@ -20,7 +20,7 @@ def disputes(visit: Visit, page: int = 1) -> Response:
 
 @router.post("/uphold")
 def uphold(visit: Visit, form: Annotated[forms.Ruling, Form()]) -> Response:
-    actions.uphold(visit.review, form.by(visit.visitor), form.scope, form.position, form.steward)
+    actions.uphold(visit.review, form.by(visit.visitor), form.scope, form.position, form.side)
     return visit.go(form.back)
 
 

@@ -4,12 +4,24 @@
 const card = byId("card");
 const PICKS = "[name=field], [name=feed], [name=wide], .option [name=by_domain]";
 const boxOf = (row) => row.querySelector("input");
-const optionFor = (box) => all("#options input").find((own) => own.value === box.value);
+const optionFor = (box) => all("#options [name=field], #counterparts [name=field]").find((own) => own.value === box.value);
 const ticked = () => all(PICKS, card).filter((box) => box.checked);
-const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const isStep = !byId("counterparts");
+
+// On a table's step, "by domain" stands for all the event tables, so none can be unticked.
+function fixEventTables() {
+  const fixed = card.elements.by_domain.checked;
+  for (const box of all("[data-event]")) {
+    if (fixed && !box.disabled) box.dataset.event = box.checked;
+    if (fixed || box.disabled) box.checked = fixed || box.dataset.event === "true";
+    box.disabled = fixed;
+  }
+}
 
 function showTicks() {
-  const count = ticked().length;
+  if (isStep) fixEventTables();
+  else showCounterparts();
+  const count = ticked().filter((box) => box.name !== "by_domain").length;
   const domain = card.elements.by_domain.checked ? ", by domain" : "";
   const some = count ? `Accept ${count}${domain}` : "Accept";
   const label = byId("nothing").checked ? "Accept: nothing" : some;
@@ -17,17 +29,23 @@ function showTicks() {
   byId("hint").textContent = "";
 }
 
-// The text of a reply, or null after saying why there is none.
-async function ask(address, options) {
-  try {
-    const reply = await fetch(card.dataset.base + address, options);
-    const text = await reply.text();
-    if (reply.ok) return text;
-    byId("hint").textContent = parse(text).getElementById("refusal")?.textContent ?? text;
-  } catch {
-    byId("hint").textContent = "The server cannot be reached. Try again.";
+function untickAll() {
+  if (isStep) {
+    card.elements.by_domain.checked = false;
+    fixEventTables();
   }
-  return null;
+  for (const box of ticked()) box.checked = false;
+}
+
+function tick(box) {
+  box.checked = true;
+  box.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+// A part of a page, or null after saying why there is none.
+async function load(address, options) {
+  const reply = await ask(card.dataset.base + address, options);
+  return reply && parse(await reply.text());
 }
 
 // Time counts while the page has the focus, and for at most IDLE ms after the last input.
@@ -51,14 +69,17 @@ function setUpTicking() {
     };
     commands[`shift+${n}`] = () => {
       if (!row()) return;
-      for (const box of [...ticked(), byId("nothing")]) box.checked = false;
-      boxOf(row()).checked = true;
+      untickAll();
+      tick(boxOf(row()));
       byId("accept").click();
     };
   }
   card.addEventListener("change", ({ target }) => {
-    if (target.id === "nothing" && target.checked) for (const box of ticked()) box.checked = false;
+    if (target.type !== "checkbox" || target.closest("#found")) return;
+    if (target.id === "nothing" && target.checked) untickAll();
     else if (ticked().length) byId("nothing").checked = false;
+    if (target.name === "field") rowChanged(target.closest("li"));
+    if (target.name === "by_domain" && !isStep) domainChanged();
     showTicks();
   });
   card.addEventListener("submit", (event) => {
@@ -69,32 +90,39 @@ function setUpTicking() {
   addEventListener("pageshow", showTicks);
 }
 
+function closeSearch() {
+  byId("search").value = "";
+  byId("found").replaceChildren();
+  byId("found").hidden = true;
+}
+
 function setUpSearch() {
   const [search, found] = [byId("search"), byId("found")];
   let searching;
+  let counterparts = [];
   const look = async () => {
     const text = search.value.trim();
-    const address = `columns/${card.dataset.column}/search?${new URLSearchParams({ text })}`;
-    const html = text ? await ask(address) : "";
+    const query = new URLSearchParams({ text, ticket: card.elements.ticket.value });
+    const fresh = text ? await load(`columns/${card.dataset.column}/search?${query}`) : null;
     if (text !== search.value.trim()) return;
-    found.replaceChildren(...parse(html ?? "").body.children);
+    found.replaceChildren(...(fresh ? all("#found > li", fresh) : []));
+    counterparts = fresh ? all("#counterparts > li", fresh) : [];
     found.hidden = !found.children.length;
   };
-  const close = () => {
-    search.value = "";
-    found.replaceChildren();
-    found.hidden = true;
-  };
   const take = (row) => {
-    const box = optionFor(boxOf(row)) ?? boxOf(byId("options").appendChild(row));
-    close();
-    box.checked = true;
-    box.focus();
-    box.dispatchEvent(new Event("change", { bubbles: true }));
+    const own = optionFor(boxOf(row))?.closest("li") ?? row;
+    if (own.parentElement.id !== "options") byId("options").append(own);
+    own.hidden = false;
+    const missing = (each) => each.dataset.part === row.dataset.part && !optionFor(boxOf(each));
+    byId("counterparts").append(...counterparts.filter(missing));
+    closeSearch();
+    boxOf(own).focus();
+    tick(boxOf(own));
   };
+  card.addEventListener("submit", closeSearch);
   search.addEventListener("input", () => (searching = look()));
   search.addEventListener("keydown", async (event) => {
-    if (event.key === "Escape") close();
+    if (event.key === "Escape") closeSearch();
     if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
     event.preventDefault();
     await searching;
@@ -103,7 +131,7 @@ function setUpSearch() {
   });
   found.addEventListener("change", ({ target }) => take(target.closest("[data-row]")));
   found.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") close();
+    if (event.key === "Escape") closeSearch();
     if (event.key !== "Enter") return;
     event.preventDefault();
     take(event.target.closest("[data-row]"));
@@ -112,30 +140,55 @@ function setUpSearch() {
 
 // The card stays, with its note and ticks; only its candidates are ranked again.
 async function reject(button) {
-  if (document.body.classList.contains("sending")) return;
+  if (sending()) return;
   document.body.classList.add("sending");
+  closeSearch();
   const body = new URLSearchParams([...new FormData(card), ["rejected", button.value]]);
-  const html = await ask("reject", { method: "POST", body });
+  const fresh = await load("reject", { method: "POST", body });
   document.body.classList.remove("sending");
-  if (html === null) return;
-  const fresh = parse(html);
-  if (fresh.getElementById("card")?.dataset.column !== card.dataset.column) return location.reload();
-  const before = all("#options > li").filter((row) => !row.contains(button));
-  for (const id of ["options", "rejected", "last"]) byId(id).replaceWith(fresh.getElementById(id));
+  if (fresh === null) return;
+  // Where others have spoken meanwhile, the new ticket would vouch for what this page never showed.
+  const news = (page) => all("#card header :is(.said, [name=column])", page).map((each) => each.outerHTML).join();
+  if (news(fresh) !== news(document) || !fresh.getElementById("counterparts")) return location.reload();
+  const kept = pairRows().filter((row) => !row.contains(button)).map((row) => [row, row.parentElement.id]);
+  const inUse = new Set(kept.filter(([row]) => isTicked(row)).flatMap(([row]) => [row, ...samePart(row)]));
+  for (const id of ["options", "counterparts", "rejected", "last"]) byId(id).replaceWith(fresh.getElementById(id));
   card.elements.ticket.value = fresh.getElementById("card").elements.ticket.value;
-  for (const box of all("#options input")) box.checked = false;
-  for (const row of before.filter((row) => boxOf(row).checked)) {
+  for (const row of pairRows()) boxOf(row).checked = false;
+  for (const [row, list] of kept.filter(([row]) => inUse.has(row) || row.querySelector(".own:not([hidden])"))) {
     const again = optionFor(boxOf(row))?.closest("li");
-    if (again) again.replaceWith(row);
-    else byId("options").append(row);
+    if (again?.parentElement.id === list) again.replaceWith(row);
+    else {
+      again?.remove();
+      byId(list).append(row);
+    }
   }
   focusRow(byId("options").firstElementChild);
   showTicks();
 }
 
+// While the card is on this screen it is dealt to no one else.
+const RENEWAL = 180_000;
+
+function setUpHolding() {
+  const about = () => new URLSearchParams(["ticket", "scope", "position"].map((name) => [name, card.elements[name].value]));
+  const renew = async () => {
+    if (document.hidden || sending()) return;
+    const reply = await ask(`${card.dataset.base}hold`, { method: "POST", body: about() });
+    if (reply?.status === 200) byId("hint").textContent = await reply.text();
+  };
+  setInterval(renew, RENEWAL);
+  document.addEventListener("visibilitychange", renew);
+  addEventListener("pagehide", () => sending() || navigator.sendBeacon(`${card.dataset.base}leave`, about()));
+}
+
 if (byId("accept")) {
   setUpTicking();
-  if (byId("search")) setUpSearch();
+  setUpHolding();
+  if (!isStep) {
+    setUpSearch();
+    setUpPairs();
+  }
   byId("options").firstElementChild?.classList.add("current");
   commands.x = () => currentRow()?.querySelector(".reject")?.click();
   card.addEventListener("click", ({ target }) => target.matches(".reject") && reject(target));

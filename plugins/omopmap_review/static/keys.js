@@ -41,7 +41,10 @@ function nameOf(event) {
   return event.key.length === 1 ? event.key.toLowerCase() : event.key;
 }
 
-const controlFor = (name) => all("[data-key]").find((control) => control.dataset.key === name);
+// A control in a row may have a data-row-key instead, which works while that row is highlighted.
+const controlFor = (name) =>
+  all(".current [data-row-key]").find((control) => control.dataset.rowKey === name) ??
+  all("[data-key]").find((control) => control.dataset.key === name);
 let goingUntil = 0;
 
 document.addEventListener("keydown", (event) => {
@@ -53,7 +56,8 @@ document.addEventListener("keydown", (event) => {
     if (event.repeat) return event.preventDefault(); // A held key must not answer the next card.
     const own = target.matches(`${TYPING}, a, button, summary`) && !(chord && target.matches(TYPING));
     const control = byId(target.dataset.enter) ?? (own ? null : controlFor("Enter"));
-    action = control && (() => control.click());
+    // Left to the browser, Enter on a tick box would press the form's first button.
+    action = control ? () => control.click() : target.matches("[type=checkbox]") && commands.o;
   } else if (target.matches(TYPING)) {
     if (key === "Escape") target.blur();
   } else if (!chord && byId("shortcuts").checked && key !== "Shift") {
@@ -69,12 +73,14 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-document.addEventListener("focusin", ({ target }) => {
-  const row = target.closest("[data-row]");
-  if (!row) return;
-  currentRow()?.classList.remove("current");
-  row.classList.add("current");
-});
+for (const type of ["focusin", "click"]) {
+  document.addEventListener(type, ({ target }) => {
+    const row = target.closest("[data-row]");
+    if (!row) return;
+    currentRow()?.classList.remove("current");
+    row.classList.add("current");
+  });
+}
 
 document.addEventListener("click", ({ target }) => {
   byId(target.closest("[data-opens]")?.dataset.opens)?.showModal();
@@ -85,14 +91,6 @@ byId("shortcuts").checked = localStorage.getItem("omopmap-shortcuts") !== "false
 byId("shortcuts").addEventListener("change", ({ target }) => {
   localStorage.setItem("omopmap-shortcuts", target.checked);
 });
-
-// One page sends one decision: a second key pressed while the next page loads is dropped.
-document.addEventListener("submit", (event) => {
-  if (event.defaultPrevented || event.target.method !== "post") return;
-  if (document.body.classList.contains("sending")) event.preventDefault();
-  document.body.classList.add("sending");
-});
-addEventListener("pageshow", () => document.body.classList.remove("sending"));
 
 if (byId("bulk-actions")) {
   const boxes = all("#bulk [name=column]");

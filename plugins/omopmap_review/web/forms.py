@@ -1,38 +1,67 @@
 """What the pages post, and the answers that it stands for."""
 
-from collections.abc import Callable, Coroutine
+import re
+from collections.abc import Callable, Coroutine, Iterator
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
 
 from omopmap.readers.limits import COLUMNS
 from omopmap.review import requests
-from omopmap.review.answers import Answer
+from omopmap.review.answers import add_note, clean_text
 from omopmap.review.patterns.wide import Wide
-from omopmap.schema.decision import Scope
-from omopmap.schema.mapping import Kind
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.decision import NOTHING, Answer, Scope, Target
+from omopmap.schema.mapping import Kind, infer_kind
+from omopmap.schema.names import key
 from omopmap_review.web.visitors import Visitor
 
+TEXTS = ("group", "logic", "comment")
+"""The attributes of a target that are typed. A row's box for each is named `attribute.row`."""
+
 _Number = Annotated[float | None, BeforeValidator(lambda text: text or None)]
-_Words = BeforeValidator(lambda text: text.split() or None)
+_ROW = re.compile(r"([0-9]{1,6})(?:-[0-9]{1,6})?")
+_ANSWER = TypeAdapter(Answer)
+_MALFORMED = "That form is not one that this app made. Reload the page."
 
 
 class LongForms(APIRoute):
-    """Starlette stops at 1,000 form fields, and a family or a wide table can have more columns."""
+    """Reads a form of any length that a page makes, and keeps its text for a refusal to show.
+
+    Starlette stops at 1,000 form fields, and a family or a wide table can have more columns.
+    """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def read_first(request: Request) -> Response:
-            await request.form(max_files=0, max_fields=3 * COLUMNS)
+            form = await request.form(max_files=0, max_fields=3 * COLUMNS)
+            typed = (text for name, text in form.items() if name.split(".")[0] in (*TEXTS, "text"))
+            request.state.typed = list(dict.fromkeys(filter(None, typed)))
             return await handle(request)
 
         return read_first
 
 
-class Action(BaseModel, frozen=True):
+def to_json(answer: Answer) -> str:
+    """For a hidden box, by which a list posts the answer that it showed."""
+    return _ANSWER.dump_json(answer, warnings=False).decode()
+
+
+def find_field(cdm: Cdm, text: str) -> int:
+    """The position of a field that was typed as `table.field`."""
+    table, _, name = text.strip().partition(".")
+    if key(table, name) not in cdm.index:
+        raise requests.ReviewError(
+            f"CDM {cdm.version} has no field {text!r}. Give one as table.field."
+        )
+    return cdm.index[key(table, name)]
+
+
+class Action(BaseModel, frozen=True, extra="allow"):
     ticket: str
     back: str = "next"
     """Where to go afterwards."""
@@ -42,6 +71,26 @@ class Action(BaseModel, frozen=True):
     def by(self, visitor: Visitor) -> requests.Request:
         return requests.Request(visitor.steward, self.ticket, self.confidence, self.seconds)
 
+    def box(self, name: str) -> str:
+        """The text of a box whose name has a row in it; empty where the form has no such box."""
+        text = (self.model_extra or {}).get(name, "")
+        if not isinstance(text, str):
+            raise requests.ReviewError(_MALFORMED)
+        return text
+
+    def filled(self, target: Target, row: str) -> Target:
+        """`target` with the texts of that row's boxes, and nothing else."""
+        texts: dict[str, Any] = {name: clean_text(self.box(f"{name}.{row}")) for name in TEXTS}
+        return replace(target, **texts)
+
+    def shown(self, position: int) -> Answer | None:
+        """The answer that a list showed for a column or field."""
+        try:
+            text = self.box(f"shown.{position}")
+            return _ANSWER.validate_json(text) if text else None
+        except ValidationError as error:
+            raise requests.ReviewError(_MALFORMED) from error
+
 
 class OnItems(Action, frozen=True):
     scope: Scope
@@ -49,7 +98,7 @@ class OnItems(Action, frozen=True):
 
 
 class Ruling(OnItems, frozen=True):
-    steward: str
+    side: int
 
 
 class OnColumns(Action, frozen=True):
@@ -62,27 +111,29 @@ class Rejection(OnColumns, frozen=True):
 
 
 class CardAnswer(OnColumns, frozen=True):
-    field: list[int] = []
+    field: list[str] = []
+    """The ticked rows. Each is a field's position, with `-1` and so on for its further groups."""
     nothing: bool = False
     by_domain: bool = False
-    kind: list[Annotated[tuple[int, Kind] | None, _Words]] = []
-    """Each is a field's position and a kind, where the steward changed it."""
     logic: str = ""
-    shown_logic: str = ""
-    group: str = ""
-    shown_group: str = ""
+    """The note for all that is ticked."""
+    family: bool = False
 
-    def answer(self) -> Answer:
-        """A note or group left as shown stays as each column of a family had it."""
-        if not (self.field or self.nothing):
-            raise requests.ReviewError("Tick a field, or choose “maps to nothing”.")
-        return Answer(
-            () if self.nothing else self.field,
-            dict(filter(None, self.kind)),
-            None if self.logic == self.shown_logic else self.logic,
-            None if self.group == self.shown_group else self.group,
-            self.by_domain,
-        )
+    def answer(self, cdm: Cdm) -> Answer:
+        if {"kind", *TEXTS} & (self.model_extra or {}).keys():  # They name no row to be saved on.
+            raise requests.ReviewError(_MALFORMED)
+        note = clean_text(self.logic)
+        if self.nothing:
+            return Answer(frozenset([add_note(note, self.filled(NOTHING, "nothing"))]))
+        targets = (add_note(note, self._target(cdm, row)) for row in self.field)
+        return Answer(frozenset(targets), self.by_domain)
+
+    def _target(self, cdm: Cdm, row: str) -> Target:
+        parts, kind = _ROW.fullmatch(row), self.box(f"kind.{row}")
+        if not parts or int(parts[1]) >= len(cdm.fields) or (kind and kind not in list(Kind)):
+            raise requests.ReviewError(_MALFORMED)
+        field = cdm.fields[int(parts[1])]
+        return self.filled(Target(*field.key, Kind(kind or infer_kind(field))), row)
 
 
 class TableAnswer(OnColumns, frozen=True):
@@ -105,11 +156,46 @@ class TableAnswer(OnColumns, frozen=True):
 
 
 class Bulk(OnColumns, frozen=True):
-    shown: list[Annotated[list[int], _Words]] = []
-    """Each is a column's position, then those of the fields that the page showed for it."""
     target: str = ""
 
+    def as_shown(self) -> dict[int, Answer]:
+        """A column that showed no answer is left open: no suggestion is not "maps to nothing"."""
+        answers = {i: answer for i in self.column if (answer := self.shown(i))}
+        if self.column and not answers:
+            raise requests.ReviewError(
+                "None of those columns shows one answer to accept. Open their cards."
+            )
+        return answers
 
-class Constant(Action, frozen=True):
-    target: str
+
+class Constants(Action, frozen=True):
+    """A row for each listed field, and `target` with `text` for one more."""
+
+    target: str = ""
     text: str = ""
+
+    def changes(self, cdm: Cdm) -> dict[int, Answer]:
+        """The fields whose boxes differ from what the page showed in them."""
+        changed = {}
+        for j, field in enumerate(cdm.fields):
+            if shown := self.shown(j):
+                typed = frozenset(self._constants(Target(*field.key, Kind.CONSTANT), j, shown))
+                if typed != frozenset(map(_cleaned, shown.targets)):
+                    changed[j] = Answer(typed)
+        if text := clean_text(self.text):
+            j = find_field(cdm, self.target)
+            if j in changed or ((shown := self.shown(j)) and shown.targets):
+                raise requests.ReviewError(f"{self.target} is listed above. Change it there.")
+            changed[j] = Answer(frozenset([Target(*cdm.fields[j].key, Kind.CONSTANT, logic=text)]))
+        elif self.target.strip():
+            raise requests.ReviewError(f"Give the constant, or a note, for {self.target}.")
+        return changed
+
+    def _constants(self, empty: Target, field: int, shown: Answer) -> Iterator[Target]:
+        rows = (self.filled(empty, f"{field}-{n}") for n in range(len(shown.targets) or 1))
+        return (target for target in rows if target.notes)
+
+
+def _cleaned(target: Target) -> Target:
+    texts: dict[str, Any] = {name: clean_text(getattr(target, name)) for name in TEXTS}
+    return replace(target, **texts)

@@ -12,6 +12,7 @@ from omopmap_review.web.visitors import AnonymousError, Visitor
 Identify = Callable[[Request], Awaitable[Visitor | None]]
 """Gives None for someone with no role, and raises AnonymousError where no one is logged in."""
 
+_LAPSED = "You are not logged in. Reload the page and log in; what you typed is kept."
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -38,7 +39,7 @@ async def _turned_away(identify: Identify, request: Request) -> Response | None:
     except AnonymousError as anonymous:
         if reading and "text/html" in request.headers.get("accept", ""):
             return RedirectResponse(anonymous.login, 303)
-        return PlainTextResponse("You are not logged in. Go back, reload the page and log in.", 401)
+        return PlainTextResponse(_LAPSED, 401)
     if visitor is None:
         return PlainTextResponse("You have no role here. Ask Airflow's operator for one.", 403)
     request.state.visitor = visitor

@@ -13,8 +13,11 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omopmap.exports.wording import MEANINGS, percent
+from omopmap.review.answers import split_note
 from omopmap.review.draft import author
-from omopmap.schema.mapping import join_notes
+from omopmap.review.patterns.domains import DOMAINS, part
+from omopmap.schema.decision import Answer
+from omopmap_review.web.forms import to_json
 
 T = TypeVar("T")
 
@@ -54,7 +57,8 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
 
 
 def refusal(request: Request, status: int, message: str) -> HTMLResponse:
-    response = render(request, "refusal.html", status=HTTPStatus(status), message=message)
+    values = {"status": HTTPStatus(status), "typed": getattr(request.state, "typed", [])}
+    response = render(request, "refusal.html", message=message, **values)
     response.status_code = status
     return response
 
@@ -83,13 +87,17 @@ _templates = Environment(
 _templates.filters |= {
     "author": author,
     "counted": _counted,
-    "lines": join_notes,
+    "json": to_json,
     "number": "{:,}".format,
+    "part": part,
     "percent": percent,
+    "split_note": split_note,
     "when": _when,
 }
 _templates.globals |= {
+    "Answer": Answer,
     "Page": Page,
+    "domains": DOMAINS,
     "meanings": MEANINGS | {"open": "waiting for a steward"},
     "assets": {
         file.name: f"static/{file.name}?{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated
 from urllib.parse import quote, urlencode
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from omopmap.review import views
@@ -61,14 +61,20 @@ class _Visit:
             "fields": review.cdm.fields,
             "tally": views.tally(review),
             "disputes": review.ledger.disputes,
-            "last": views.last_action(review, self.visitor.steward),
+            "last": review.ledger.last_action(self.visitor.name),
             "ticket": ticket(review),
         }
         return render(self.request, template, **shared | values)
 
-    def go(self, address: str) -> RedirectResponse:
-        """`address` is taken from `base`, so it cannot lead to another site."""
-        return RedirectResponse(self.base + address, 303)
+    def go(self, address: str) -> Response:
+        """Send the browser on. `address` is taken from `base`, so it cannot lead to another site.
+
+        A page that stays in place until its save has succeeded is told the address instead.
+        """
+        redirect = RedirectResponse(self.base + address, 303)
+        if "omopmap-stay" in self.request.headers:
+            return Response(status_code=204, headers={"Omopmap-Next": redirect.headers["location"]})
+        return redirect
 
 
 def workspace_of(request: Request) -> Workspace:

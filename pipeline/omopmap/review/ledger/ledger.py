@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Self
 
 from omopmap.matching.known import Known
 from omopmap.review.ledger.items import Item, Items
-from omopmap.review.ledger.verdicts import OPEN, Verdict, resolve
+from omopmap.review.ledger.verdicts import OPEN, Verdict, counts, resolve
 from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target, Verb
 from omopmap.store.decisions import read_assessments, read_decisions
 from omopmap.store.sources import Source, Version
@@ -23,8 +24,8 @@ class Ledger:
     """All of them, as they were made."""
     assessments: Mapping[int, Assessment] = field(default_factory=dict)
     assessed: int = 0
-    undone: frozenset[int] = frozenset()
-    """Actions."""
+    undone: Mapping[int, int] = field(default_factory=dict)
+    """For each action that was undone, the number of the undo."""
     actions: Mapping[str, tuple[Decision, ...]] = field(default_factory=dict)
     """The first decision of each action of each steward, apart from undos and imports."""
     carried: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
@@ -39,6 +40,31 @@ class Ledger:
     def in_force(self, item: Item) -> list[Decision]:
         """The item's decisions that hold and were not undone."""
         return [d for d in self.carried.get(item, ()) if d.action not in self.undone]
+
+    def bearing_on(self, item: Item) -> list[Decision]:
+        """The item's decisions, undone or not, with each "feeds none" that settles it."""
+        found = list(self.carried.get(item, ()))
+        if item.scope is Scope.COLUMN:
+            table = Item(Scope.TABLE, self.items.version.dictionary.table_of[item.position])
+            own = self.items.fingerprints[item.position]
+            found += [d for d in self.carried.get(table, ()) if own in d.covers]
+        return [decision for decision in found if counts(decision)]
+
+    def undone_since(self, item: Item, revision: int) -> bool:
+        """Whether a decision on the item was undone after the first `revision` decisions."""
+        return any(self.undone.get(d.action, 0) > revision for d in self.bearing_on(item))
+
+    def changed_since(self, item: Item, revision: int) -> bool:
+        """Whether the item was decided on, or that was undone, after the first `revision`."""
+        decided = any(decision.number > revision for decision in self.bearing_on(item))
+        return decided or self.undone_since(item, revision)
+
+    def last_action(self, steward: str, revision: int | None = None) -> list[Decision]:
+        """The decisions that the steward's undo would withdraw, now or at an earlier revision."""
+        revision = len(self.decisions) if revision is None else revision
+        own = (first.action for first in reversed(self.actions.get(steward, ())))
+        last = next((n for n in own if n <= revision < self.undone.get(n, revision + 1)), 0)
+        return list(takewhile(lambda d: d.action == last, self.decisions[last - 1 :]))
 
     def earlier(self, item: Item) -> Decision | None:
         """The last answer that a change of dictionary or CDM set aside."""
@@ -107,7 +133,7 @@ class Ledger:
         """With `decisions` added, and `assessments` in place of its own."""
         every = (*self.decisions, *decisions)
         carried, outdated, actions = dict(self.carried), dict(self.outdated), dict(self.actions)
-        undone = {d.undoes for d in decisions if d.verb is Verb.UNDO}
+        undone = {d.undoes: d.number for d in decisions if d.verb is Verb.UNDO}
         touched = [d for d in every[min(undone) - 1 :] if d.action in undone] if undone else []
         if assessments is not self.assessments:
             changed = _doubts(assessments) ^ _doubts(self.assessments)
@@ -130,7 +156,7 @@ class Ledger:
             self,
             decisions=every,
             assessments=assessments,
-            undone=self.undone | undone,
+            undone={**undone, **self.undone},
             actions=actions,
             carried=carried,
             outdated=outdated,

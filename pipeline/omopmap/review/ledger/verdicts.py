@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from omopmap.review.ledger.items import Items
 from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
-from omopmap.schema.mapping import infer_kind, join_notes
+from omopmap.schema.mapping import join_notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +56,12 @@ def resolve(
     """The verdict of an item's decisions, given in order and without those that were undone."""
     standing: list[Decision] = []
     for decision in decisions:
-        if decision.verb is not Verb.SKIP and decision.origin is not Origin.CHECK:
-            standing = [earlier for earlier in standing if not _replaces(decision, earlier)]
+        if counts(decision):
+            standing = [earlier for earlier in standing if not replaces(decision, earlier)]
             standing.append(decision)
     answers = tuple(decision for decision in standing if decision.verb is Verb.ANSWER)
     rejected = {target.key for decision in standing for target in decision.rejected}
-    contradicted = len({(answer.choice, answer.by_domain) for answer in answers}) > 1 or any(
+    contradicted = len({decision.answer for decision in answers}) > 1 or any(
         target.key in rejected for answer in answers for target in answer.targets
     )
     doubted = any(
@@ -70,7 +70,7 @@ def resolve(
         for decision in standing
         if decision.number in assessments
     )
-    targets = () if contradicted or doubted or not answers else _details(answers, items)
+    targets = () if contradicted or doubted or not answers else distinct(answers[-1].targets)
     return Verdict(
         tuple(standing),
         answers,
@@ -83,16 +83,26 @@ def resolve(
 
 
 def distinct(targets: Iterable[Target]) -> tuple[Target, ...]:
-    """The first for each field and group: a change of CDM can make two fields one."""
-    first: dict[object, Target] = {}
+    """One for each field and group, with all their notes: a change of CDM can merge two fields."""
+    found: dict[object, Target] = {}
     for target in targets:
-        first.setdefault((target.key, target.group), target)
-    return tuple(first.values())
+        if (first := found.setdefault((target.key, target.group), target)) is not target:
+            found[target.key, target.group] = replace(
+                first,
+                logic=join_notes([first.logic, target.logic]),
+                comment=join_notes([first.comment, target.comment]),
+            )
+    return tuple(found.values())
 
 
-def _replaces(decision: Decision, earlier: Decision) -> bool:
-    """Nobody replaces an answer that they were not shown, and only a lead another person's."""
-    if decision.verb is Verb.REJECT:
+def counts(decision: Decision) -> bool:
+    """Whether it bears on the mapping: skips, undos and answers to check questions do not stand."""
+    return decision.verb not in (Verb.SKIP, Verb.UNDO) and decision.origin is not Origin.CHECK
+
+
+def replaces(decision: Decision, earlier: Decision) -> bool:
+    """A steward replaces their own answer, or an import that they saw; a lead any that they saw."""
+    if decision.verb is Verb.REJECT or not counts(decision):
         return False
     if decision.origin is Origin.IMPORT:
         return earlier.origin is Origin.IMPORT
@@ -100,26 +110,3 @@ def _replaces(decision: Decision, earlier: Decision) -> bool:
     if earlier.origin is Origin.IMPORT:
         return seen
     return earlier.steward.name == decision.steward.name or (seen and decision.steward.lead)
-
-
-def _details(answers: tuple[Decision, ...], items: Items) -> tuple[Target, ...]:
-    """The kinds, groups and notes of answers that agree: an edit replaces, and the rest add up."""
-    last = answers[-1]
-    unseen = [answer for answer in answers[:-1] if answer.number > last.seen]
-    targets = last.targets
-    for answer in reversed(unseen):
-        earlier = {target.key: target for target in answer.targets}
-        targets = tuple(_merge(earlier[target.key], target, items) for target in targets)
-    return distinct(targets)
-
-
-def _merge(earlier: Target, later: Target, items: Items) -> Target:
-    cdm = items.version.cdm
-    usual = infer_kind(cdm.fields[cdm.index[later.key]] if later.name else None)
-    return replace(
-        later,
-        kind=earlier.kind if later.kind is usual else later.kind,
-        group=later.group or earlier.group,
-        logic=join_notes([earlier.logic, later.logic]),
-        comment=join_notes([earlier.comment, later.comment]),
-    )

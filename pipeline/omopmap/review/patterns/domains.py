@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from omopmap.schema.cdm import Cdm, Field
 
@@ -21,8 +22,8 @@ def event_tables(cdm: Cdm) -> list[int]:
 
 def counterparts(fields: Iterable[int], cdm: Cdm) -> list[int]:
     """The fields, in all the event tables, that play the part of any of `fields`."""
-    parts = {_part(cdm.fields[j]) for j in fields if cdm.fields[j].table in DOMAINS}
-    return [j for j, f in enumerate(cdm.fields) if f.table in DOMAINS and _part(f) in parts]
+    parts = {part(cdm.fields[j]) for j in fields} - {""}
+    return [j for j, field in enumerate(cdm.fields) if part(field) in parts] if parts else []
 
 
 def domain_rule(table: str) -> str:
@@ -31,7 +32,14 @@ def domain_rule(table: str) -> str:
     return f"Only rows whose code is in the {domain} domain." if domain else ""
 
 
-def _part(field: Field) -> str:
-    """The field's name in a stem table: `drug_exposure_start_date` and `procedure_date` agree."""
-    own = f"{field.table}|{DOMAINS[field.table].lower()}"
-    return re.sub(rf"^(?:{own})_(?:start_)?", "*", field.name)
+def part(field: Field) -> str:
+    """What an event table's field is to the event; empty for a field of any other table.
+
+    `drug_exposure_start_date` and `procedure_date` both give `*date`.
+    """
+    return _part(field.table, field.name) if field.table in DOMAINS else ""
+
+
+@cache
+def _part(table: str, name: str) -> str:
+    return re.sub(rf"^(?:{table}|{DOMAINS[table].lower()})_(?:start_)?", "*", name)

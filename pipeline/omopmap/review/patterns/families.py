@@ -7,13 +7,18 @@ from functools import cached_property
 
 from rapidfuzz import fuzz
 
+from omopmap.review.patterns.domains import DOMAINS
 from omopmap.schema.dictionary import Column, Dictionary
 
 SMALLEST = 3
 """Two numbered columns are as often two things (`address1`, `address2`; `icd9`, `icd10`)."""
 MOST_COMPANIONS = 8
+NUMBER = "{n}"
+"""Stands for each column's own number in a group on a family's card."""
+REPEATING = {*DOMAINS, "specimen", "note"}
+"""The CDM tables where each numbered column makes a row of its own."""
 
-_NUMBER = re.compile(r"\d+")
+_DIGITS = re.compile(r"\d+")
 _ORDINAL = re.compile(
     r"\d+(?:st|nd|rd|th)?|\b(?:(?:twenty|thirty)[- ]?)?(?:first|second|third|fourth|fifth|sixth"
     r"|seventh|eighth|ninth|tenth|eleventh|twelfth|\w+teenth|twentieth|thirtieth)\b"
@@ -45,6 +50,29 @@ class Families:
         others = (i for i in place if i != column) if len(place) <= MOST_COMPANIONS else ()
         return sorted(others, key=lambda i: -fuzz.partial_ratio(name, columns[i].key[1]))
 
+    def pattern(self, column: int, group: str) -> str:
+        """`group` with the column's number taken out: for `dx3_date`, `dx3` gives `dx{n}`."""
+        if not self.numbered(column):
+            return group
+        place, digits = self._number(column)
+        numbers = list(_DIGITS.finditer(group))
+        for found in (*numbers[place : place + 1], *reversed(numbers)):
+            if found[0] == digits:
+                return group[: found.start()] + NUMBER + group[found.end() :]
+        return group
+
+    def fill(self, column: int, pattern: str) -> str:
+        """The reverse of `pattern`."""
+        return (
+            pattern.replace(NUMBER, self._number(column)[1]) if self.numbered(column) else pattern
+        )
+
+    def _number(self, column: int) -> tuple[int, str]:
+        """Which of the numbers in its name is the one that runs, and how that is written."""
+        (_, before, _), _ = self._runs[column]
+        place = len(_DIGITS.findall(before))
+        return place, _DIGITS.findall(self.dictionary.columns[column].key[1])[place]
+
     @cached_property
     def _places(self) -> dict[int, list[int]]:
         lengths = Counter(stem for stem, _ in self._runs.values())
@@ -59,7 +87,7 @@ class Families:
         runs = defaultdict(list)
         for i, column in enumerate(self.dictionary.columns):
             table, name = column.key
-            for found in _NUMBER.finditer(name):
+            for found in _DIGITS.finditer(name):
                 if len(found[0]) < 10:
                     stem = table, name[: found.start()], name[found.end() :]
                     runs[stem].append((i, int(found[0])))
@@ -75,4 +103,4 @@ class Families:
 
 
 def _meaning(column: Column) -> tuple[str, str]:
-    return _NUMBER.sub("", column.type.casefold()), _ORDINAL.sub("#", column.description.casefold())
+    return _DIGITS.sub("", column.type.casefold()), _ORDINAL.sub("#", column.description.casefold())

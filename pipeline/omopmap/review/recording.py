@@ -1,0 +1,87 @@
+"""Recording an action: whole or not at all, once however often it is sent, and never over an
+answer that its page did not show."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from omopmap.review.ledger.items import Item
+from omopmap.review.ledger.ledger import Ledger
+from omopmap.review.ledger.verdicts import replaces
+from omopmap.review.requests import Request, ReviewError, StaleError, read_ticket
+from omopmap.review.state import Review, load_review
+from omopmap.schema.decision import Decision, Origin, Verb
+from omopmap.store.decisions import append, is_last_action
+
+
+def new_decision(
+    review: Review, request: Request, verb: Verb, item: Item, **details: Any
+) -> Decision:
+    page = read_ticket(review, request.ticket)
+    ruling = review.ledger.verdict(*item).ruling
+    is_check = page.blind and ruling is not None and ruling.number <= page.revision
+    return Decision(
+        verb,
+        *review.ledger.items.describe(item),
+        request.steward,
+        datetime.now(UTC),
+        confidence=request.confidence,
+        seconds=request.seconds,
+        seen=0 if page.blind else page.revision,
+        origin=Origin.CHECK if is_check else Origin.REVIEW,
+        **details,
+    )
+
+
+def record(
+    review: Review, request: Request, made: Sequence[Decision], *, unchanged: Sequence[Item] = ()
+) -> None:
+    """Add `made` as one action, unless an item of `unchanged` was decided on since the page."""
+    if not made:
+        raise ReviewError("Pick at least one column.")
+    said = [(d.verb, d.table, d.name, d.targets, d.rejected, d.by_domain) for d in made]
+    content = request.ticket, said
+    while not is_last_action(review.workspace, review.source, request.steward.name, content):
+        page, ledger = read_ticket(review, request.ticket), review.ledger
+        changed = any(ledger.changed_since(item, page.revision) for item in unchanged)
+        if changed or any(_replaces_unseen(ledger, decision) for decision in made):
+            raise StaleError(
+                "An answer has changed since that page was shown, so nothing was recorded. "
+                "Reload the page to see it."
+            )
+        # After a rejection the card is still on the screen, so it stays held.
+        left = "" if made[0].verb is Verb.REJECT else page.id
+        if append(review.workspace, review.source, made, content, left=left, if_current=True):
+            return
+        review = load_review(review.workspace, review.source.name)
+
+
+def check_notes_kept(ledger: Ledger, made: Iterable[Decision]) -> None:
+    """For a page that has no box for notes: refuse decisions that would remove one."""
+    noted = [
+        f"{decision.table}.{decision.name}"
+        for decision in made
+        if any(earlier.notes - decision.notes for earlier in _replaced(ledger, decision))
+    ]
+    if noted:
+        others = f" and {len(noted) - 1:,} more" if noted[1:] else ""
+        raise ReviewError(
+            f"That would remove the note on {noted[0]}{others}, so nothing was recorded. "
+            "Change such a column on its card, or reopen it first."
+        )
+
+
+def _replaces_unseen(ledger: Ledger, decision: Decision) -> bool:
+    """An undo since the page was shown may have brought back an older answer."""
+    replaced, item = _replaced(ledger, decision), ledger.items.find(decision)
+    if not replaced or not item:
+        return False
+    newer = any(earlier.number > decision.seen for earlier in replaced)
+    return newer or ledger.undone_since(item, decision.seen)
+
+
+def _replaced(ledger: Ledger, decision: Decision) -> list[Decision]:
+    """The standing answers and imported proposals that `decision` would take the place of."""
+    item = ledger.items.find(decision)
+    standing = ledger.verdict(*item).standing if item else ()
+    return [earlier for earlier in standing if earlier.targets and replaces(decision, earlier)]

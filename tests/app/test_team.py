@@ -1,0 +1,267 @@
+"""Two stewards and a lead work through the app's forms in any order, each in two tabs.
+
+What should be saved is read from the page, as a person would read it, and never from the server.
+"""
+
+import random
+import re
+import uuid
+from itertools import count
+
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+
+from omopmap.review.patterns.domains import domain_rule
+from tests.app.user import User, value_of
+from tests.workspaces import Desk, dictionary_of, new_workspace
+
+NAMES = "steward1", "steward2", "lead"
+COLUMNS = "patient.born", "patient.sex", "stay.dx1", "stay.dx2", "stay.dx3", "stay.dx1_date"
+tabs = st.tuples(st.sampled_from(NAMES), st.sampled_from([0, 0, 1]))
+# What is ticked and typed on a page depends on the page, so it is drawn from a seed.
+hands = st.integers(0, 2**16).map(random.Random)
+
+
+def words(element):
+    return " ".join(element.get_text().split())
+
+
+def notes_in(text):
+    return set(re.findall(r"note-\d+", text))
+
+
+def ticked_columns(form):
+    boxes = form.select("[name=column]")
+    return [int(box["value"]) for box in boxes if box["type"] == "hidden" or "checked" in box.attrs]
+
+
+def on_card(form, nothing):
+    """The pairs that a card shows, each as its field, kind, group and note."""
+    note = value_of(form.select_one("[name=logic]")).strip()
+    if nothing or form.select_one("#nothing[checked]"):
+        return {(".", "none", "", note)}
+    domain, pairs = form.select_one("[name=by_domain][checked]"), set()
+    for row in (box.find_parent("li") for box in form.select("[name=field][checked]")):
+        field = words(row.select_one(".name"))
+        kind, group, own = (
+            value_of(box) for box in row.select("select, input:not([type]), textarea")
+        )
+        lines = domain_rule(field.split(".")[0]) if domain else "", note, own
+        pairs.add((field, kind, group, "\n".join(filter(None, lines))))
+    return pairs
+
+
+def in_list(row):
+    """The same of a row of the Columns list, where one note may stand for all the pairs before."""
+    pairs, note = set(), ""
+    notes = row.select(".note")
+    for shown in reversed(row.select(".pair")):
+        after = shown.find_next_sibling()
+        if after in notes or len(notes) != 1 or notes[0].find_next_sibling():
+            note = after.text if after in notes else ""
+        details = [small.text for small in shown.select("small")]
+        kind = next((d for d in details if d in ("copy", "lookup", "key", "derived")), "none")
+        group = next((d.removeprefix("group ") for d in details if d.startswith("group ")), "")
+        pairs.add((words(shown.select_one(".name")) if kind != "none" else ".", kind, group, note))
+    return pairs
+
+
+def on_side(side):
+    """The same of one side of a dispute."""
+    shared = side.select_one(".answer > li.note")
+    domain, pairs = "by the code's domain" in side.text, set()
+    for item in side.select(".answer > li:has(.name, em)"):
+        field = words(item.select_one(".name")) if item.select_one(".name") else "."
+        kind, group, *_ = (*(tag.text for tag in item.select(".tag")), "", "")
+        own = [each.text for each in (shared, item.select_one(".note")) if each]
+        lines = domain_rule(field.split(".")[0]) if domain else "", *own
+        pairs.add(
+            (field, kind or "none", group.removeprefix("group "), "\n".join(filter(None, lines)))
+        )
+    return pairs
+
+
+class Team(RuleBasedStateMachine):
+    def __init__(self, workspace, seen):
+        super().__init__()
+        self.desk = Desk(workspace, uuid.uuid4().hex).load(dictionary_of(COLUMNS))
+        self.users = {name: User(workspace, name, self.desk.name) for name in NAMES}
+        self.screens = {}
+        """The page in each tab. It goes stale as the others work."""
+        self.dealt = {}
+        """The card in each tab that the app chose, with the columns or table that it is for."""
+        self.read = {name: set() for name in NAMES}
+        """The notes that each person has had on a page that they sent."""
+        self.numbers, self.seen = count(), seen
+        self.last = None
+
+    def decided(self):
+        """Each column's rows that people are behind, with who."""
+        rows = {i: set() for i in range(len(COLUMNS))}
+        for p in self.desk.draft.pairs:
+            if p.status in ("reviewed", "disputed") and p.source_column:
+                row = (".".join(p.target), str(p.kind), p.group, p.logic), p.decided_by, p.status
+                rows[COLUMNS.index(".".join(p.source))].add(row)
+        return rows
+
+    def show(self, tab, page, dealt=False):
+        self.screens[tab] = page
+        self.dealt.pop(tab, None)
+        if dealt and (form := page.html.select_one("#card")):
+            self.dealt[tab] = set(ticked_columns(form)) or {page.title}
+        return page
+
+    def page(self, tab, hand, selector, address):
+        """The tab's page where it is of the right kind, however old; or else a new one."""
+        page = self.screens.get(tab)
+        if page and page.html.select(selector) and hand.random() < 0.8:
+            return page
+        return self.show(tab, self.users[tab[0]].open(address))
+
+    def send(self, tab, what, button, nth=0, *, expected, touched=()):
+        """Press a button. `expected` has the pairs that the page showed for each column."""
+        page, before = self.screens[tab], self.decided()
+        reply = page.press(button, nth)
+        after = self.decided()
+        self.seen.add((what, reply.status))
+        if reply.status != 200:
+            assert reply.status in (400, 409)
+            assert after == before
+            boxes = page.html.select("#card [name=logic]")
+            assert notes_in(" ".join(map(value_of, boxes))) <= notes_in(reply.text)
+            return None
+        self.read[tab[0]] |= notes_in(str(page.html))
+        for i in before:
+            for pair, by, _ in after[i]:
+                assert all(notes_in(pair[3]) <= self.read[name] for name in by.split(", "))
+            if i in expected:
+                own = {pair for pair, by, _ in after[i] if tab[0] in by.split(", ")}
+                number = re.sub(r"\D", "", COLUMNS[i])
+                assert own == {(f, k, g.replace("{n}", number), n) for f, k, g, n in expected[i]}
+            elif i not in touched:
+                assert after[i] == before[i]
+            gone = notes_in(str(before[i])) - notes_in(str(after[i]))
+            assert what == "undo" or gone <= notes_in(page.response.text)
+        last, self.last = self.last, (tab, before)
+        self.show(tab, reply, dealt=reply.response.url.path.endswith("next") or what == "undo")
+        return last, after
+
+    @rule(tab=tabs)
+    def take_next(self, tab):
+        self.show(tab, self.users[tab[0]].open("next"), dealt=True)
+
+    @rule(tab=tabs, column=st.sampled_from(range(len(COLUMNS))))
+    def open_card(self, tab, column):
+        self.show(tab, self.users[tab[0]].open(f"columns/{column}"))
+
+    @rule(tab=tabs, hand=hands)
+    def answer(self, tab, hand):
+        address = f"columns/{hand.choice([0, 0, 2, 3, 5])}"
+        form = self.page(tab, hand, "#card[data-column]", address).html.select_one("#card")
+        for box in form.select("li:not([hidden]) [name=field], [name=by_domain], .members input"):
+            if hand.random() < 0.15:
+                box.attrs.pop("checked") if "checked" in box.attrs else box.attrs.update(checked="")
+        for box in form.select("textarea"):
+            if hand.random() < (0.5 if box["name"] == "logic" else 0.1):
+                box.string = hand.choice(
+                    ["", f"note-{next(self.numbers)}", f"note-{next(self.numbers)}"]
+                )
+        for box in form.select("[name^=group]"):
+            if hand.random() < 0.15:
+                box["value"] = hand.choice(["", "g", "g{n}" if form.select(".members") else "h"])
+        for option in hand.sample(form.select("option"), hand.choice([0, 1])):
+            for each in option.parent.select("option"):
+                each.attrs.pop("selected", None)
+            option["selected"] = ""
+        nothing, columns = hand.random() < 0.15, ticked_columns(form)
+        what = (
+            "family" if form.select(".members") else "change" if form.select(".said") else "answer"
+        )
+        expected = dict.fromkeys(columns, on_card(form, nothing))
+        if self.send(tab, what, "Maps to nothing" if nothing else "Accept", expected=expected):
+            self.seen.update(
+                ("domain", 200) for *_, note in on_card(form, nothing) if "domain" in note
+            )
+
+    @rule(tab=tabs, hand=hands)
+    def reopen(self, tab, hand):
+        page = self.page(tab, hand, "#card[data-column]", f"columns/{hand.choice([0, 2])}")
+        if "Reopen" in page.texts("#card button"):
+            touched = ticked_columns(page.html.select_one("#card"))
+            self.send(tab, "reopen", "Reopen", expected={i: set() for i in touched})
+
+    @rule(tab=tabs, hand=hands, none=st.booleans())
+    def step(self, tab, hand, none):
+        page = self.page(tab, hand, "#card [name=table]", f"tables/{hand.choice([0, 1, 1])}")
+        page.html.select_one("[name=by_domain]")["checked"] = ""
+        page.html.select_one("#nothing").attrs.pop("checked", None)
+        before = self.decided()
+        kept = {COLUMNS.index(f"{page.title}.{name}") for name in page.texts("#answered code")}
+        # A change of the table's answer also gives back the columns that "feeds none" had settled.
+        touched = [i for i, name in enumerate(COLUMNS) if name.startswith(page.title)]
+        if self.send(tab, "step", "Feeds none" if none else "Accept", expected={}, touched=touched):
+            after = self.decided()
+            assert notes_in(str(before)) == notes_in(str(after))
+            assert all(
+                {row[0] for row in before[i]} - {(".", "none", "", "")}
+                <= {row[0] for row in after[i]}
+                for i in kept
+            )
+
+    @rule(
+        tab=tabs, hand=hands, button=st.sampled_from(["Accept as shown"] * 3 + ["Map to nothing"])
+    )
+    def bulk(self, tab, hand, button):
+        page, expected = self.page(tab, hand, "#bulk", "columns"), {}
+        for i, row in enumerate(page.html.select("#bulk tbody tr")):
+            row.input.attrs.pop("checked", None)
+            if hand.random() < 0.4:
+                row.input["checked"] = ""
+                if button == "Map to nothing":
+                    expected[i] = {(".", "none", "", "")}
+                elif row.select(".pair:not(.disputed)"):
+                    expected[i] = in_list(row)
+        self.send(tab, "bulk", button, expected=expected)
+
+    @rule(tab=st.tuples(st.just("lead"), st.sampled_from([0, 1])), hand=hands)
+    def settle(self, tab, hand):
+        buttons = self.page(tab, hand, ".dispute", "disputes").html.select(".side button")
+        if buttons:
+            nth = hand.randrange(len(buttons))
+            form, side = buttons[nth].find_parent("form"), buttons[nth].parent
+            columns = [int(box["value"]) for box in form.select("[name=position]")]
+            if form.select_one("[name=scope]")["value"] == "table":
+                self.send(tab, "dispute", "Take", nth, expected={}, touched=range(len(COLUMNS)))
+            else:
+                self.send(
+                    tab, "dispute", "Take", nth, expected=dict.fromkeys(columns, on_side(side))
+                )
+
+    @rule(tab=tabs)
+    def undo(self, tab):
+        if tab in self.screens and self.screens[tab].html.select("#last button"):
+            by_hand = not self.screens[tab].html.select("#last [name=back][value=next]")
+            fresh = self.last and self.last[0] == tab and self.screens[tab].response.history
+            sent = self.send(tab, "undo", "Undo", expected={}, touched=range(len(COLUMNS)))
+            (_, earlier), after = sent[0] or (None, None), sent[1]
+            assert not fresh or after == earlier
+            self.last = None
+            if by_hand:
+                self.dealt.pop(tab, None)
+
+    @invariant()
+    def no_card_is_dealt_to_two_people(self):
+        for tab, cards in self.dealt.items():
+            others = [own for other, own in self.dealt.items() if other[0] != tab[0]]
+            assert not any(cards & own for own in others)
+
+
+def test_the_draft_is_what_each_page_showed_whoever_does_what(tmp_path):
+    workspace, seen = new_workspace(tmp_path, second_opinions=0.5), set()
+    # Shrinking a failure would take many minutes.
+    budget = settings(max_examples=12, stateful_step_count=40, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Team(workspace, seen), settings=budget)
+    kinds = "answer", "change", "family", "domain", "bulk", "dispute", "undo", "reopen", "step"
+    assert {(kind, 200) for kind in kinds} <= seen
+    assert any(status == 409 for _, status in seen), "no stale page was refused"
