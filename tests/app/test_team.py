@@ -106,6 +106,8 @@ class Team(RuleBasedStateMachine):
         return rows
 
     def show(self, tab, page, dealt=False):
+        if tab in self.screens and (left := self.screens[tab].html.select_one("#card input")):
+            self.users[tab[0]].post("leave", ticket=left["value"])  # As the page's script does.
         self.screens[tab] = page
         self.dealt.pop(tab, None)
         if dealt and (form := page.html.select_one("#card")):

@@ -11,7 +11,7 @@ from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.requests import new_page_id, read_ticket
 from omopmap.review.state import Review, load_review
 from omopmap.schema.decision import Origin, Scope, Steward, Verb
-from omopmap.store.claims import claim, hold, release
+from omopmap.store.claims import claim, hold, leave
 
 _ENOUGH = 100
 """Blind cards to choose from: more than other stewards can be holding."""
@@ -64,22 +64,20 @@ def next_card(review: Review, steward: Steward) -> Card | TableStep | None:
     return _deal(review, steward, offers)
 
 
-def hold_card(
-    review: Review, steward: Steward, item: Item, ticket: str, *, share: bool = True
-) -> list[str]:
+def hold_card(review: Review, steward: Steward, item: Item, ticket: str | None = None) -> list[str]:
     """Keep the card on a steward's page from being dealt; return the others who have it open.
 
-    Where there are others, the steward holds it too only if `share`.
+    With no ticket, it is kept for a page that is still to come, unless there are others.
     """
     check(review, item.scope, [item.position])
     card = _Offer(review.ledger.items.version.number, *_card(review, item)).card
-    page = read_ticket(review, ticket).id
-    return hold(review.workspace, review.source, steward.name, page, card, share=share)
+    page = "" if ticket is None else read_ticket(review, ticket).id
+    return hold(review.workspace, review.source, steward.name, page, card)
 
 
 def leave_card(review: Review, steward: Steward, ticket: str) -> None:
     """The page of that ticket was closed."""
-    release(review.workspace, review.source, steward.name, read_ticket(review, ticket).id)
+    leave(review.workspace, review.source, steward.name, read_ticket(review, ticket).id)
 
 
 def _deal(review: Review, steward: Steward, offers: Iterable[_Offer]) -> Card | TableStep | None:

@@ -1,11 +1,11 @@
-"""Which cards are on whose screens. A steward may have several, one in each tab."""
+"""Which cards are on whose screens. Each page that shows a card has a claim on it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, select
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from omopmap.store.sources import Source, changing
 from omopmap.store.tables import claims
@@ -40,26 +40,37 @@ def claim(
     return None
 
 
-def hold(
-    workspace: Workspace, source: Source, steward: str, page: str, card: str, *, share: bool
-) -> list[str]:
+def hold(workspace: Workspace, source: Source, steward: str, page: str, card: str) -> list[str]:
     """Hold a card that the steward chose, or renew the hold; return the others who hold it.
 
-    Where there are others, the steward holds it too only if `share`.
+    With no `page`, it is kept for one that is still to come, unless there are others.
     """
     with changing(workspace, source) as (connection, _):
-        offers = {row.steward: row.offer for row in _held(connection, source) if row.card == card}
-        offer = offers.pop(steward, "")
-        if share or not offers:
+        rows = [row for row in _held(connection, source) if row.card == card]
+        others = sorted({row.steward for row in rows} - {steward})
+        offer = max((row.offer for row in rows if row.steward == steward), default="")
+        if page or not others:
             _write(connection, source, steward=steward, card=card, page=page, offer=offer)
-    return sorted(offers)
+    return others
 
 
-def release(workspace: Workspace, source: Source, steward: str, page: str) -> None:
-    """Let go of a card that the steward chose and has left. A dealt one waits for their return."""
+def leave(workspace: Workspace, source: Source, steward: str, page: str) -> None:
+    """The page was closed. A card that was dealt still waits for the steward's return."""
+    own = {"source": source.id, "steward": steward}
     with changing(workspace, source) as (connection, _):
-        left = {"source": source.id, "steward": steward, "page": page, "offer": ""}
-        connection.execute(delete(claims).filter_by(**left))
+        row = connection.execute(select(claims).filter_by(**own, page=page)).first()
+        connection.execute(delete(claims).filter_by(**own, page=page))
+        if row and row.offer:
+            _write(connection, source, steward=steward, card=row.card, page="", offer=row.offer)
+
+
+def finish(connection: Connection, source: Source, steward: str, page: str) -> None:
+    """The steward acted on the page and left it. Their other tabs still hold what they show."""
+    own = {"source": source.id, "steward": steward}
+    if card := connection.scalar(select(claims.c.card).filter_by(**own, page=page)):
+        same = own | {"card": card}
+        connection.execute(delete(claims).filter_by(**same).where(claims.c.page.in_([page, ""])))
+        connection.execute(update(claims).filter_by(**same).values(offer=""))
 
 
 def _held(connection: Connection, source: Source) -> Sequence[Row[Any]]:
@@ -69,7 +80,11 @@ def _held(connection: Connection, source: Source) -> Sequence[Row[Any]]:
     return connection.execute(select(claims).where(own).order_by(claims.c.expires_at.desc())).all()
 
 
-def _write(connection: Connection, source: Source, steward: str, card: str, **rest: str) -> None:
-    this = {"source": source.id, "steward": steward, "card": card}
-    connection.execute(delete(claims).filter_by(**this))
-    connection.execute(insert(claims), this | rest | {"expires_at": datetime.now(UTC) + CLAIM})
+def _write(
+    connection: Connection, source: Source, *, steward: str, card: str, page: str, offer: str
+) -> None:
+    """`page` is empty for a card that is kept for the steward while no page shows it."""
+    same = {"source": source.id, "steward": steward, "card": card}
+    connection.execute(delete(claims).filter_by(**same).where(claims.c.page.in_([page, ""])))
+    row = {"page": page, "offer": offer, "expires_at": datetime.now(UTC) + CLAIM}
+    connection.execute(insert(claims), same | row)

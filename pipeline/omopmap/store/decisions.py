@@ -8,8 +8,9 @@ from sqlalchemy import Connection, delete, insert, select
 
 from omopmap.schema.decision import Assessment, Decision
 from omopmap.store import records
+from omopmap.store.claims import finish
 from omopmap.store.sources import Source, amend, changing
-from omopmap.store.tables import assessments, claims, decisions
+from omopmap.store.tables import assessments, decisions
 from omopmap.store.workspace import Workspace
 
 _Assessments = dict[int, Assessment]
@@ -44,7 +45,8 @@ def append(
         statement = insert(decisions).values(source=source.id, steward=steward, request=request)
         connection.execute(statement, rows)
         amend(connection, source, revision=now.revision + len(made))
-        connection.execute(delete(claims).filter_by(source=source.id, steward=steward, page=left))
+        if left:
+            finish(connection, source, steward, left)
     return True
 
 

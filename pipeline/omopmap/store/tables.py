@@ -91,7 +91,7 @@ claims = Table(
     _source(),
     Column("steward", Text, primary_key=True),
     Column("card", Text, primary_key=True),
-    Column("page", Text, nullable=False),
+    Column("page", Text, primary_key=True),
     Column("offer", Text, nullable=False),
     Column("expires_at", Moment, nullable=False),
 )

@@ -10,7 +10,7 @@ from omopmap.review.answers import for_members
 from omopmap.review.assignment import hold_card, leave_card, next_card
 from omopmap.review.cards import Card, TableStep, column_card, search_fields, table_step
 from omopmap.review.ledger.items import Item
-from omopmap.review.requests import read_ticket, ticket
+from omopmap.review.requests import read_ticket
 from omopmap.schema.decision import Scope
 from omopmap_review.web import forms
 from omopmap_review.web.rendering import render
@@ -111,7 +111,7 @@ def undo(visit: Visit, form: Annotated[forms.Action, Form()]) -> Response:
         if item.scope is Scope.FIELD:
             address = "fields"
         # Held before it is undone, so that no one is dealt it in between.
-        elif not hold_card(review, request.steward, item, ticket(review), share=False):
+        elif not hold_card(review, request.steward, item):
             address = f"{item.scope}s/{item.position}"
     actions.undo(review, request)
     return visit.go(f"{address}{'&' if '?' in address else '?'}undone=1" if item else address)

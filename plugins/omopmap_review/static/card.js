@@ -153,6 +153,7 @@ async function reject(button) {
   const kept = pairRows().filter((row) => !row.contains(button)).map((row) => [row, row.parentElement.id]);
   const inUse = new Set(kept.filter(([row]) => isTicked(row)).flatMap(([row]) => [row, ...samePart(row)]));
   for (const id of ["options", "counterparts", "rejected", "last"]) byId(id).replaceWith(fresh.getElementById(id));
+  leave();
   card.elements.ticket.value = fresh.getElementById("card").elements.ticket.value;
   for (const row of pairRows()) boxOf(row).checked = false;
   for (const [row, list] of kept.filter(([row]) => inUse.has(row) || row.querySelector(".own:not([hidden])"))) {
@@ -170,8 +171,10 @@ async function reject(button) {
 // While the card is on this screen it is dealt to no one else.
 const RENEWAL = 180_000;
 
+const about = () => new URLSearchParams(["ticket", "scope", "position"].map((name) => [name, card.elements[name].value]));
+const leave = () => navigator.sendBeacon(`${card.dataset.base}leave`, about());
+
 function setUpHolding() {
-  const about = () => new URLSearchParams(["ticket", "scope", "position"].map((name) => [name, card.elements[name].value]));
   const renew = async () => {
     if (document.hidden || sending()) return;
     const reply = await ask(`${card.dataset.base}hold`, { method: "POST", body: about() });
@@ -179,7 +182,7 @@ function setUpHolding() {
   };
   setInterval(renew, RENEWAL);
   document.addEventListener("visibilitychange", renew);
-  addEventListener("pagehide", () => sending() || navigator.sendBeacon(`${card.dataset.base}leave`, about()));
+  addEventListener("pagehide", () => sending() || leave());
 }
 
 if (byId("accept")) {

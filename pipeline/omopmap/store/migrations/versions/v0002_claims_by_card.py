@@ -12,8 +12,8 @@ def upgrade() -> None:
     op.create_table(
         "claims",
         Column("source", Text, ForeignKey("sources.id"), primary_key=True),
-        *(Column(name, Text, primary_key=True) for name in ("steward", "card")),
-        *(Column(name, Text, nullable=False) for name in ("page", "offer")),
+        *(Column(name, Text, primary_key=True) for name in ("steward", "card", "page")),
+        Column("offer", Text, nullable=False),
         Column("expires_at", DateTime, nullable=False),
     )
     # A saved draft may hold pairs that today's rules would not settle, so none may be signed.
