@@ -62,6 +62,8 @@ def _summary(workspace: "Workspace", source: "Source") -> None:
     say(f"{source.name}: {describe(progress) if progress else 'not run yet.'}")
     if progress and source.scored_version < source.version:
         say(f"  Dictionary version {source.version} waits for `omopmap run`.")
+    elif progress and source.drafted < 0:
+        say("  An earlier omopmap made this count. `omopmap run` renews it.")
     elif progress and (since := source.revision - source.drafted):
         say(f"  Decisions since this count: {since:,}. `omopmap run` takes them in.")
 

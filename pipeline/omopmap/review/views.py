@@ -128,7 +128,7 @@ def needs(review: Review, steward: Steward) -> list[Need]:
             j,
             constants.get(j, ()),
             _own_constants(ledger.verdict(Scope.FIELD, j), steward),
-            tuple(proposed[review.cdm.fields[j].key]),
+            tuple(dict.fromkeys(proposed[review.cdm.fields[j].key])),
         )
         for j in sorted(fields)
     ]

@@ -49,7 +49,7 @@ class Source:
     assessed: int
     """How many of them the calibrator has been through."""
     drafted: int
-    """How many of them the draft takes in."""
+    """How many of them the draft takes in; -1 where an earlier omopmap made the draft."""
 
     @property
     def folder(self) -> str:
