@@ -26,24 +26,22 @@ def test_a_kill_during_a_decision_leaves_all_of_it_or_none_and_a_retry_doubles_n
         counts.append(len(desk.review.ledger.decisions))
         if not died:
             break
-    assert counts == [1, 1, 1, 4, 4]
+    assert counts == [1, 1, 4, 4]
 
 
 def test_a_kill_during_a_publish_leaves_a_whole_release_or_none_and_a_retry_makes_one(desk):
     workspace, source = desk.workspace, desk.review.source
     folder = Path(workspace.files.locate("sources/clinic/releases/1"))
-    states = []
-    for step in (1, 2, 2, 3, 9):
-        killed(step, sign, workspace.settings, desk.draft.digest)
+    whole, states = ["manifest.json", "mapping.csv", "open.csv"], []
+    for step in count(1):
+        died = killed(step, sign, workspace.settings, desk.draft.digest)
         written = sorted(path.name for path in folder.glob("[a-z]*"))
-        states.append((len(list_releases(workspace, source)), written, stale_drafts(workspace)))
-    assert states == [
-        (0, [], []),
-        (1, [], ["clinic"]),
-        (1, ["mapping.csv"], ["clinic"]),
-        (1, ["mapping.csv", "open.csv"], ["clinic"]),
-        (1, ["manifest.json", "mapping.csv", "open.csv"], []),
-    ]
+        assert written == whole or "manifest.json" not in written
+        states.append((len(list_releases(workspace, source)), bool(stale_drafts(workspace))))
+        if not died:
+            break
+    assert list(dict.fromkeys(states)) == [(0, False), (1, True), (1, False)]
+    assert written == whole
     assert json.loads((folder / "manifest.json").read_text())["draft_hash"] == desk.draft.digest
 
 
