@@ -19,8 +19,8 @@ def _session(graph: bytes, weights: Arrays) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    # Idle threads would otherwise spin, on cores that the other graph or NumPy is waiting for.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Idle threads would otherwise spin, which makes scoring much slower on a busy machine.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_external_initializers_from_files_in_memory(
         list(weights), list(weights.values()), [array.nbytes for array in weights.values()]
     )
