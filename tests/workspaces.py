@@ -13,7 +13,6 @@ from omopmap.review.calibration import Judgement
 from omopmap.review.draft import build_draft
 from omopmap.review.histories import assess
 from omopmap.review.ledger.ledger import load_ledger
-from omopmap.review.patterns.domains import counterparts
 from omopmap.review.patterns.families import Families
 from omopmap.review.requests import Request, ticket
 from omopmap.review.signing import sign
@@ -21,6 +20,7 @@ from omopmap.review.state import Review, load_review
 from omopmap.schema.catalogue import load_cdm, translate
 from omopmap.schema.decision import NOTHING, Answer, Scope, Steward, Target
 from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.events import counterparts
 from omopmap.schema.mapping import Kind
 from omopmap.settings import load_settings
 from omopmap.store.decisions import save_assessments
@@ -154,7 +154,7 @@ class Desk:
         actions.decide(self.review, self.request(by, page, confidence=confidence), answers)
 
     def constant(self, field, text, by=ONE):
-        answer = Answer(frozenset([Target(*field.split("."), Kind.CONSTANT, logic=text)]))
+        answer = Answer(frozenset([Target(*field.split("."), Kind.CONSTANT, expression=text)]))
         actions.set_constants(self.review, self.request(by), {self.field(field): answer})
 
     def reject(self, column, field, by=ONE, page=None, **effort):

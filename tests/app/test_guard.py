@@ -111,7 +111,7 @@ def test_users_text_stays_text_on_every_page(desk):
     set_findings(desk.workspace, odd.name, "scores", [text])
     for nothing in ([], "on"):
         lead.open("columns/0").press("Accept", nothing=nothing, logic=text, **{"group.0": text})
-        lead.open("fields").press("Save", -1, target=YEAR, text=text)
+        lead.open("fields").press("Save", -1, target="note.note_text", text=text)
         odd.calibrate()
         lead.open("draft").press("Sign")
     other.open("columns/0").press("Accept", nothing=[], field=0, logic=text)

@@ -38,7 +38,7 @@ def test_disputes_on_tables_constants_families_and_doubts_are_all_settled(desk, 
     assert desk.mapped("stay.dx3")[CONDITION] == "reviewed"
     assert desk.verdict("stay.dx3").by_domain
     assert {pair.group for pair in desk.pairs("stay.dx3")} == {"dx3"}
-    assert [pair.logic for pair in desk.pairs(".")] == ["0"]
+    assert [pair.expression for pair in desk.pairs(".")] == ["0"]
 
 
 def test_a_steward_cannot_settle_a_dispute_or_see_the_stewards_records(desk, one):

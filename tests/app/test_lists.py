@@ -86,10 +86,10 @@ def test_a_required_field_takes_a_constant_which_can_be_withdrawn(desk, one):
     unfed = desk.draft.progress.unfed
     page = one.open("fields")
     field = page.texts("tbody .name")[0]
-    page = page.type(f"Constant or note for {field}", "0").press("Save")
+    page = page.type(f"Constant for {field}", "0").press("Save")
     assert page.title == f"{unfed - 1} required fields unfed"
-    assert [(".".join(p.target), p.logic) for p in desk.pairs(".")] == [(field, "0")]
+    assert [(".".join(p.target), p.expression) for p in desk.pairs(".")] == [(field, "0")]
     assert (
-        page.type(f"Constant or note for {field}", "").press("Save").title
+        page.type(f"Constant for {field}", "").press("Save").title
         == f"{unfed} required fields unfed"
     )

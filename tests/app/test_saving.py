@@ -3,7 +3,7 @@
 import pytest
 
 from omopmap.review.imports import import_pairs
-from omopmap.review.patterns.domains import DOMAINS
+from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Kind, Pair, Status
 from tests.workspaces import CONDITION, GENDER, LEAD, TWO, YEAR
 
@@ -53,8 +53,8 @@ def test_a_group_can_be_cleared(desk, one):
 
 def test_an_imported_answer_is_shown_whole_and_saved_as_it_was(desk, one):
     def pair(field, group, logic, comment=""):
-        details = Status.REVIEWED, Kind.DERIVED, None, group, logic, comment
-        return Pair("patient", "born", *field.split("."), *details)
+        details = {"group": group, "logic": logic, "comment": comment}
+        return Pair("patient", "born", *field.split("."), Status.REVIEWED, Kind.DERIVED, **details)
 
     pairs = pair(YEAR, "a", "Both.\nFirst."), pair(YEAR, "b", "Both.", "Ask the clinic.")
     imported(desk, *pairs)
@@ -100,9 +100,9 @@ def test_each_side_of_a_dispute_shows_its_kind_group_and_note(desk, lead):
 def test_disputed_constants_are_not_run_together(desk, one, two, lead):
     for page, text in ((one.open("fields"), "32817"), (two.open("fields"), "32020")):
         page.press("Save", -1, target="person.race_source_value", text=text)
-    assert sorted(pair.logic for pair in desk.pairs(".")) == ["32020", "32817"]
-    label = "Constant or note for person.race_source_value"
-    assert [user.open("fields").value(label) for user in (one, lead)] == ["32817", ""]
+    assert sorted(pair.expression for pair in desk.pairs(".")) == ["'32020'", "'32817'"]
+    label = "Constant for person.race_source_value"
+    assert [user.open("fields").value(label) for user in (one, lead)] == ["'32817'", ""]
 
 
 def test_a_steward_who_rewrites_a_leads_note_opens_a_dispute(desk, one):
@@ -158,8 +158,8 @@ def test_accepting_a_list_as_shown_keeps_the_domain_rule(desk, one, answered):
     if answered:
         card(one, desk, "stay.dx1").press("Accept")
     one.open("columns").press("Accept as shown", column=desk.column("stay.dx1"))
-    rules = {(pair.target_table, pair.logic) for pair in desk.pairs("stay.dx1")}
-    assert rules == {(t, f"Only rows whose code is in the {d} domain.") for t, d in DOMAINS.items()}
+    rules = {(pair.target_table, pair.by_domain) for pair in desk.pairs("stay.dx1")}
+    assert rules == {(table, True) for table in DOMAINS}
 
 
 def test_a_field_unticked_on_a_card_by_domain_is_not_saved(desk, one):
@@ -200,15 +200,36 @@ def test_a_refusal_gives_back_the_typed_text(desk, one):
 
 
 def test_saving_required_fields_saves_every_row_that_was_typed_in(desk, one):
-    page = one.open("fields").type(f"Constant or note for {RACE}", "0")
-    page.type(f"Constant or note for {YEAR}", "1900").press("Save")
-    assert saved(desk, ".") == {(RACE, "constant", "", "0"), (YEAR, "constant", "", "1900")}
+    page = one.open("fields").type(f"Constant for {RACE}", "0")
+    page.type(f"Constant for {YEAR}", "1900").press("Save")
+    assert {".".join(p.target): p.expression for p in desk.pairs(".")} == {RACE: "0", YEAR: "1900"}
 
 
 def test_required_fields_credits_no_one_with_a_row_that_they_left_alone(desk, one, two):
-    one.open("fields").type(f"Constant or note for {RACE}", "0").press("Save")
-    two.open("fields").type(f"Constant or note for {YEAR}", "1900").press("Save")
-    assert credited(desk, ".") == {("0", "reviewed", "steward1"), ("1900", "reviewed", "steward2")}
+    one.open("fields").type(f"Constant for {RACE}", "0").press("Save")
+    two.open("fields").type(f"Constant for {YEAR}", "1900").press("Save")
+    by = {pair.expression: pair.decided_by for pair in desk.pairs(".")}
+    assert by == {"0": "steward1", "1900": "steward2"}
+
+
+@pytest.mark.parametrize(
+    ("field", "typed", "expression"),
+    [
+        ("location.state", "MA", "'MA'"),
+        ("location.zip", "02139", "'02139'"),
+        ("location.city", "'L''Aquila'", "'L''Aquila'"),
+        ("death.death_date", "2020-01-01", "'2020-01-01'"),
+        ("measurement.range_low", "2.5", "2.5"),
+        (RACE, "99999999999999", None),
+        (RACE, "unknown", None),
+        ("death.death_date", "01/02/2020", None),
+        ("location.state", "Maine", None),
+    ],
+)
+def test_a_constant_is_typed_plainly_and_must_fit_its_field(desk, one, field, typed, expression):
+    page = one.open("fields").press("Save", target=field, text=typed)
+    assert [pair.expression for pair in desk.pairs(".")] == [expression] * bool(expression)
+    assert (f"{field} takes" in page.text) == (expression is None)
 
 
 def test_an_undone_card_is_dealt_to_no_one_else(desk, one, two):

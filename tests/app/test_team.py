@@ -12,7 +12,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from omopmap.review.patterns.domains import domain_rule
+from omopmap.schema.events import DOMAINS
 from tests.app.user import User, value_of
 from tests.workspaces import Desk, dictionary_of, new_workspace
 
@@ -31,6 +31,12 @@ def notes_in(text):
     return set(re.findall(r"note-\d+", text))
 
 
+def noted(field, by_domain, *notes):
+    """A pair's notes, and whether it goes by domain, as one text."""
+    rule = "by domain" if by_domain and field.split(".")[0] in DOMAINS else ""
+    return "\n".join(filter(None, (rule, *notes)))
+
+
 def ticked_columns(form):
     boxes = form.select("[name=column]")
     return [int(box["value"]) for box in boxes if box["type"] == "hidden" or "checked" in box.attrs]
@@ -47,8 +53,7 @@ def on_card(form, nothing):
         kind, group, own = (
             value_of(box) for box in row.select("select, input:not([type]), textarea")
         )
-        lines = domain_rule(field.split(".")[0]) if domain else "", note, own
-        pairs.add((field, kind, group, "\n".join(filter(None, lines))))
+        pairs.add((field, kind, group, noted(field, domain, note, own)))
     return pairs
 
 
@@ -63,7 +68,8 @@ def in_list(row):
         details = [small.text for small in shown.select("small")]
         kind = next((d for d in details if d in ("copy", "lookup", "key", "derived")), "none")
         group = next((d.removeprefix("group ") for d in details if d.startswith("group ")), "")
-        pairs.add((words(shown.select_one(".name")) if kind != "none" else ".", kind, group, note))
+        field = words(shown.select_one(".name")) if kind != "none" else "."
+        pairs.add((field, kind, group, noted(field, "by domain" in details, note)))
     return pairs
 
 
@@ -75,10 +81,7 @@ def on_side(side):
         field = words(item.select_one(".name")) if item.select_one(".name") else "."
         kind, group, *_ = (*(tag.text for tag in item.select(".tag")), "", "")
         own = [each.text for each in (shared, item.select_one(".note")) if each]
-        lines = domain_rule(field.split(".")[0]) if domain else "", *own
-        pairs.add(
-            (field, kind or "none", group.removeprefix("group "), "\n".join(filter(None, lines)))
-        )
+        pairs.add((field, kind or "none", group.removeprefix("group "), noted(field, domain, *own)))
     return pairs
 
 
@@ -101,7 +104,8 @@ class Team(RuleBasedStateMachine):
         rows = {i: set() for i in range(len(COLUMNS))}
         for p in self.desk.draft.pairs:
             if p.status in ("reviewed", "disputed") and p.source_column:
-                row = (".".join(p.target), str(p.kind), p.group, p.logic), p.decided_by, p.status
+                note = noted(p.target_table, p.by_domain, p.logic)
+                row = (".".join(p.target), str(p.kind), p.group, note), p.decided_by, p.status
                 rows[COLUMNS.index(".".join(p.source))].add(row)
         return rows
 

@@ -59,7 +59,19 @@ def awkward():
     tables = tuple(Table(text, (Column(text, text, "text", text),), text) for text in AWKWARD)
     target = "observation", "value_as_string"
     pairs = [
-        Pair(text, text, *target, Status.REVIEWED, Kind.COPY, None, *[text] * 4) for text in AWKWARD
+        Pair(
+            text,
+            text,
+            *target,
+            Status.REVIEWED,
+            Kind.COPY,
+            None,
+            text,
+            group=text,
+            logic=text,
+            comment=text,
+        )
+        for text in AWKWARD
     ]
     return Specification('<i>"=x\n{{', Dictionary(tables), CDM, pairs)
 
@@ -83,8 +95,9 @@ def specifications(draw):
             draw(st.sampled_from(Status)),
             Kind.NONE if not field else kind if source[1] else Kind.CONSTANT,
             draw(st.none() | st.integers(0, 10_000).map(lambda n: n / 10_000)),
-            *(draw(st.just("") | texts) for _ in ("group", "logic", "comment", "decided_by")),
+            draw(st.just("") | texts),
             draw(st.none() | st.datetimes(timezones=st.just(UTC))),
+            **{name: draw(st.just("") | texts) for name in ("group", "logic", "comment")},
         )
         # Only the matcher's own rows have a probability and no author. Their kind is the usual.
         if made.probability is not None and not (made.decided_by or made.decided_at):

@@ -8,10 +8,10 @@ from omopmap.review import actions
 from omopmap.review.cards import column_card, table_step
 from omopmap.review.draft import column_pairs
 from omopmap.review.ledger.items import Item
-from omopmap.review.patterns.domains import DOMAINS
 from omopmap.review.patterns.wide import Wide
 from omopmap.review.requests import Request, ReviewError, StaleError, ticket
 from omopmap.schema.decision import NOTHING, Answer, Scope, Steward, Target
+from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Kind
 from tests.workspaces import (
     CONDITION,
@@ -182,7 +182,7 @@ def test_an_answer_by_domain_reaches_the_same_field_of_each_event_table(desk):
         *("condition_start_date", "drug_exposure_start_date", "procedure_date"),
         *("device_exposure_start_date", "measurement_date", "observation_date"),
     }
-    assert pairs["procedure_date"].logic == "Only rows whose code is in the Procedure domain."
+    assert all(pair.by_domain and not pair.logic for pair in pairs.values())
 
 
 def test_a_family_takes_one_decision_and_each_member_makes_a_row_with_its_companions(desk):
@@ -218,7 +218,7 @@ def test_a_constant_feeds_a_required_field_until_it_is_withdrawn(desk):
     race, unfed = desk.field("person.race_concept_id"), desk.draft.progress.unfed
     desk.constant("person.race_concept_id", "0")
     [pair] = desk.pairs(".")
-    assert (pair.kind, pair.logic, pair.status) == ("constant", "0", "reviewed")
+    assert (pair.kind, pair.expression, pair.status) == ("constant", "0", "reviewed")
     assert desk.draft.progress.unfed == unfed - 1
     actions.reopen(desk.review, desk.request(), Scope.FIELD, [race])
     assert desk.pairs(".") == []

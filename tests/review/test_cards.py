@@ -137,7 +137,7 @@ def test_a_required_field_is_needed_until_something_settled_feeds_it(desk):
     desk.constant("person.race_concept_id", "0")
     found = {need.field: need for need in needs(desk.review, ONE)}
     assert found[desk.field(YEAR)].proposed == (desk.column("patient.born"),)
-    assert found[race].constants[0].logic == "0"
+    assert found[race].constants[0].expression == "0"
     assert sum(not need.constants for need in found.values()) == desk.draft.progress.unfed
     desk.decide("patient.born", YEAR)
     assert desk.field(YEAR) not in [need.field for need in needs(desk.review, ONE)]

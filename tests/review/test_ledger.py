@@ -101,7 +101,7 @@ def test_tables_and_constants_can_be_in_dispute(desk):
     assert [dispute.scope for dispute in disputes(desk.review)] == [Scope.FIELD, Scope.TABLE]
     assert desk.draft.progress.disputes == 2
     assert desk.review.ledger.known.tables == {}
-    assert [(pair.logic, pair.status) for pair in desk.pairs(".")] == [
+    assert [(pair.expression, pair.status) for pair in desk.pairs(".")] == [
         ("0", "disputed"),
         ("1", "disputed"),
     ]

@@ -3,6 +3,7 @@
 `python -m tests.store.test_kept_workspace` keeps one of the installed version.
 """
 
+import json
 import shutil
 import tempfile
 from importlib.metadata import version
@@ -10,11 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from omopmap.errors import OmopmapError
+from omopmap.readers.mapping import read_mapping
 from omopmap.review.changes import compare_versions
 from omopmap.review.imports import import_pairs
 from omopmap.review.lessons import released_sources
 from omopmap.schema.mapping import Kind, Pair, Status
-from omopmap.service.drafts import publish, refresh_draft
+from omopmap.service.drafts import publish, refresh_draft, stale_drafts
 from omopmap.service.mapping import map_source
 from omopmap.store import ingested
 from omopmap.store.drafts import load_draft
@@ -55,7 +58,7 @@ def make(home):
     workspace.database.engine.dispose()
 
 
-@pytest.mark.parametrize("archive", sorted(KEPT.glob("*.tar.xz")), ids=lambda path: path.name)
+@pytest.mark.parametrize("archive", sorted(KEPT.glob("*[0-9].tar.xz")), ids=lambda path: path.name)
 def test_a_kept_workspace_opens_with_all_its_work_and_can_be_carried_on(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path, filter="data")
     workspace = new_workspace(tmp_path)
@@ -63,7 +66,7 @@ def test_a_kept_workspace_opens_with_all_its_work_and_can_be_carried_on(archive,
     release = load_release(workspace, source, 1)
     born = next(pair for pair in release.pairs if pair.source_column == "born")
     assert (born.probability, born.logic, born.decided_by) == (0.8, "The year.", "steward1")
-    assert load_draft(workspace, source).digest == release.manifest.draft_hash
+    assert load_draft(workspace, source).digest == release.digest
     assert ingested.list_labelled(workspace) == released_sources(workspace)
     assert [column.name for column in compare_versions(workspace, "clinic").added] == ["reason"]
 
@@ -74,6 +77,58 @@ def test_a_kept_workspace_opens_with_all_its_work_and_can_be_carried_on(archive,
     Desk(workspace).decide("patient.sex", GENDER, by=LEAD)
     seen = refresh_draft(workspace, "clinic", Credulous())
     assert publish(workspace, "clinic", LEAD, seen.digest).release == 2
+
+
+@pytest.fixture
+def rules(tmp_path):
+    """A workspace of 0.1.0 whose signed release has every meaning that `logic` then had."""
+    shutil.unpack_archive(KEPT / "0.1.0-rules.tar.xz", tmp_path, filter="data")
+    return Desk(new_workspace(tmp_path))
+
+
+def test_constants_the_domain_rule_and_derived_values_move_out_of_the_notes(rules):
+    release = load_release(rules.workspace, rules.review.source, 1)
+    said = {
+        (p.source_column, p.target_column): (p.group, p.expression, p.by_domain, p.logic)
+        for p in release.pairs
+    }
+    assert said["born", "year_of_birth"] == ("birth", "", False, "Take the year.\nIn UTC.")
+    assert said["dx1", "drug_source_value"] == ("dx1", "", True, "ICD-10.")
+    assert said["sbp", "measurement_source_value"] == ("sbp", "'sbp'", False, "")
+    assert said["", "race_concept_id"] == ("", "0", False, "")
+    assert said["", "state"] == ("", "'MA'", False, "")
+    assert said["", "ethnicity_concept_id"] == ("", "", False, "Ask the registry.")
+    reviewed = [pair for pair in release.pairs if pair.status is Status.REVIEWED]
+    assert [pair for pair in rules.draft.pairs if pair.status is Status.REVIEWED] == reviewed
+
+
+def test_an_old_releases_hash_still_verifies_and_its_files_stay_as_they_were(rules, tmp_path):
+    folder = tmp_path / "files/sources/clinic/releases/1"
+    before = {file.name: file.read_bytes() for file in folder.iterdir()}
+    refresh_draft(rules.workspace, "clinic", Credulous())
+    assert {file.name: file.read_bytes() for file in folder.glob("[!.]*")} == before
+    signed = load_release(rules.workspace, rules.review.source, 1, as_signed=True)
+    assert signed.digest == json.loads(before["manifest.json"])["draft_hash"]
+
+
+def test_an_old_releases_mapping_file_reads_as_the_release_does(rules, tmp_path):
+    review, file = rules.review, tmp_path / "files/sources/clinic/releases/1/mapping.csv"
+    read = read_mapping(file, review.dictionary, review.cdm)
+    signed = load_release(rules.workspace, review.source, 1).pairs
+    assert [(p.details, p.by_domain) for p in read] == [(p.details, p.by_domain) for p in signed]
+
+
+def test_a_release_that_was_altered_in_the_database_is_refused(rules):
+    with rules.workspace.database.write("test") as connection:
+        connection.exec_driver_sql("DROP TRIGGER releases_no_update")
+        connection.exec_driver_sql("UPDATE releases SET content = replace(content, 'UTC', 'CET')")
+    with pytest.raises(OmopmapError, match="not as it was signed"):
+        load_release(rules.workspace, rules.review.source, 1)
+
+
+def test_a_draft_of_an_earlier_version_is_worked_out_again_before_it_is_signed(rules):
+    assert stale_drafts(rules.workspace) == ["clinic"]
+    assert rules.review.source.drafted < rules.review.source.revision
 
 
 if __name__ == "__main__":

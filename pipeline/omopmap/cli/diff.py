@@ -8,7 +8,7 @@ from typer import Argument, Option
 from omopmap.cli.terminal import say, show
 from omopmap.schema.cdm import Field
 from omopmap.schema.dictionary import Column
-from omopmap.schema.mapping import Pair
+from omopmap.schema.mapping import DETAILS, Pair
 
 if TYPE_CHECKING:
     from omopmap.review.changes import ReleaseChange, VersionChange
@@ -43,7 +43,7 @@ def _show_releases(change: "ReleaseChange") -> None:
     )
     show("Added", list(map(arrow, change.added)))
     show("Removed", list(map(arrow, change.removed)))
-    parts = "target_column", "status", "kind", "group", "logic", "comment"
+    parts = "target_column", "status", "kind", "by_domain", *DETAILS
     show("Changed", [f"{arrow(b)}: {_changes(a, b, parts)}" for a, b in change.changed])
 
 
@@ -69,8 +69,8 @@ def show_versions(change: "VersionChange", most: int | None = None) -> None:
 
 
 def arrow(pair: Pair) -> str:
-    source = f"{pair.source_table}.{pair.source_column}" if pair.source_column else "constant"
-    target = f"{pair.target_table}.{pair.target_column}" if pair.target_column else "nothing"
+    source = ".".join(filter(None, (pair.source_table, pair.source_column))) or "constant"
+    target = ".".join(filter(None, (pair.target_table, pair.target_column))) or "nothing"
     return f"{source} -> {target}"
 
 

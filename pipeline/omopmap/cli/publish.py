@@ -23,7 +23,7 @@ def publish(
     from omopmap.exports.wording import percent
     from omopmap.review.signing import obstacle
     from omopmap.service import drafts
-    from omopmap.store.releases import list_releases, release_folder
+    from omopmap.store.releases import release_folder, signed_as
     from omopmap.store.sources import get_source
     from omopmap.store.workspace import open_workspace
 
@@ -32,9 +32,7 @@ def publish(
     source = get_source(workspace, name)
     if reason := obstacle(source, draft):
         raise OmopmapError(reason)
-    newest = list_releases(workspace, source)[-1:]
-    if newest and newest[0].draft_hash == draft.digest:
-        manifest = newest[0]
+    if manifest := signed_as(workspace, source, draft):
         say(f"Nothing has changed since release {manifest.release} of {source.name}.")
     else:
         auto = [

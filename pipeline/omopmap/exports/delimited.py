@@ -10,7 +10,9 @@ from omopmap.readers.mappings.claim import DETAILS, ENDS
 from omopmap.schema.mapping import Pair
 
 PAIR_COLUMNS = ENDS
-MAPPING_COLUMNS = tuple(dict.fromkeys((*PAIR_COLUMNS, "probability", *DETAILS)))
+_FIRST = "probability", "status", "kind", "group", "logic", "comment", "decided_by", "decided_at"
+"""These keep their places for programs that read the file. Any other follows them."""
+MAPPING_COLUMNS = tuple(dict.fromkeys((*PAIR_COLUMNS, *_FIRST, *DETAILS)))
 
 
 def delimited(header: Sequence[str], rows: Iterable[Iterable[str]], delimiter: str = ",") -> bytes:
@@ -30,6 +32,7 @@ def mapping_row(pair: Pair) -> dict[str, str]:
     """The pair as text, under each of `MAPPING_COLUMNS`."""
     return {name: str(getattr(pair, name)) for name in MAPPING_COLUMNS} | {
         "probability": decimal(pair.probability),
+        "by_domain": "yes" if pair.by_domain else "",
         "decided_at": pair.decided_at.isoformat() if pair.decided_at else "",
     }
 

@@ -11,7 +11,7 @@ from omopmap.exports.delimited import mapping_row
 from omopmap.exports.specification import Specification
 from omopmap.exports.wording import MEANINGS
 from omopmap.schema.cdm import CdmTable
-from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.mapping import DETAILS, Pair, Status
 
 Row = Mapping[str, str | float | None]
 
@@ -20,6 +20,7 @@ _LONGEST_SHEET_NAME = 31
 # Each sheet's headers, with their widths.
 _SOURCE = {"source_table": 20, "source_column": 24, "column_type": 15, "column_description": 44}
 _DECISION = {"status": 11, "probability": 13, "kind": 10, "group": 12, "logic": 36}
+_DECISION |= {name: 24 for name in (*DETAILS, "by_domain") if name not in (*_DECISION, "comment")}
 _PROVENANCE = {"comment": 30, "decided_by": 14, "decided_at": 26}
 _MAPPING = (
     {"target_column": 32, "required": 11, "source_table": 20, "source_column": 24}

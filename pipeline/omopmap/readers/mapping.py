@@ -19,6 +19,7 @@ from omopmap.readers.spelling import Spellings
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.dictionary import Column, Dictionary
+from omopmap.schema.format1 import typed_logic
 from omopmap.schema.mapping import Kind, Pair, Status, infer_kind, join_notes
 from omopmap.schema.names import Key, key
 
@@ -107,7 +108,7 @@ class _Checker:
             self._fault(claim, "The pair is both reviewed and rejected.", _DELETE)
         elif statuses == {Status.REVIEWED} and first != second:
             if first.kind is not second.kind or (
-                not first.source_column and first.logic != second.logic
+                not first.source_column and first.expression != second.expression
             ):
                 self._fault(claim, "The pair is reviewed twice, with different answers.", _DELETE)
             logic, comment = [first.logic, second.logic], [first.comment, second.comment]
@@ -161,6 +162,12 @@ def _identity(pair: Pair) -> object:
 
 def _pair(claim: Claim, column: Column | None, field: Field | None) -> Pair:
     kind = claim.kind if claim.kind not in (None, Kind.NONE, Kind.CONSTANT) else None
+    details = dict(claim.details)
+    if not details["expression"]:
+        usual = Kind.CONSTANT if column is None else kind
+        about = column.name if column else "", field.table if field else ""
+        typed = typed_logic(details["logic"], usual or "", *about)
+        details |= typed | {"by_domain": typed["by_domain"] or details["by_domain"]}
     return Pair(
         column.table if column else "",
         column.name if column else "",
@@ -168,7 +175,7 @@ def _pair(claim: Claim, column: Column | None, field: Field | None) -> Pair:
         field.name if field else "",
         claim.status,
         Kind.CONSTANT if column is None else (field and kind) or infer_kind(field),
-        **claim.details,
+        **details,
     )
 
 

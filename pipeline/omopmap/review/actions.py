@@ -10,12 +10,12 @@ import numpy as np
 from omopmap.review.answers import check_answer, has_own_answer, in_order
 from omopmap.review.beliefs import Belief, beliefs
 from omopmap.review.ledger.items import Item
-from omopmap.review.patterns.domains import DOMAINS, event_tables, part
 from omopmap.review.patterns.wide import INTO, Wide, wide_targets
 from omopmap.review.recording import check_notes_kept, new_decision, record
 from omopmap.review.requests import NotAllowedError, Request, ReviewError, StaleError, read_ticket
 from omopmap.review.state import Review
 from omopmap.schema.decision import NOTHING, Answer, Decision, Origin, Scope, Target, Verb
+from omopmap.schema.events import DOMAINS, event_tables, part
 from omopmap.schema.mapping import Kind, infer_kind
 
 
@@ -165,11 +165,7 @@ def undo(review: Review, request: Request) -> Item | None:
 
 def check(review: Review, scope: Scope, positions: Collection[int]) -> None:
     """Refuse positions that the dictionary or the CDM does not have."""
-    count = {
-        Scope.COLUMN: len(review.dictionary.columns),
-        Scope.TABLE: len(review.dictionary.tables),
-        Scope.FIELD: len(review.cdm.fields),
-    }[scope]
+    count = review.ledger.items.count(scope)
     if not all(0 <= position < count for position in positions):
         raise ReviewError(f"There is no such {scope}.")
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import takewhile
 
 from omopmap.review.ledger.verdicts import Verdict, distinct
-from omopmap.review.patterns.domains import DOMAINS, counterparts
 from omopmap.review.patterns.families import NUMBER, REPEATING
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.decision import NOTHING, Answer, Scope, Target
+from omopmap.schema.events import DOMAINS, counterparts
 from omopmap.schema.mapping import Kind, infer_kind, join_notes
 
 LONGEST_TEXT = 10_000
@@ -30,13 +30,13 @@ def check_answer(answer: Answer, cdm: Cdm) -> None:
     if not answer.targets:
         raise ReviewError("Tick a field, or choose “maps to nothing”.")
     for target in answer.targets:
-        for text in target.notes:
+        for text in target.texts:
             clean_text(text)
         if not target.table and target.kind is Kind.NONE and len(answer.targets) == 1:
             continue
         if target.key not in cdm.index:
             raise ReviewError("There is no such field.")
-        if target.kind in (Kind.NONE, Kind.CONSTANT):
+        if target.kind in (Kind.NONE, Kind.CONSTANT, Kind.TABLE):
             raise ReviewError("A column's pair is of kind copy, lookup, key or derived.")
     (field, _), count = Counter((t.key, t.group) for t in answer.targets).most_common(1)[0]
     if count > 1:
@@ -54,6 +54,8 @@ def given_answer(review: Review, column: int) -> Answer | None:
     if verdict.settled:
         return Answer(frozenset(verdict.targets), verdict.by_domain)
     proposed = [] if verdict.disputed else _proposed(verdict, review.cdm)
+    if proposed and verdict.proposal and verdict.proposal.by_domain:
+        return Answer(frozenset(proposed), by_domain=True)
     return _by_table_rule(review, column, proposed) if proposed else None
 
 
@@ -71,7 +73,7 @@ def usual_target(
     groups = [target.group for target in beside if target.table == own.table]
     if not groups and own.table in REPEATING:
         groups = [t.group for t in beside if t.group] or [_numbered_group(review, column, own)]
-    return Target(own.table, own.name, infer_kind(own), min(groups, default=""))
+    return Target(own.table, own.name, infer_kind(own), group=min(groups, default=""))
 
 
 def as_pattern(review: Review, column: int, answer: Answer) -> Answer:
@@ -118,7 +120,7 @@ def has_own_answer(verdict: Verdict) -> bool:
     """Whether someone's work is on the column itself, which a table's step must leave alone."""
     proposed = verdict.proposal.targets if verdict.proposal else ()
     answered = any(decision.scope is Scope.COLUMN for decision in verdict.answers)
-    return answered or any(target.finished or target.notes for target in proposed)
+    return answered or any(target.finished or target.texts for target in proposed)
 
 
 def _proposed(verdict: Verdict, cdm: Cdm) -> list[Target]:

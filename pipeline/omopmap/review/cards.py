@@ -22,11 +22,11 @@ from omopmap.review.answers import (
 from omopmap.review.beliefs import remember
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import OPEN, Verdict, distinct
-from omopmap.review.patterns.domains import DOMAINS, counterparts, part
 from omopmap.review.patterns.wide import Wide, find_wide
 from omopmap.review.requests import ticket
 from omopmap.review.state import Review
 from omopmap.schema.decision import Answer, Decision, Scope, Steward, Target
+from omopmap.schema.events import DOMAINS, counterparts, part
 
 FEWEST, CANDIDATES = 3, 8
 UNLIKELY = 0.01

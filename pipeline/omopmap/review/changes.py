@@ -42,7 +42,7 @@ class ReleaseChange:
     added: tuple[Pair, ...]
     removed: tuple[Pair, ...]
     changed: tuple[tuple[Pair, Pair], ...]
-    """Before and after: a different status, kind, group or note, or a renamed field."""
+    """Before and after: a different status, kind or detail, or a renamed field."""
 
 
 def compare_versions(
@@ -124,4 +124,4 @@ def _by_identity(pairs: Iterable[Pair], cdm: Cdm) -> dict[tuple[Key, Key, int], 
 
 
 def _details(pair: Pair) -> tuple[object, ...]:
-    return pair.target, pair.status, pair.kind, pair.group, pair.logic, pair.comment
+    return pair.target, pair.status, pair.kind, pair.by_domain, pair.details

@@ -9,11 +9,11 @@ from omopmap.review.calibration import boost_recall
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import Verdict, distinct
-from omopmap.review.patterns.domains import domain_rule
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
 from omopmap.schema.decision import Decision, Origin, Scope, Target
-from omopmap.schema.mapping import Pair, Status, join_notes
+from omopmap.schema.events import DOMAINS
+from omopmap.schema.mapping import Pair, Status
 from omopmap.schema.release import Draft, Progress
 
 _worked_out: WeakKeyDictionary[Review, list[list[Pair]]] = WeakKeyDictionary()
@@ -23,10 +23,10 @@ def build_draft(review: Review) -> Draft:
     """The draft as of this review. Decisions that are not assessed yet have no probability."""
     ledger, columns = review.ledger, review.dictionary.columns
     by_column = column_pairs(review)
-    constants = sorted(item for item in ledger.verdicts if item.scope is Scope.FIELD)
+    rules = sorted(item for item in ledger.verdicts if item.scope in (Scope.FIELD, Scope.FLOW))
     pairs = (
         *(pair for pairs in by_column for pair in pairs),
-        *(pair for item in constants for pair in decided_pairs(ledger, item)),
+        *(pair for item in rules for pair in decided_pairs(ledger, item)),
     )
     waiting = {*review.queue, *(i for i, own in enumerate(by_column) if not own)}
     unsettled = waiting | ledger.disputed
@@ -85,19 +85,19 @@ def _column_pairs(review: Review) -> list[list[Pair]]:
 
 
 def decided_pairs(ledger: Ledger, item: Item) -> list[Pair]:
-    """The `reviewed` or `disputed` rows of a column or a constant."""
+    """The `reviewed` or `disputed` rows of a column, a constant or a flow."""
     verdict = ledger.verdict(*item)
-    source = ledger.items.describe(item)[1:3] if item.scope is Scope.COLUMN else ("", "")
+    scope, table, name, _ = ledger.items.describe(item)
+    source = {Scope.COLUMN: (table, name), Scope.FLOW: (table, "")}.get(scope, ("", ""))
     pairs = []
     for target, decisions in _backers(verdict):
         pair = to_pair(source, target, Status.DISPUTED if verdict.disputed else Status.REVIEWED)
         chances = [p for d in decisions if (p := _probability(ledger, d, target)) is not None]
-        rule = domain_rule(target.table) if decisions[-1].by_domain else ""
         pairs.append(
             replace(
                 pair,
                 probability=max(chances, default=None),
-                logic=join_notes([rule, pair.logic]),
+                by_domain=decisions[-1].by_domain and target.table in DOMAINS,
                 decided_by=", ".join(dict.fromkeys(map(author, decisions))),
                 decided_at=decisions[-1].at,
             )
@@ -129,12 +129,14 @@ def _probability(ledger: Ledger, decision: Decision, target: Target) -> float | 
 
 
 def _proposed(source: tuple[str, str], target: Target, proposal: Decision) -> Pair:
+    pair = to_pair(source, target, Status.PROPOSED)
+    pair = replace(pair, by_domain=proposal.by_domain and target.table in DOMAINS)
     if not target.finished:
-        return to_pair(source, target, Status.PROPOSED)
-    pair = to_pair(source, target, Status.REVIEWED)
-    return replace(pair, decided_by=author(proposal), decided_at=proposal.at)
+        return pair
+    return replace(
+        pair, status=Status.REVIEWED, decided_by=author(proposal), decided_at=proposal.at
+    )
 
 
 def to_pair(source: tuple[str, str], target: Target, status: Status) -> Pair:
-    details = target.group, target.logic, target.comment
-    return Pair(*source, target.table, target.name, status, target.kind, None, *details)
+    return Pair(*source, target.table, target.name, status, target.kind, **target.details)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from omopmap.review.ledger.items import Item
+from omopmap.review.ledger.items import Item, Items
 from omopmap.review.ledger.ledger import load_ledger
 from omopmap.schema.decision import Decision, Origin, Scope, Steward, Target, Verb
 from omopmap.schema.mapping import Pair, Status
@@ -36,22 +36,25 @@ def import_pairs(
     """
     ledger, now = load_ledger(workspace, source, version), datetime.now(UTC)
     made, unchanged, kept = [], 0, 0
-    for item, own in _items(version, list(pairs)).items():
+    for item, own in _items(ledger.items, list(pairs)).items():
         verdict = ledger.verdict(*item)
         verb, targets, rejected = _said(own)
+        by_domain = any(pair.by_domain for pair in own.rows)
         if not (targets or own.ruled_out):
             continue
         earlier = verdict.answers if verb is Verb.ANSWER else verdict.standing
         if any(not _gives_way(answer, verb, own) for answer in verdict.answers):
             kept += 1
-        elif any((d.targets, d.rejected) == (targets, rejected) for d in earlier):
+        elif any(
+            (d.targets, d.rejected, d.by_domain) == (targets, rejected, by_domain) for d in earlier
+        ):
             unchanged += 1
         else:
             # A bare rejection leaves the matcher's other guesses, but replaces no earlier import.
             if not (targets or verdict.standing) and len(rejected) == len(own.ruled_out):
                 verb = Verb.REJECT
             about = *ledger.items.describe(item), Steward(by), now
-            made.append(Decision(verb, *about, targets, rejected, origin=Origin.IMPORT))
+            made.append(Decision(verb, *about, targets, rejected, by_domain, origin=Origin.IMPORT))
     if made:
         content = source.revision, [(d.verb, d.table, d.name, d.targets, d.rejected) for d in made]
         append(workspace, source, made, content)
@@ -60,17 +63,18 @@ def import_pairs(
     return Imported(decided, proposed, unchanged, kept)
 
 
-def _items(version: Version, pairs: Sequence[Pair]) -> dict[Item, ColumnRows]:
-    """The rows of each column, and the reviewed constants of each field."""
-    items = {
-        Item(Scope.COLUMN, version.dictionary.index[name]): own
-        for name, own in by_column(pairs).items()
-    }
+def _items(items: Items, pairs: Sequence[Pair]) -> dict[Item, ColumnRows]:
+    """The rows of each column, and the reviewed rows of each constant and each flow."""
+    dictionary = items.version.dictionary
+    found = {Item(Scope.COLUMN, dictionary.index[n]): own for n, own in by_column(pairs).items()}
     for pair in pairs:
         if not pair.source_column and pair.status is Status.REVIEWED:
-            field = Item(Scope.FIELD, version.cdm.index[pair.target])
-            items.setdefault(field, ColumnRows([])).rows.append(pair)
-    return items
+            if pair.source_table:
+                item = items.flow(items.tables[pair.source], items.targets[pair.target[0], ""])
+            else:
+                item = Item(Scope.FIELD, items.targets[pair.target])
+            found.setdefault(item, ColumnRows([])).rows.append(pair)
+    return found
 
 
 def _said(own: ColumnRows) -> tuple[Verb, tuple[Target, ...], tuple[Target, ...]]:
@@ -89,4 +93,4 @@ def _gives_way(answer: Decision, verb: Verb, own: ColumnRows) -> bool:
 
 def _target(pair: Pair, verb: Verb) -> Target:
     finished = verb is Verb.PROPOSE and pair.status is Status.REVIEWED and bool(pair.target_column)
-    return Target(*pair.target, pair.kind, pair.group, pair.logic, pair.comment, finished=finished)
+    return Target(*pair.target, pair.kind, finished=finished, **pair.details)

@@ -11,6 +11,7 @@ from omopmap.review.ledger.verdicts import replaces
 from omopmap.review.requests import Request, ReviewError, StaleError, read_ticket
 from omopmap.review.state import Review, load_review
 from omopmap.schema.decision import Decision, Origin, Verb
+from omopmap.schema.mapping import sql_text
 from omopmap.store.decisions import append, is_last_action
 
 
@@ -57,11 +58,17 @@ def record(
 
 
 def check_notes_kept(ledger: Ledger, made: Iterable[Decision]) -> None:
-    """For a page that has no box for notes: refuse decisions that would remove one."""
+    """For a page that has no box for notes: refuse decisions that would remove a note or a rule.
+
+    A wide table's column has its own name as an expression, which no one typed.
+    """
     noted = [
         f"{decision.table}.{decision.name}"
         for decision in made
-        if any(earlier.notes - decision.notes for earlier in _replaced(ledger, decision))
+        if any(
+            earlier.texts - decision.texts - {sql_text(decision.name)}
+            for earlier in _replaced(ledger, decision)
+        )
     ]
     if noted:
         others = f" and {len(noted) - 1:,} more" if noted[1:] else ""

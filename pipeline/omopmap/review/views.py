@@ -10,11 +10,11 @@ from omopmap.review.cards import LIKELY, shape
 from omopmap.review.draft import column_pairs, decided_pairs, to_pair
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
-from omopmap.review.patterns.domains import domain_rule
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
 from omopmap.schema.decision import Answer, Scope, Steward, Target
-from omopmap.schema.mapping import Pair, Status, join_notes
+from omopmap.schema.events import DOMAINS
+from omopmap.schema.mapping import Pair, Status
 
 
 class State(StrEnum):
@@ -161,8 +161,7 @@ def _row(review: Review, column: int, state: State) -> Row:
             pair = replace(pair, status=guess.status, probability=guess.probability)
         elif not target.table:
             pair = replace(pair, probability=nothing)
-        rule = domain_rule(target.table) if answer.by_domain else ""
-        shown.append(replace(pair, logic=join_notes([rule, pair.logic])))
+        shown.append(replace(pair, by_domain=answer.by_domain and target.table in DOMAINS))
     return Row(column, state, tuple(shown), answer)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from omopmap.schema.mapping import Kind
+from omopmap.schema.mapping import DETAILS, Details, Kind
 from omopmap.schema.names import Key, key
 
 
@@ -22,6 +22,8 @@ class Scope(StrEnum):
     TABLE = "table"
     FIELD = "field"
     """A CDM field that gets a constant or a note in place of a column."""
+    FLOW = "flow"
+    """A source table with a CDM table: their filter, joins and constants."""
 
 
 class Verb(StrEnum):
@@ -42,7 +44,7 @@ class Origin(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class Target(Details):
     """A CDM field in an answer, with all that the answer says about it.
 
     A table step's targets have no `name`, and "maps to nothing" has no `table` either. Every
@@ -52,9 +54,6 @@ class Target:
     table: str
     name: str
     kind: Kind
-    group: str = ""
-    logic: str = ""
-    comment: str = ""
     score: float | None = field(default=None, compare=False, repr=False)
     """The matcher's probability at the time; None where the steward did not pick this one out."""
     finished: bool = False
@@ -65,9 +64,9 @@ class Target:
         return key(self.table, self.name)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """The texts that a person wrote on it."""
-        return tuple(filter(None, (self.logic, self.comment)))
+    def texts(self) -> tuple[str, ...]:
+        """What a person wrote on it, apart from its group."""
+        return tuple(filter(None, (getattr(self, name) for name in DETAILS if name != "group")))
 
 
 NOTHING = Target("", "", Kind.NONE)
@@ -88,7 +87,7 @@ class Decision:
     scope: Scope
     table: str
     name: str
-    """The column or field; empty for a table."""
+    """The column, the field, or a flow's CDM table; empty for a table."""
     fingerprint: str
     """Of what was decided on. The decision holds for as long as that is unchanged."""
     steward: Steward
@@ -128,8 +127,8 @@ class Decision:
         return frozenset(target.key for target in self.targets)
 
     @property
-    def notes(self) -> set[str]:
-        return {note for target in self.targets for note in target.notes}
+    def texts(self) -> set[str]:
+        return {text for target in self.targets for text in target.texts}
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 from omopmap.schema.names import Key, key
+
+_HASHED = ("table", "name", "type", "description", "primary_key", "references")
+"""The attributes of a column that a dictionary's hash covers. Releases record that hash."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,16 +61,12 @@ class Dictionary:
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of the content, whatever files it was read from."""
-        return hashlib.sha256(self.to_json().encode()).hexdigest()
-
-    def to_json(self) -> str:
-        return json.dumps([asdict(table) for table in self.tables], ensure_ascii=False)
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        return cls(
-            tuple(
-                Table(t["name"], tuple(Column(**c) for c in t["columns"]), t["description"])
-                for t in json.loads(text)
-            )
-        )
+        tables = [
+            {
+                "name": table.name,
+                "columns": [{name: getattr(c, name) for name in _HASHED} for c in table.columns],
+                "description": table.description,
+            }
+            for table in self.tables
+        ]
+        return hashlib.sha256(json.dumps(tables, ensure_ascii=False).encode()).hexdigest()

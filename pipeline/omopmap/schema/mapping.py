@@ -1,9 +1,10 @@
-"""A mapping: which columns feed which fields, and how sure that is."""
+"""A mapping as rows: which columns feed which fields, how, and how sure that is."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from omopmap.schema.cdm import Field
 from omopmap.schema.names import Key, key
@@ -25,14 +26,50 @@ class Kind(StrEnum):
     DERIVED = "derived"
     CONSTANT = "constant"
     NONE = "none"
+    TABLE = "table"
+    """The row is about two tables, and names neither a column nor a field."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Details:
+    """The texts that people give a pair. Files, forms and comparisons all take them from here."""
+
+    group: str = ""
+    """Pairs of one group make one output row, where a source row makes several."""
+    expression: str = ""
+    """SQL for the field's value, over the source's columns. A constant is one too."""
+    vocabulary: str = ""
+    """For a look-up: the `vocabulary_id`s to try, in order, with commas between them."""
+    filter: str = ""
+    """SQL: which source rows make rows of this CDM table and group."""
+    join: str = ""
+    """A line for each table that completes those rows, such as `drug.order_id = orders.id`."""
+    logic: str = ""
+    """A note for people. It is never run."""
+    comment: str = ""
+    """A second note, as Rabbit-in-a-Hat has."""
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The texts by name, to pass on to another record."""
+        return {name: getattr(self, name) for name in DETAILS}
+
+
+DETAILS = tuple(field.name for field in fields(Details))
+NOTES = ("logic", "comment")
+"""The details that change no row of the CDM."""
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
-    """One row of a mapping, which is a sequence of these.
+class Pair(Details):
+    """One row of a mapping, which is a sequence of these. A column with no row has no answer yet.
 
-    "Maps to nothing" has an empty target and kind `none`. A constant has an empty source and kind
-    `constant`, with its value or a note as `logic`. A column with no row has no answer yet.
+    Most rows have a column and a field. The others:
+
+    - Kind `none`, "maps to nothing", has no target.
+    - Kind `constant` has no column, and its value is its `expression`. With a source table, it
+      holds for that table's rows only.
+    - Kind `table` has only the two tables, for their `filter` and `join`.
     """
 
     source_table: str
@@ -42,11 +79,10 @@ class Pair:
     status: Status
     kind: Kind
     probability: float | None = None
-    group: str = ""
-    logic: str = ""
-    comment: str = ""
     decided_by: str = ""
     decided_at: datetime | None = None
+    by_domain: bool = False
+    """Its event table takes only the rows whose code is in that table's vocabulary domain."""
 
     @property
     def source(self) -> Key:
@@ -63,7 +99,11 @@ class Pair:
 
 
 def infer_kind(field: Field | None) -> Kind:
-    """How a column usually reaches `field`; None stands for "maps to nothing"."""
+    """How a column usually reaches `field`; None stands for "maps to nothing".
+
+    >>> infer_kind(Field("person", "gender_concept_id", "integer"))
+    <Kind.LOOKUP: 'lookup'>
+    """
     if field is None:
         return Kind.NONE
     if "concept_id" in field.name:
@@ -78,3 +118,12 @@ def infer_kind(field: Field | None) -> Kind:
 def join_notes(texts: Iterable[str]) -> str:
     """The distinct texts, a line each."""
     return "\n".join(dict.fromkeys(filter(None, texts)))
+
+
+def sql_text(text: str) -> str:
+    """The expression whose value is `text`.
+
+    >>> print(sql_text("O'Neill"))
+    'O''Neill'
+    """
+    return "'" + text.replace("'", "''") + "'"

@@ -2,12 +2,23 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from operator import attrgetter
 
 from omopmap.schema.mapping import Pair
+
+FORMAT = 2
+"""The version of the records that this omopmap stores."""
+
+_SIGNED = (
+    *("source_table", "source_column", "target_table", "target_column", "status", "kind"),
+    *("probability", "group", "logic", "comment", "decided_by", "decided_at"),
+)
+"""The attributes of a pair that every release's hash covers."""
+_SIGNED_IF_SET = ("expression", "vocabulary", "filter", "join", "by_domain")
+"""Those that it covers where they are set. A new one goes here, and so changes no earlier hash."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +61,7 @@ class Draft:
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of all that a lead would be signing."""
-        pairs = list(map(attrgetter(*(field.name for field in fields(Pair))), self.settled))
-        content = self.dictionary_hash, self.cdm, self.model, pairs, self.open
-        return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()
+        return _digest(self.dictionary_hash, self.cdm, self.model, self.settled, self.open)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +77,8 @@ class Manifest:
     decisions: int
     draft_hash: str
     progress: Progress
+    format: int = 1
+    """The format that the release was signed in, and that `draft_hash` is of."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +87,21 @@ class Release:
     pairs: tuple[Pair, ...]
     """`reviewed` and `auto` only; those of kind `none` are the unmapped columns."""
     open: tuple[tuple[str, str], ...]
+
+    @property
+    def digest(self) -> str:
+        """The digest of a draft that holds the same."""
+        about = self.manifest.dictionary_hash, self.manifest.cdm, self.manifest.model
+        return _digest(*about, self.pairs, self.open)
+
+
+def _digest(
+    dictionary_hash: str, cdm: str, model: str, pairs: Iterable[Pair], open: Sequence[object]
+) -> str:
+    rows = [
+        [getattr(pair, name) for name in _SIGNED]
+        + [(name, value) for name in _SIGNED_IF_SET if (value := getattr(pair, name))]
+        for pair in pairs
+    ]
+    content = dictionary_hash, cdm, model, rows, open
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()

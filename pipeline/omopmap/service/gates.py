@@ -74,6 +74,7 @@ def check_scores(name: str, scores: Scores) -> None:
 def check_mapping(name: str, pairs: Sequence[Pair], dictionary: Dictionary, cdm: Cdm) -> None:
     if not pairs:
         return
+    pairs = [pair for pair in pairs if pair.source_column or not pair.source_table]
     count = Counter(pair.source for pair in pairs)
     ends = [(pair.source, pair.target) for pair in pairs]
     frame = _ends(ends, dictionary, cdm) | {

@@ -25,7 +25,7 @@ def releases_to_write(workspace: Workspace, source: Source) -> list[int]:
 def write_releases(workspace: Workspace, source: Source) -> None:
     """Write the files that are missing or wrong. A wrong one is kept under another name."""
     for number in releases_to_write(workspace, source):
-        release = load_release(workspace, source, number)
+        release = load_release(workspace, source, number, as_signed=True)
         folder = _folder(workspace, source, number)
         new = {
             _MAPPING: mapping_csv(release.pairs),
@@ -37,7 +37,7 @@ def write_releases(workspace: Workspace, source: Source) -> None:
         # The manifest goes last, so a folder that has one is whole.
         manifest = folder.read([_MANIFEST]).get(_MANIFEST, b"")
         if not _states(manifest, release.manifest):
-            manifest = (records.dump(release.manifest, indent=2) + "\n").encode()
+            manifest = (records.to_json(release.manifest, indent=2) + "\n").encode()
         folder.write({_MANIFEST: manifest}, keep_all=True)
 
 
@@ -55,5 +55,5 @@ def _intact(folder: EditableFolder, manifest: Manifest) -> bool:
 
 def _states(content: bytes, manifest: Manifest) -> bool:
     with suppress(ValueError):
-        return records.load(Manifest, content.decode()) == manifest
+        return records.from_json(Manifest, content.decode()) == manifest
     return False

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, insert, select
 
 from omopmap.errors import OmopmapError
-from omopmap.schema.release import Draft, Manifest, Release
+from omopmap.schema.release import FORMAT, Draft, Manifest, Release
 from omopmap.store import records
 from omopmap.store.sources import Source, changing
 from omopmap.store.tables import releases
@@ -25,7 +25,7 @@ def add_release(workspace: Workspace, source: Source, draft: Draft, lead: str) -
         if (draft.version, draft.model, draft.revision) != (now.version, now.model, now.revision):
             return None
         earlier = _manifests(connection, source)
-        if earlier and earlier[-1].draft_hash == draft.digest:
+        if earlier and _holds(connection, source, earlier[-1], draft):
             return earlier[-1]
         manifest = Manifest(
             source=source.name,
@@ -39,11 +39,19 @@ def add_release(workspace: Workspace, source: Source, draft: Draft, lead: str) -
             decisions=draft.revision,
             draft_hash=draft.digest,
             progress=draft.progress,
+            format=FORMAT,
         )
         release = Release(manifest, draft.settled, draft.open)
         row = {"manifest": records.dump(manifest), "content": records.dump(release)}
         connection.execute(insert(releases).values(source=source.id, number=manifest.release), row)
     return manifest
+
+
+def signed_as(workspace: Workspace, source: Source, draft: Draft) -> Manifest | None:
+    """The newest release, if it holds just what `draft` does."""
+    with workspace.database.read() as connection:
+        newest = _manifests(connection, source)[-1:]
+        return newest[0] if newest and _holds(connection, source, newest[0], draft) else None
 
 
 def list_releases(workspace: Workspace, source: Source) -> list[Manifest]:
@@ -52,16 +60,37 @@ def list_releases(workspace: Workspace, source: Source) -> list[Manifest]:
         return _manifests(connection, source)
 
 
-def load_release(workspace: Workspace, source: Source, number: int | None = None) -> Release:
-    """Release `number`, or the newest."""
+def load_release(
+    workspace: Workspace, source: Source, number: int | None = None, *, as_signed: bool = False
+) -> Release:
+    """Release `number`, or the newest: in today's format, or in the one that it was signed in."""
     count = len(list_releases(workspace, source))
     if not count:
         raise OmopmapError(f"{source.name} has no release yet. `omopmap publish` signs one.")
     if number is not None and not 1 <= number <= count:
         raise OmopmapError(f"{source.name} has no release {number}. Its newest is {count}.")
-    query = select(releases.c.content).filter_by(source=source.id, number=number or count)
     with workspace.database.read() as connection:
-        return records.load(Release, connection.execute(query).scalar_one())
+        return _release(connection, source, number or count, as_signed)
+
+
+def _release(connection: Connection, source: Source, number: int, as_signed: bool) -> Release:
+    """Raises where the hash that was signed does not match what is stored."""
+    query = select(releases.c.content).filter_by(source=source.id, number=number)
+    text = connection.execute(query).scalar_one()
+    release = records.load(Release, text)
+    signed = release if release.manifest.format == FORMAT else records.load_as_stored(Release, text)
+    if signed.digest != release.manifest.draft_hash:
+        raise OmopmapError(
+            f"Release {number} of {source.name} is not as it was signed. "
+            "Restore the workspace's database from a backup."
+        )
+    return signed if as_signed else release
+
+
+def _holds(connection: Connection, source: Source, manifest: Manifest, draft: Draft) -> bool:
+    if manifest.format == FORMAT:
+        return manifest.draft_hash == draft.digest
+    return _release(connection, source, manifest.release, False).digest == draft.digest
 
 
 def _manifests(connection: Connection, source: Source) -> list[Manifest]:

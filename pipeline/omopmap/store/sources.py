@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Row, insert, select, update
 from omopmap.errors import OmopmapError
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Dictionary
+from omopmap.store import records
 from omopmap.store.ingested import forget_labelled, read_cdm, write_cdm
 from omopmap.store.tables import sources, versions
 from omopmap.store.workspace import Workspace
@@ -148,7 +149,7 @@ def add_version(
                 files_hash=files_hash,
                 cdm=cdm.version,
                 added_at=datetime.now(UTC),
-                dictionary=dictionary.to_json(),
+                dictionary=records.dump(dictionary),
                 **content,
             )
             connection.execute(row)
@@ -171,7 +172,9 @@ def load_version(workspace: Workspace, source: Source, number: int) -> Version:
         )
     with workspace.database.read() as connection:
         row = connection.execute(select(versions).filter_by(source=source.id, number=number)).one()
-    return Version(number, Dictionary.from_json(row.dictionary), read_cdm(workspace, row.cdm_path))
+    return Version(
+        number, records.load(Dictionary, row.dictionary), read_cdm(workspace, row.cdm_path)
+    )
 
 
 def _create(connection: Connection, name: str) -> Source:

@@ -8,7 +8,7 @@ from omopmap.exports.formats import DIALECTS, FORMATS
 from omopmap.review.signing import obstacle
 from omopmap.schema.release import Draft, Release
 from omopmap.service.drafts import publish, refresh_draft
-from omopmap.store.releases import list_releases, load_release
+from omopmap.store.releases import list_releases, load_release, signed_as
 from omopmap_review.routes.downloads import DRAFT_FILES, RELEASE_FILES
 from omopmap_review.web.rendering import Page
 from omopmap_review.web.visit import Visit
@@ -26,6 +26,7 @@ def draft(visit: Visit, auto: int = 1, open: int = 1, reviewed: int = 1) -> Resp
         draft=current,
         obstacle=obstacle(source, current),
         newest=newest[0] if newest else None,
+        signed=signed_as(visit.workspace, source, current),
         files=DRAFT_FILES,
         **_contents(current, auto, open, reviewed),
     )

@@ -71,8 +71,8 @@ function setUpPairs() {
   });
   card.addEventListener("click", ({ target }) => {
     if (!target.matches("[data-adds-note]")) return;
-    const own = target.closest("li").querySelector(".own");
-    own.hidden = false;
-    own.querySelector("textarea").focus();
+    const own = target.closest("li").querySelector("[name^='logic.']");
+    own.parentElement.hidden = false;
+    own.focus();
   });
 }

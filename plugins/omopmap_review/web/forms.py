@@ -13,14 +13,12 @@ from omopmap.readers.limits import COLUMNS
 from omopmap.review import requests
 from omopmap.review.answers import add_note, clean_text
 from omopmap.review.patterns.wide import Wide
-from omopmap.schema.cdm import Cdm
+from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.constants import constant_expression
 from omopmap.schema.decision import NOTHING, Answer, Scope, Target
-from omopmap.schema.mapping import Kind, infer_kind
+from omopmap.schema.mapping import DETAILS, Kind, infer_kind
 from omopmap.schema.names import key
 from omopmap_review.web.visitors import Visitor
-
-TEXTS = ("group", "logic", "comment")
-"""The attributes of a target that are typed. A row's box for each is named `attribute.row`."""
 
 _Number = Annotated[float | None, BeforeValidator(lambda text: text or None)]
 _ROW = re.compile(r"([0-9]{1,6})(?:-[0-9]{1,6})?")
@@ -39,7 +37,9 @@ class LongForms(APIRoute):
 
         async def read_first(request: Request) -> Response:
             form = await request.form(max_files=0, max_fields=3 * COLUMNS)
-            typed = (text for name, text in form.items() if name.split(".")[0] in (*TEXTS, "text"))
+            typed = (
+                text for name, text in form.items() if name.split(".")[0] in (*DETAILS, "text")
+            )
             request.state.typed = list(dict.fromkeys(filter(None, typed)))
             return await handle(request)
 
@@ -79,8 +79,8 @@ class Action(BaseModel, frozen=True, extra="allow"):
         return text
 
     def filled(self, target: Target, row: str) -> Target:
-        """`target` with the texts of that row's boxes, and nothing else."""
-        texts: dict[str, Any] = {name: clean_text(self.box(f"{name}.{row}")) for name in TEXTS}
+        """`target` with the texts of that row's boxes, which are named `detail.row`."""
+        texts: dict[str, Any] = {name: clean_text(self.box(f"{name}.{row}")) for name in DETAILS}
         return replace(target, **texts)
 
     def shown(self, position: int) -> Answer | None:
@@ -120,7 +120,7 @@ class CardAnswer(OnColumns, frozen=True):
     family: bool = False
 
     def answer(self, cdm: Cdm) -> Answer:
-        if {"kind", *TEXTS} & (self.model_extra or {}).keys():  # They name no row to be saved on.
+        if {"kind", *DETAILS} & (self.model_extra or {}).keys():  # They name no row to be saved on.
             raise requests.ReviewError(_MALFORMED)
         note = clean_text(self.logic)
         if self.nothing:
@@ -181,21 +181,31 @@ class Constants(Action, frozen=True):
             if shown := self.shown(j):
                 typed = frozenset(self._constants(Target(*field.key, Kind.CONSTANT), j, shown))
                 if typed != frozenset(map(_cleaned, shown.targets)):
-                    changed[j] = Answer(typed)
+                    changed[j] = Answer(frozenset(_checked(target, field) for target in typed))
         if text := clean_text(self.text):
             j = find_field(cdm, self.target)
             if j in changed or ((shown := self.shown(j)) and shown.targets):
                 raise requests.ReviewError(f"{self.target} is listed above. Change it there.")
-            changed[j] = Answer(frozenset([Target(*cdm.fields[j].key, Kind.CONSTANT, logic=text)]))
+            target = Target(*cdm.fields[j].key, Kind.CONSTANT, expression=text)
+            changed[j] = Answer(frozenset([_checked(target, cdm.fields[j])]))
         elif self.target.strip():
-            raise requests.ReviewError(f"Give the constant, or a note, for {self.target}.")
+            raise requests.ReviewError(f"Give the constant for {self.target}.")
         return changed
 
     def _constants(self, empty: Target, field: int, shown: Answer) -> Iterator[Target]:
         rows = (self.filled(empty, f"{field}-{n}") for n in range(len(shown.targets) or 1))
-        return (target for target in rows if target.notes)
+        return (target for target in rows if target.texts)
+
+
+def _checked(constant: Target, field: Field) -> Target:
+    if not constant.expression:
+        return constant
+    try:
+        return replace(constant, expression=constant_expression(constant.expression, field))
+    except ValueError as error:
+        raise requests.ReviewError(f"{error} Other text belongs in its note.") from error
 
 
 def _cleaned(target: Target) -> Target:
-    texts: dict[str, Any] = {name: clean_text(getattr(target, name)) for name in TEXTS}
+    texts: dict[str, Any] = {name: clean_text(getattr(target, name)) for name in DETAILS}
     return replace(target, **texts)

@@ -15,11 +15,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from omopmap.exports.wording import MEANINGS, percent
 from omopmap.review.answers import split_note
 from omopmap.review.draft import author
-from omopmap.review.patterns.domains import DOMAINS, part
-from omopmap.schema.decision import Answer
+from omopmap.schema.decision import NOTHING, Answer
+from omopmap.schema.events import DOMAINS, part
+from omopmap.schema.mapping import DETAILS
 from omopmap_review.web.forms import to_json
 
 T = TypeVar("T")
+
+_DETAILS = {name: name.capitalize() for name in DETAILS if name != "group"} | {"logic": "Note"}
+"""The label of each detail that stands on a line of its own."""
 
 STATIC = Path(__file__).parent.parent / "static"
 
@@ -96,7 +100,9 @@ _templates.filters |= {
 }
 _templates.globals |= {
     "Answer": Answer,
+    "NOTHING": NOTHING,
     "Page": Page,
+    "details": _DETAILS,
     "domains": DOMAINS,
     "meanings": MEANINGS | {"open": "waiting for a steward"},
     "assets": {

@@ -37,10 +37,10 @@ class Values:
         if not pairs:
             todo = "required, and nothing feeds it" if field.required else ""
             return self.blank(field, todo)
-        if len({(pair.source, pair.kind, pair.logic) for pair in pairs}) > 1:
+        if len({(pair.source, pair.kind, pair.expression) for pair in pairs}) > 1:
             if any(pair.status is Status.DISPUTED for pair in pairs):
                 return self.blank(field, "DISPUTED: settle what feeds it")
-            names = [pair.source_column or f"the constant {pair.logic}" for pair in pairs]
+            names = [pair.source_column or f"the constant {pair.expression}" for pair in pairs]
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
             listed = ", ".join(names[:_MOST_NAMED]) + more
             return self.blank(field, f"several feed it ({listed}): choose, combine or group them")
@@ -65,7 +65,7 @@ class Values:
 
     def _constant(self, field: Field, pair: Pair) -> Value:
         """Only a number or quoted text is taken for the value itself; all else is a note."""
-        logic, holds = pair.logic.strip(), family(field.type)
+        logic, holds = pair.expression, family(field.type)
         if _NUMBER.fullmatch(logic) and holds == "number":
             return Value(logic)
         if _NUMBER.fullmatch(logic) and holds == "text":
@@ -73,7 +73,7 @@ class Values:
         if _QUOTED.fullmatch(logic) and holds != "number":
             text = self.dialect.text(logic[1:-1])
             return Value(text if holds == "text" else self.dialect.cast(text, field.type))
-        return self.blank(field, f"write the constant: {logic}")
+        return self.blank(field, f"write the constant: {logic or pair.logic}")
 
     def _from_column(self, field: Field, pair: Pair) -> Value:
         column = self.specification.column(pair)

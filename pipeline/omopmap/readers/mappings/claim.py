@@ -15,7 +15,7 @@ T = TypeVar("T")
 ENDS = ("source_table", "source_column", "target_table", "target_column")
 DETAILS = tuple(field.name for field in fields(Pair) if field.name not in ENDS)
 """What a file may say of a pair besides its two ends."""
-_PARSED = ("status", "kind", "probability", "decided_at")
+_PARSED = ("status", "kind", "probability", "decided_at", "by_domain")
 """The other details are free text."""
 
 
@@ -59,6 +59,7 @@ def parse_claim(
         {name: texts.get(name, "") for name in DETAILS if name not in _PARSED},
         probability=parsed("probability", _probability, "Give a number from 0 to 1, or nothing."),
         decided_at=parsed("decided_at", datetime.fromisoformat, "Write it as 2030-12-31 14:00."),
+        by_domain=texts.get("by_domain", "").lower() in ("yes", "true"),
     )
     remedy = "Write reviewed to accept the pair, rejected to rule it out, or proposed for a guess."
     status = parsed("status", lambda text: Status(plain(text)), remedy)

@@ -15,7 +15,10 @@ from omopmap.store.sources import Version
 class Item(NamedTuple):
     scope: Scope
     position: int
-    """In `dictionary.columns`, `dictionary.tables` or `cdm.fields`, as the scope says."""
+    """In `dictionary.columns`, `dictionary.tables` or `cdm.fields`, as the scope says.
+
+    A flow's is its place in the grid of source tables by CDM tables: see `Items.flow`.
+    """
 
 
 def fingerprint(*texts: str) -> str:
@@ -56,6 +59,19 @@ class Items:
         cdm = self.version.cdm
         return cdm.index | {key(table.name, ""): t for t, table in enumerate(cdm.tables)}
 
+    def flow(self, table: int, cdm_table: int) -> Item:
+        return Item(Scope.FLOW, table * len(self.version.cdm.tables) + cdm_table)
+
+    def count(self, scope: Scope) -> int:
+        """How many items there are of that scope."""
+        dictionary, cdm = self.version.dictionary, self.version.cdm
+        return {
+            Scope.COLUMN: len(dictionary.columns),
+            Scope.TABLE: len(dictionary.tables),
+            Scope.FIELD: len(cdm.fields),
+            Scope.FLOW: len(dictionary.tables) * len(cdm.tables),
+        }[scope]
+
     def describe(self, item: Item) -> tuple[Scope, str, str, str]:
         """The scope, table, name and fingerprint that a decision on `item` records."""
         scope, position = item
@@ -65,12 +81,23 @@ class Items:
         if scope is Scope.TABLE:
             table = self.version.dictionary.tables[position]
             return scope, table.name, "", fingerprint(table.name, table.description)
+        if scope is Scope.FLOW:
+            t, c = divmod(position, len(self.version.cdm.tables))
+            return (
+                scope,
+                self.version.dictionary.tables[t].name,
+                self.version.cdm.tables[c].name,
+                "",
+            )
         field = self.version.cdm.fields[position]
         return scope, field.table, field.name, ""
 
     def find(self, decision: Decision) -> Item | None:
         """None where this version no longer has it."""
         name = key(decision.table, decision.name)
+        if decision.scope is Scope.FLOW:
+            t, c = self.tables.get((name[0], "")), self.targets.get((name[1], ""))
+            return None if t is None or c is None else self.flow(t, c)
         if decision.scope is Scope.FIELD:
             position = self.targets.get(self._translate(name) or ("", ""))
         elif decision.scope is Scope.TABLE:

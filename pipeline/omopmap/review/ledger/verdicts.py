@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from omopmap.review.ledger.items import Items
 from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
-from omopmap.schema.mapping import join_notes
+from omopmap.schema.mapping import DETAILS, join_notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,11 +87,10 @@ def distinct(targets: Iterable[Target]) -> tuple[Target, ...]:
     found: dict[object, Target] = {}
     for target in targets:
         if (first := found.setdefault((target.key, target.group), target)) is not target:
-            found[target.key, target.group] = replace(
-                first,
-                logic=join_notes([first.logic, target.logic]),
-                comment=join_notes([first.comment, target.comment]),
-            )
+            both = {
+                name: join_notes([first.details[name], target.details[name]]) for name in DETAILS
+            }
+            found[target.key, target.group] = replace(first, **both)  # type: ignore[arg-type]
     return tuple(found.values())
 
 

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from rapidfuzz import fuzz
 
-from omopmap.review.patterns.domains import DOMAINS
 from omopmap.schema.dictionary import Column, Dictionary
+from omopmap.schema.events import DOMAINS
 
 SMALLEST = 3
 """Two numbered columns are as often two things (`address1`, `address2`; `icd9`, `icd10`)."""

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from omopmap.matching.scores import Scores
+from omopmap.schema.datatypes import classify
 from omopmap.schema.decision import Target
 from omopmap.schema.dictionary import Column
-from omopmap.schema.mapping import Kind
+from omopmap.schema.mapping import Kind, sql_text
 
 INTO = ("measurement", "observation")
 FEWEST = 5
-
-_NUMERIC = re.compile(r"(?<!po)int(?!erval)|num|dec|float|double|real", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +42,13 @@ def find_wide(scores: Scores, columns: Sequence[int]) -> Wide | None:
 
 def wide_targets(column: Column, into: str) -> tuple[Target, ...]:
     """The row that the column makes: its value first, then what that is the value of."""
-    if _NUMERIC.search(column.type):
+    if classify(column.type).numeric:
         value = "value_as_number"
     else:
         value = "value_as_string" if into == "observation" else "value_source_value"
     group = column.name
     return (
-        Target(into, value, Kind.COPY, group),
-        Target(into, f"{into}_concept_id", Kind.DERIVED, group, "The concept for this column."),
-        Target(into, f"{into}_source_value", Kind.DERIVED, group, "The column's name."),
+        Target(into, value, Kind.COPY, group=group),
+        Target(into, f"{into}_concept_id", Kind.DERIVED, group=group),
+        Target(into, f"{into}_source_value", Kind.DERIVED, group=group, expression=sql_text(group)),
     )

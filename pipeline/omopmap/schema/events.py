@@ -1,4 +1,4 @@
-"""Tables whose rows go to one event table or another, as the code's vocabulary domain says."""
+"""The six event tables, between which a code's vocabulary domain chooses."""
 
 import re
 from collections.abc import Iterable
@@ -14,30 +14,29 @@ DOMAINS = {
     "measurement": "Measurement",
     "observation": "Observation",
 }
+"""Each event table's domain."""
 
 
 def event_tables(cdm: Cdm) -> list[int]:
+    """Their positions in `cdm.tables`."""
     return [t for t, table in enumerate(cdm.tables) if table.name in DOMAINS]
+
+
+def part(field: Field) -> str:
+    """What an event table's field is to the event; empty for a field of any other table.
+
+    >>> part(Field("drug_exposure", "drug_exposure_start_date", "date"))
+    '*date'
+    >>> part(Field("procedure_occurrence", "procedure_date", "date"))
+    '*date'
+    """
+    return _part(field.table, field.name) if field.table in DOMAINS else ""
 
 
 def counterparts(fields: Iterable[int], cdm: Cdm) -> list[int]:
     """The fields, in all the event tables, that play the part of any of `fields`."""
     parts = {part(cdm.fields[j]) for j in fields} - {""}
     return [j for j, field in enumerate(cdm.fields) if part(field) in parts] if parts else []
-
-
-def domain_rule(table: str) -> str:
-    """The logic that an ETL needs for a pair into `table`; empty for any but an event table."""
-    domain = DOMAINS.get(table)
-    return f"Only rows whose code is in the {domain} domain." if domain else ""
-
-
-def part(field: Field) -> str:
-    """What an event table's field is to the event; empty for a field of any other table.
-
-    `drug_exposure_start_date` and `procedure_date` both give `*date`.
-    """
-    return _part(field.table, field.name) if field.table in DOMAINS else ""
 
 
 @cache

@@ -1,0 +1,69 @@
+"""A mapping by tables: for each source table and CDM table, its joins, filter and fields."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from omopmap.schema.mapping import Pair
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """How the rows of a source table make, or complete, one kind of row of a CDM table."""
+
+    source: str
+    target: str
+    group: str
+    """Empty where a source row makes just one row of the target."""
+    joins: tuple[str, ...]
+    """The condition of each table that is joined to `source`."""
+    filters: tuple[str, ...]
+    """A source row must meet all of these."""
+    fields: tuple[Pair, ...]
+    """The pairs and constants that fill it. Several for one field are for a person to fix."""
+
+
+def flows(pairs: Iterable[Pair]) -> list[Flow]:
+    """The flows that `pairs` amount to, in order of first appearance. Their status is not read.
+
+    What has no group holds for every group of its two tables. A constant fills a field that no
+    column feeds, unless it names the group or the source table: then it comes first.
+    """
+    rows: dict[tuple[str, str], list[Pair]] = defaultdict(list)
+    constants: dict[str, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        if pair.source_table and pair.target_table:
+            rows[pair.source_table, pair.target_table].append(pair)
+        elif pair.target_table:
+            constants[pair.target_table].append(pair)
+    found = []
+    for (source, target), own in rows.items():
+        by_group = defaultdict(list)
+        for pair in (*own, *constants[target]):
+            by_group[pair.group].append(pair)
+        groups = dict.fromkeys(pair.group for pair in own if pair.group and pair.source_column)
+        for group in groups or [""]:
+            holding = [*by_group[""], *(by_group[group] if group else ())]
+            found.append(_flow(source, target, group, holding))
+    return found
+
+
+def _flow(source: str, target: str, group: str, rows: list[Pair]) -> Flow:
+    first: dict[str, int] = {}
+    for pair in rows:
+        first[pair.target_column] = max(first.get(pair.target_column, 0), _precedence(pair))
+    joins = (line.strip() for pair in rows for line in pair.join.splitlines())
+    return Flow(
+        source,
+        target,
+        group,
+        tuple(dict.fromkeys(filter(None, joins))),
+        tuple(dict.fromkeys(pair.filter for pair in rows if pair.filter)),
+        tuple(p for p in rows if p.target_column and _precedence(p) == first[p.target_column]),
+    )
+
+
+def _precedence(pair: Pair) -> int:
+    if pair.source_column:
+        return 1
+    return 4 * bool(pair.group) + 2 * bool(pair.source_table)
