@@ -190,7 +190,7 @@ def test_a_value_is_converted_only_where_that_is_safe(column, type, field, start
 )
 def test_a_constant_is_a_number_or_quoted_text_and_otherwise_a_note(field, logic, sql):
     value = pair("t.sbp", "measurement.value_as_number")
-    line = line_of(field, value, pair(".", f"measurement.{field}", logic=logic))
+    line = line_of(field, value, pair(".", f"measurement.{field}", expression=logic))
     assert line.startswith(f"{sql} AS")
     assert ("TODO" in line) == (sql in ("0", "CAST(NULL AS TEXT)"))
 

@@ -165,7 +165,7 @@ def test_a_corrected_guess_loses_its_old_targets_kind_and_probability(
 )
 def test_quoted_text_keeps_its_opening_quote(read, cell, logic):
     (pair,) = read(f"{HEADER},kind,logic\n,,measurement,value_source_value,constant,{cell}")
-    assert pair.logic == logic
+    assert (pair.expression or pair.logic) == logic
 
 
 def test_trust_does_not_make_decisions_of_the_matchers_guesses_or_of_disputes(read, tmp_path):

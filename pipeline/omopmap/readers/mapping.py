@@ -163,7 +163,7 @@ def _identity(pair: Pair) -> object:
 def _pair(claim: Claim, column: Column | None, field: Field | None) -> Pair:
     kind = claim.kind if claim.kind not in (None, Kind.NONE, Kind.CONSTANT) else None
     details = dict(claim.details)
-    if not details["expression"]:
+    if claim.untyped:
         usual = Kind.CONSTANT if column is None else kind
         about = column.name if column else "", field.table if field else ""
         typed = typed_logic(details["logic"], usual or "", *about)

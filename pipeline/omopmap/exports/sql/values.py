@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from omopmap.exports.specification import Specification
 from omopmap.exports.sql.dialect import Dialect, family
 from omopmap.schema.cdm import Field
+from omopmap.schema.constants import constant_value
 from omopmap.schema.dictionary import Column
 from omopmap.schema.mapping import Kind, Pair, Status
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_QUOTED = re.compile(r"'(?:[^']|'')*'|\"[^\"]*\"")
 _BIRTH_PARTS = {
     "year_of_birth": "year|yr|yob",
     "month_of_birth": "month|mob",
@@ -71,7 +72,7 @@ class Values:
         if _NUMBER.fullmatch(logic) and holds == "text":
             return Value(self.dialect.text(logic))
         if _QUOTED.fullmatch(logic) and holds != "number":
-            text = self.dialect.text(logic[1:-1])
+            text = self.dialect.text(constant_value(logic))
             return Value(text if holds == "text" else self.dialect.cast(text, field.type))
         return self.blank(field, f"write the constant: {logic or pair.logic}")
 

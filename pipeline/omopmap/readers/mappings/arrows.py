@@ -136,4 +136,5 @@ def _kept(specification: Specification, node: Node) -> list[dict[str, str]]:
         pairs = nodes(json.loads(kept) if isinstance(kept, str) else kept)
     except (ValueError, RecursionError):
         raise specification.document.damaged("specification") from None
-    return [{name: clean(pair.get(name)) for name in (*ENDS, *DETAILS)} for pair in pairs]
+    names = [name for name in (*ENDS, *DETAILS) if name != "expression"]
+    return [{name: clean(pair.get(name)) for name in {*names, *pair}} for pair in pairs]

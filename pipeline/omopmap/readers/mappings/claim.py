@@ -29,6 +29,8 @@ class Claim:
     """The pair's other details, by their names in `Pair`."""
     row: int | None = None
     sheet: str = ""
+    untyped: bool = False
+    """Whether the file has no place for an expression, so `logic` may hold one."""
 
 
 def parse_claim(
@@ -64,7 +66,9 @@ def parse_claim(
     remedy = "Write reviewed to accept the pair, rejected to rule it out, or proposed for a guess."
     status = parsed("status", lambda text: Status(plain(text)), remedy)
     unstated = Status.PROPOSED if "status" in texts else Status.REVIEWED
-    return Claim(source, target, status or unstated, kind, details, row, sheet)
+    return Claim(
+        source, target, status or unstated, kind, details, row, sheet, "expression" not in texts
+    )
 
 
 def _probability(text: str) -> float:
