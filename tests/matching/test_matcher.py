@@ -10,6 +10,7 @@ from omopmap.matching.evidence import gather_evidence
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.model import BUNDLED, GRAPHS, RECORD, WEIGHTS
 from omopmap.matching.texts import cdm_texts
+from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.dictionary import Column, Dictionary, Table
@@ -73,7 +74,7 @@ def test_only_changed_texts_are_encoded_again(matcher, tmp_path):
 
 
 def test_a_field_that_no_model_saw_is_ranked_from_its_text(matcher, data):
-    cdm = load_cdm(str(data / "cdm" / "OMOP_CDMv6.0_Field_Level.csv"))
+    cdm = read_cdm_definition(str(data / "cdm" / "OMOP_CDMv6.0_Field_Level.csv"))
     columns = [("survey_start_date", "Date on which the survey was started"), ("patient_id", "")]
     table = Table("survey", tuple(Column("survey", name, "", text) for name, text in columns))
     best = matcher.score(Dictionary((table,)), cdm).best(10)[0]

@@ -70,7 +70,7 @@ def test_local_files_need_no_download_and_are_read_again_only_when_changed(
     workspace = new_workspace(tmp_path, data=tmp_path / "data", download_from="")
     assert ingest_outside_data(workspace) == Outcome((FIELDS,), ())
     with monkeypatch.context() as patch:
-        patch.setattr(outside, "load_cdm", lambda _: pytest.fail("It was read again."))
+        patch.setattr(outside, "read_cdm_definition", lambda _: pytest.fail("It was read again."))
         assert ingest_outside_data(workspace) == Outcome((), ())
     local.write_bytes(local.read_bytes().replace(b"year_of_birth", b"birth_year"))
     assert ingest_outside_data(workspace).changed == (FIELDS,)

@@ -71,13 +71,13 @@ def _from_workspace(name: str, release: int | None, draft: bool) -> tuple["Speci
 
 def _from_files(files: Sequence[str], mapping: Path, ref: str, trust: bool) -> "Specification":
     from omopmap.exports.specification import Specification
+    from omopmap.readers.cdm import read_cdm_definition
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.readers.document import Document
     from omopmap.readers.mapping import read_mapping
     from omopmap.readers.mappings.annotations import read_annotations
-    from omopmap.schema.catalogue import load_cdm
 
-    cdm, dictionary = load_cdm(ref), read_dictionary(files).dictionary
+    cdm, dictionary = read_cdm_definition(ref), read_dictionary(files).dictionary
     pairs = read_mapping(mapping, dictionary, cdm, trust=trust)
     annotations = read_annotations(mapping, dictionary, cdm)
     return Specification(Document(files[0]).stem, dictionary, cdm, pairs, annotations)

@@ -33,12 +33,12 @@ def suggest(
     """Rank the CDM's fields for every column, with no workspace and no services."""
     from omopmap.exports.outputs import render_outputs
     from omopmap.matching import suggestion
+    from omopmap.readers.cdm import read_cdm_definition
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.readers.mapping import read_mapping
-    from omopmap.schema.catalogue import load_cdm
     from omopmap.service.saving import save_suggestion
 
-    reading, target = read_dictionary(files), load_cdm(cdm)
+    reading, target = read_dictionary(files), read_cdm_definition(cdm)
     answers = read_mapping(known, reading.dictionary, target, trust=trust) if known else []
     scores = load_matcher(model).score(reading.dictionary, target)
     result = suggestion.suggest(scores, answers)

@@ -12,6 +12,7 @@ from pathlib import Path
 from sqlalchemy import URL, make_url
 
 from omopmap.errors import InputError, OmopmapError
+from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
@@ -198,8 +199,8 @@ def ingest_cdm(workspace: Workspace, cdm: Cdm) -> bool:
 
 def _cdm(workspace: Workspace, ref: str | None) -> Cdm:
     if ref is None or ref in VERSIONS:
-        return load_cdm(ref) if ref else load_cdm()
-    cdm = ingested.find_cdm(workspace, ref) or load_cdm(ref)
+        return read_cdm_definition(ref) if ref else load_cdm()
+    cdm = ingested.find_cdm(workspace, ref) or read_cdm_definition(ref)
     check_cdm(cdm)
     return cdm
 

@@ -1,6 +1,6 @@
-"""The versions of the CDM: built in, or loaded from OHDSI's CSVs."""
+"""The built-in versions of the CDM, and the fields that versions name differently."""
 
 from omopmap.schema.catalogue.renames import translate
-from omopmap.schema.catalogue.versions import VERSIONS, load_cdm
+from omopmap.schema.catalogue.versions import VERSIONS, assemble_cdm, load_cdm
 
-__all__ = ["VERSIONS", "load_cdm", "translate"]
+__all__ = ["VERSIONS", "assemble_cdm", "load_cdm", "translate"]

@@ -1,12 +1,13 @@
-"""Choosing a CDM, and giving it our descriptions."""
+"""The built-in versions of the CDM, and omopmap's own descriptions of tables and fields."""
 
+import csv
 import tomllib
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from omopmap.errors import OmopmapError
-from omopmap.schema.catalogue.ohdsi import read_definition
 from omopmap.schema.catalogue.renames import spellings
 from omopmap.schema.cdm import Cdm, CdmTable, Field
 
@@ -14,48 +15,48 @@ VERSIONS = ("5.4", "5.3")
 _FOLDER = Path(__file__).parent
 
 
-def load_cdm(ref: str = "5.4") -> Cdm:
-    """A built-in version, or the CDM that OHDSI's CSVs at the path `ref` define.
+def load_cdm(version: str = "5.4") -> Cdm:
+    """One of the built-in `VERSIONS`.
 
-    Whatever the built-in catalogue knows keeps our description, which the matcher was trained on.
-    Other tables and fields get the files' text.
+    >>> load_cdm().fields[0].key
+    ('person', 'person_id')
     """
-    if ref in VERSIONS:
-        return _built_in(ref)
-    if not ref or not Path(ref).exists():
-        raise OmopmapError(
-            f"The CDM {ref!r} is neither a built-in version ({', '.join(VERSIONS)}) nor a path. "
-            "For another version, give the path of OHDSI's OMOP_CDMv*_Field_Level.csv."
-        )
-    from omopmap.readers.document import Document
+    if version not in VERSIONS:
+        raise OmopmapError(f"The built-in CDMs are {', '.join(VERSIONS)}, not {version!r}.")
+    return _built_in(version)
 
-    return _described(read_definition(Path(ref), lambda path: Document(path).text))
+
+def assemble_cdm(version: str, fields: Iterable[Field], about: Mapping[str, str]) -> Cdm:
+    """The CDM that has `fields`, with the descriptions of its tables from `about`.
+
+    A table or field that omopmap knows gets omopmap's description, which the matcher was trained
+    on. Any other keeps the one given.
+    """
+    ours = _descriptions()
+    tables: dict[str, list[Field]] = {}
+    for field in fields:
+        texts = (ours.get(table, {}).get(name) for table, name in spellings(field.key))
+        described = replace(field, description=next(filter(None, texts), field.description))
+        tables.setdefault(field.table, []).append(described)
+    return Cdm(
+        version,
+        tuple(
+            CdmTable(name, tuple(own), ours.get(name, {}).get("TABLE", about.get(name, "")))
+            for name, own in tables.items()
+        ),
+    )
 
 
 @cache
 def _built_in(version: str) -> Cdm:
-    path = _FOLDER / f"cdm-{version}.csv"
-    return _described(read_definition(path, partial(Path.read_text, encoding="utf-8")))
+    _, *rows = csv.reader((_FOLDER / f"cdm-{version}.csv").read_text("utf-8").splitlines())
+    fields = (
+        Field(table, name, datatype, "", required == "yes", primary_key == "yes", references)
+        for table, name, datatype, required, primary_key, references in rows
+    )
+    return assemble_cdm(version, fields, {})
 
 
 @cache
 def _descriptions() -> dict[str, dict[str, str]]:
     return tomllib.loads((_FOLDER / "descriptions.toml").read_text("utf-8"))
-
-
-def _described(cdm: Cdm) -> Cdm:
-    ours = _descriptions()
-
-    def described(field: Field) -> Field:
-        texts = (ours.get(table, {}).get(name) for table, name in spellings(field.key))
-        return replace(field, description=next(filter(None, texts), field.description))
-
-    tables = (
-        CdmTable(
-            table.name,
-            tuple(map(described, table.fields)),
-            ours.get(table.name, {}).get("TABLE", table.description),
-        )
-        for table in cdm.tables
-    )
-    return Cdm(cdm.version, tuple(tables))

@@ -11,9 +11,9 @@ from omopmap.errors import OmopmapError
 from omopmap.files import write_atomically
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.model import RECORD
+from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.review.calibration import Calibrator, Evidence, Verdict
-from omopmap.schema.catalogue import load_cdm
 from omopmap.training.registry.kinds import Kind
 from omopmap.training.registry.versions import PACKAGED_FOLDER
 
@@ -59,7 +59,7 @@ class _Candidates:
             file = Path(temporary, "dictionary.csv")
             model_input.to_csv(file, index=False)
             dictionary = read_dictionary([file]).dictionary
-        scores = self.matcher.score(dictionary, load_cdm(params["cdm"]))
+        scores = self.matcher.score(dictionary, read_cdm_definition(params["cdm"]))
         fields, best = scores.cdm.fields, scores.best(params["top"])
         rows = [
             (c.table, c.name, fields[j].table, fields[j].name, rank, float(probability[j]))
