@@ -19,8 +19,8 @@ import typer
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from omopmap.matching.calibrator import Calibrator, Evidence, Verdict
 from omopmap.matching.matcher import Matcher
-from omopmap.review.calibration import Calibrator, Evidence, Verdict
 from omopmap.schema.catalogue import load_cdm
 from omopmap.training.labels import pair_labels
 from omopmap.training.sources import Split, corpus_sources, split_of

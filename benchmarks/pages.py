@@ -24,15 +24,16 @@ from review_latency import dictionary_of
 from omopmap.matching.matcher import Matcher
 from omopmap.review import actions, requests
 from omopmap.review.answers import suggested_answer
-from omopmap.review.state import load_review
 from omopmap.schema.catalogue import load_cdm
+from omopmap.schema.roles import Role
 from omopmap.service.drafts import publish, refresh_draft
 from omopmap.service.mapping import map_source
+from omopmap.service.reviews import load_review, record
 from omopmap.settings import load_settings
 from omopmap.store.sources import add_version
 from omopmap.store.workspace import Workspace, open_workspace
 from omopmap_review.app import create_app
-from omopmap_review.web.visitors import Role, Visitor
+from omopmap_review.web.visitors import Visitor
 
 NAME, ROUNDS = "timed", 10
 BASE = f"/sources/{NAME}/"
@@ -71,7 +72,10 @@ def prepare(size: int, home: Path) -> Workspace:
             i: suggested_answer(review, i, [int(review.live.probability[i].argmax())])
             for i in range(start, size, 8)
         }
-        actions.decide(review, requests.Request(LEAD.steward, requests.ticket(review)), best)
+        record(
+            workspace,
+            actions.decide(review, requests.Request(LEAD.steward, requests.ticket(review)), best),
+        )
         publish(workspace, NAME, LEAD.steward, refresh_draft(workspace, NAME).digest)
     return workspace
 
@@ -109,7 +113,12 @@ def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
             if 'id="card"' not in card:  # A small source runs out of cards.
                 for _ in range(100):
                     review = load_review(workspace, NAME)
-                    actions.undo(review, requests.Request(STEWARD.steward, requests.ticket(review)))
+                    record(
+                        workspace,
+                        actions.undo(
+                            review, requests.Request(STEWARD.steward, requests.ticket(review))
+                        ),
+                    )
                 card = steward.get(BASE + "next").text
         for _ in range(ROUNDS):
             timed("draft, when it is current", partial(lead.get, BASE + "draft"))

@@ -18,15 +18,15 @@ import numpy as np
 from omopmap.matching.matcher import Matcher
 from omopmap.review import actions
 from omopmap.review.answers import suggested_answer
-from omopmap.review.assignment import next_card
 from omopmap.review.cards import Card, TableStep
 from omopmap.review.requests import Request, ticket
-from omopmap.review.state import load_review
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.decision import Steward
 from omopmap.schema.dictionary import Dictionary, Table
+from omopmap.service.dealing import next_card
 from omopmap.service.drafts import refresh_draft
 from omopmap.service.mapping import map_source
+from omopmap.service.reviews import load_review, record
 from omopmap.settings import load_settings
 from omopmap.store.sources import add_version
 from omopmap.store.workspace import Workspace, open_workspace
@@ -52,22 +52,29 @@ def dictionary_of(size: int) -> Dictionary:
 def answer(workspace: Workspace, steward: Steward, card: Card | TableStep) -> None:
     review, request = load_review(workspace, NAME), Request(steward, card.ticket, seconds=5)
     if isinstance(card, TableStep):
-        actions.decide_table(review, request, card.table, [f.cdm_table for f in card.feeds[:2]])
+        record(
+            workspace,
+            actions.decide_table(
+                review, request, card.table, [f.cdm_table for f in card.feeds[:2]]
+            ),
+        )
     else:
         fields = [candidate.field for candidate in card.candidates if candidate.selected]
         given = {i: suggested_answer(review, i, fields) for i in card.columns}
-        actions.decide(review, request, given)
+        record(workspace, actions.decide(review, request, given))
 
 
 def time_cards(workspace: Workspace) -> str:
     """Two stewards take turns, so second opinions and check questions are among the cards."""
-    cards = {steward: next_card(load_review(workspace, NAME), steward) for steward in STEWARDS}
+    cards = {
+        steward: next_card(workspace, load_review(workspace, NAME), steward) for steward in STEWARDS
+    }
     wall, cpu = [], []
     for steward in STEWARDS * (CARDS // 2):
         if card := cards[steward]:
             start = time.perf_counter(), time.process_time()
             answer(workspace, steward, card)
-            cards[steward] = next_card(load_review(workspace, NAME), steward)
+            cards[steward] = next_card(workspace, load_review(workspace, NAME), steward)
             wall.append(1000 * (time.perf_counter() - start[0]))
             cpu.append(1000 * (time.process_time() - start[1]))
     return (
@@ -87,7 +94,10 @@ def measure(size: int, home: Path) -> None:
     answers = {
         i: suggested_answer(review, i, [int(review.live.probability[i].argmax())]) for i in half
     }
-    actions.decide(review, Request(Steward("lead", lead=True), ticket(review)), answers)
+    record(
+        workspace,
+        actions.decide(review, Request(Steward("lead", lead=True), ticket(review)), answers),
+    )
     print(f"{size:,} columns, half settled: {time_cards(workspace)}")
     start = time.perf_counter()
     refresh_draft(workspace, NAME)

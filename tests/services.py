@@ -12,8 +12,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from omopmap.service.launcher.servers import users_of
-from omopmap.service.launcher.users import Role
+from omopmap.launcher.servers import users_of
+from omopmap.schema.roles import Role
 from omopmap.settings import load_settings
 from omopmap.store.workspace import Workspace, open_workspace
 

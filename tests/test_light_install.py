@@ -12,7 +12,7 @@ EXTRA = {"torch", "transformers", "spacy", "onnx"}
 UNINSTALLED = f"import sys; sys.modules.update(dict.fromkeys({sorted(EXTRA)}))\n"
 EVERYDAY = """
 import sys
-import omopmap.training.evaluation.results, omopmap.training.registry.promotion
+import omopmap.training.evaluation.results, omopmap.training.promotion.rulings
 from omopmap.cli.app import app
 from omopmap.store.workspace import open_workspace
 from tests.app.user import User
@@ -31,9 +31,9 @@ RETRAINING = """
 from numpy.random import default_rng
 from omopmap.extras import MissingExtraError
 from omopmap.store.workspace import open_workspace
-from omopmap.training.registry import challenger, jobs
+from omopmap.training.promotion import challenger, jobs
 from omopmap.training.stewards.simulation import population
-from tests.training.registry.models import sign_example
+from tests.training.promotion.models import sign_example
 
 sign_example(workspace := open_workspace())
 jobs.calibrator.adjudicated_histories = lambda _: list(population(12, default_rng(0)))

@@ -5,26 +5,27 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from omopmap.matching.calibrator import Judgement
 from omopmap.matching.roles import ROLES
 from omopmap.matching.scores import Scores, Thresholds
 from omopmap.review import actions
 from omopmap.review.answers import usual_target
-from omopmap.review.calibration import Judgement
 from omopmap.review.draft import build_draft
 from omopmap.review.histories import assess
-from omopmap.review.ledger.ledger import load_ledger
 from omopmap.review.patterns.families import Families
 from omopmap.review.requests import Request, ticket
-from omopmap.review.signing import sign
-from omopmap.review.state import Review, load_review
+from omopmap.review.state import Review
 from omopmap.schema.catalogue import load_cdm, translate
 from omopmap.schema.decision import NOTHING, Answer, Scope, Steward, Target
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.events import counterparts
 from omopmap.schema.mapping import Kind
+from omopmap.service.drafts import sign
+from omopmap.service.reviews import load_review, record
 from omopmap.settings import load_settings
 from omopmap.store.decisions import save_assessments
 from omopmap.store.drafts import save_draft
+from omopmap.store.ledgers import load_ledger
 from omopmap.store.scores import save_scores
 from omopmap.store.sources import add_version, load_version
 from omopmap.store.workspace import open_workspace
@@ -124,7 +125,7 @@ class Desk:
         scores = Believer(model).score(version.dictionary, version.cdm)
         save_scores(self.workspace, source, version, scores)
         ledger = load_ledger(self.workspace, source, version)
-        review = Review(self.workspace, source, ledger, scores, Families(dictionary))
+        review = Review(source, ledger, scores, Families(dictionary))
         save_draft(self.workspace, source, build_draft(review), {}, scored=True)
         return self
 
@@ -151,22 +152,38 @@ class Desk:
     def decide(self, column, *fields, by=ONE, page=None, confidence=None, **details):
         fields = [self.field(name) for name in fields]
         answers = answers_of(self.review, [self.column(column)], fields, **details)
-        actions.decide(self.review, self.request(by, page, confidence=confidence), answers)
+        self.do(actions.decide, self.review, self.request(by, page, confidence=confidence), answers)
 
     def constant(self, field, text, by=ONE):
         answer = Answer(frozenset([Target(*field.split("."), Kind.CONSTANT, expression=text)]))
-        actions.set_constants(self.review, self.request(by), {self.field(field): answer})
+        self.do(actions.set_constants, self.review, self.request(by), {self.field(field): answer})
 
     def reject(self, column, field, by=ONE, page=None, **effort):
         request = self.request(by, page, **effort)
-        actions.reject(self.review, request, [self.column(column)], [self.field(field)])
+        self.do(actions.reject, self.review, request, [self.column(column)], [self.field(field)])
 
     def step(self, table, *feeds, by=ONE, page=None, **options):
         fed = [t for t, own in enumerate(self.review.cdm.tables) if own.name in feeds]
-        actions.decide_table(self.review, self.request(by, page), self.table(table), fed, **options)
+        self.do(
+            actions.decide_table,
+            self.review,
+            self.request(by, page),
+            self.table(table),
+            fed,
+            **options,
+        )
 
     def undo(self, by=ONE):
-        return actions.undo(self.review, self.request(by))
+        """Returns the item that the undone action was about."""
+        review, request = self.review, self.request(by)
+        self.do(actions.undo, review, request)
+        last = actions.last_shown(review, request)
+        return last and review.ledger.items.find(last)
+
+    def do(self, act, *arguments, **options):
+        """Record what one of `actions` makes of the arguments."""
+        if action := act(*arguments, **options):
+            record(self.workspace, action)
 
     def calibrate(self, signed=0):
         review = self.review

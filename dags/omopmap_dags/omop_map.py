@@ -14,8 +14,8 @@ SOURCES_PER_TASK = 10
 @task
 def plan() -> list[dict[str, Any]]:
     """Resolves the champion once, so that the whole run uses one version."""
+    from omopmap.registry.champion import load_matcher, resolve
     from omopmap.service.mapping import stale_sources
-    from omopmap.training.registry.champion import load_matcher, resolve
 
     with task_workspace() as workspace:
         version = resolve(workspace)
@@ -26,9 +26,9 @@ def plan() -> list[dict[str, Any]]:
 
 @task
 def score(names: list[str], version: str) -> list[str]:
+    from omopmap.registry.champion import load_matcher
     from omopmap.service.batches import attempt_each
     from omopmap.service.mapping import map_source
-    from omopmap.training.registry.champion import load_matcher
 
     with task_workspace() as workspace:
         matcher = load_matcher(workspace, version)

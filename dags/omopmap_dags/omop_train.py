@@ -12,14 +12,14 @@ from omopmap_dags.wiring import started_by, task_workspace
 
 if TYPE_CHECKING:
     from omopmap.store.workspace import Workspace
-    from omopmap.training.registry.promotion import Ruling
+    from omopmap.training.promotion.rulings import Ruling
 
 PROMOTE, REFUSE, LATER = "Promote", "Refuse", "Later"
 
 
 @task
 def plan() -> list[str]:
-    from omopmap.training.registry.challenger import due
+    from omopmap.training.promotion.challenger import due
 
     with task_workspace() as workspace:
         return list(map(str, due(workspace)))
@@ -27,7 +27,7 @@ def plan() -> list[str]:
 
 @task(queue="gpu")
 def train(kind: str) -> int | None:
-    from omopmap.training.registry import challenger
+    from omopmap.training.promotion import challenger
 
     with task_workspace() as workspace:
         return challenger.train(workspace, kind)
@@ -36,22 +36,22 @@ def train(kind: str) -> int | None:
 @task(outlets=[PROMOTIONS], trigger_rule=TriggerRule.NONE_FAILED)
 def gate() -> list[dict[str, Any]]:
     """Settles what the measures can; returns the rulings that wait for a person."""
-    from omopmap.training.registry import promotion
-    from omopmap.training.registry.kinds import Kind
+    from omopmap.registry.kinds import Kind
+    from omopmap.training.promotion import rulings
 
     with task_workspace() as workspace:
-        rulings = [ruling for kind in Kind if (ruling := promotion.gate(workspace, kind))]
-        for ruling in rulings:
+        ruled = [ruling for kind in Kind if (ruling := rulings.gate(workspace, kind))]
+        for ruling in ruled:
             if ruling.outcome != "wait":
                 _settle(workspace, ruling, ruling.outcome == "promote", "gate")
     if get_current_context()["params"]["unattended"]:
         return []
-    return [asdict(ruling) for ruling in rulings if ruling.outcome == "wait"]
+    return [asdict(ruling) for ruling in ruled if ruling.outcome == "wait"]
 
 
 @task(outlets=[PROMOTIONS])
 def follow_answers(rulings: Any, answers: Any) -> None:
-    from omopmap.training.registry.promotion import Ruling
+    from omopmap.training.promotion.rulings import Ruling
 
     with task_workspace() as workspace:
         for ruling, answer in zip(rulings, answers, strict=True):
@@ -68,7 +68,7 @@ def _question(ruling: dict[str, Any]) -> dict[str, str]:
 
 
 def _settle(workspace: "Workspace", ruling: "Ruling", promoted: bool, by: str) -> None:
-    from omopmap.training.registry.promotion import promote, refuse
+    from omopmap.training.promotion.rulings import promote, refuse
 
     (promote if promoted else refuse)(workspace, ruling, by)
     if promoted:

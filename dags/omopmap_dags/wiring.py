@@ -39,7 +39,7 @@ def started_by(assets: "BaseAsset", cron: str) -> dict[str, Any]:
 @contextmanager
 def task_workspace() -> Iterator["Workspace"]:
     """The workspace. An error that no retry would mend becomes a finding, and fails the task."""
-    from omopmap.store.database import StoreError
+    from omopmap.errors import StoreError
     from omopmap.store.findings import recording
     from omopmap.store.workspace import open_workspace
 

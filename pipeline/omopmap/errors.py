@@ -44,3 +44,15 @@ class InputError(OmopmapError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.faults))
+
+
+class UnknownSourceError(OmopmapError):
+    """No source has that name."""
+
+
+class StoreError(OmopmapError):
+    """The workspace could not be read or written. It is as it was before the attempt."""
+
+
+class NotScoredError(OmopmapError):
+    """The source has not been run since it was added."""

@@ -9,12 +9,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.base import BaseHTTPMiddleware
 
-from omopmap.errors import OmopmapError
+from omopmap.errors import NotScoredError, OmopmapError, StoreError, UnknownSourceError
 from omopmap.review.requests import NotAllowedError, StaleError
-from omopmap.review.state import NotScoredError
-from omopmap.store.database import StoreError
-from omopmap.store.sources import UnknownSourceError
-from omopmap.store.workspace import Workspace
+from omopmap.service.workspaces import Workspace
 from omopmap_review.routes import cards, changes, columns, downloads, home, leads, releases
 from omopmap_review.web.guard import Identify, guard
 from omopmap_review.web.rendering import STATIC, refusal

@@ -1,6 +1,5 @@
 """Airflow's login and roles as the app's. No other module knows Airflow's auth helpers."""
 
-import os
 from urllib.parse import urlencode
 
 from airflow.api_fastapi.app import get_auth_manager
@@ -11,7 +10,9 @@ from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
-from omopmap_review.web.visitors import AnonymousError, Role, Visitor
+from omopmap.environment import read_environment
+from omopmap.schema.roles import Role
+from omopmap_review.web.visitors import AnonymousError, Visitor
 
 _PUBLISHING = DagDetails(id="omop_publish")
 
@@ -32,7 +33,7 @@ def role_of(user: BaseUser, manager: BaseAuthManager[BaseUser]) -> Role | None:
     """Whoever may edit a DAG may also approve a model, so a steward is known by a mark instead."""
     if manager.is_authorized_dag(method="PUT", user=user, details=_PUBLISHING):
         return Role.LEAD
-    named = {name.strip() for name in os.environ.get("OMOPMAP_STEWARDS", "").split(",")} - {""}
+    named = {name.strip() for name in read_environment().stewards.split(",")} - {""}
     roles = {role.name for role in getattr(user, "roles", ())}  # Only FAB's users have several.
     if user.get_name() in named or "Steward" in roles:
         return Role.STEWARD

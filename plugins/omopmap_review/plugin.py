@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 @cache
 def _app() -> ASGIApp:
-    from omopmap.store.workspace import open_workspace
+    from omopmap.service.workspaces import open_workspace
     from omopmap_review.app import create_app
     from omopmap_review.auth import identify
 

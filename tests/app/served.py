@@ -7,8 +7,9 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
+from omopmap.schema.roles import Role
 from omopmap_review.app import create_app
-from omopmap_review.web.visitors import AnonymousError, Role, Visitor
+from omopmap_review.web.visitors import AnonymousError, Visitor
 
 ROLES = {
     "viewer": Role.VIEWER,

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from omopmap.service.launcher.home import environment
+from omopmap.launcher.home import environment
 from omopmap.settings import load_settings
 
 USERS = [

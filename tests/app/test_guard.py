@@ -4,9 +4,9 @@ import pytest
 from fastapi.openapi.utils import get_openapi
 from fastapi.testclient import TestClient
 
+from omopmap.errors import StoreError
 from omopmap.review.requests import ticket
 from omopmap.schema.dictionary import Column, Dictionary, Table
-from omopmap.store.database import StoreError
 from omopmap.store.findings import set_findings
 from omopmap_review.app import create_app
 from tests.app.served import by_cookie

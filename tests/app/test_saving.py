@@ -2,9 +2,9 @@
 
 import pytest
 
-from omopmap.review.imports import import_pairs
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Kind, Pair, Status
+from omopmap.service.sources import import_pairs
 from tests.workspaces import CONDITION, GENDER, LEAD, TWO, YEAR
 
 MOMENT, RACE = "person.birth_datetime", "person.race_concept_id"

@@ -7,14 +7,14 @@ from typer.testing import CliRunner
 
 from omopmap.cli.app import app
 from omopmap.matching.model import BUNDLED
-from omopmap.review.lessons import adjudicated_histories
 from omopmap.schema.labelled import LabelledSource
 from omopmap.service.changes import Watch
 from omopmap.service.sources import ingest_labelled
 from omopmap.store.ingested import save_labelled
 from omopmap.store.sources import set_trains
 from omopmap.store.workspace import open_workspace
-from omopmap.training.registry.jobs.matcher import matcher_job
+from omopmap.training.promotion.jobs.matcher import matcher_job
+from omopmap.training.reviews import adjudicated_histories
 from tests.workspaces import YEAR, dictionary_of
 
 LABELS = "--mapping mapping.csv --labelled"

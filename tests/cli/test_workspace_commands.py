@@ -12,12 +12,12 @@ from sqlalchemy import create_engine, make_url
 
 from omopmap.cli.app import main
 from omopmap.errors import InputError
-from omopmap.review.lessons import released_sources
+from omopmap.registry import champion
 from omopmap.service.sources import may_have_changed, register
 from omopmap.store.ingested import list_labelled
 from omopmap.store.sources import get_source
 from omopmap.store.workspace import open_workspace
-from omopmap.training.registry import champion
+from omopmap.training.reviews import released_sources
 from tests.postgres import new_database
 from tests.workspaces import LEAD, YEAR, Believer, Desk
 

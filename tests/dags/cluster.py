@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from omopmap.service.launcher.home import environment
-from omopmap.service.launcher.processes import Children
-from omopmap.service.launcher.servers import COMPONENTS, api_environment, await_answer, users_of
-from omopmap.service.launcher.users import Role
+from omopmap.launcher.home import environment
+from omopmap.launcher.processes import Children
+from omopmap.launcher.servers import COMPONENTS, api_environment, await_answer, users_of
+from omopmap.schema.roles import Role
 from omopmap.store.workspace import Workspace
 from tests.postgres import new_database
 from tests.services import QUICK, free_port, login

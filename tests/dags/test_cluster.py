@@ -6,16 +6,16 @@ import pytest
 from sqlalchemy import NullPool, create_engine, make_url, text
 
 from omopmap.matching.matcher import Matcher
+from omopmap.registry.kinds import Kind
+from omopmap.registry.versions import Registry
 from omopmap.service.sources import register
 from omopmap.store.drafts import draft_folder, load_draft
 from omopmap.store.sources import find_source, get_source
-from omopmap.training.registry.kinds import Kind
-from omopmap.training.registry.versions import Registry
 from tests.dags import cluster as clusters
 from tests.dags.runs import address, finished, runs, tasks, trigger
 from tests.postgres import new_database
 from tests.services import eventually
-from tests.training.registry.models import better_challenger, sign_example
+from tests.training.promotion.models import better_challenger, sign_example
 
 pytestmark = pytest.mark.services
 

@@ -7,17 +7,17 @@ import httpx
 import pytest
 
 from omopmap.readers.mapping import read_mapping
+from omopmap.registry.champion import load_matcher
+from omopmap.registry.kinds import Kind
+from omopmap.registry.versions import Registry
 from omopmap.review import actions
 from omopmap.review.requests import Request, ticket
-from omopmap.review.state import load_review
 from omopmap.service.drafts import publish
+from omopmap.service.reviews import load_review, record
 from omopmap.store.drafts import load_draft
 from omopmap.store.findings import list_findings
 from omopmap.store.releases import load_release
 from omopmap.store.sources import find_source
-from omopmap.training.registry.champion import load_matcher
-from omopmap.training.registry.kinds import Kind
-from omopmap.training.registry.versions import Registry
 from tests.dags.runs import finished, tasks, trigger
 from tests.services import eventually
 from tests.workspaces import LEAD, answer_of
@@ -33,7 +33,7 @@ def answer_all_but_one(workspace):
         if column in fields and any(pair.target):
             fields[column].append(review.cdm.index[pair.target])
     answers = {column: answer_of(review, column, own) for column, own in fields.items()}
-    actions.decide(review, Request(LEAD, ticket(review)), answers)
+    record(workspace, actions.decide(review, Request(LEAD, ticket(review)), answers))
 
 
 def state_of(registry, number):

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from omopmap.registry.kinds import Kind
+from omopmap.registry.versions import Registry
 from omopmap.settings import load_settings
 from omopmap.store.drafts import load_progress
 from omopmap.store.ingested import labelled_names
 from omopmap.store.sources import get_source, list_sources
 from omopmap.store.workspace import open_workspace
-from omopmap.training.registry.kinds import Kind
-from omopmap.training.registry.versions import Registry
 from tests.services import OMOPMAP, environment
 
 pytestmark = pytest.mark.services

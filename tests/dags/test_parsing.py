@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from omopmap.cli.dag import Dag
-from omopmap.service.launcher.home import environment
+from omopmap.launcher.home import environment
 from omopmap.settings import load_settings
 
 DESCRIBE = """

@@ -17,11 +17,11 @@ from omopmap.matching.live import rerank
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.model import RECORD
 from omopmap.readers.dictionary import read_dictionary
+from omopmap.registry.champion import load_matcher
 from omopmap.schema.catalogue import load_cdm
 from omopmap.service.mapping import map_source, stale_sources
 from omopmap.store.scores import load_scores, save_scores
 from omopmap.store.sources import load_version
-from omopmap.training.registry.champion import load_matcher
 from tests.conftest import ROOT
 from tests.matching.beliefs import answered
 from tests.matching.folders import FIRST_DIGEST, edited, first_release

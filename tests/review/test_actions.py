@@ -63,7 +63,9 @@ def test_rejecting_the_pair_of_an_auto_column_puts_the_column_in_the_queue(desk)
 
 def test_an_auto_column_can_be_changed_or_reopened(desk):
     assert desk.mapped("audit.changed_by") == {".": "auto"}
-    actions.reopen(desk.review, desk.request(), Scope.COLUMN, [desk.column("audit.changed_by")])
+    desk.do(
+        actions.reopen, desk.review, desk.request(), Scope.COLUMN, [desk.column("audit.changed_by")]
+    )
     assert desk.is_open("audit.changed_by")
     assert "auto" not in desk.mapped("audit.changed_by").values()
     desk.decide("audit.changed_by", "provider.provider_name")
@@ -79,7 +81,7 @@ def test_an_answer_keeps_nothing_of_the_one_that_it_replaces(desk):
 
 def test_a_bulk_decision_is_undone_whole(desk):
     answers = answers_of(desk.review, [1], [desk.field(YEAR)]) | answers_of(desk.review, [2])
-    actions.decide(desk.review, desk.request(), answers)
+    desk.do(actions.decide, desk.review, desk.request(), answers)
     assert desk.draft.progress.reviewed == 2
     desk.undo()
     assert desk.draft.progress.reviewed == 0
@@ -105,7 +107,7 @@ def test_a_request_sent_twice_counts_once(desk):
         desk.decide("patient.born", YEAR, page=page)
     request = desk.request()
     for _ in range(2):
-        actions.undo(desk.review, request)
+        desk.do(actions.undo, desk.review, request)
     assert len(desk.review.ledger.decisions) == 3
     assert desk.mapped("patient.sex") == {GENDER: "reviewed"}
 
@@ -130,8 +132,8 @@ def test_an_answer_is_checked_against_decisions_made_while_it_was_on_its_way(des
     review, request = desk.review, desk.request()
     desk.decide("patient.sex", GENDER, logic="From another tab.")
     with pytest.raises(StaleError):
-        actions.decide(review, request, answers_of(review, [2]))
-    actions.decide(review, request, answers_of(review, [1]))
+        desk.do(actions.decide, review, request, answers_of(review, [2]))
+    desk.do(actions.decide, review, request, answers_of(review, [1]))
     assert desk.mapped("patient.born") == {".": "reviewed"}
 
 
@@ -190,7 +192,7 @@ def test_a_family_takes_one_decision_and_each_member_makes_a_row_with_its_compan
     for name, field in (("stay.dx2", CONDITION), ("stay.dx1_date", start)):
         card = column_card(desk.review, desk.column(name), ONE)
         answers = answers_of(desk.review, card.columns, [desk.field(field)])
-        actions.decide(desk.review, desk.request(ONE, card.ticket), answers)
+        desk.do(actions.decide, desk.review, desk.request(ONE, card.ticket), answers)
     groups = {p.source_column: p.group for p in desk.draft.pairs if p.status == "reviewed"}
     assert groups == {f"dx{n}{end}": f"dx{n}" for n in (1, 2, 3) for end in ("", "_date")}
 
@@ -210,7 +212,7 @@ def test_a_wide_table_takes_one_decision_and_becomes_groups(desk):
 
 
 def test_a_wide_tables_text_columns_are_not_taken_for_numbers(desk):
-    actions.decide_wide(desk.review, desk.request(), Wide("observation", (2,)))
+    desk.do(actions.decide_wide, desk.review, desk.request(), Wide("observation", (2,)))
     assert "observation.value_as_string" in desk.mapped("patient.sex")
 
 
@@ -220,15 +222,15 @@ def test_a_constant_feeds_a_required_field_until_it_is_withdrawn(desk):
     [pair] = desk.pairs(".")
     assert (pair.kind, pair.expression, pair.status) == ("constant", "0", "reviewed")
     assert desk.draft.progress.unfed == unfed - 1
-    actions.reopen(desk.review, desk.request(), Scope.FIELD, [race])
+    desk.do(actions.reopen, desk.review, desk.request(), Scope.FIELD, [race])
     assert desk.pairs(".") == []
 
 
 def test_only_its_steward_or_a_lead_withdraws_an_answer(desk):
     desk.decide("patient.sex", GENDER)
     with pytest.raises(ReviewError, match="steward1 answered"):
-        actions.reopen(desk.review, desk.request(TWO), Scope.COLUMN, [2])
-    actions.reopen(desk.review, desk.request(LEAD), Scope.COLUMN, [2])
+        desk.do(actions.reopen, desk.review, desk.request(TWO), Scope.COLUMN, [2])
+    desk.do(actions.reopen, desk.review, desk.request(LEAD), Scope.COLUMN, [2])
     assert desk.is_open("patient.sex")
 
 
@@ -272,5 +274,5 @@ def test_a_page_of_an_earlier_dictionary_records_nothing(desk):
 )
 def test_a_faulty_request_is_refused_and_records_nothing(desk, act):
     with pytest.raises(ReviewError):
-        act(desk.review, desk.request())
+        desk.do(act, desk.review, desk.request())
     assert desk.review.ledger.decisions == ()

@@ -2,10 +2,10 @@ from dataclasses import replace
 from datetime import timedelta
 
 from omopmap.review import actions
-from omopmap.review.assignment import next_card
 from omopmap.review.cards import TableStep
 from omopmap.review.ledger.verdicts import OPEN
 from omopmap.schema.decision import Origin, Scope
+from omopmap.service.dealing import next_card
 from omopmap.store import claims
 from tests.workspaces import LEAD, ONE, THREE, TWO, YEAR, Desk, answers_of, dictionary_of
 
@@ -26,15 +26,15 @@ def accept(desk, steward, card):
     request = desk.request(steward, card.ticket)
     if isinstance(card, TableStep):
         feeds = [feed.cdm_table for feed in card.feeds[:2]]
-        actions.decide_table(desk.review, request, card.table, feeds)
+        desk.do(actions.decide_table, desk.review, request, card.table, feeds)
     else:
         answers = answers_of(desk.review, card.columns, [card.candidates[0].field])
-        actions.decide(desk.review, request, answers)
+        desk.do(actions.decide, desk.review, request, answers)
 
 
 def work(desk, steward, most=100):
     cards = []
-    while len(cards) < most and (card := next_card(desk.review, steward)):
+    while len(cards) < most and (card := next_card(desk.workspace, desk.review, steward)):
         accept(desk, steward, card)
         cards.append(card)
     return cards
@@ -55,30 +55,33 @@ def test_one_steward_empties_the_queue_and_meets_each_table_step_before_its_colu
 
 def test_a_card_stays_with_its_steward_and_goes_to_no_other(desk):
     notes(desk, 2)
-    first, second = (next_card(desk.review, steward) for steward in (ONE, TWO))
+    first, second = (next_card(desk.workspace, desk.review, steward) for steward in (ONE, TWO))
     assert first.column != second.column
-    assert next_card(desk.review, THREE) is None
-    assert next_card(desk.review, TWO).column == second.column
+    assert next_card(desk.workspace, desk.review, THREE) is None
+    assert next_card(desk.workspace, desk.review, TWO).column == second.column
 
 
 def test_an_abandoned_card_goes_to_someone_else(desk, monkeypatch):
     notes(desk, 1)
     monkeypatch.setattr(claims, "CLAIM", timedelta(0))
-    assert next_card(desk.review, ONE).column == next_card(desk.review, TWO).column
+    assert (
+        next_card(desk.workspace, desk.review, ONE).column
+        == next_card(desk.workspace, desk.review, TWO).column
+    )
 
 
 def test_a_card_answered_a_moment_ago_is_not_dealt_again(desk):
     before = notes(desk, 2).review
-    card = next_card(before, ONE)
+    card = next_card(desk.workspace, before, ONE)
     accept(desk, ONE, card)
-    assert next_card(before, TWO).column != card.column
+    assert next_card(desk.workspace, before, TWO).column != card.column
 
 
 def test_a_rejection_keeps_the_card_without_that_candidate(desk):
-    card = next_card(notes(desk, 5).review, ONE)
+    card = next_card(desk.workspace, notes(desk, 5).review, ONE)
     field = card.candidates[0].field
-    actions.reject(desk.review, desk.request(ONE, card.ticket), card.columns, [field])
-    again = next_card(desk.review, ONE)
+    desk.do(actions.reject, desk.review, desk.request(ONE, card.ticket), card.columns, [field])
+    again = next_card(desk.workspace, desk.review, ONE)
     assert (again.column, again.rejected) == (card.column, (field,))
     assert field not in [candidate.field for candidate in again.candidates]
 
@@ -87,24 +90,26 @@ def test_skipped_cards_come_last_in_turn_and_only_for_that_steward(desk):
     notes(desk, 3)
     order = []
     for _ in range(6):
-        card = next_card(desk.review, ONE)
-        actions.skip(desk.review, desk.request(ONE, card.ticket), Scope.COLUMN, card.column)
+        card = next_card(desk.workspace, desk.review, ONE)
+        desk.do(
+            actions.skip, desk.review, desk.request(ONE, card.ticket), Scope.COLUMN, card.column
+        )
         order.append(card.column)
     assert sorted(order[:3]) == [0, 1, 2]
     assert order[3:] == order[:3]
-    assert next_card(desk.review, TWO).column == order[0]
+    assert next_card(desk.workspace, desk.review, TWO).column == order[0]
 
 
 def test_skipping_a_table_step_goes_on_to_its_columns(desk):
-    step = next_card(desk.review, ONE)
-    actions.skip(desk.review, desk.request(ONE, step.ticket), Scope.TABLE, step.table)
-    assert next_card(desk.review, ONE).column in step.columns
+    step = next_card(desk.workspace, desk.review, ONE)
+    desk.do(actions.skip, desk.review, desk.request(ONE, step.ticket), Scope.TABLE, step.table)
+    assert next_card(desk.workspace, desk.review, ONE).column in step.columns
 
 
 def test_a_share_of_columns_goes_blind_to_exactly_one_more_steward(desk):
     desk = notes(configured(desk, second_opinions=0.25), 40)
     # Reopened, so that none leaves the queue as live learning grows sure of it.
-    actions.reopen(desk.review, desk.request(LEAD), Scope.COLUMN, range(40))
+    desk.do(actions.reopen, desk.review, desk.request(LEAD), Scope.COLUMN, range(40))
     assert not any(card.blind for card in work(desk, ONE))
     again = work(desk, TWO)
     assert 4 <= len(again) <= 18
@@ -119,8 +124,8 @@ def test_a_doubted_decision_goes_to_a_second_steward_whose_agreement_settles_it(
     desk.decide("patient.born", YEAR, confidence=0.2)
     desk.calibrate()
     assert desk.mapped("patient.born") == {YEAR: "disputed"}
-    assert next_card(desk.review, ONE) is None
-    card = next_card(desk.review, TWO)
+    assert next_card(desk.workspace, desk.review, ONE) is None
+    card = next_card(desk.workspace, desk.review, TWO)
     desk.decide("patient.born", YEAR, by=TWO, page=card.ticket)
     assert desk.mapped("patient.born") == {YEAR: "reviewed"}
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from omopmap.errors import OmopmapError
+from omopmap.matching.calibrator import BUNDLED, Calibrator, Evidence, Verdict
 from omopmap.matching.known import Known
-from omopmap.review.calibration import BUNDLED, Calibrator, Evidence, Verdict, boost_recall
+from omopmap.review.recall import boost_recall
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.mapping import Status
 from omopmap.training.stewards.measures import measure
@@ -66,7 +67,7 @@ def test_failed_checks_bring_earlier_decisions_into_dispute(calibrator):
 
 def test_judging_imports_no_torch():
     script = (
-        "import sys; from omopmap.review.calibration import *;"
+        "import sys; from omopmap.matching.calibrator import *;"
         "Calibrator().judge([Evidence(Verdict.ACCEPT, 0.5)]); sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

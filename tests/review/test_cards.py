@@ -121,7 +121,7 @@ def test_any_column_can_be_found_by_table_state_name_or_target(desk):
 
 def test_the_last_action_is_what_an_undo_would_withdraw(desk):
     assert desk.review.ledger.last_action(ONE.name) == []
-    actions.decide(desk.review, desk.request(), answers_of(desk.review, (1, 2)))
+    desk.do(actions.decide, desk.review, desk.request(), answers_of(desk.review, (1, 2)))
     desk.decide("stay.origin", by=TWO)
     desk.decide("audit.reason")
     desk.undo()

@@ -2,7 +2,7 @@ import pytest
 
 from omopmap.errors import OmopmapError
 from omopmap.review.cards import column_card
-from omopmap.review.changes import compare_releases, compare_versions
+from omopmap.service.history import compare_releases, compare_versions
 from tests.workspaces import ADMITTED, BELIEFS, GENDER, LEAD, ONE, YEAR, dictionary_of
 
 

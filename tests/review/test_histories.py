@@ -3,10 +3,10 @@ import pytest
 from omopmap.review import actions
 from omopmap.review.cards import column_card
 from omopmap.review.histories import histories, steward_records
-from omopmap.review.lessons import adjudicated_histories, released_sources
 from omopmap.review.requests import ticket
 from omopmap.review.views import disputes
 from omopmap.store.sources import set_trains
+from omopmap.training.reviews import adjudicated_histories, released_sources
 from tests.workspaces import (
     ADMITTED,
     CONDITION,
@@ -31,8 +31,11 @@ def test_a_history_holds_what_the_card_showed_and_what_the_steward_said(desk):
     best, second = card.candidates[:2]
     desk.step("patient", "death", by=TWO)
     request = desk.request(ONE, card.ticket, confidence=0.7, seconds=12.5)
-    actions.decide(
-        desk.review, request, answers_of(desk.review, [card.column], [second.field, best.field])
+    desk.do(
+        actions.decide,
+        desk.review,
+        request,
+        answers_of(desk.review, [card.column], [second.field, best.field]),
     )
     first, further = evidence(desk)
     assert (first.verdict, first.confidence, first.seconds) == ("accept", 0.7, 12.5)
@@ -54,7 +57,7 @@ def test_a_history_leaves_out_what_was_undone_or_revised_and_table_steps(desk):
 def test_a_family_is_one_entry_whose_doubt_falls_on_every_member(desk):
     family = [desk.column(f"stay.dx{n}") for n in (1, 2, 3)]
     answers = answers_of(desk.review, family, [desk.field(CONDITION)])
-    actions.decide(desk.review, desk.request(confidence=0.25), answers)
+    desk.do(actions.decide, desk.review, desk.request(confidence=0.25), answers)
     desk.calibrate()
     assert len(evidence(desk)) == 1
     [dispute] = disputes(desk.review)

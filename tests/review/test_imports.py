@@ -1,8 +1,9 @@
 from omopmap.review.cards import column_card
 from omopmap.review.histories import histories
-from omopmap.review.imports import Imported, import_pairs
-from omopmap.review.lessons import released_sources
+from omopmap.review.imports import Imported
 from omopmap.schema.mapping import Kind, Pair, Status
+from omopmap.service.sources import import_pairs
+from omopmap.training.reviews import released_sources
 from tests.workspaces import GENDER, ONE, YEAR
 
 BORN = "patient.born"

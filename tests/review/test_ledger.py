@@ -3,11 +3,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from omopmap.review import actions
-from omopmap.review.ledger.ledger import load_ledger
 from omopmap.review.requests import NotAllowedError, ReviewError, ticket
 from omopmap.review.views import disputes
 from omopmap.schema.decision import Scope
 from omopmap.schema.mapping import Kind
+from omopmap.store.ledgers import load_ledger
 from tests.workspaces import CONDITION, GENDER, LEAD, ONE, THREE, TWO, YEAR, Desk, answers_of
 
 BORN = "patient.born"
@@ -53,12 +53,12 @@ def test_a_lead_upholds_one_side_whole_and_a_steward_cannot(desk):
     desk.decide(BORN, YEAR, GENDER, by=TWO, logic="Second.", group="b")
     about = Scope.COLUMN, [desk.column(BORN)]
     with pytest.raises(NotAllowedError):
-        actions.uphold(desk.review, desk.request(TWO), *about, 2)
+        desk.do(actions.uphold, desk.review, desk.request(TWO), *about, 2)
     with pytest.raises(ReviewError, match="not in this dispute"):
-        actions.uphold(desk.review, desk.request(LEAD), *about, 3)
+        desk.do(actions.uphold, desk.review, desk.request(LEAD), *about, 3)
     request = desk.request(LEAD)
     for _ in range(2):
-        actions.uphold(desk.review, request, *about, 1)
+        desk.do(actions.uphold, desk.review, request, *about, 1)
     assert [(p.status, p.logic, p.group, p.decided_by) for p in desk.pairs(BORN)] == [
         ("reviewed", "First.", "a", "lead")
     ]
@@ -111,7 +111,7 @@ def test_a_familys_disputes_are_shown_as_one(desk):
     family = [desk.column(f"stay.dx{n}") for n in (1, 2, 3)]
     for steward, fields in ((ONE, [desk.field(CONDITION)]), (TWO, [])):
         answers = answers_of(desk.review, family, fields)
-        actions.decide(desk.review, desk.request(steward), answers)
+        desk.do(actions.decide, desk.review, desk.request(steward), answers)
     [dispute] = disputes(desk.review)
     assert list(dispute.positions) == family
 
@@ -122,7 +122,9 @@ MOVES = {
     "reject": lambda desk, by: desk.reject(BORN, YEAR, by=by),
     "none": lambda desk, by: desk.step("patient", by=by),
     "person": lambda desk, by: desk.step("patient", "person", by=by),
-    "reopen": lambda desk, by: actions.reopen(desk.review, desk.request(by), Scope.COLUMN, [1]),
+    "reopen": lambda desk, by: desk.do(
+        actions.reopen, desk.review, desk.request(by), Scope.COLUMN, [1]
+    ),
     "undo": lambda desk, by: desk.undo(by),
     "calibrate": lambda desk, by: desk.calibrate(),
 }

@@ -2,9 +2,9 @@ import pytest
 
 from omopmap.review import actions
 from omopmap.review.requests import NotAllowedError, ReviewError, StaleError
-from omopmap.review.signing import sign
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.decision import Scope
+from omopmap.service.drafts import sign
 from omopmap.store.releases import list_releases, load_release
 from omopmap.store.sources import add_version
 from tests.workspaces import GENDER, LEAD, ONE, TWO, YEAR, dictionary_of
@@ -36,7 +36,7 @@ def test_later_decisions_and_models_make_a_new_release_and_leave_the_old(desk):
 
 def test_signing_the_same_draft_twice_makes_one_release(desk):
     first = desk.sign()
-    actions.skip(desk.review, desk.request(), Scope.COLUMN, 1)
+    desk.do(actions.skip, desk.review, desk.request(), Scope.COLUMN, 1)
     assert desk.sign() == first
 
 

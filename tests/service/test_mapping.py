@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from omopmap.errors import OmopmapError
-from omopmap.review.calibration import Calibrator
+from omopmap.matching.calibrator import Calibrator
 from omopmap.review.requests import ReviewError
 from omopmap.schema.catalogue import load_cdm
 from omopmap.service import drafts

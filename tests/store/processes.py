@@ -10,9 +10,9 @@ from pathlib import Path
 from sqlalchemy import Engine, Pool, event
 
 from omopmap.review import actions
-from omopmap.review.assignment import next_card
 from omopmap.review.requests import Request
 from omopmap.schema.decision import Steward
+from omopmap.service.dealing import next_card
 from omopmap.service.drafts import publish
 from omopmap.store.workspace import open_workspace
 from tests.workspaces import LEAD, ONE, Desk, answers_of
@@ -64,8 +64,9 @@ def _doomed(step, work, arguments):
 
 
 def decide_three(settings, page):
-    review = Desk(open_workspace(settings)).review
-    actions.decide(review, Request(ONE, page), answers_of(review, (1, 2, 3)))
+    desk = Desk(open_workspace(settings))
+    review = desk.review
+    desk.do(actions.decide, review, Request(ONE, page), answers_of(review, (1, 2, 3)))
 
 
 def sign(settings, digest):
@@ -79,12 +80,15 @@ def review_together(settings, names, start, results):
     def work(name):
         steward, done = Steward(name), []
         start.wait()
-        while card := next_card(desk.review, steward):
+        while card := next_card(desk.workspace, desk.review, steward):
             answers = answers_of(desk.review, [card.column], [card.candidates[0].field], logic=name)
-            actions.decide(desk.review, Request(steward, card.ticket), answers)
+            desk.do(actions.decide, desk.review, Request(steward, card.ticket), answers)
             done.append((card.column, name))
-        actions.decide(
-            desk.review, desk.request(steward, "1.0.0.a"), answers_of(desk.review, [0], logic=name)
+        desk.do(
+            actions.decide,
+            desk.review,
+            desk.request(steward, "1.0.0.a"),
+            answers_of(desk.review, [0], logic=name),
         )
         return done
 

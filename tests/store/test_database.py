@@ -5,9 +5,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from omopmap.errors import OmopmapError
+from omopmap.errors import OmopmapError, StoreError
 from omopmap.settings import load_settings
-from omopmap.store.database import StoreError
 from omopmap.store.sources import list_sources
 from omopmap.store.tables import REVISION, VERSION_TABLE, metadata
 from omopmap.store.workspace import open_workspace

@@ -13,16 +13,16 @@ import pytest
 
 from omopmap.errors import OmopmapError
 from omopmap.readers.mapping import read_mapping
-from omopmap.review.changes import compare_versions
-from omopmap.review.imports import import_pairs
-from omopmap.review.lessons import released_sources
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.service.drafts import publish, refresh_draft, stale_drafts
+from omopmap.service.history import compare_versions
 from omopmap.service.mapping import map_source
+from omopmap.service.sources import import_pairs
 from omopmap.store import ingested
 from omopmap.store.drafts import load_draft
 from omopmap.store.releases import load_release
 from omopmap.store.sources import get_source
+from omopmap.training.reviews import released_sources
 from tests.workspaces import (
     ADMITTED,
     GENDER,

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from omopmap.errors import StoreError
 from omopmap.review.requests import ticket
 from omopmap.service.drafts import publish, stale_drafts
 from omopmap.settings import load_settings
-from omopmap.store.database import StoreError
 from omopmap.store.releases import list_releases
 from omopmap.store.sources import get_source, list_sources
 from omopmap.store.workspace import open_workspace

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omopmap.errors import OmopmapError
+from omopmap.errors import OmopmapError, StoreError
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.labelled import LabelledSource
 from omopmap.store import ingested
-from omopmap.store.database import StoreError
 from omopmap.store.drafts import load_draft, load_progress, save_draft
 from omopmap.store.findings import list_findings, recording
 from omopmap.store.scores import has_scores, load_scores

@@ -79,7 +79,7 @@ def add(
 
 
 def _report(workspace: "Workspace", done: "Registered", columns: int) -> None:
-    from omopmap.review.changes import compare_versions
+    from omopmap.service.history import compare_versions
 
     source, news = done.source, "added" if done.changed else "unchanged"
     say(f"{source.name}: dictionary version {source.version} {news}, {columns:,} columns.")

@@ -30,8 +30,8 @@ def dag(
     """Run Airflow DAGs once, with no service to start, and show where the drafts are."""
     from rich.console import Console
 
-    from omopmap.service.launcher.once import run_dags
-    from omopmap.service.launcher.processes import interruptible
+    from omopmap.launcher.once import run_dags
+    from omopmap.launcher.processes import interruptible
     from omopmap.store.sources import list_sources
     from omopmap.store.workspace import open_workspace
 

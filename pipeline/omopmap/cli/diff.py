@@ -23,7 +23,8 @@ def diff(
     ] = False,
 ) -> None:
     """Compare two releases of a source, or two versions of its dictionary."""
-    from omopmap.review.changes import ReleaseChange, compare_releases, compare_versions
+    from omopmap.review.changes import ReleaseChange
+    from omopmap.service.history import compare_releases, compare_versions
     from omopmap.store.workspace import open_workspace
 
     workspace = open_workspace(create=False)

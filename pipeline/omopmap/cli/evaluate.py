@@ -33,8 +33,8 @@ def evaluate(
     """Measure a model on labelled sources, beside two baselines."""
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.readers.mapping import read_mapping
-    from omopmap.review.lessons import to_labelled
     from omopmap.schema.catalogue import load_cdm
+    from omopmap.schema.labelled import to_labelled
     from omopmap.training.evaluation.report import report
     from omopmap.training.evaluation.results import evaluate as measure
     from omopmap.training.sources import all_sources, choose

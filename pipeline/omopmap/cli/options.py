@@ -30,8 +30,8 @@ def load_matcher(ref: str) -> "Matcher":
     from omopmap.matching.matcher import Matcher
 
     if is_registered(ref):
+        from omopmap.registry import champion
         from omopmap.store.workspace import open_workspace
-        from omopmap.training.registry import champion
 
         return champion.load_matcher(open_workspace(create=False), ref)
     return Matcher() if ref == "bundled" else Matcher(Path(ref))

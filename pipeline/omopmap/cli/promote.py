@@ -12,7 +12,7 @@ from omopmap.cli.terminal import confirm, say
 from omopmap.errors import OmopmapError
 
 if TYPE_CHECKING:
-    from omopmap.training.registry.versions import ModelVersion, Registry
+    from omopmap.registry.versions import ModelVersion, Registry
 
 _REF = "A version's number, `bundled`, or a model's folder. Default: the challenger."
 
@@ -29,10 +29,10 @@ def promote(
     """Measure a model against the champion and promote it if it is better; or roll back."""
     if sum([ref is not None or force, rollback, listing]) > 1:
         raise OmopmapError("Choose one: a model to promote, --rollback or --list.")
+    from omopmap.registry.kinds import Kind
+    from omopmap.registry.versions import CHALLENGER, CHAMPION, Registry
     from omopmap.store.workspace import open_workspace
-    from omopmap.training.registry import promotion
-    from omopmap.training.registry.kinds import Kind
-    from omopmap.training.registry.versions import CHALLENGER, CHAMPION, Registry
+    from omopmap.training.promotion import rulings
 
     workspace = open_workspace(create=False)
     if listing:
@@ -41,19 +41,19 @@ def promote(
         return
     registry, by = Registry(workspace, Kind(kind)), by or getpass.getuser()
     if rollback:
-        version = promotion.roll_back(registry, by)
+        version = rulings.roll_back(registry, by)
     elif CHAMPION in (version := _version(registry, ref or CHALLENGER)).aliases:
         say(f"Version {version.number} of the {kind} is the champion already.")
         return
     elif force:
-        promotion.make_champion(registry, version.number, by, "Promoted without the gate.")
+        rulings.make_champion(registry, version.number, by, "Promoted without the gate.")
     else:
         _through_gate(registry, version, by, approved=yes)
     say(f"Version {version.number} of the {kind} is the champion. The next runs use it.")
 
 
 def _version(registry: "Registry", ref: str) -> "ModelVersion":
-    from omopmap.training.registry.challenger import register
+    from omopmap.training.promotion.challenger import register
 
     if not is_registered(ref):
         return register(registry, registry.kind.bundled if ref == "bundled" else Path(ref))
@@ -63,16 +63,16 @@ def _version(registry: "Registry", ref: str) -> "ModelVersion":
 def _through_gate(
     registry: "Registry", version: "ModelVersion", by: str, *, approved: bool
 ) -> None:
-    from omopmap.training.registry import promotion
+    from omopmap.training.promotion import rulings
 
-    ruling = promotion.rule(registry, version)
+    ruling = rulings.rule(registry, version)
     say(f"From version {ruling.champion}, the champion, to version {version.number}:", "")
     say(*ruling.table.splitlines(), "", ruling.reason)
     if ruling.outcome == "refuse":
         raise OmopmapError("The gate refuses it, so nothing was promoted. --force overrules it.")
     if ruling.outcome == "wait" and not approved and not confirm(f"Promote it as {by}?"):
         raise OmopmapError("Nothing was promoted. Answer yes, or give --yes.")
-    promotion.make_champion(registry, version.number, by, ruling.reason, over=ruling.champion)
+    rulings.make_champion(registry, version.number, by, ruling.reason, over=ruling.champion)
 
 
 def _list(registry: "Registry") -> None:

@@ -16,8 +16,8 @@ def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None
 
     workspace = open_workspace(create=False)
     source = get_source(workspace, name)
+    from omopmap.registry.champion import load_matcher
     from omopmap.service.mapping import map_source
-    from omopmap.training.registry.champion import load_matcher
 
     draft = map_source(workspace, name, load_matcher(workspace))
     say(f"{source.name}: {describe(draft.progress)}")

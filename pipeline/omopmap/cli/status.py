@@ -8,7 +8,7 @@ from omopmap.cli.terminal import say
 from omopmap.schema.release import Progress
 
 if TYPE_CHECKING:
-    from omopmap.store.sources import Source
+    from omopmap.schema.source import Source
     from omopmap.store.workspace import Workspace
 
 

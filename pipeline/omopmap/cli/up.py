@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from omopmap.errors import OmopmapError
-from omopmap.service.launcher.users import Role
+from omopmap.schema.roles import Role
 from omopmap.settings import load_settings
 
 
@@ -18,8 +18,8 @@ def up(
     mlflow: Annotated[bool, typer.Option(help="Start MLflow's UI. Training needs none.")] = True,
 ) -> None:
     """Start Airflow with the review app, and MLflow's UI, on this machine's loopback."""
-    from omopmap.service.launcher.processes import interruptible
-    from omopmap.service.launcher.servers import serving
+    from omopmap.launcher.processes import interruptible
+    from omopmap.launcher.servers import serving
 
     settings = load_settings()
     typer.echo(f"Starting in {settings.home} ...")
@@ -47,7 +47,7 @@ def user(
     remove: Annotated[bool, typer.Option("--remove", help="Their decisions stay.")] = False,
 ) -> None:
     """Add, change, remove or list the users of `omopmap up`."""
-    from omopmap.service.launcher.servers import users_of
+    from omopmap.launcher.servers import users_of
 
     users = users_of(load_settings())
     if name is None and role is None and not remove:

@@ -1,4 +1,4 @@
-"""What a steward can do. Each action is recorded whole or not at all, and is safe to send twice."""
+"""What a steward can do. Each function checks a request and returns the action to record."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from omopmap.review.answers import check_answer, has_own_answer, in_order
 from omopmap.review.beliefs import Belief, beliefs
 from omopmap.review.ledger.items import Item
 from omopmap.review.patterns.wide import INTO, Wide, wide_targets
-from omopmap.review.recording import check_notes_kept, new_decision, record
+from omopmap.review.recording import Action, check_notes_kept, new_decision
 from omopmap.review.requests import NotAllowedError, Request, ReviewError, StaleError, read_ticket
 from omopmap.review.state import Review
 from omopmap.schema.decision import NOTHING, Answer, Decision, Origin, Scope, Target, Verb
@@ -21,7 +21,7 @@ from omopmap.schema.mapping import Kind, infer_kind
 
 def decide(
     review: Review, request: Request, answers: Mapping[int, Answer], *, keep_notes: bool = False
-) -> None:
+) -> Action:
     """Give each column its whole answer, exactly as it is passed in.
 
     `keep_notes` refuses an answer that would remove a note, for a page that cannot edit notes.
@@ -35,10 +35,12 @@ def decide(
         made.append(_answer(review, request, shown[i], i, targets, answer.by_domain))
     if keep_notes:
         check_notes_kept(review.ledger, made)
-    record(review, request, made)
+    return Action(review, request, made)
 
 
-def reject(review: Review, request: Request, columns: Sequence[int], fields: Sequence[int]) -> None:
+def reject(
+    review: Review, request: Request, columns: Sequence[int], fields: Sequence[int]
+) -> Action:
     """Rule candidates out. The columns stay open."""
     blind = read_ticket(review, request.ticket).blind
     check(review, Scope.COLUMN, columns)
@@ -57,7 +59,7 @@ def reject(review: Review, request: Request, columns: Sequence[int], fields: Seq
         )
         item = Item(Scope.COLUMN, i)
         made.append(new_decision(review, request, Verb.REJECT, item, rejected=rejected))
-    record(review, request, made)
+    return Action(review, request, made)
 
 
 def decide_table(
@@ -68,7 +70,7 @@ def decide_table(
     *,
     by_domain: bool = False,
     wide: Wide | None = None,
-) -> None:
+) -> Action:
     """Say which CDM tables a table feeds. With none, its unanswered columns map to nothing.
 
     `by_domain` adds the event tables. `wide` answers those of its columns in the same action.
@@ -84,15 +86,15 @@ def decide_table(
     step = _table_answer(review, request, table, targets=targets, by_domain=by_domain)
     # The page listed the columns that "feeds none" leaves alone, so that list must still hold.
     listed = [Item(Scope.COLUMN, i) for i in review.ledger.items.spans[table] if not names]
-    record(review, request, [step, *columns], unchanged=listed)
+    return Action(review, request, [step, *columns], unchanged=listed)
 
 
-def decide_wide(review: Review, request: Request, wide: Wide) -> None:
+def decide_wide(review: Review, request: Request, wide: Wide) -> Action:
     """Make each of the columns a measurement or observation of its own: a `group`."""
-    record(review, request, _wide(review, request, wide))
+    return Action(review, request, _wide(review, request, wide))
 
 
-def set_constants(review: Review, request: Request, answers: Mapping[int, Answer]) -> None:
+def set_constants(review: Review, request: Request, answers: Mapping[int, Answer]) -> Action:
     """Give fields constants in place of columns. An answer with no targets withdraws one."""
     read_ticket(review, request.ticket)
     check(review, Scope.FIELD, answers)
@@ -108,12 +110,12 @@ def set_constants(review: Review, request: Request, answers: Mapping[int, Answer
             made.append(new_decision(review, request, Verb.ANSWER, item, targets=targets))
         else:
             made.append(_withdrawal(review, request, item))
-    record(review, request, made)
+    return Action(review, request, made)
 
 
 def uphold(
     review: Review, request: Request, scope: Scope, positions: Sequence[int], side: int
-) -> None:
+) -> Action:
     """Settle a dispute by taking one answer whole, as the lead's. `side` is its action's number."""
     read_ticket(review, request.ticket)
     check(review, scope, positions)
@@ -130,37 +132,41 @@ def uphold(
         else:
             details["rival"] = taken.rival
             made.append(new_decision(review, request, Verb.ANSWER, item, **details))
-    record(review, request, made, unchanged=items)
+    return Action(review, request, made, unchanged=items)
 
 
-def reopen(review: Review, request: Request, scope: Scope, positions: Sequence[int]) -> None:
+def reopen(review: Review, request: Request, scope: Scope, positions: Sequence[int]) -> Action:
     """Withdraw answers or constants, or put `auto` columns in the queue."""
     read_ticket(review, request.ticket)
     check(review, scope, positions)
-    record(review, request, [_withdrawal(review, request, Item(scope, p)) for p in positions])
+    return Action(
+        review, request, [_withdrawal(review, request, Item(scope, p)) for p in positions]
+    )
 
 
-def skip(review: Review, request: Request, scope: Scope, position: int) -> None:
+def skip(review: Review, request: Request, scope: Scope, position: int) -> Action:
     """Put a card at the end of this steward's queue, or go past a table step to its columns."""
     read_ticket(review, request.ticket)
     check(review, scope, [position])
-    record(review, request, [new_decision(review, request, Verb.SKIP, Item(scope, position))])
+    return Action(
+        review, request, [new_decision(review, request, Verb.SKIP, Item(scope, position))]
+    )
 
 
-def undo(review: Review, request: Request) -> Item | None:
-    """Withdraw the last action that the steward's page showed, and return what it was about.
-
-    None where there is nothing to undo, or its item is no longer in the dictionary.
-    """
-    revision = read_ticket(review, request.ticket).revision
-    if not (action := review.ledger.last_action(request.steward.name, revision)):
+def undo(review: Review, request: Request) -> Action | None:
+    """Withdraw the last action that the steward's page showed. None where that needs no doing."""
+    last = last_shown(review, request)
+    if last is None or last.action in review.ledger.undone:
         return None
-    last = action[0]
-    if last.action not in review.ledger.undone:
-        about = last.scope, last.table, last.name, last.fingerprint
-        made = Decision(Verb.UNDO, *about, request.steward, datetime.now(UTC), undoes=last.action)
-        record(review, request, [made])
-    return review.ledger.items.find(last)
+    about = last.scope, last.table, last.name, last.fingerprint
+    made = Decision(Verb.UNDO, *about, request.steward, datetime.now(UTC), undoes=last.action)
+    return Action(review, request, [made])
+
+
+def last_shown(review: Review, request: Request) -> Decision | None:
+    """The first decision of the action that the steward's page offered to undo."""
+    revision = read_ticket(review, request.ticket).revision
+    return next(iter(review.ledger.last_action(request.steward.name, revision)), None)
 
 
 def check(review: Review, scope: Scope, positions: Collection[int]) -> None:

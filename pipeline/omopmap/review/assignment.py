@@ -1,6 +1,7 @@
-"""Which card a steward gets next. No two stewards hold the same one at a time."""
+"""The order in which cards are offered to a steward."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple, Self
 
@@ -8,16 +9,16 @@ from omopmap.review.actions import check
 from omopmap.review.cards import Card, TableStep, column_card, table_step
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
-from omopmap.review.requests import new_page_id, read_ticket
-from omopmap.review.state import Review, load_review
+from omopmap.review.state import Review
 from omopmap.schema.decision import Origin, Scope, Steward, Verb
-from omopmap.store.claims import claim, hold, leave
 
 _ENOUGH = 100
 """Blind cards to choose from: more than other stewards can be holding."""
 
 
-class _Offer(NamedTuple):
+class Offer(NamedTuple):
+    """A card that could be dealt. As text, it is kept with the steward's claim on the card."""
+
     version: int
     scope: Scope
     position: int
@@ -37,74 +38,49 @@ class _Offer(NamedTuple):
         return cls(int(version), Scope(scope), int(position), blind == "1")
 
 
-def next_card(review: Review, steward: Steward) -> Card | TableStep | None:
-    """The most useful card that is free; None when there is nothing left for this steward.
+def offers(
+    review: Review, steward: Steward, second_opinions: float, check_questions: float
+) -> Iterator[Iterable[Offer]]:
+    """Lists of cards, the most useful first. A later list is for when all of the earlier are held.
 
-    It stays theirs until they act on it, or its page is silent for ten minutes.
+    The two shares are those of the workspace's settings.
     """
-    ledger, settings = review.ledger, review.workspace.settings
+    ledger = review.ledger
     actions = [d for d in ledger.actions.get(steward.name, ()) if d.action not in ledger.undone]
     turn = sum(decision.verb is not Verb.REJECT for decision in actions)
     skips = [ledger.items.find(decision) for decision in actions if decision.verb is Verb.SKIP]
     skipped = {_card(review, item): n for n, item in enumerate(skips) if item}
-    checking = not steward.lead and _due(turn, settings.check_questions)
-    seconding = _due(turn + 2, max(2 * settings.second_opinions, 0.2))
-    due = [
-        *(_blind(review, steward, skipped, check=True) if checking else ()),
-        *(_blind(review, steward, skipped, check=False) if seconding else ()),
-    ]
-    # A blind card is ranked apart, so the queue is only worked out where none is due.
-    if due and (card := _deal(review, steward, due)):
-        return card
-    offers = chain(
-        _open(review, review.queue, skipped),
-        _blind(review, steward, skipped, check=False),
-        _skipped(review, skipped),
-    )
-    return _deal(review, steward, offers)
+    checking = not steward.lead and _due(turn, check_questions)
+    seconding = _due(turn + 2, max(2 * second_opinions, 0.2))
+    blind = partial(_blind, review, steward, skipped, second_opinions)
+    # Ranking the queue takes time, so it is done only if no blind card is due and free.
+    if due := [
+        *(blind(check=True) if checking else ()),
+        *(blind(check=False) if seconding else ()),
+    ]:
+        yield due
+    yield chain(_open(review, review.queue, skipped), blind(check=False), _skipped(review, skipped))
 
 
-def hold_card(review: Review, steward: Steward, item: Item, ticket: str | None = None) -> list[str]:
-    """Keep the card on a steward's page from being dealt; return the others who have it open.
-
-    With no ticket, it is kept for a page that is still to come, unless there are others.
-    """
+def offer_of(review: Review, item: Item) -> Offer:
+    """The card that shows a column or a table."""
     check(review, item.scope, [item.position])
-    card = _Offer(review.ledger.items.version.number, *_card(review, item)).card
-    page = "" if ticket is None else read_ticket(review, ticket).id
-    return hold(review.workspace, review.source, steward.name, page, card)
+    return Offer(review.ledger.items.version.number, *_card(review, item))
 
 
-def leave_card(review: Review, steward: Steward, ticket: str) -> None:
-    """The page of that ticket was closed."""
-    leave(review.workspace, review.source, steward.name, read_ticket(review, ticket).id)
+def card_of(review: Review, steward: Steward, offer: Offer, page: str) -> Card | TableStep:
+    if offer.scope is Scope.TABLE:
+        return table_step(review, offer.position, page=page)
+    return column_card(review, _first(review, offer), steward, blind=offer.blind, page=page)
 
 
-def _deal(review: Review, steward: Steward, offers: Iterable[_Offer]) -> Card | TableStep | None:
-    texts, now, page = ((offer.card, str(offer)) for offer in offers), review, new_page_id()
-
-    def wanted(text: str) -> bool:
-        return _wanted(now, steward, _Offer.parse(text))
-
-    while text := claim(review.workspace, review.source, steward.name, page, texts, wanted):
-        now = load_review(review.workspace, review.source.name)
-        if wanted(text):  # Its last holder may have answered it since `review` was loaded.
-            offer = _Offer.parse(text)
-            shown = review if _wanted(review, steward, offer) else now
-            if offer.scope is Scope.TABLE:
-                return table_step(shown, offer.position, page=page)
-            return column_card(shown, _first(shown, offer), steward, blind=offer.blind, page=page)
-    renewed = now.ledger.items.version.number != review.ledger.items.version.number
-    return next_card(now, steward) if renewed else None
-
-
-def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[_Offer]:
+def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
     waiting = {_card(review, Item(Scope.COLUMN, i)) for i in review.queue}
     for item in sorted(waiting.intersection(skipped), key=skipped.__getitem__):
-        yield _Offer(review.ledger.items.version.number, *item)
+        yield Offer(review.ledger.items.version.number, *item)
 
 
-def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterator[_Offer]:
+def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterator[Offer]:
     """A table's step stands in for its columns until it is answered, or nothing else is left."""
     version = review.ledger.items.version.number
     waiting = []
@@ -113,20 +89,20 @@ def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterato
         item = _card(review, Item(Scope.COLUMN, i))
         if item in skipped:
             continue
-        card = _Offer(version, *item)
+        card = Offer(version, *item)
         if step in skipped or not _needs_step(review, step.position):
             yield card
         else:
             waiting.append(card)
-            yield _Offer(version, *step)
+            yield Offer(version, *step)
     yield from waiting
 
 
 def _blind(
-    review: Review, steward: Steward, skipped: dict[Item, int], *, check: bool
-) -> Iterator[_Offer]:
+    review: Review, steward: Steward, skipped: dict[Item, int], share: float, *, check: bool
+) -> Iterator[Offer]:
     """A few columns with an answer for this steward to give again, the doubted ones first."""
-    ledger, share = review.ledger, review.workspace.settings.second_opinions
+    ledger = review.ledger
     draws, version = ledger.items.fingerprints, ledger.items.version.number
     picked = [
         (not verdict.doubted, draws[i], i)
@@ -140,7 +116,7 @@ def _blind(
         if _can_answer(review, steward, i)
     )
     for i in islice(suitable, _ENOUGH):
-        yield _Offer(version, Scope.COLUMN, i, blind=True)
+        yield Offer(version, Scope.COLUMN, i, blind=True)
 
 
 def _sampled(verdict: Verdict, fingerprint: str, share: float) -> bool:
@@ -169,7 +145,8 @@ def _can_answer(review: Review, steward: Steward, column: int) -> bool:
     )
 
 
-def _wanted(review: Review, steward: Steward, offer: _Offer) -> bool:
+def wanted(review: Review, steward: Steward, offer: Offer) -> bool:
+    """Whether the card still needs this steward's answer."""
     if offer.version != review.ledger.items.version.number:
         return False
     if offer.scope is Scope.TABLE:
@@ -179,7 +156,7 @@ def _wanted(review: Review, steward: Steward, offer: _Offer) -> bool:
     return any(_is_open(review, i) for i in review.families.members(offer.position))
 
 
-def _first(review: Review, offer: _Offer) -> int:
+def _first(review: Review, offer: Offer) -> int:
     members = review.families.members(offer.position)
     return offer.position if offer.blind else next(i for i in members if _is_open(review, i))
 

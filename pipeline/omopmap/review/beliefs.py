@@ -1,9 +1,10 @@
 """What the matcher believed about a column when a steward was shown it."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Collection
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from omopmap.matching.scores import Floats, Scores
 from omopmap.review.state import Review
@@ -16,7 +17,7 @@ class Belief(NamedTuple):
     nothing: float
 
 
-_shown: OrderedDict[tuple[str, int], Belief] = OrderedDict()
+_shown: LRUCache[tuple[str, int], Belief] = LRUCache(_MOST_ROWS)
 _lock = threading.Lock()
 
 
@@ -24,8 +25,6 @@ def remember(ticket: str, scores: Scores, columns: Collection[int]) -> None:
     """Keep a card's rows in this process, so that recording its answer needs no re-ranking."""
     with _lock:
         _shown.update(((ticket, i), _belief(scores, i)) for i in columns)
-        while len(_shown) > _MOST_ROWS:
-            _shown.popitem(last=False)
 
 
 def beliefs(review: Review, ticket: str, columns: Collection[int]) -> dict[int, Belief]:

@@ -137,7 +137,7 @@ def column_card(
     likely = ranked[: max(FEWEST, int((row[ranked[:CANDIDATES]] >= UNLIKELY).sum()))]
     listed = _listed(review, ranked, {*likely, *said}, targets, by_domain)
     others = [j for j in counterparts(listed, review.cdm) if j not in {*listed, *hidden}]
-    offer = _Offer(review, scores, known, column, len(columns) > 1, targets)
+    offer = _Rows(review, scores, known, column, len(columns) > 1, targets)
     card_ticket = ticket(review, blind=blind, page=page)
     remember(card_ticket, scores, columns)
     table = review.dictionary.table_of[column]
@@ -210,9 +210,7 @@ def search_fields(
             found.append((not exact, not all(word in name for word in words), -row[j], j))
     best = [j for *_, j in sorted(found)[:MOST_FOUND]]
     answer = None if blind else given_answer(review, column)
-    offer = _Offer(
-        review, scores, known, column, len(columns) > 1, answer.targets if answer else ()
-    )
+    offer = _Rows(review, scores, known, column, len(columns) > 1, answer.targets if answer else ())
     return offer.unticked(best), offer.unticked(counterparts(best, review.cdm), reasons=False)
 
 
@@ -226,7 +224,7 @@ def shape(review: Review, column: int) -> object:
 
 
 @dataclass(frozen=True)
-class _Offer:
+class _Rows:
     """Makes the rows of one card."""
 
     review: Review

@@ -4,16 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from omopmap.review.ledger.items import column_fingerprint
-from omopmap.review.ledger.ledger import Ledger, load_ledger
+from omopmap.review.ledger.ledger import Ledger
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.decision import Scope
 from omopmap.schema.dictionary import Column
 from omopmap.schema.mapping import Pair
 from omopmap.schema.names import Key
-from omopmap.store.releases import load_release
-from omopmap.store.sources import get_source, load_version
-from omopmap.store.workspace import Workspace
+from omopmap.schema.release import Release
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,22 +43,17 @@ class ReleaseChange:
     """Before and after: a different status, kind or detail, or a renamed field."""
 
 
-def compare_versions(
-    workspace: Workspace, name: str, old: int | None = None, new: int | None = None
-) -> VersionChange:
-    """By default, the newest version against the one before."""
-    source = get_source(workspace, name)
-    new = source.version if new is None else new
-    old = max(new - 1, 1) if old is None else old
-    before, after = (load_version(workspace, source, number) for number in (old, new))
+def between_versions(earlier: Ledger, later: Ledger) -> VersionChange:
+    """The ledgers are of the same decisions, under each of the two versions."""
+    before, after = earlier.items.version, later.items.version
     was = {column.key: column for column in before.dictionary.columns}
     now = {column.key: column for column in after.dictionary.columns}
     moved = {field: translate(field.key, after.cdm) for field in before.cdm.fields}
     reached = set(moved.values())
-    answered, carried = (_answered(load_ledger(workspace, source, v)) for v in (before, after))
+    answered, carried = _answered(earlier), _answered(later)
     return VersionChange(
-        old,
-        new,
+        before.number,
+        after.number,
         before.cdm.version,
         after.cdm.version,
         tuple(column for name, column in now.items() if name not in was),
@@ -82,19 +75,12 @@ def compare_versions(
     )
 
 
-def compare_releases(
-    workspace: Workspace, name: str, old: int | None = None, new: int | None = None
-) -> ReleaseChange:
-    """By default, the newest release against the one before."""
-    source = get_source(workspace, name)
-    after = load_release(workspace, source, new)
-    new = after.manifest.release
-    before = load_release(workspace, source, max(new - 1, 1) if old is None else old)
-    cdm = load_version(workspace, source, after.manifest.dictionary_version).cdm
+def between_releases(before: Release, after: Release, cdm: Cdm) -> ReleaseChange:
+    """`cdm` is that of `after`."""
     was, now = _by_identity(before.pairs, cdm), _by_identity(after.pairs, cdm)
     return ReleaseChange(
         before.manifest.release,
-        new,
+        after.manifest.release,
         tuple(pair for identity, pair in now.items() if identity not in was),
         tuple(pair for identity, pair in was.items() if identity not in now),
         tuple(

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from omopmap.review.calibration import boost_recall
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import Verdict, distinct
+from omopmap.review.recall import boost_recall
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
 from omopmap.schema.decision import Decision, Origin, Scope, Target

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from omopmap.review import calibration
-from omopmap.review.calibration import Calibrator, Evidence
+from omopmap.matching.calibrator import Calibrator, Evidence, Verdict
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
@@ -144,7 +143,7 @@ def _entries(
         right = None if ruling is None else (target.key in ruling.choice) == accepts
         verdict = "reject" if not accepts else "accept" if target.table else "no_match"
         evidence = Evidence(
-            calibration.Verdict(verdict),
+            Verdict(verdict),
             score,
             decision.rival,
             decision.confidence,

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from omopmap.review.ledger.items import Item, Items
-from omopmap.review.ledger.ledger import load_ledger
+from omopmap.review.ledger.ledger import Ledger
 from omopmap.schema.decision import Decision, Origin, Scope, Steward, Target, Verb
 from omopmap.schema.mapping import Pair, Status
 from omopmap.schema.settling import ColumnRows, by_column
-from omopmap.store.decisions import append
-from omopmap.store.sources import Source, Version
-from omopmap.store.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +23,13 @@ class Imported:
     """Passed over, because a steward has answered them, or only a guess came for an answer."""
 
 
-def import_pairs(
-    workspace: Workspace, source: Source, version: Version, pairs: Iterable[Pair], by: str
-) -> Imported:
-    """Record `pairs` as decisions that are marked as imported, and are no one's history.
+def imported(ledger: Ledger, pairs: Iterable[Pair], by: str) -> tuple[list[Decision], Imported]:
+    """The decisions that `pairs` amount to. They are marked as imported, and are no one's history.
 
     A column that the mapping does not settle stays open, with its reviewed pairs as such, its
     guesses as proposals and its rejected pairs ruled out. Disputed rows are left out.
     """
-    ledger, now = load_ledger(workspace, source, version), datetime.now(UTC)
+    now = datetime.now(UTC)
     made, unchanged, kept = [], 0, 0
     for item, own in _items(ledger.items, list(pairs)).items():
         verdict = ledger.verdict(*item)
@@ -55,12 +50,9 @@ def import_pairs(
                 verb = Verb.REJECT
             about = *ledger.items.describe(item), Steward(by), now
             made.append(Decision(verb, *about, targets, rejected, by_domain, origin=Origin.IMPORT))
-    if made:
-        content = source.revision, [(d.verb, d.table, d.name, d.targets, d.rejected) for d in made]
-        append(workspace, source, made, content)
     verbs = [decision.verb for decision in made if decision.targets]
     decided, proposed = verbs.count(Verb.ANSWER), verbs.count(Verb.PROPOSE)
-    return Imported(decided, proposed, unchanged, kept)
+    return made, Imported(decided, proposed, unchanged, kept)
 
 
 def _items(items: Items, pairs: Sequence[Pair]) -> dict[Item, ColumnRows]:

@@ -1,7 +1,7 @@
-"""Recording an action: whole or not at all, once however often it is sent, and never over an
-answer that its page did not show."""
+"""An action, and the rule that it replaces no answer that its page did not show."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,10 +9,9 @@ from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import replaces
 from omopmap.review.requests import Request, ReviewError, StaleError, read_ticket
-from omopmap.review.state import Review, load_review
+from omopmap.review.state import Review
 from omopmap.schema.decision import Decision, Origin, Verb
 from omopmap.schema.mapping import sql_text
-from omopmap.store.decisions import append, is_last_action
 
 
 def new_decision(
@@ -34,27 +33,44 @@ def new_decision(
     )
 
 
-def record(
-    review: Review, request: Request, made: Sequence[Decision], *, unchanged: Sequence[Item] = ()
-) -> None:
-    """Add `made` as one action, unless an item of `unchanged` was decided on since the page."""
-    if not made:
-        raise ReviewError("Pick at least one column.")
-    said = [(d.verb, d.table, d.name, d.targets, d.rejected, d.by_domain) for d in made]
-    content = request.ticket, said
-    while not is_last_action(review.workspace, review.source, request.steward.name, content):
-        page, ledger = read_ticket(review, request.ticket), review.ledger
-        changed = any(ledger.changed_since(item, page.revision) for item in unchanged)
-        if changed or any(_replaces_unseen(ledger, decision) for decision in made):
+@dataclass(frozen=True)
+class Action:
+    """The decisions that a steward makes in one go, on the page of `request`."""
+
+    review: Review
+    """What they were worked out from."""
+    request: Request
+    decisions: Sequence[Decision]
+    unchanged: Sequence[Item] = ()
+    """Items that must not have been decided on since the page was shown."""
+
+    def __post_init__(self) -> None:
+        if not self.decisions:
+            raise ReviewError("Pick at least one column.")
+
+    @property
+    def content(self) -> object:
+        """The same for the same form sent twice, and different for any other."""
+        said = [
+            (d.verb, d.table, d.name, d.targets, d.rejected, d.by_domain) for d in self.decisions
+        ]
+        return self.request.ticket, said
+
+    @property
+    def page_left(self) -> str:
+        """The page whose card is free afterwards. After a rejection it is still on the screen."""
+        rejects = self.decisions[0].verb is Verb.REJECT
+        return "" if rejects else read_ticket(self.review, self.request.ticket).id
+
+    def check(self, now: Review) -> None:
+        """Raise StaleError if, as things stand `now`, the page did not show what this changes."""
+        revision, ledger = read_ticket(now, self.request.ticket).revision, now.ledger
+        changed = any(ledger.changed_since(item, revision) for item in self.unchanged)
+        if changed or any(_replaces_unseen(ledger, decision) for decision in self.decisions):
             raise StaleError(
                 "An answer has changed since that page was shown, so nothing was recorded. "
                 "Reload the page to see it."
             )
-        # After a rejection the card is still on the screen, so it stays held.
-        left = "" if made[0].verb is Verb.REJECT else page.id
-        if append(review.workspace, review.source, made, content, left=left, if_current=True):
-            return
-        review = load_review(review.workspace, review.source.name)
 
 
 def check_notes_kept(ledger: Ledger, made: Iterable[Decision]) -> None:

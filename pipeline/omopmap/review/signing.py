@@ -1,11 +1,9 @@
-"""Signing a draft as a release."""
+"""When a draft may be signed."""
 
-from omopmap.review.requests import NotAllowedError, ReviewError, StaleError
+from omopmap.review.requests import NotAllowedError, ReviewError
 from omopmap.schema.decision import Steward
-from omopmap.schema.release import Draft, Manifest
-from omopmap.store.releases import add_release
-from omopmap.store.sources import Source
-from omopmap.store.workspace import Workspace
+from omopmap.schema.release import Draft
+from omopmap.schema.source import Source
 
 
 def obstacle(source: Source, draft: Draft) -> str:
@@ -20,17 +18,11 @@ def obstacle(source: Source, draft: Draft) -> str:
     return ""
 
 
-def sign(workspace: Workspace, source: Source, draft: Draft, lead: Steward, seen: str) -> Manifest:
-    """Release the current `draft`, if its digest is the one that the lead has `seen`."""
+def check_signing(source: Source, draft: Draft, lead: Steward) -> None:
+    """Raise unless `lead` may sign `draft`."""
     if not lead.lead:
         raise NotAllowedError("Only a lead can sign a release.")
     if not lead.name.strip():
         raise ReviewError("A release needs the name of the lead who signs it.")
     if reason := obstacle(source, draft):
         raise ReviewError(reason)
-    manifest = add_release(workspace, source, draft, lead.name) if draft.digest == seen else None
-    if manifest is None:
-        raise StaleError(
-            "The draft has changed since you saw it, so nothing was signed. Look at it again."
-        )
-    return manifest

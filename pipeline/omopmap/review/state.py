@@ -1,43 +1,30 @@
 """A source's review at one moment: the matcher's scores, re-ranked by the decisions so far."""
 
-import threading
-from collections import OrderedDict, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from omopmap.errors import OmopmapError
 from omopmap.matching.known import Known
 from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.scores import Scores
-from omopmap.review.ledger.ledger import Ledger, load_ledger
+from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.patterns.families import REPEATING, Families
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.decision import Scope
 from omopmap.schema.dictionary import Dictionary
-from omopmap.store.scores import load_scores
-from omopmap.store.sources import Source, get_source, load_version
-from omopmap.store.workspace import Workspace
-
-KEPT = 8
-"""How many sources' grids a process holds in memory."""
-
-
-class NotScoredError(OmopmapError):
-    """The source has not been run since it was added."""
+from omopmap.schema.source import Source
 
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """A snapshot: it does not follow later decisions. `load_review` gives the newest, cheaply.
+    """A snapshot: it does not follow later decisions.
 
     Columns, tables and fields go by their positions in `dictionary` and `cdm`.
     """
 
-    workspace: Workspace
     source: Source
     ledger: Ledger
     scores: Scores
@@ -106,45 +93,3 @@ class Review:
         self._unanswered.clear()
         self._unanswered[hidden] = found
         return found
-
-
-_reviews: OrderedDict[str, Review] = OrderedDict()
-_keeping = threading.Lock()
-_loading: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-
-
-def load_review(workspace: Workspace, name: str) -> Review:
-    """The review as it now stands. Only the decisions made since the last call are read."""
-    identity = get_source(workspace, name).id
-    with _keeping:
-        loading = _loading[identity]
-    with loading:
-        source = get_source(workspace, name)
-        if not source.scored_version:
-            raise NotScoredError(
-                f"{source.name} has not been scored yet. Run `omopmap run {source.name}`."
-            )
-        review = _reviews.get(source.id)
-        if review is None or not _continues(review, workspace, source):
-            version = load_version(workspace, source, source.scored_version)
-            ledger = load_ledger(workspace, source, version)
-            scores = load_scores(workspace, source, version)
-            review = Review(workspace, source, ledger, scores, Families(version.dictionary))
-        elif source != review.source:
-            review = replace(review, source=source, ledger=review.ledger.updated(workspace, source))
-        with _keeping:
-            _reviews[source.id] = review
-            _reviews.move_to_end(source.id)
-            if len(_reviews) > KEPT:
-                _reviews.popitem(last=False)
-    return review
-
-
-def _continues(review: Review, workspace: Workspace, source: Source) -> bool:
-    """Whether `source` differs from the review's only by later decisions."""
-    before = review.source
-    return (
-        review.workspace.settings == workspace.settings
-        and (before.scored_version, before.model) == (source.scored_version, source.model)
-        and before.revision <= source.revision
-    )

@@ -1,11 +1,14 @@
 """A dictionary with its known mapping: training and evaluation data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from omopmap.hashing import digest
+from omopmap.schema.catalogue import load_cdm, translate
 from omopmap.schema.dictionary import Dictionary
+from omopmap.schema.mapping import Pair
 from omopmap.schema.names import Key
+from omopmap.schema.settling import settled_columns
 
 
 @dataclass(frozen=True)
@@ -28,3 +31,15 @@ class LabelledSource:
         """It changes when there is something else to learn from the source."""
         answers = sorted((column, sorted(fields)) for column, fields in self.answers.items())
         return digest(self.family, self.dictionary.digest, answers)
+
+
+def to_labelled(
+    name: str, family: str, dictionary: Dictionary, pairs: Iterable[Pair]
+) -> LabelledSource:
+    """The columns that `pairs` settle, in CDM 5.4's names. The others are unknown."""
+    cdm, answers = load_cdm(), {}
+    for column, own in settled_columns(pairs).items():
+        fields = [translate(pair.target, cdm) for pair in own if pair.target_column]
+        if any(fields) or not fields:
+            answers[column] = frozenset(filter(None, fields))
+    return LabelledSource(name, family, dictionary, answers)

@@ -5,8 +5,7 @@ import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from omopmap.errors import OmopmapError
-from omopmap.store.database import StoreError
+from omopmap.errors import OmopmapError, StoreError
 from omopmap.store.findings import set_findings
 from omopmap.store.workspace import Workspace
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from omopmap.registry.champion import resolve
 from omopmap.service.drafts import stale_drafts
 from omopmap.service.inbox import list_inbox
 from omopmap.store.ingested import labelled_paths
 from omopmap.store.releases import list_releases
 from omopmap.store.sources import list_sources
 from omopmap.store.workspace import Workspace
-from omopmap.training.registry.champion import resolve
 
 _log = logging.getLogger(__name__)
 

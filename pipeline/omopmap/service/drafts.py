@@ -1,28 +1,31 @@
 """The publishing stages: calibrate, boost recall, validate, refresh the draft; and sign it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from omopmap.errors import StoreError
 from omopmap.exports.delimited import mapping_csv, same_rows
 from omopmap.exports.outputs import MAPPING, render_outputs
+from omopmap.matching.calibrator import Calibrator
 from omopmap.matching.suggestion import Suggestion
-from omopmap.review.calibration import Calibrator
+from omopmap.registry.champion import load_calibrator
 from omopmap.review.draft import build_draft
 from omopmap.review.histories import assess
-from omopmap.review.signing import sign
-from omopmap.review.state import Review, load_review
+from omopmap.review.requests import StaleError
+from omopmap.review.signing import check_signing, obstacle
+from omopmap.review.state import Review
 from omopmap.schema.decision import Steward
 from omopmap.schema.release import Draft, Manifest
+from omopmap.schema.source import Source
 from omopmap.service.gates import check_mapping
 from omopmap.service.releases import releases_to_write, write_releases
-from omopmap.store.database import StoreError
+from omopmap.service.reviews import load_review
 from omopmap.store.decisions import save_assessments
 from omopmap.store.drafts import draft_folder, load_draft, save_draft
 from omopmap.store.editable import EditableFolder
 from omopmap.store.findings import recording
-from omopmap.store.releases import list_releases
-from omopmap.store.sources import Source, get_source, list_sources
+from omopmap.store.releases import add_release, list_releases, signed_as
+from omopmap.store.sources import get_source, list_sources
 from omopmap.store.workspace import Workspace
-from omopmap.training.registry.champion import load_calibrator
 
 
 def stale_drafts(workspace: Workspace) -> list[str]:
@@ -47,14 +50,16 @@ def refresh_draft(
     write_releases(workspace, source)
     current = source.drafted == source.revision and not force
     saved = load_draft(workspace, source) if current else None
-    return saved or write_draft(review, calibrator, scored=False)
+    return saved or write_draft(workspace, review, calibrator, scored=False)
 
 
-def write_draft(review: Review, calibrator: Calibrator | None, *, scored: bool) -> Draft:
+def write_draft(
+    workspace: Workspace, review: Review, calibrator: Calibrator | None, *, scored: bool
+) -> Draft:
     """Make and save the draft of `review`. `scored` says that it has just been scored anew."""
-    workspace, name = review.workspace, review.source.name
+    name = review.source.name
     with recording(workspace, name, "mapping"):
-        review = _assessed(review, calibrator)
+        review = _assessed(workspace, review, calibrator)
         draft = build_draft(review)
         check_mapping(name, draft.pairs, review.dictionary, review.cdm)
     suggestion = Suggestion(review.live, review.ledger.known, draft.pairs, review.queue)
@@ -63,6 +68,22 @@ def write_draft(review: Review, calibrator: Calibrator | None, *, scored: bool) 
     if scored:  # Otherwise `refresh_draft` has just done so.
         write_releases(workspace, review.source)
     return draft
+
+
+@dataclass(frozen=True, slots=True)
+class Signing:
+    """What a lead is shown before signing."""
+
+    draft: Draft
+    obstacle: str
+    """Why it cannot be signed, and what to do; empty where it can."""
+    signed: Manifest | None
+    """The newest release, if that already holds just this draft."""
+
+
+def prepare_signing(workspace: Workspace, name: str) -> Signing:
+    draft, source = refresh_draft(workspace, name), get_source(workspace, name)
+    return Signing(draft, obstacle(source, draft), signed_as(workspace, source, draft))
 
 
 def publish(workspace: Workspace, name: str, lead: Steward, digest: str) -> Manifest:
@@ -80,8 +101,19 @@ def publish(workspace: Workspace, name: str, lead: Steward, digest: str) -> Mani
     return manifest
 
 
-def _assessed(review: Review, calibrator: Calibrator | None) -> Review:
-    workspace, source = review.workspace, review.source
+def sign(workspace: Workspace, source: Source, draft: Draft, lead: Steward, seen: str) -> Manifest:
+    """Release the current `draft`, if its digest is the one that the lead has `seen`."""
+    check_signing(source, draft, lead)
+    manifest = add_release(workspace, source, draft, lead.name) if draft.digest == seen else None
+    if manifest is None:
+        raise StaleError(
+            "The draft has changed since you saw it, so nothing was signed. Look at it again."
+        )
+    return manifest
+
+
+def _assessed(workspace: Workspace, review: Review, calibrator: Calibrator | None) -> Review:
+    source = review.source
     if source.assessed >= source.revision:
         return review
     signed = max((m.decisions for m in list_releases(workspace, source)), default=0)

@@ -4,7 +4,8 @@ from omopmap.errors import OmopmapError
 from omopmap.exports.specification import Specification
 from omopmap.service.drafts import refresh_draft
 from omopmap.store.annotations import load_annotations
-from omopmap.store.releases import list_releases, load_release
+from omopmap.store.drafts import draft_folder
+from omopmap.store.releases import list_releases, load_release, release_folder
 from omopmap.store.sources import get_source, load_version
 from omopmap.store.workspace import Workspace
 
@@ -31,3 +32,14 @@ def specification_of(
     version = load_version(workspace, source, number)
     annotations = load_annotations(workspace, source)
     return Specification(source.name, version.dictionary, version.cdm, pairs, annotations), which
+
+
+def kept_file(workspace: Workspace, name: str, file: str, release: int | None = None) -> bytes:
+    """A file that the workspace keeps of the current draft, or of a release."""
+    source = get_source(workspace, name)
+    if release is None:
+        folder = draft_folder(source)
+    else:
+        folder = release_folder(source, load_release(workspace, source, release).manifest.release)
+    refresh_draft(workspace, name)  # It also writes any release's files that are missing.
+    return workspace.files.read(f"{folder}/{file}")

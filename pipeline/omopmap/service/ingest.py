@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from omopmap.errors import OmopmapError
+from omopmap.schema.source import Source
 from omopmap.service.batches import Outcome, attempt_each
 from omopmap.service.inbox import list_inbox
 from omopmap.service.sources import may_have_changed, register
 from omopmap.store.findings import list_findings, recording, set_findings
-from omopmap.store.sources import Source, check_name, find_source, list_sources
+from omopmap.store.sources import check_name, find_source, list_sources
 from omopmap.store.workspace import Workspace
 
 _STAGE = "ingest"

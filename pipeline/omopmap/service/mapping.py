@@ -3,17 +3,18 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from omopmap.matching.calibrator import Calibrator
 from omopmap.matching.matcher import Matcher
-from omopmap.review.calibration import Calibrator
-from omopmap.review.ledger.ledger import load_ledger
 from omopmap.review.patterns.families import Families
 from omopmap.review.state import Review
 from omopmap.schema.release import Draft
+from omopmap.schema.source import Source
 from omopmap.service.drafts import refresh_draft, write_draft
 from omopmap.service.gates import check_scores
 from omopmap.store.findings import recording, set_findings
+from omopmap.store.ledgers import load_ledger
 from omopmap.store.scores import has_scores, save_scores
-from omopmap.store.sources import Source, get_source, list_sources, load_version
+from omopmap.store.sources import get_source, list_sources, load_version
 from omopmap.store.workspace import Workspace
 
 
@@ -40,8 +41,8 @@ def map_source(
     save_scores(workspace, source, version, scores)
     source = replace(get_source(workspace, name), scored_at=datetime.now(UTC))
     ledger = load_ledger(workspace, source, version)
-    review = Review(workspace, source, ledger, scores, Families(version.dictionary))
-    return write_draft(review, calibrator, scored=True)
+    review = Review(source, ledger, scores, Families(version.dictionary))
+    return write_draft(workspace, review, calibrator, scored=True)
 
 
 def _stale(source: Source, model: str) -> bool:

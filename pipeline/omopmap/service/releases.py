@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from omopmap.exports.delimited import PAIR_COLUMNS, delimited, mapping_csv, same_rows
 from omopmap.schema.release import Manifest
+from omopmap.schema.source import Source
 from omopmap.store import records
 from omopmap.store.editable import EditableFolder
 from omopmap.store.releases import list_releases, load_release, release_folder
-from omopmap.store.sources import Source
 from omopmap.store.workspace import Workspace
 
 _MAPPING, _OPEN, _MANIFEST = "mapping.csv", "open.csv", "manifest.json"

@@ -17,19 +17,20 @@ from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
-from omopmap.review.imports import Imported, import_pairs
-from omopmap.review.lessons import to_labelled
+from omopmap.review.imports import Imported, imported
 from omopmap.schema.catalogue import VERSIONS, load_cdm
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Dictionary
-from omopmap.schema.labelled import LabelledSource
+from omopmap.schema.labelled import LabelledSource, to_labelled
+from omopmap.schema.mapping import Pair
+from omopmap.schema.source import Source, Version
 from omopmap.service.gates import check_cdm, check_dictionary, check_labelled
 from omopmap.store import ingested
 from omopmap.store.annotations import save_annotations
+from omopmap.store.decisions import append
 from omopmap.store.findings import recording, set_findings
+from omopmap.store.ledgers import load_ledger
 from omopmap.store.sources import (
-    Source,
-    Version,
     add_version,
     check_name,
     find_source,
@@ -135,12 +136,23 @@ def register_dictionary(
         family=family,
     )
     set_findings(workspace, name, "dictionary", [])
-    imported = None
+    counts = None
     if mapping:
         version = Version(source.version, dictionary, target)
-        imported = import_pairs(workspace, source, version, pairs, mapping.by)
+        counts = import_pairs(workspace, source, version, pairs, mapping.by)
         save_annotations(workspace, source, read_annotations(mapping.path, dictionary, target))
-    return Registered(get_source(workspace, name), changed, imported)
+    return Registered(get_source(workspace, name), changed, counts)
+
+
+def import_pairs(
+    workspace: Workspace, source: Source, version: Version, pairs: Iterable[Pair], by: str
+) -> Imported:
+    """Record a mapping's rows as decisions. Doing so twice adds nothing."""
+    made, counts = imported(load_ledger(workspace, source, version), pairs, by)
+    if made:
+        content = source.revision, [(d.verb, d.table, d.name, d.targets, d.rejected) for d in made]
+        append(workspace, source, made, content)
+    return counts
 
 
 def may_have_changed(source: Source) -> bool:

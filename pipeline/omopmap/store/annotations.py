@@ -1,8 +1,8 @@
 """The comments and table arrows of the last specification that was imported into a source."""
 
 from omopmap.schema.annotations import Annotations
+from omopmap.schema.source import Source
 from omopmap.store import records
-from omopmap.store.sources import Source
 from omopmap.store.workspace import Workspace
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from omopmap.store.sources import Source, changing
+from omopmap.schema.source import Source
+from omopmap.store.sources import changing
 from omopmap.store.tables import claims
 from omopmap.store.workspace import Workspace
 

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, create_engine, event, inspect, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from omopmap.errors import OmopmapError
+from omopmap.errors import StoreError
 from omopmap.store.tables import REVISION, VERSION_TABLE
 
 _WAIT_SECONDS = 60
@@ -17,10 +17,6 @@ _UNUSABLE = (
     "OMOPMAP_DATABASE_URL cannot be used. Give sqlite:///PATH, or install omopmap[cluster] and "
     "give postgresql+psycopg://USER@HOST/DATABASE."
 )
-
-
-class StoreError(OmopmapError):
-    """The workspace could not be read or written. It is as it was before the attempt."""
 
 
 class Database:

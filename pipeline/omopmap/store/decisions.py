@@ -7,9 +7,10 @@ from dataclasses import replace
 from sqlalchemy import Connection, delete, insert, select
 
 from omopmap.schema.decision import Assessment, Decision
+from omopmap.schema.source import Source
 from omopmap.store import records
 from omopmap.store.claims import finish
-from omopmap.store.sources import Source, amend, changing
+from omopmap.store.sources import amend, changing
 from omopmap.store.tables import assessments, decisions
 from omopmap.store.workspace import Workspace
 

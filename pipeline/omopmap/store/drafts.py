@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from sqlalchemy import delete, insert, select
 
 from omopmap.schema.release import Draft, Progress
+from omopmap.schema.source import Source
 from omopmap.store import records
 from omopmap.store.editable import EditableFolder
-from omopmap.store.sources import Source, amend, changing
+from omopmap.store.sources import amend, changing
 from omopmap.store.tables import drafts
 from omopmap.store.workspace import Workspace
 

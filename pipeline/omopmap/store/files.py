@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from omopmap.errors import StoreError
 from omopmap.files import write_atomically
-from omopmap.store.database import StoreError
 
 
 @dataclass(frozen=True)

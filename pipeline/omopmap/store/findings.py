@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import delete, insert, select
 
-from omopmap.errors import OmopmapError
-from omopmap.store.database import StoreError
+from omopmap.errors import OmopmapError, StoreError
 from omopmap.store.tables import findings
 from omopmap.store.workspace import Workspace
 

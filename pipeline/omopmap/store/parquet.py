@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from omopmap.store.database import StoreError
+from omopmap.errors import StoreError
 from omopmap.store.files import Files
 
 

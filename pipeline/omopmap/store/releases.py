@@ -6,8 +6,9 @@ from sqlalchemy import Connection, insert, select
 
 from omopmap.errors import OmopmapError
 from omopmap.schema.release import FORMAT, Draft, Manifest, Release
+from omopmap.schema.source import Source
 from omopmap.store import records
-from omopmap.store.sources import Source, changing
+from omopmap.store.sources import changing
 from omopmap.store.tables import releases
 from omopmap.store.workspace import Workspace
 

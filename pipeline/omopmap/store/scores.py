@@ -6,12 +6,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from omopmap.errors import OmopmapError
+from omopmap.errors import OmopmapError, StoreError
 from omopmap.matching.features import check_weights
 from omopmap.matching.scores import Scores, Thresholds
+from omopmap.schema.source import Source, Version
 from omopmap.store import parquet
-from omopmap.store.database import StoreError
-from omopmap.store.sources import Source, Version
 from omopmap.store.workspace import Workspace
 
 _ARRAYS = "probability", "nothing", "feeds", "roles", "vectors"

@@ -7,11 +7,11 @@ from fastapi.responses import PlainTextResponse
 
 from omopmap.review import actions, views
 from omopmap.review.answers import for_members
-from omopmap.review.assignment import hold_card, leave_card, next_card
 from omopmap.review.cards import Card, TableStep, column_card, search_fields, table_step
 from omopmap.review.ledger.items import Item
 from omopmap.review.requests import read_ticket
 from omopmap.schema.decision import Scope
+from omopmap.service.dealing import hold_card, leave_card, next_card
 from omopmap_review.web import forms
 from omopmap_review.web.rendering import render
 from omopmap_review.web.visit import Visit
@@ -23,7 +23,7 @@ router = APIRouter(route_class=forms.LongForms)
 def next_in_queue(visit: Visit) -> Response:
     if not visit.visitor.decides:
         return visit.go("columns?state=open")
-    card = next_card(visit.review, visit.visitor.steward)
+    card = next_card(visit.workspace, visit.review, visit.visitor.steward)
     return _show(visit, card, "next", []) if card else visit.render("finished.html")
 
 
@@ -58,8 +58,8 @@ def hold(visit: Visit, form: Annotated[forms.OnItems, Form()]) -> Response:
 
 
 @router.post("/leave")
-def leave(visit: Visit, form: Annotated[forms.Action, Form()]) -> Response:
-    leave_card(visit.review, visit.visitor.steward, form.ticket)
+def leave(visit: Visit, form: Annotated[forms.Posted, Form()]) -> Response:
+    leave_card(visit.workspace, visit.review, visit.visitor.steward, form.ticket)
     return Response(status_code=204)
 
 
@@ -69,57 +69,62 @@ def decide(visit: Visit, form: Annotated[forms.CardAnswer, Form()]) -> Response:
     answers = dict.fromkeys(form.column, answer)
     if form.family:
         answers = for_members(review, form.column, answer)
-    actions.decide(review, form.by(visit.visitor), answers)
-    return visit.go(form.back)
+    made = actions.decide(review, form.by(visit.visitor), answers)
+    return visit.record(made, form.back)
 
 
 @router.post("/reject")
 def reject(visit: Visit, form: Annotated[forms.Rejection, Form()]) -> Response:
-    actions.reject(visit.review, form.by(visit.visitor), form.column, [form.rejected])
-    return visit.go(form.here)
+    made = actions.reject(visit.review, form.by(visit.visitor), form.column, [form.rejected])
+    return visit.record(made, form.here)
 
 
 @router.post("/decide-table")
 def decide_table(visit: Visit, form: Annotated[forms.TableAnswer, Form()]) -> Response:
     feeds, by_domain, wide = form.answer()
     request = form.by(visit.visitor)
-    actions.decide_table(visit.review, request, form.table, feeds, by_domain=by_domain, wide=wide)
-    return visit.go(form.back)
+    made = actions.decide_table(
+        visit.review, request, form.table, feeds, by_domain=by_domain, wide=wide
+    )
+    return visit.record(made, form.back)
 
 
 @router.post("/skip")
 def skip(visit: Visit, form: Annotated[forms.OnItems, Form()]) -> Response:
-    actions.skip(visit.review, form.by(visit.visitor), form.scope, form.position[0])
-    return visit.go(form.back)
+    made = actions.skip(visit.review, form.by(visit.visitor), form.scope, form.position[0])
+    return visit.record(made, form.back)
 
 
 @router.post("/reopen")
 def reopen(visit: Visit, form: Annotated[forms.OnItems, Form()]) -> Response:
-    actions.reopen(visit.review, form.by(visit.visitor), form.scope, form.position)
-    return visit.go(form.back)
+    made = actions.reopen(visit.review, form.by(visit.visitor), form.scope, form.position)
+    return visit.record(made, form.back)
 
 
 @router.post("/undo")
-def undo(visit: Visit, form: Annotated[forms.Action, Form()]) -> Response:
+def undo(visit: Visit, form: Annotated[forms.Posted, Form()]) -> Response:
     """From the queue, go back to the undone card, unless it was blind or someone else has it."""
     review, request, address = visit.review, form.by(visit.visitor), form.back
-    last = review.ledger.last_action(
-        request.steward.name, read_ticket(review, form.ticket).revision
-    )
-    item = review.ledger.items.find(last[0]) if last else None
-    if item and address == "next" and not last[0].blind:
-        if item.scope is Scope.FIELD:
+    last = actions.last_shown(review, request)
+    item = last and review.ledger.items.find(last)
+    if last and item and address == "next" and not last.blind:
+        if item.scope in (Scope.FIELD, Scope.FLOW):
             address = "fields"
         # Held before it is undone, so that no one is dealt it in between.
-        elif not hold_card(review, request.steward, item):
+        elif not hold_card(visit.workspace, review, request.steward, item):
             address = f"{item.scope}s/{item.position}"
-    actions.undo(review, request)
-    return visit.go(f"{address}{'&' if '?' in address else '?'}undone=1" if item else address)
+    if item:
+        address += f"{'&' if '?' in address else '?'}undone=1"
+    return visit.record(actions.undo(review, request), address)
 
 
 def _hold(visit: Visit, item: Item, page: str) -> list[str]:
     visitor = visit.visitor
-    return hold_card(visit.review, visitor.steward, item, page) if visitor.decides else []
+    return (
+        hold_card(visit.workspace, visit.review, visitor.steward, item, page)
+        if visitor.decides
+        else []
+    )
 
 
 def _show(visit: Visit, card: Card | TableStep, back: str, others: list[str]) -> Response:

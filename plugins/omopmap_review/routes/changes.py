@@ -2,8 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from omopmap.review.changes import compare_releases, compare_versions
-from omopmap.store.releases import list_releases
+from omopmap.service.history import compare_releases, compare_versions, manifests
 from omopmap_review.web.rendering import Page
 from omopmap_review.web.visit import Visit
 
@@ -38,5 +37,5 @@ def releases(
         *((None, pair) for pair in change.added),
         *((pair, None) for pair in change.removed),
     ]
-    count = len(list_releases(visit.workspace, visit.review.source))
+    count = len(manifests(visit.workspace, visit.name))
     return visit.render("comparison.html", change=change, count=count, page=Page(rows, page))

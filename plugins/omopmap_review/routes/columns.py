@@ -11,7 +11,7 @@ from omopmap.review.answers import usual_target
 from omopmap.review.patterns.wide import Wide
 from omopmap.review.state import Review
 from omopmap.schema.decision import NOTHING, Answer, Scope
-from omopmap.store.findings import list_findings
+from omopmap.service.overview import list_findings
 from omopmap_review.web import forms
 from omopmap_review.web.rendering import Page
 from omopmap_review.web.visit import Visit
@@ -48,17 +48,17 @@ def columns(
 def bulk(visit: Visit, action: _BulkAction, form: Annotated[forms.Bulk, Form()]) -> Response:
     review, request = visit.review, form.by(visit.visitor)
     if action == "reopen":
-        actions.reopen(review, request, Scope.COLUMN, form.column)
+        made = actions.reopen(review, request, Scope.COLUMN, form.column)
     elif action == "accept":
-        actions.decide(review, request, form.as_shown())
+        made = actions.decide(review, request, form.as_shown())
     elif action == "nothing":
         answers = dict.fromkeys(form.column, Answer(frozenset([NOTHING])))
-        actions.decide(review, request, answers, keep_notes=True)
+        made = actions.decide(review, request, answers, keep_notes=True)
     elif action == "field":
-        actions.decide(review, request, _to_field(review, form), keep_notes=True)
+        made = actions.decide(review, request, _to_field(review, form), keep_notes=True)
     else:
-        actions.decide_wide(review, request, Wide(action, tuple(form.column)))
-    return visit.go(form.back)
+        made = actions.decide_wide(review, request, Wide(action, tuple(form.column)))
+    return visit.record(made, form.back)
 
 
 @router.get("/fields")
@@ -68,8 +68,10 @@ def fields(visit: Visit) -> Response:
 
 @router.post("/constant")
 def constants(visit: Visit, form: Annotated[forms.Constants, Form()]) -> Response:
-    actions.set_constants(visit.review, form.by(visit.visitor), form.changes(visit.review.cdm))
-    return visit.go(form.back)
+    made = actions.set_constants(
+        visit.review, form.by(visit.visitor), form.changes(visit.review.cdm)
+    )
+    return visit.record(made, form.back)
 
 
 def _to_field(review: Review, form: forms.Bulk) -> dict[int, Answer]:

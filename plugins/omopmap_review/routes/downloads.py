@@ -6,11 +6,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, HTTPException, Response
 
 from omopmap.exports.formats import FORMATS, export
-from omopmap.service.drafts import refresh_draft
-from omopmap.service.exporting import specification_of
-from omopmap.store.drafts import draft_folder
-from omopmap.store.releases import load_release, release_folder
-from omopmap.store.sources import get_source
+from omopmap.service.exporting import kept_file, specification_of
 from omopmap_review.web.visit import Visit
 
 router = APIRouter()
@@ -38,14 +34,8 @@ def exported(
 def kept(visit: Visit, file: str, release: int | None = None) -> Response:
     if file not in (DRAFT_FILES if release is None else RELEASE_FILES):
         raise HTTPException(404)
-    workspace, source = visit.workspace, get_source(visit.workspace, visit.name)
-    if release is None:
-        folder = draft_folder(source)
-    else:
-        folder = release_folder(source, load_release(workspace, source, release).manifest.release)
-    refresh_draft(workspace, source.name)  # It also writes any release's files that are missing.
-    content = workspace.files.read(f"{folder}/{file}")
-    name = f"{_stem(source.name, release)}-{file}"
+    content = kept_file(visit.workspace, visit.name, file, release)
+    name = f"{_stem(visit.review.source.name, release)}-{file}"
     return _attachment(content, name, mimetypes.guess_type(file)[0])
 
 

@@ -19,9 +19,11 @@ def disputes(visit: Visit, page: int = 1) -> Response:
 
 
 @router.post("/uphold")
-def uphold(visit: Visit, form: Annotated[forms.Ruling, Form()]) -> Response:
-    actions.uphold(visit.review, form.by(visit.visitor), form.scope, form.position, form.side)
-    return visit.go(form.back)
+def uphold(visit: Visit, form: Annotated[forms.Upholding, Form()]) -> Response:
+    made = actions.uphold(
+        visit.review, form.by(visit.visitor), form.scope, form.position, form.side
+    )
+    return visit.record(made, form.back)
 
 
 @router.get("/stewards")

@@ -5,10 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from omopmap.exports.formats import DIALECTS, FORMATS
-from omopmap.review.signing import obstacle
 from omopmap.schema.release import Draft, Release
-from omopmap.service.drafts import publish, refresh_draft
-from omopmap.store.releases import list_releases, load_release, signed_as
+from omopmap.service.drafts import prepare_signing, publish
+from omopmap.service.history import manifests, read_release
 from omopmap_review.routes.downloads import DRAFT_FILES, RELEASE_FILES
 from omopmap_review.web.rendering import Page
 from omopmap_review.web.visit import Visit
@@ -18,17 +17,16 @@ router = APIRouter()
 
 @router.get("/draft")
 def draft(visit: Visit, auto: int = 1, open: int = 1, reviewed: int = 1) -> Response:
-    current = refresh_draft(visit.workspace, visit.name)
-    source = visit.review.source
-    newest = list_releases(visit.workspace, source)[-1:]
+    signing = prepare_signing(visit.workspace, visit.name)
+    newest = manifests(visit.workspace, visit.name)[-1:]
     return visit.render(
         "draft.html",
-        draft=current,
-        obstacle=obstacle(source, current),
+        draft=signing.draft,
+        obstacle=signing.obstacle,
         newest=newest[0] if newest else None,
-        signed=signed_as(visit.workspace, source, current),
+        signed=signing.signed,
         files=DRAFT_FILES,
-        **_contents(current, auto, open, reviewed),
+        **_contents(signing.draft, auto, open, reviewed),
     )
 
 
@@ -41,13 +39,13 @@ def sign(visit: Visit, digest: Annotated[str, Form()]) -> Response:
 
 @router.get("/releases")
 def releases(visit: Visit, page: int = 1) -> Response:
-    manifests = list_releases(visit.workspace, visit.review.source)
-    return visit.render("releases.html", page=Page(manifests[::-1], page))
+    listed = manifests(visit.workspace, visit.name)
+    return visit.render("releases.html", page=Page(listed[::-1], page))
 
 
 @router.get("/releases/{number}")
 def release(visit: Visit, number: int, auto: int = 1, open: int = 1, reviewed: int = 1) -> Response:
-    signed = load_release(visit.workspace, visit.review.source, number)
+    signed = read_release(visit.workspace, visit.name, number)
     contents = _contents(signed, auto, open, reviewed)
     return visit.render("release.html", manifest=signed.manifest, files=RELEASE_FILES, **contents)
 

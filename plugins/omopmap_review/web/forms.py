@@ -61,7 +61,7 @@ def find_field(cdm: Cdm, text: str) -> int:
     return cdm.index[key(table, name)]
 
 
-class Action(BaseModel, frozen=True, extra="allow"):
+class Posted(BaseModel, frozen=True, extra="allow"):
     ticket: str
     back: str = "next"
     """Where to go afterwards."""
@@ -92,16 +92,16 @@ class Action(BaseModel, frozen=True, extra="allow"):
             raise requests.ReviewError(_MALFORMED) from error
 
 
-class OnItems(Action, frozen=True):
+class OnItems(Posted, frozen=True):
     scope: Scope
     position: list[int]
 
 
-class Ruling(OnItems, frozen=True):
+class Upholding(OnItems, frozen=True):
     side: int
 
 
-class OnColumns(Action, frozen=True):
+class OnColumns(Posted, frozen=True):
     column: list[int] = []
 
 
@@ -168,7 +168,7 @@ class Bulk(OnColumns, frozen=True):
         return answers
 
 
-class Constants(Action, frozen=True):
+class Constants(Posted, frozen=True):
     """A row for each listed field, and `target` with `text` for one more."""
 
     target: str = ""

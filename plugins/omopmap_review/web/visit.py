@@ -9,9 +9,11 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from omopmap.review import views
+from omopmap.review.recording import Action
 from omopmap.review.requests import NotAllowedError, ticket
-from omopmap.review.state import Review, load_review
-from omopmap.store.workspace import Workspace
+from omopmap.review.state import Review
+from omopmap.service.reviews import load_review, record
+from omopmap.service.workspaces import Workspace
 from omopmap_review.web.rendering import render, root
 from omopmap_review.web.visitors import Visitor
 
@@ -65,6 +67,12 @@ class _Visit:
             "ticket": ticket(review),
         }
         return render(self.request, template, **shared | values)
+
+    def record(self, action: Action | None, then: str) -> Response:
+        """Record the action, and go on to the address `then`."""
+        if action:
+            record(self.workspace, action)
+        return self.go(then)
 
     def go(self, address: str) -> Response:
         """Send the browser on. `address` is taken from `base`, so it cannot lead to another site.

@@ -1,15 +1,9 @@
 """Who is using the app."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
 from omopmap.schema.decision import Steward
-
-
-class Role(StrEnum):
-    VIEWER = "viewer"
-    STEWARD = "steward"
-    LEAD = "lead"
+from omopmap.schema.roles import Role
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +13,11 @@ class Visitor:
 
     @property
     def decides(self) -> bool:
-        return self.role is not Role.VIEWER
+        return self.role.includes(Role.STEWARD)
 
     @property
     def leads(self) -> bool:
-        return self.role is Role.LEAD
+        return self.role.includes(Role.LEAD)
 
     @property
     def steward(self) -> Steward:

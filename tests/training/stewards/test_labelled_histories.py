@@ -1,6 +1,6 @@
 import numpy as np
 
-from omopmap.review.calibration import Evidence, Verdict
+from omopmap.matching.calibrator import Evidence, Verdict
 from omopmap.training.stewards.histories import LabelledHistory
 from omopmap.training.stewards.simulation import Steward, simulate
 

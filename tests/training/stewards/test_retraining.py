@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from omopmap.errors import OmopmapError
-from omopmap.review.calibration import Calibrator, Evidence, Judgement, Verdict
+from omopmap.matching.calibrator import Calibrator, Evidence, Judgement, Verdict
 from omopmap.training.stewards.histories import LabelledHistory
 from omopmap.training.stewards.measures import Measures, better, measure
 from omopmap.training.stewards.retraining import enough, retrain

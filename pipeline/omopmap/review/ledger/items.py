@@ -9,7 +9,7 @@ from omopmap.schema.catalogue import translate
 from omopmap.schema.decision import Decision, Scope, Target, Verb
 from omopmap.schema.dictionary import Column
 from omopmap.schema.names import Key, key
-from omopmap.store.sources import Version
+from omopmap.schema.source import Version
 
 
 class Item(NamedTuple):

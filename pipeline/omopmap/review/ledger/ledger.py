@@ -10,9 +10,6 @@ from omopmap.matching.known import Known
 from omopmap.review.ledger.items import Item, Items
 from omopmap.review.ledger.verdicts import OPEN, Verdict, counts, resolve
 from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target, Verb
-from omopmap.store.decisions import read_assessments, read_decisions
-from omopmap.store.sources import Source, Version
-from omopmap.store.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -117,16 +114,6 @@ class Ledger:
         }
         return frozenset(asked | changed) - self.disputed
 
-    def updated(self, workspace: Workspace, source: Source) -> Self:
-        """This ledger with whatever else `source` had when it was read."""
-        if source.revision <= len(self.decisions) and source.assessed <= self.assessed:
-            return self
-        decisions = read_decisions(workspace, source, len(self.decisions))
-        if source.assessed <= self.assessed:
-            return self.extended(decisions, self.assessments)
-        ledger = self.extended(decisions, read_assessments(workspace, source))
-        return replace(ledger, assessed=source.assessed)
-
     def extended(
         self, decisions: Sequence[Decision], assessments: Mapping[int, Assessment]
     ) -> Self:
@@ -185,7 +172,3 @@ class Ledger:
 
 def _doubts(assessments: Mapping[int, Assessment]) -> set[int]:
     return {number for number, assessment in assessments.items() if assessment.doubted}
-
-
-def load_ledger(workspace: Workspace, source: Source, version: Version) -> Ledger:
-    return Ledger(Items(version)).updated(workspace, source)

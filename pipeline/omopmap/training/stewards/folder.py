@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from omopmap.files import write_atomically
-from omopmap.review.calibration import SETTINGS
+from omopmap.matching.calibrator import SETTINGS
 from omopmap_models.powarematch.network import PoWareMatch
 from omopmap_models.powarematch.runtime import GRAPH, WEIGHTS
 from omopmap_models.powarematch.weights import dump_weights, export_graph

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from omopmap.errors import OmopmapError
-from omopmap.review.calibration import Calibrator
+from omopmap.matching.calibrator import Calibrator
 from omopmap.training.stewards.histories import LabelledHistory
 
 LEAST_GAIN = 0.01

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from omopmap.errors import OmopmapError
-from omopmap.review.calibration import BUNDLED, Calibrator
+from omopmap.matching.calibrator import BUNDLED, Calibrator
 from omopmap.training.stewards.histories import LabelledHistory
 from omopmap_models.powarematch.features import encode
 from omopmap_models.powarematch.runtime import WEIGHTS

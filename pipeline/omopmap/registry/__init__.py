@@ -1,0 +1,1 @@
+"""The versions of each model in MLflow, and the champion that serves. It trains nothing."""

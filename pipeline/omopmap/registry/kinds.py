@@ -1,0 +1,30 @@
+"""The two models that a workspace keeps versions of."""
+
+from enum import StrEnum
+from pathlib import Path
+
+from omopmap.matching import model
+from omopmap.matching.calibrator import SETTINGS, Calibrator
+from omopmap_models.powarematch import runtime
+
+
+class Kind(StrEnum):
+    MATCHER = "matcher"
+    CALIBRATOR = "calibrator"
+
+    @property
+    def bundled(self) -> Path:
+        return model.BUNDLED if self is Kind.MATCHER else runtime.BUNDLED
+
+    def digest(self, folder: Path) -> str:
+        """A hash of the model, the same at every site. A damaged folder is an OmopmapError."""
+        if self is Kind.MATCHER:
+            return model.Model.load(folder).digest
+        return Calibrator(folder).version
+
+    def copy(self, folder: Path, into: Path) -> dict[Path, bytes]:
+        """The model's own files in `folder`, as they are to be written `into` another."""
+        if self is Kind.MATCHER:
+            return {into / name: content for name, content in model.read_files(folder).items()}
+        names = runtime.WEIGHTS, runtime.GRAPH, SETTINGS
+        return {into / name: (folder / name).read_bytes() for name in names}

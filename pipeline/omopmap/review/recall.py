@@ -1,0 +1,31 @@
+"""Recall boosting: the matcher's pairs, where no person has ruled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from omopmap.matching.known import Known
+from omopmap.matching.routing import route
+from omopmap.matching.scores import Scores
+from omopmap.schema.mapping import Pair
+from omopmap_models.powarematch.boosting import Rule, boost
+
+
+def boost_recall(scores: Scores, known: Known) -> list[Pair]:
+    """The matcher's rows where no one ruled: `proposed`, or `auto` where they meet that bar.
+
+    An answered column is ruled on whole, as is each CDM table that a table step left out, unless
+    an answer shows that the table feeds it after all.
+    """
+    kept, ruled = np.zeros((2, *scores.probability.shape), bool)
+    for i, fields in known.columns.items():
+        kept[i, list(fields)] = ruled[i] = True
+    for i, j in known.rejected:
+        ruled[i, j] = True
+    source_table, cdm_table = np.array(scores.dictionary.table_of), np.array(scores.cdm.table_of)
+    for t, fed in known.tables.items():
+        rows = source_table == t
+        shown = cdm_table[kept[rows].any(axis=0)]
+        ruled[rows] |= ~np.isin(cdm_table, [*fed, *shown])
+    added = boost(scores.probability, kept, ruled, Rule.UNIFORM, scores.thresholds.proposed)
+    return route(replace(scores, probability=scores.probability * added), known)

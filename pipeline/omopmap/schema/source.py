@@ -1,0 +1,47 @@
+"""A source in a workspace, and a version of its dictionary."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.dictionary import Dictionary
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A source as it stood when it was read."""
+
+    id: str
+    name: str
+    family: str
+    """As a labelled source's: its own name, unless it is too like others to count as unseen."""
+    trains: bool
+    """False where the source has opted out of training."""
+    version: int
+    """The newest version of its dictionary, from 1."""
+    locations: tuple[str, ...]
+    """Where that was read from: paths, or URLs with no password."""
+    files_hash: str
+    scored_version: int
+    """The version under review; 0 until the first run."""
+    model: str
+    scored_at: datetime | None
+    revision: int
+    """How many decisions it has."""
+    assessed: int
+    """How many of them the calibrator has been through."""
+    drafted: int
+    """How many of them the draft takes in; -1 where an earlier omopmap made the draft."""
+
+    @property
+    def folder(self) -> str:
+        return f"sources/{self.name}"
+
+
+@dataclass(frozen=True)
+class Version:
+    """A dictionary, with the CDM that it is mapped to."""
+
+    number: int
+    dictionary: Dictionary
+    cdm: Cdm

@@ -1,0 +1,61 @@
+"""Dealing cards to stewards, so that no two are given the same one at a time."""
+
+from collections.abc import Iterable
+
+from omopmap.review import assignment
+from omopmap.review.assignment import Offer
+from omopmap.review.cards import Card, TableStep
+from omopmap.review.ledger.items import Item
+from omopmap.review.requests import new_page_id, read_ticket
+from omopmap.review.state import Review
+from omopmap.schema.decision import Steward
+from omopmap.service.reviews import load_review
+from omopmap.store import claims
+from omopmap.store.workspace import Workspace
+
+
+def next_card(workspace: Workspace, review: Review, steward: Steward) -> Card | TableStep | None:
+    """The most useful card that is free; None when there is nothing left for this steward.
+
+    It stays theirs until they act on it, or its page is silent for ten minutes.
+    """
+    shares = workspace.settings.second_opinions, workspace.settings.check_questions
+    for offers in assignment.offers(review, steward, *shares):
+        if card := _deal(workspace, review, steward, offers):
+            return card
+    return None
+
+
+def hold_card(
+    workspace: Workspace, review: Review, steward: Steward, item: Item, ticket: str | None = None
+) -> list[str]:
+    """Keep the card on a steward's page from being dealt; return the others who have it open.
+
+    With no ticket, it is kept for a page that is still to come, unless there are others.
+    """
+    page = "" if ticket is None else read_ticket(review, ticket).id
+    card = assignment.offer_of(review, item).card
+    return claims.hold(workspace, review.source, steward.name, page, card)
+
+
+def leave_card(workspace: Workspace, review: Review, steward: Steward, ticket: str) -> None:
+    """The page of that ticket was closed."""
+    claims.leave(workspace, review.source, steward.name, read_ticket(review, ticket).id)
+
+
+def _deal(
+    workspace: Workspace, review: Review, steward: Steward, offers: Iterable[Offer]
+) -> Card | TableStep | None:
+    texts, now, page = ((offer.card, str(offer)) for offer in offers), review, new_page_id()
+
+    def wanted(text: str) -> bool:
+        return assignment.wanted(now, steward, Offer.parse(text))
+
+    while text := claims.claim(workspace, review.source, steward.name, page, texts, wanted):
+        now = load_review(workspace, review.source.name)
+        if wanted(text):  # Its last holder may have answered it since `review` was loaded.
+            offer = Offer.parse(text)
+            shown = review if assignment.wanted(review, steward, offer) else now
+            return assignment.card_of(shown, steward, offer, page)
+    renewed = now.ledger.items.version.number != review.ledger.items.version.number
+    return next_card(workspace, now, steward) if renewed else None
