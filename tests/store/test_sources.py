@@ -51,7 +51,7 @@ def test_the_whole_grid_comes_back_and_any_parquet_reader_can_read_it(desk):
 
 def test_a_damaged_grid_is_noticed_and_the_remedy_named(tmp_path):
     review = Desk(new_workspace(tmp_path)).load().review
-    path = Path(review.workspace.files.locate("sources/clinic/scores/1-first/nothing.parquet"))
+    path = Path(desk.workspace.files.locate("sources/clinic/scores/1-first/nothing.parquet"))
     content = bytearray(path.read_bytes())
     content[90] ^= 0xFF
     path.write_bytes(content)
