@@ -50,14 +50,15 @@ def test_the_whole_grid_comes_back_and_any_parquet_reader_can_read_it(desk):
 
 
 def test_a_damaged_grid_is_noticed_and_the_remedy_named(tmp_path):
-    review = Desk(new_workspace(tmp_path)).load().review
+    desk = Desk(new_workspace(tmp_path)).load()
+    review = desk.review
     path = Path(desk.workspace.files.locate("sources/clinic/scores/1-first/nothing.parquet"))
     content = bytearray(path.read_bytes())
     content[90] ^= 0xFF
     path.write_bytes(content)
-    assert not has_scores(review.workspace, review.source)
+    assert not has_scores(desk.workspace, review.source)
     with pytest.raises(OmopmapError, match="omopmap run clinic") as raised:
-        load_scores(review.workspace, review.source, review.ledger.items.version)
+        load_scores(desk.workspace, review.source, review.ledger.items.version)
     assert not isinstance(raised.value, StoreError)  # That would stop a batch's other sources.
 
 
