@@ -1,0 +1,1 @@
+"""Running a compiled mapping on source rows. No other package opens them."""

@@ -1,0 +1,84 @@
+"""What a build reports: counts, and no row."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+FEWEST_PEOPLE = 5
+"""A code is named only if it occurs for at least this many people."""
+
+RunQuery = Callable[["exp.Query"], list[tuple[Any, ...]]]
+"""Runs a SELECT on a CDM that is built but not yet published. Name its tables bare: `person`."""
+
+
+@dataclass(frozen=True, slots=True)
+class RowCount:
+    """What became of a source table's rows on their way to one CDM table, in one group.
+
+    Each row is loaded, filtered or rejected, so the three add up to `read`.
+    """
+
+    source: str
+    target: str
+    """The CDM table that the arrows name; the first, where several name the same event."""
+    group: str
+    read: int
+    loaded: int
+    filtered: Mapping[str, int]
+    rejected: Mapping[str, int]
+    """These two are by reason, in words."""
+    written: Mapping[str, int]
+    """The rows made, by CDM table. A code can route a row elsewhere, or make several."""
+
+
+@dataclass(frozen=True, slots=True)
+class FieldCount:
+    """How many loaded rows lost their value for a field, and why."""
+
+    source: str
+    target: str
+    field: str
+    reason: str
+    rows: int
+
+
+@dataclass(frozen=True, slots=True)
+class UnmappedCode:
+    """A code that found no standard concept, and occurs for at least `FEWEST_PEOPLE` people."""
+
+    code: str
+    rows: int
+    people: int
+
+
+@dataclass(frozen=True, slots=True)
+class CodeCount:
+    """How a look-up went, in loaded source rows that have a code."""
+
+    source: str
+    column: str
+    target: str
+    field: str
+    rows: int
+    mapped: int
+    unmapped: tuple[UnmappedCode, ...]
+    """The commonest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class BuildResult:
+    """The counts of one build."""
+
+    rows: tuple[RowCount, ...]
+    links: tuple[FieldCount, ...]
+    """Links that were not found, and are NULL."""
+    values: tuple[FieldCount, ...]
+    """Values that were emptied, or cut to the field's length."""
+    codes: tuple[CodeCount, ...]
+    tables: Mapping[str, int]
+    """The rows in each table of the CDM, vocabulary and empty ones included."""
+    notes: tuple[str, ...] = ()
+    """What the user should know but did not stop the build, such as a type concept that is 0."""

@@ -1,0 +1,1 @@
+"""The compiler from a mapping to SQL. It reads no file and no row."""
