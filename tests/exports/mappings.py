@@ -1,5 +1,6 @@
 """Mappings to export: the example, small ones written in place, and awkward generated ones."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC
 from functools import cache
@@ -12,11 +13,13 @@ from omopmap.exports.specification import Specification
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
 from omopmap.schema.catalogue import load_cdm
+from omopmap.schema.constants import constant_expression
 from omopmap.schema.dictionary import Column, Dictionary, Table
-from omopmap.schema.mapping import Kind, Pair, Status, infer_kind
+from omopmap.schema.mapping import Kind, Pair, Status, infer_kind, sql_text
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CDM = load_cdm()
+TABLES = [table.name for table in CDM.tables]
 AWKWARD = (
     *("=1+1", "'=SUM(A1)", "-5", "@a", "+44", "{=A1}", "007", "1e3", "n/a", "0", "a,b;c\td|e"),
     *("<script>alert(1)</script>", "</script><b>", "<r>a & b</r>", "_x000D_", "{{ 1 + 1 }}"),
@@ -80,6 +83,20 @@ texts = st.sampled_from(AWKWARD) | st.text("aZ9 é語_=+-@'\"<>&,;.\\{}%\n", max
     str.strip
 )
 names = texts.filter(bool)
+SQL = (
+    *("-x", "- 1 * x", "'-' || x", "'a  b ' || x", "x = 'O''Neil'", '"a b" > 0', "+x", "'=' = x"),
+    *("CASE\n  WHEN x IN (1,2) THEN 'a\nb'\n\nEND", "-- it's\nx", "x LIKE '%;\t|'", "NULL = x"),
+)
+sql = st.just("") | st.sampled_from(SQL)
+
+
+def value_for(field):
+    """Constants that `field` can hold, as they are saved, and SQL that names no column."""
+    found = ["", "NULL", "coalesce(NULL, 'a  b')", "'-' || 'a'"]
+    for text in ("-5", "2020-01-01", "+ve", " a", "O'Neil"):
+        with suppress(ValueError):
+            found.append(constant_expression(sql_text(text), field))
+    return st.sampled_from(found)
 
 
 @st.composite
@@ -98,7 +115,14 @@ def specifications(draw):
             draw(st.just("") | texts),
             draw(st.none() | st.datetimes(timezones=st.just(UTC))),
             **{name: draw(st.just("") | texts) for name in ("group", "logic", "comment")},
+            by_domain=draw(st.booleans()),
+            expression=draw(sql if source[1] else value_for(field) if field else st.just("")),
+            vocabulary=draw(st.sampled_from(["", "ICD10CM, SNOMED"])) if source[1] else "",
+            filter=draw(sql),
+            join=draw(st.sampled_from(["", "a.id = b.id", "a.id = b.id\nc.id = b.c"])),
         )
+        if not (source[1] or field):
+            return replace(made, kind=Kind.TABLE, target_table=draw(st.sampled_from(TABLES)))
         # Only the matcher's own rows have a probability and no author. Their kind is the usual.
         if made.probability is not None and not (made.decided_by or made.decided_at):
             kind = infer_kind(field) if source[1] else Kind.CONSTANT
@@ -111,7 +135,9 @@ def specifications(draw):
     ]
     dictionary = Dictionary(tuple(tables))
     fields = st.lists(st.sampled_from(CDM.fields[:3]) | st.sampled_from(CDM.fields), max_size=3)
-    pairs = [row(("", ""), field) for field in draw(fields)]
+    owners = st.sampled_from([table.name for table in tables])
+    pairs = [row((draw(st.just("") | owners), ""), field) for field in draw(fields)]
+    pairs += [row((table, ""), None) for table in draw(st.lists(owners, max_size=2))]
     for column in dictionary.columns:
         pairs += [row((column.table, column.name), f) for f in draw(fields | st.just([None]))]
     unique = {(p.source, p.target, p.group): p for p in pairs}

@@ -1,6 +1,7 @@
 """The contract that every format keeps."""
 
 import io
+import re
 import zipfile
 from collections import Counter
 from dataclasses import replace
@@ -14,7 +15,7 @@ from omopmap.errors import OmopmapError
 from omopmap.exports.formats import FORMATS
 from omopmap.readers.mapping import read_mapping
 from omopmap.schema.catalogue import load_cdm
-from omopmap.schema.mapping import Status
+from omopmap.schema.mapping import Kind, Status
 from tests.exports.mappings import awkward, example, exported, pair, small, specifications
 
 DISPUTE = small(
@@ -71,6 +72,28 @@ class TestEveryFormat:
         assert "admitting_source_value" in text_of(content)
 
 
+RULED = small(
+    pair("t.code", "measurement.measurement_concept_id", vocabulary="LOINC", by_domain=True),
+    pair("t.", "measurement.unit_concept_id", expression="8876"),
+    pair("t.", ".", target_table="note", kind=Kind.TABLE, filter="kept", join="u.id = t.code"),
+)
+
+
+@pytest.mark.parametrize("format", ["html", "sssom", "riah"])
+def test_people_see_each_rule(format):
+    text = re.sub("</?(small|code)>|:", "", text_of(exported(format, RULED)))
+    for rule in (
+        "Vocabulary LOINC",
+        "By domain",
+        "Expression 8876",
+        "For rows of t",
+        "Filter kept",
+    ):
+        assert rule in text
+    assert "Join u.id = t.code" in text
+    assert not RULED.unmapped
+
+
 @settings(max_examples=15)
 @given(specifications())
 @also(awkward())
@@ -85,6 +108,7 @@ def test_any_mapping_can_be_exported_in_every_format(spec):
 @also(spec=awkward())
 @also(spec=example())
 @also(spec=DISPUTE)
+@also(spec=RULED)
 def test_export_then_import_gives_the_same_mapping(tmp_path_factory, format, spec):
     path = tmp_path_factory.getbasetemp() / f"round_trip{FORMATS[format].suffix}"
     path.write_bytes(exported(format, spec))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.mapping import Status
-from tests.exports.mappings import awkward, example, exported, pair
+from tests.exports.mappings import awkward, example, exported, pair, small
 
 # In a process of its own, since importing sssom changes PyYAML and logging for everyone.
 VALIDATE = """
@@ -18,6 +18,11 @@ reports = validate(mappings, fail_on_error=True)
 assert reports and not any(report.results for report in reports.values()), reports
 print(len(mappings.df), *sorted(set(mappings.df.mapping_justification)))
 """
+
+
+def test_a_bar_does_not_make_two_authors_of_one():
+    content = exported("sssom", small(pair("t.id", "person.person_id", decided_by=r"AD\a|b")))
+    assert rb"AD\\a\|b" in content.splitlines()[-1].split(b"\t")
 
 
 def test_the_sssom_package_finds_it_valid_and_drops_no_row(tmp_path):

@@ -16,7 +16,13 @@ def opened(spec):
 def test_each_fed_table_has_a_filtered_sheet_under_a_frozen_header():
     book = opened(example())
     tables = [table.name for table in example().fed_tables]
-    assert book.sheetnames == ["Summary", *tables, "Maps to nothing", "No answer yet"]
+    assert book.sheetnames == [
+        "Summary",
+        *tables,
+        "Filters and joins",
+        "Maps to nothing",
+        "No answer yet",
+    ]
     for sheet in book:
         assert sheet.freeze_panes == "B2"
         assert sheet.auto_filter.ref == sheet.dimensions

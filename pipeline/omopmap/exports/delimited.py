@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from omopmap.readers.formulas import guard, unguard
-from omopmap.readers.mappings.claim import DETAILS, ENDS
+from omopmap.schema.attributes import ATTRIBUTES, ENDS
 from omopmap.schema.mapping import Pair
 
 PAIR_COLUMNS = ENDS
 _FIRST = "probability", "status", "kind", "group", "logic", "comment", "decided_by", "decided_at"
 """These keep their places for programs that read the file. Any other follows them."""
-MAPPING_COLUMNS = tuple(dict.fromkeys((*PAIR_COLUMNS, *_FIRST, *DETAILS)))
+MAPPING_COLUMNS = tuple(dict.fromkeys((*PAIR_COLUMNS, *_FIRST, *ATTRIBUTES)))
 
 
 def delimited(header: Sequence[str], rows: Iterable[Iterable[str]], delimiter: str = ",") -> bytes:

@@ -12,12 +12,12 @@ from itertools import count
 
 from omopmap.exports.delimited import MAPPING_COLUMNS
 from omopmap.exports.specification import Specification, grouped
-from omopmap.exports.wording import MEANINGS, provenance
-from omopmap.readers.mappings.claim import DETAILS
+from omopmap.exports.wording import MEANINGS, provenance, rules_text
 from omopmap.schema.annotations import TableArrow
+from omopmap.schema.attributes import ATTRIBUTES
 from omopmap.schema.cdm import CdmTable, Field
 from omopmap.schema.dictionary import Column, Table
-from omopmap.schema.mapping import Pair, Status, join_notes
+from omopmap.schema.mapping import Kind, Pair, Status, join_notes
 from omopmap.schema.names import Key, key
 
 Json = dict[str, object]
@@ -34,6 +34,7 @@ _NO_VALUES = {
 
 
 def riah_specification(specification: Specification) -> bytes:
+    """The mapping as Rabbit-in-a-Hat's JSON, with the whole dictionary and CDM."""
     return json.dumps(_Objects(specification).etl(), ensure_ascii=False).encode()
 
 
@@ -72,25 +73,26 @@ class _Objects:
             "tableMapToFieldToFieldMaps": {
                 "@type": "java.util.HashMap",
                 "@keys": [_arrow(source, target, [], "") for source, target, *_ in flows],
-                "@items": [_list(self.field_arrows(pairs)) for _, _, pairs, _ in flows],
+                "@items": [_list(self.field_arrows(pairs)) for _, _, pairs, *_ in flows],
             },
             **_kept(self.spec.rejected, MAPPING_COLUMNS),
         }
 
-    def flows(self) -> Iterator[tuple[int, int, Sequence[Pair], Sequence[TableArrow]]]:
-        """Each two tables with an arrow: their ids, their pairs, and what people drew there."""
+    def flows(self) -> Iterator[tuple[int, int, list[Pair], list[Pair], list[TableArrow]]]:
+        """Each two tables with an arrow: their ids, pairs, rules, and what people drew."""
         pairs = {
             (source, target): own
             for target, by_source in self.spec.flows.items()
             for source, own in by_source.items()
         }
+        rules = grouped(self.spec.table_rows, lambda pair: (pair.source_table, pair.target_table))
         drawn = defaultdict(list)
         for arrow in self.spec.annotations.arrows:
             drawn[arrow.source, arrow.target].append(arrow)
-        for source, target in dict.fromkeys([*pairs, *drawn]):
-            if source in self.source_ids and target in self.cdm_ids:
-                ids = self.source_ids[source], self.cdm_ids[target]
-                yield *ids, pairs.get((source, target), []), drawn[source, target]
+        for both in dict.fromkeys([*pairs, *rules, *drawn]):
+            if both[0] in self.source_ids and both[1] in self.cdm_ids:
+                ids = self.source_ids[both[0]], self.cdm_ids[both[1]]
+                yield *ids, pairs.get(both, []), rules.get(both, []), drawn[both]
 
     def column(self, column: Column) -> Json:
         unmapped = [p for p in self.spec.by_column.get(column.key, ()) if not p.target_column]
@@ -142,7 +144,6 @@ def _field(
     rows: Sequence[Pair],
 ) -> Json:
     """`rows` are those that no arrow can show: constants, and "maps to nothing"."""
-    lines = [" ".join(_comment(pair, pair.logic, pair.comment).split()) for pair in rows]
     return {
         "@id": id,
         "@type": f"{_MODEL}.Field",
@@ -150,20 +151,25 @@ def _field(
         "name": item.name,
         "type": item.type,
         "description": item.description,
-        "comment": join_notes([comments.get(item.key, ""), *lines]),
+        "comment": join_notes([comments.get(item.key, ""), *map(_line, rows)]),
         "isNullable": nullable,
         "isStem": False,
         "valueCounts": _NO_VALUES,
-        **_kept(rows),
+        **_kept(rows, ("source_table", *ATTRIBUTES)),
     }
 
 
 def _table_arrow(
-    source: int, target: int, pairs: Sequence[Pair], drawn: Sequence[TableArrow]
+    source: int, target: int, pairs: list[Pair], rules: list[Pair], drawn: list[TableArrow]
 ) -> Json:
-    comment = join_notes([*(arrow.comment for arrow in drawn), _tally(pairs) if pairs else ""])
-    made = _arrow(source, target, pairs, comment) | {"logic": join_notes(a.logic for a in drawn)}
-    return made if pairs else made | {"isCompleted": all(arrow.complete for arrow in drawn)}
+    """`rules` are the rows of kind `table`, which have the two tables' filter and joins."""
+    tally = _tally(pairs) if pairs else ""
+    comment = join_notes([*(arrow.comment for arrow in drawn), tally, *map(_line, rules)])
+    made = _arrow(source, target, pairs + rules, comment) | {
+        "logic": join_notes(arrow.logic for arrow in drawn),
+        "extraFieldToValue": {"@type": "java.util.HashMap", **_kept(rules)},
+    }
+    return made if pairs or rules else made | {"isCompleted": all(a.complete for a in drawn)}
 
 
 def _arrow(source: int, target: int, pairs: Sequence[Pair], comment: str) -> Json:
@@ -180,9 +186,14 @@ def _arrow(source: int, target: int, pairs: Sequence[Pair], comment: str) -> Jso
 
 
 def _comment(pair: Pair, *notes: str) -> str:
-    kind = pair.kind.capitalize() if pair.target_column else "Maps to nothing"
+    kind = pair.kind.capitalize() if pair.kind is not Kind.NONE else "Maps to nothing"
     group = f", in group {pair.group}" if pair.group else ""
-    return " ".join(filter(None, [provenance(pair), f"{kind}{group}.", *notes]))
+    return " ".join(filter(None, [provenance(pair), f"{kind}{group}.", rules_text(pair), *notes]))
+
+
+def _line(pair: Pair) -> str:
+    """All about a row on one line, so that the reader can tell it from people's comments."""
+    return " ".join(_comment(pair, pair.logic, pair.comment).split())
 
 
 def _tally(pairs: Sequence[Pair]) -> str:
@@ -190,7 +201,7 @@ def _tally(pairs: Sequence[Pair]) -> str:
     return f"Pairs: {', '.join(f'{len(by_status[s])} {s}' for s in MEANINGS if s in by_status)}."
 
 
-def _kept(pairs: Sequence[Pair], names: Sequence[str] = DETAILS) -> Json:
+def _kept(pairs: Sequence[Pair], names: Sequence[str] = ATTRIBUTES) -> Json:
     """The member from which `pairs` are read back; nothing where there are none."""
     rows = [{name: getattr(pair, name) for name in names} for pair in pairs]
     text = json.dumps(rows, ensure_ascii=False, default=datetime.isoformat)

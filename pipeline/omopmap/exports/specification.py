@@ -12,7 +12,7 @@ from omopmap.schema.annotations import Annotations
 from omopmap.schema.cdm import Cdm, CdmTable, Field
 from omopmap.schema.coverage import unfed_required
 from omopmap.schema.dictionary import Column, Dictionary
-from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.names import Key
 
 K = TypeVar("K", bound=Hashable)
@@ -20,7 +20,7 @@ K = TypeVar("K", bound=Hashable)
 
 @dataclass(frozen=True)
 class Specification:
-    """Every pair names a column of `dictionary`, a field of `cdm`, or both."""
+    """A mapping with all that it refers to. Its names are those of `dictionary` and `cdm`."""
 
     name: str
     dictionary: Dictionary
@@ -77,7 +77,12 @@ class Specification:
     @cached_property
     def unmapped(self) -> list[Pair]:
         """The rows that say "maps to nothing"."""
-        return [pair for pair in self.in_use if not pair.target_column]
+        return [pair for pair in self.in_use if pair.source_column and not pair.target_column]
+
+    @cached_property
+    def table_rows(self) -> list[Pair]:
+        """The rows that give two tables a filter or a join, and name no column or field."""
+        return [pair for pair in self.in_use if pair.kind is Kind.TABLE]
 
     @cached_property
     def unanswered(self) -> list[Column]:

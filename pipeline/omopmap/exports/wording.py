@@ -1,5 +1,6 @@
-"""How sure a pair is, in a reader's words."""
+"""A pair in a reader's words: how sure it is, and what its rules are."""
 
+from omopmap.schema.attributes import RULES
 from omopmap.schema.mapping import Pair, Status
 
 MEANINGS = {
@@ -16,6 +17,21 @@ def percent(probability: float) -> str:
     if 0 < probability < 0.01:
         return "<1%"
     return ">99%" if 0.99 < probability < 1 else f"{probability:.0%}"
+
+
+def rules(pair: Pair) -> list[tuple[str, str]]:
+    """A label and a text for each rule that the pair has."""
+    found = [(name.capitalize(), text) for name in RULES if (text := getattr(pair, name))]
+    if pair.by_domain:
+        found.append(("By domain", "only rows whose code is in this table's domain"))
+    if pair.source_table and pair.target_column and not pair.source_column:
+        found.append(("For rows of", pair.source_table))
+    return found
+
+
+def rules_text(pair: Pair) -> str:
+    """The pair's rules as sentences, such as `Filter: voided = 0.`"""
+    return " ".join(f"{label}: {text}." for label, text in rules(pair))
 
 
 def provenance(pair: Pair) -> str:

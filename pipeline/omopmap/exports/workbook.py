@@ -7,21 +7,26 @@ from datetime import datetime
 from typing import Any
 
 from omopmap.errors import OmopmapError
-from omopmap.exports.delimited import mapping_row
+from omopmap.exports.delimited import MAPPING_COLUMNS, mapping_row
 from omopmap.exports.specification import Specification
 from omopmap.exports.wording import MEANINGS
+from omopmap.schema.attributes import ENDS
 from omopmap.schema.cdm import CdmTable
-from omopmap.schema.mapping import DETAILS, Pair, Status
+from omopmap.schema.mapping import Pair, Status
 
-Row = Mapping[str, str | float | None]
+Cells = Mapping[str, str | float | None]
 
 _LONGEST_CELL = 32_767
 _LONGEST_SHEET_NAME = 31
 # Each sheet's headers, with their widths.
 _SOURCE = {"source_table": 20, "source_column": 24, "column_type": 15, "column_description": 44}
-_DECISION = {"status": 11, "probability": 13, "kind": 10, "group": 12, "logic": 36}
-_DECISION |= {name: 24 for name in (*DETAILS, "by_domain") if name not in (*_DECISION, "comment")}
 _PROVENANCE = {"comment": 30, "decided_by": 14, "decided_at": 26}
+_NARROW = {"status": 11, "probability": 13, "kind": 10, "group": 12, "by_domain": 12}
+_DECISION = {
+    name: _NARROW.get(name, 30)
+    for name in ("status", *MAPPING_COLUMNS)
+    if name not in (*ENDS, *_PROVENANCE)
+}
 _MAPPING = (
     {"target_column": 32, "required": 11, "source_table": 20, "source_column": 24}
     | _DECISION
@@ -30,6 +35,9 @@ _MAPPING = (
     | {"column_type": 15, "field_type": 14, "target_table": 22}
 )
 _UNMAPPED = _SOURCE | {"target_table": 14, "target_column": 16} | _DECISION | _PROVENANCE
+_TABLES = {"source_table": 20, "target_table": 22, "filter": 44, "join": 44}
+_TABLES |= {name: width for name, width in (_DECISION | _PROVENANCE).items() if name not in _TABLES}
+_TABLES |= {"source_column": 16, "target_column": 16}
 _SUMMARY = {"about": 34, "value": 16, "detail": 80}
 _ADDING = "Name the source table and column beside a field, and set the status to reviewed."
 _FILLS = {
@@ -42,6 +50,7 @@ _FILLS = {
 
 
 def workbook(specification: Specification) -> bytes:
+    """The mapping as an Excel file."""
     from xlsxwriter import Workbook
 
     file = io.BytesIO()
@@ -50,6 +59,8 @@ def workbook(specification: Specification) -> bytes:
         _add_sheet(book, "Summary", _SUMMARY, _summary(specification))
         for table in specification.fed_tables:
             _add_sheet(book, table.name, _MAPPING, _table_rows(specification, table))
+        between = (_pair_row(specification, pair) for pair in specification.table_rows)
+        _add_sheet(book, "Filters and joins", _TABLES, between)
         unmapped = (_pair_row(specification, pair) for pair in specification.unmapped)
         _add_sheet(book, "Maps to nothing", _UNMAPPED, unmapped)
         unanswered = (
@@ -62,7 +73,7 @@ def workbook(specification: Specification) -> bytes:
     return file.getvalue()
 
 
-def _summary(specification: Specification) -> Iterator[Row]:
+def _summary(specification: Specification) -> Iterator[Cells]:
     yield {"about": "Source", "value": specification.name}
     yield {"about": "OMOP CDM", "value": specification.cdm.version}
     for status, meaning in MEANINGS.items():
@@ -74,7 +85,7 @@ def _summary(specification: Specification) -> Iterator[Row]:
         yield {"about": "Required, but nothing feeds it", "detail": f"{field.table}.{field.name}"}
 
 
-def _table_rows(specification: Specification, table: CdmTable) -> Iterator[Row]:
+def _table_rows(specification: Specification, table: CdmTable) -> Iterator[Cells]:
     """A row for each pair, and one for each field that has none."""
     for field in table.fields:
         about = {
@@ -88,7 +99,7 @@ def _table_rows(specification: Specification, table: CdmTable) -> Iterator[Row]:
         yield from ({**row, **about} for row in rows or [{}])
 
 
-def _pair_row(specification: Specification, pair: Pair) -> Row:
+def _pair_row(specification: Specification, pair: Pair) -> Cells:
     row = {**mapping_row(pair), "probability": pair.probability}
     if pair.source_column:
         column = specification.column(pair)
@@ -96,7 +107,7 @@ def _pair_row(specification: Specification, pair: Pair) -> Row:
     return row
 
 
-def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[Row]) -> None:
+def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[Cells]) -> None:
     """A filtered list under a frozen header. Text is stored as text, so it is never a formula."""
     name = re.sub(r"[\[\]:*?/\\']", "_", name)[:_LONGEST_SHEET_NAME]
     if name.lower() in (sheet.name.lower() for sheet in book.worksheets()):
@@ -127,7 +138,7 @@ def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[R
     sheet.autofilter(0, 0, r, len(widths) - 1)
 
 
-def _fitting(text: str, header: str, row: Row) -> str:
+def _fitting(text: str, header: str, row: Cells) -> str:
     """A description may be cut to what a cell holds; a part of the mapping may not."""
     if len(text) > _LONGEST_CELL and not header.endswith("description"):
         raise OmopmapError(

@@ -35,7 +35,10 @@ def suggest(scores: Scores, given: Sequence[Pair] = ()) -> Suggestion:
     begun = {name: own for name, own in by_column(given).items() if own.having(*_BY_PEOPLE)}
     answered = {name for name, own in begun.items() if own.having(Status.REVIEWED, Status.DISPUTED)}
     rejected = {(pair.source, pair.target) for pair in given if pair.status is Status.REJECTED}
-    kept = [pair for pair in given if pair.status in _BY_PEOPLE or pair.source in answered]
+    # The matcher writes no row without a column, so each of those is a person's.
+    kept = [
+        p for p in given if p.status in _BY_PEOPLE or p.source in answered or not p.source_column
+    ]
     guesses = [
         pair
         for pair in route(live, known)

@@ -5,6 +5,8 @@ import re
 _STARTS = ("=", "+", "-", "@", "\t", "\r")
 _QUOTED = re.compile(r"'(?!')(?:[^']|'')*+'")
 """Text in SQL's quotes, such as the constant `'+ve'`. Its first apostrophe is its own."""
+_CLOSED = re.compile(r"""(?:--.*|/\*(?s:.*?)\*/|'[^']*'|"[^"]*"|[^'])*+""")
+"""SQL in which every quoted text is closed."""
 _INVISIBLE = "\u2060"
 
 
@@ -21,7 +23,22 @@ def guard(text: str) -> str:
 
 
 def unguard(text: str) -> str:
+    """Take off the apostrophe that `guard` added.
+
+    >>> unguard(guard("=1+1"))
+    '=1+1'
+    """
     return text[1:] if text.startswith("'") and _needs_guard(text) else text
+
+
+def requote(sql: str) -> str:
+    """Give back the apostrophe that `unguard` took from hand-written SQL, where it was a quote.
+
+    >>> print(requote(unguard("'-' || code")))
+    '-' || code
+    """
+    lost = sql.startswith(_STARTS) and not _CLOSED.fullmatch(sql) and _CLOSED.fullmatch(f"'{sql}")
+    return f"'{sql}" if lost else sql
 
 
 def _needs_guard(text: str) -> bool:

@@ -3,9 +3,10 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from omopmap.errors import Fault
 from omopmap.readers.document import Document
@@ -14,17 +15,21 @@ from omopmap.readers.formats.riah import open_specification
 from omopmap.readers.listing import Findings
 from omopmap.readers.mappings.arrows import arrow_claims
 from omopmap.readers.mappings.claim import Claim
+from omopmap.readers.mappings.expressions import is_plain_value
 from omopmap.readers.mappings.sheet import sheet_claims
 from omopmap.readers.spelling import Spellings
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.constants import constant_expression
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.format1 import typed_logic
-from omopmap.schema.mapping import Kind, Pair, Status, infer_kind, join_notes
+from omopmap.schema.mapping import DETAILS, NOTES, Kind, Pair, Status, infer_kind, join_notes
 from omopmap.schema.names import Key, key
 
 _log = logging.getLogger(__name__)
 _DELETE = "Delete the row that is wrong."
+_QUALIFIER = re.compile(r'\b(\w+)"?\."?[^\W\d]')
+"""The table of a `table.column` in SQL."""
 _MODEL = re.compile(r"model \S+")
 """How a draft signs the rows that the matcher settled."""
 
@@ -45,12 +50,17 @@ def read_mapping(
     claims = (
         arrow_claims(findings, specification, trust) if specification else sheet_claims(findings)
     )
-    pairs = _Checker(findings, dictionary, cdm).check(claims)
+    pairs = _Checker(findings, dictionary, cdm).check(list(claims))
+    for note in findings.document.notes:
+        _log.warning("%s", note)
+    findings.faults.sort(key=lambda fault: (fault.sheet, fault.row or 0))
     findings.raise_faults()
     return pairs
 
 
 class _Checker:
+    """Turns claims into pairs, and records a fault for each that cannot be one."""
+
     def __init__(self, findings: Findings, dictionary: Dictionary, cdm: Cdm) -> None:
         self.findings, self.dictionary, self.cdm = findings, dictionary, cdm
         self.tables = Spellings((table.name for table in dictionary.tables), tables=True)
@@ -59,15 +69,20 @@ class _Checker:
         counts = Counter(column.key[1] for column in dictionary.columns)
         self.only_table = {c.key[1]: c.table for c in dictionary.columns if counts[c.key[1]] == 1}
 
-    def check(self, claims: Iterable[Claim]) -> list[Pair]:
+    def check(self, claims: Sequence[Claim]) -> list[Pair]:
         pairs: dict[object, Pair] = {}
         reviewed: dict[Key, Pair] = {}
+        in_scope = self._columns_in_scope(claims)
         for claim in claims:
             faults = len(self.findings.faults)
             column, field = self._column(claim), self._field(claim)
+            source = (column.table, column.name) if column else (self._source_table(claim), "")
+            target = (field.table, field.name) if field else (self._target_table(claim), "")
             if len(self.findings.faults) > faults:
                 continue
-            pair = self._without_guessed_details(claim, _pair(claim, column, field), field)
+            pair = self._without_guessed_details(claim, _pair(claim, source, target, field), field)
+            if field and not column and claim.details["expression"]:
+                pair = self._with_value(claim, pair, field, in_scope[pair.source_table])
             identity = _identity(pair)
             pairs[identity] = self._merged(claim, pairs.get(identity, pair), pair)
             if column and pair.status is Status.REVIEWED:
@@ -78,22 +93,45 @@ class _Checker:
                     self._fault(claim, problem, _DELETE)
         return list(pairs.values())
 
+    def _columns_in_scope(self, claims: Iterable[Claim]) -> dict[str, set[str]]:
+        """The columns that each source table's SQL can name: its own, and those that it joins."""
+        columns = {t.name: {c.key[1] for c in t.columns} for t in self.dictionary.tables}
+        in_scope = {table: set(own) for table, own in columns.items()}
+        for claim in claims:
+            for joined in _QUALIFIER.findall(claim.details["join"]):
+                if table := self.tables.find(claim.source[0]):
+                    in_scope[table] |= columns.get(self.tables.find(joined) or "", set())
+        return in_scope | {"": set()}
+
+    def _with_value(self, claim: Claim, pair: Pair, field: Field, columns: set[str]) -> Pair:
+        """Write a plainly typed constant as SQL. Other SQL is left for the compiler to check."""
+        if pair.status is Status.REJECTED or not is_plain_value(
+            pair.expression, columns, self.dictionary.index
+        ):
+            return pair
+        try:
+            return replace(pair, expression=constant_expression(pair.expression, field))
+        except ValueError as error:
+            self._fault(claim, str(error), "Correct the expression.")
+            return pair
+
     def _without_guessed_details(self, claim: Claim, pair: Pair, field: Field | None) -> Pair:
         """A row that the matcher wrote may have had its target corrected since.
 
         Its kind and probability were then the old target's. The matcher gives only a field's usual
-        kind, so another kind needs logic to count as a person's choice. Once a person has judged
-        the row, the matcher's probability and name no longer apply.
+        kind, so another kind counts as a person's choice only with logic or an expression. Once a
+        person has judged the row, the matcher's probability and name no longer apply.
         """
         unsigned = not pair.decided_by and pair.decided_at is None and pair.probability is not None
         by_matcher = unsigned or bool(_MODEL.fullmatch(pair.decided_by))
         if not by_matcher or not pair.source_column:
             return pair
         usual, in_sheet = infer_kind(field), claim.row is not None
-        corrected = in_sheet and claim.kind not in (None, usual) and not pair.logic
+        explained = pair.logic or pair.expression
+        corrected = in_sheet and claim.kind not in (None, usual) and not explained
         if corrected and field and pair.kind is not usual:
             problem = f"The kind {pair.kind} seems left from another target, so {usual} is used."
-            remedy = "To keep it, fill in logic, or empty probability and decided_by."
+            remedy = "To keep it, fill in logic or expression, or empty probability and decided_by."
             name = self.findings.document.name
             _log.warning("%s", Fault(name, problem, remedy, claim.row, claim.sheet))
         if corrected or pair.status is Status.REVIEWED:
@@ -107,12 +145,10 @@ class _Checker:
         if statuses == {Status.REVIEWED, Status.REJECTED}:
             self._fault(claim, "The pair is both reviewed and rejected.", _DELETE)
         elif statuses == {Status.REVIEWED} and first != second:
-            if first.kind is not second.kind or (
-                not first.source_column and first.expression != second.expression
-            ):
+            try:
+                return _combined(first, second)
+            except ValueError:
                 self._fault(claim, "The pair is reviewed twice, with different answers.", _DELETE)
-            logic, comment = [first.logic, second.logic], [first.comment, second.comment]
-            return replace(first, logic=join_notes(logic), comment=join_notes(comment))
         return first if first.status in (Status.REVIEWED, Status.REJECTED) else second
 
     def _column(self, claim: Claim) -> Column | None:
@@ -129,10 +165,9 @@ class _Checker:
             return self.dictionary.columns[self.dictionary.index[key(home, found)]]
         if home:
             problem = f"The dictionary's table {home} has no column {name!r}."
-            remedy = _remedy(name, self.names[home])
+            self._fault(claim, problem, _remedy(name, self.names[home]))
         else:
-            problem, remedy = f"The dictionary has no table {table!r}.", _remedy(table, self.tables)
-        self._fault(claim, problem, remedy)
+            self._unknown_table(claim, "The dictionary", table, self.tables)
         return None
 
     def _field(self, claim: Claim) -> Field | None:
@@ -144,12 +179,31 @@ class _Checker:
             return self.cdm.fields[self.cdm.index[found]]
         if home:
             problem = f"CDM {self.cdm.version} has no field {name!r} in {home}."
-            remedy = _remedy(name, Spellings(f.name for f in self.cdm.fields if f.table == home))
+            known = Spellings(f.name for f in self.cdm.fields if f.table == home)
+            self._fault(claim, problem, _remedy(name, known))
         else:
-            problem = f"CDM {self.cdm.version} has no table {table!r}."
-            remedy = _remedy(table, self.cdm_tables)
-        self._fault(claim, problem, remedy)
+            self._unknown_table(claim, f"CDM {self.cdm.version}", table, self.cdm_tables)
         return None
+
+    def _source_table(self, claim: Claim) -> str:
+        # Format 1 had no constant for one table, so what a row says there was never read.
+        ignored = claim.untyped and claim.target[1] and not self.tables.find(claim.source[0])
+        return "" if ignored else self._table(claim, claim.source, "The dictionary", self.tables)
+
+    def _target_table(self, claim: Claim) -> str:
+        return self._table(claim, claim.target, f"CDM {self.cdm.version}", self.cdm_tables)
+
+    def _table(self, claim: Claim, end: tuple[str, str], owner: str, known: Spellings) -> str:
+        """The table of an end that names nothing else; empty for any other end."""
+        table, name = end
+        if name or not table:
+            return ""
+        if not (found := known.find(table)):
+            self._unknown_table(claim, owner, table, known)
+        return found or ""
+
+    def _unknown_table(self, claim: Claim, owner: str, table: str, known: Spellings) -> None:
+        self._fault(claim, f"{owner} has no table {table!r}.", _remedy(table, known))
 
     def _fault(self, claim: Claim, problem: str, remedy: str) -> None:
         self.findings.fault(problem, remedy, claim.row, claim.sheet)
@@ -160,23 +214,34 @@ def _identity(pair: Pair) -> object:
     return pair if pair.status is Status.DISPUTED else (pair.source, pair.target, pair.group)
 
 
-def _pair(claim: Claim, column: Column | None, field: Field | None) -> Pair:
-    kind = claim.kind if claim.kind not in (None, Kind.NONE, Kind.CONSTANT) else None
+def _pair(claim: Claim, source: Key, target: Key, field: Field | None) -> Pair:
+    if not source[1]:
+        kind = Kind.CONSTANT if field else Kind.TABLE
+    elif field and claim.kind and claim.kind not in (Kind.NONE, Kind.CONSTANT, Kind.TABLE):
+        kind = claim.kind
+    else:
+        kind = infer_kind(field)
     details = dict(claim.details)
     if claim.untyped:
-        usual = Kind.CONSTANT if column is None else kind
-        about = column.name if column else "", field.table if field else ""
-        typed = typed_logic(details["logic"], usual or "", *about)
+        typed = typed_logic(details["logic"], kind, source[1], target[0])
         details |= typed | {"by_domain": typed["by_domain"] or details["by_domain"]}
-    return Pair(
-        column.table if column else "",
-        column.name if column else "",
-        field.table if field else "",
-        field.name if field else "",
-        claim.status,
-        Kind.CONSTANT if column is None else (field and kind) or infer_kind(field),
-        **details,
-    )
+    return Pair(*source, *target, claim.status, kind, **details)
+
+
+def _combined(first: Pair, second: Pair) -> Pair:
+    """All that two rows say of one pair. Raises ValueError where they contradict each other."""
+    if first.kind is not second.kind:
+        raise ValueError
+    details: dict[str, Any] = {"by_domain": first.by_domain or second.by_domain}
+    for name in DETAILS:
+        texts = list(dict.fromkeys(filter(None, (getattr(first, name), getattr(second, name)))))
+        if len(texts) < 2 or name in (*NOTES, "join"):
+            details[name] = join_notes(texts)
+        elif name == "filter":
+            details[name] = " AND ".join(f"({text})" for text in texts)
+        else:
+            raise ValueError
+    return replace(first, **details)
 
 
 def _remedy(name: str, known: Spellings) -> str:

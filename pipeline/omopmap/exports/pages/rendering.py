@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from omopmap.exports.pages.diagram import diagram
 from omopmap.exports.specification import Specification
-from omopmap.exports.wording import MEANINGS, percent, provenance
+from omopmap.exports.wording import MEANINGS, percent, provenance, rules
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -31,6 +31,7 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "provenance": provenance, "number": "{:,}".format}
+    environment.filters |= {"percent": percent, "provenance": provenance, "rules": rules}
+    environment.filters["number"] = "{:,}".format
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

@@ -8,7 +8,7 @@ from omopmap.readers.trees import Node, load_json, nodes, text, walk
 from omopmap.schema.dictionary import Column
 
 _EXPORTED = re.compile(
-    r"^((Reviewed|Auto|Proposed|Disputed): .*\. (Maps to nothing|Constant)[.,].*"
+    r"^((Reviewed|Auto|Proposed|Disputed): .*\. (Maps to nothing|Constant|Table)[.,].*"
     r"|Pairs: \d+ \w+(, \d+ \w+)*\.)$\n?",
     re.MULTILINE,
 )

@@ -1,6 +1,6 @@
 """The arrows of a Rabbit-in-a-Hat specification.
 
-Rabbit-in-a-Hat has no place for a status, a group, a rejected pair or "maps to nothing". Our own
+Rabbit-in-a-Hat has no place for a status, a group, SQL, a rejected pair or "maps to nothing". Our
 export keeps these as JSON under the name `omopmap`, which it ignores. Later edits there win.
 """
 
@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from omopmap.readers.formats.riah import Specification, written_by_people
 from omopmap.readers.listing import Findings
-from omopmap.readers.mappings.claim import DETAILS, ENDS, Claim, parse_claim
+from omopmap.readers.mappings.claim import Claim, parse_claim
 from omopmap.readers.sheets.grid import clean
 from omopmap.readers.trees import Node, nodes, text
+from omopmap.schema.attributes import ATTRIBUTES, ENDS, RULES
 from omopmap.schema.mapping import Status, join_notes
 
 _NONE = ("", "")
@@ -31,6 +32,7 @@ class _Arrow(NamedTuple):
 
 
 def arrow_claims(findings: Findings, specification: Specification, trust: bool) -> Iterator[Claim]:
+    """A claim for each arrow, and for each row that our own export kept beside the arrows."""
     arrows = list(_live_arrows(specification))
     onward = defaultdict(list)
     for arrow in arrows:
@@ -49,9 +51,18 @@ def arrow_claims(findings: Findings, specification: Specification, trust: bool) 
     for name, texts in _arrowless(specification, "sourceDb"):
         if name not in drawn:
             yield parse_claim(findings, name, _NONE, texts)
-    for name, texts in _arrowless(specification, "cdmDb"):
-        yield parse_claim(findings, _NONE, name, texts)
+    yield from _without_column(findings, specification)
     yield from _rejected(findings, specification)
+
+
+def _without_column(findings: Findings, specification: Specification) -> Iterator[Claim]:
+    """Constants, which are kept on their field, and filters and joins, on their tables' arrow."""
+    for name, texts in _arrowless(specification, "cdmDb"):
+        yield parse_claim(findings, (texts["source_table"], ""), name, texts)
+    for between in specification.items(specification.root.get("tableToTableMaps")):
+        source, target = ((text(end, "name"), "") for end in specification.ends(between))
+        for texts in _kept(specification, specification.node(between.get("extraFieldToValue"))):
+            yield parse_claim(findings, source, target, texts)
 
 
 def _rejected(findings: Findings, specification: Specification) -> Iterator[Claim]:
@@ -136,5 +147,10 @@ def _kept(specification: Specification, node: Node) -> list[dict[str, str]]:
         pairs = nodes(json.loads(kept) if isinstance(kept, str) else kept)
     except (ValueError, RecursionError):
         raise specification.document.damaged("specification") from None
-    names = [name for name in (*ENDS, *DETAILS) if name != "expression"]
-    return [{name: clean(pair.get(name)) for name in {*names, *pair}} for pair in pairs]
+    # Only files of format 1 lack `expression`, and `parse_claim` knows them by that.
+    names = [name for name in (*ENDS, *ATTRIBUTES) if name != "expression"]
+    return [
+        {name: clean(pair.get(name)) for name in {*names, *pair}}
+        | {name: pair[name] for name in RULES if isinstance(pair.get(name), str)}
+        for pair in pairs
+    ]

@@ -2,25 +2,26 @@
 
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
 from omopmap.readers.listing import Findings
 from omopmap.readers.sheets.grid import MISSING
 from omopmap.readers.sheets.header_words import plain
-from omopmap.schema.mapping import Kind, Pair, Status
+from omopmap.schema.mapping import DETAILS, Kind, Status
 
 T = TypeVar("T")
-ENDS = ("source_table", "source_column", "target_table", "target_column")
-DETAILS = tuple(field.name for field in fields(Pair) if field.name not in ENDS)
-"""What a file may say of a pair besides its two ends."""
-_PARSED = ("status", "kind", "probability", "decided_at", "by_domain")
-"""The other details are free text."""
+_YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
+    **dict.fromkeys(("no", "n", "false", "0"), False),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """One row of a mapping file, with its names as the file spells them."""
+
     source: tuple[str, str]
     target: tuple[str, str]
     status: Status
@@ -41,7 +42,7 @@ def parse_claim(
     row: int | None = None,
     sheet: str = "",
 ) -> Claim:
-    """`texts` has those of `DETAILS` that the file gives.
+    """Parse `texts`, which has those of a pair's attributes that the file gives.
 
     Without a status, a claim is `reviewed`. An empty status is a guess, and one that is not
     understood is a fault.
@@ -58,10 +59,10 @@ def parse_claim(
 
     kind = parsed("kind", lambda text: Kind(text.lower()), f"Use one of {', '.join(Kind)}.")
     details: dict[str, Any] = dict(
-        {name: texts.get(name, "") for name in DETAILS if name not in _PARSED},
+        {name: texts.get(name, "") for name in (*DETAILS, "decided_by")},
         probability=parsed("probability", _probability, "Give a number from 0 to 1, or nothing."),
         decided_at=parsed("decided_at", datetime.fromisoformat, "Write it as 2030-12-31 14:00."),
-        by_domain=texts.get("by_domain", "").lower() in ("yes", "true"),
+        by_domain=bool(parsed("by_domain", _yes_or_no, "Write yes or no, or leave it empty.")),
     )
     remedy = "Write reviewed to accept the pair, rejected to rule it out, or proposed for a guess."
     status = parsed("status", lambda text: Status(plain(text)), remedy)
@@ -69,6 +70,12 @@ def parse_claim(
     return Claim(
         source, target, status or unstated, kind, details, row, sheet, "expression" not in texts
     )
+
+
+def _yes_or_no(text: str) -> bool:
+    if text.lower() not in _YES_OR_NO:
+        raise ValueError
+    return _YES_OR_NO[text.lower()]
 
 
 def _probability(text: str) -> float:

@@ -3,15 +3,20 @@
 import re
 from collections.abc import Iterator
 
+from omopmap.readers.formulas import requote
 from omopmap.readers.listing import Findings
-from omopmap.readers.mappings.claim import DETAILS, Claim, parse_claim
+from omopmap.readers.mappings.claim import Claim, parse_claim
 from omopmap.readers.mappings.verdicts import verdict_rows
 from omopmap.readers.sheets.extracts import identifies_people
-from omopmap.readers.sheets.grid import Row, Sheet
+from omopmap.readers.sheets.grid import MISSING, Row, Sheet
 from omopmap.readers.sheets.header_words import meanings, plain
 from omopmap.readers.sheets.opening import sheets_of
+from omopmap.schema.attributes import ATTRIBUTES, RULES
+from omopmap.schema.mapping import Kind
 
-_NAMED = {plain(name): name for name in DETAILS} | {
+_NAMED = {plain(name): name for name in ATTRIBUTES} | {
+    **{f"{name}s": name for name in ("expression", "filter", "join")},
+    **dict.fromkeys(("vocabularies", "vocabularyid"), "vocabulary"),
     **dict.fromkeys(("reviewstatus", "mappingstatus"), "status"),
     **dict.fromkeys(("transformation", "rule", "etllogic", "mappinglogic"), "logic"),
     **dict.fromkeys(("comments", "commentfield", "note", "notes"), "comment"),
@@ -23,6 +28,7 @@ _NAMED = {plain(name): name for name in DETAILS} | {
 _WIDEST = 200
 _ENDS = {"source_column", "target_column"}
 _NOTHING = {"", "na", "nan", "none", "null", "0", "unmapped", "notmapped", "nomatch"}
+_COLUMNLESS = Kind.CONSTANT, Kind.TABLE
 _SEVERAL = re.compile(r"[,;|\n]| (?=\w+\.\w)")
 
 
@@ -107,21 +113,44 @@ class _Rows:
             if row.filled == self.header.filled or not "".join(row.cells).strip("-:| "):
                 continue
             source, targets = self._source(row, cell), self._targets(cell)
-            if not source[1] and not (targets and self._is_constant(row, cell)):
-                continue
-            if not cell["target_column"] and plain(cell.get("target_table", "")) not in _NOTHING:
+            cell |= _rules(row, cell, has_column=bool(source[1]))
+            if not source[1]:
+                # Such a row may be for every source table, so it takes none from the rows above.
+                table = cell.get("source_table", "")
+                source = "" if table in {"-", "N/A", *MISSING, cell["source_column"]} else table, ""
+                targets = self._without_column(row, cell, source[0], targets)
+            elif not cell["target_column"] and _table(cell.get("target_table", "")):
                 remedy = 'Name the field, or empty both cells for "maps to nothing".'
                 self._fault(row, "The row has a target table but no target column.", remedy)
-                continue
-            for target in targets or [("", "")]:
+            elif not targets:
+                targets = [("", "")]
+            for target in targets:
                 yield parse_claim(self.findings, source, target, cell, row.number, self.sheet.name)
+
+    def _without_column(
+        self, row: Row, cell: dict[str, str], source: str, fields: list[tuple[str, str]]
+    ) -> list[tuple[str, str]]:
+        """The targets of a row with no source column: a constant's fields, a table, or none."""
+        if fields:
+            return fields if self._is_constant(row, cell) else []
+        if cell.get("expression") or cell.get("vocabulary"):
+            problem = "The row has an expression or a vocabulary, but no target column."
+            self._fault(row, problem, "Name the field that it is for.")
+        elif cell.get("filter") or cell.get("join") or plain(cell.get("kind", "")) == Kind.TABLE:
+            self.target_table = _table(cell.get("target_table", "")) or self.target_table
+            if source and self.target_table:
+                return [(self.target_table, "")]
+            problem = "A filter or join needs a source table and a target table."
+            self._fault(row, problem, "Name both on this row.")
+        return []
 
     def _source(self, row: Row, cell: dict[str, str]) -> tuple[str, str]:
         """Empty for a row without one, such as a note."""
         table, name = cell.get("source_table", ""), cell["source_column"]
         is_note = len(row.filled) == 1 and " " in row.filled[0]
         says_nothing = (name == table and plain(name) in _NOTHING) or name in ("-", "N/A")
-        if is_note or (says_nothing and cell.get("kind", "") in ("", "constant")):
+        says_nothing |= name in MISSING and name == cell["target_column"]
+        if is_note or (says_nothing and cell.get("kind", "") in ("", name, *_COLUMNLESS)):
             return "", ""
         self.source_table = table or self.source_table
         if not name:
@@ -139,10 +168,11 @@ class _Rows:
 
     def _is_constant(self, row: Row, cell: dict[str, str]) -> bool:
         """What a row with a field and no column is: a constant, a field not yet fed, or a fault."""
-        if plain(cell.get("kind", "")) == "constant":
+        if plain(cell.get("kind", "")) == Kind.CONSTANT or cell.get("expression"):
             return True
         by_field = self.positions["target_column"] < self.positions["source_column"]
-        if by_field or ("status" in cell and not cell["status"]):
+        may_be_unfed = by_field or ("status" in cell and not cell["status"])
+        if may_be_unfed and not any(cell.get(name) for name in RULES):
             return bool(cell.get("logic"))
         remedy = "Name the column on every row, or write `constant` in a column headed kind."
         self._fault(row, "The row has a target but no source column.", remedy)
@@ -150,6 +180,25 @@ class _Rows:
 
     def _fault(self, row: Row, problem: str, remedy: str) -> None:
         self.findings.fault(problem, remedy, row.number, self.sheet.name)
+
+
+def _rules(row: Row, cell: dict[str, str], *, has_column: bool) -> dict[str, str]:
+    """The row's SQL and vocabulary, without the words that programs write in an empty cell.
+
+    Such a word may also be meant, as SQL's NULL or as a constant. It is then the row's only one.
+    """
+    rules = {name: cell[name] for name in RULES if name in cell}
+    value = rules.get("expression", "")
+    meant = (value == "NULL" or not has_column) and row.cells.count(value) == 1
+    return {
+        name: requote(text) if text not in MISSING or (name == "expression" and meant) else ""
+        for name, text in rules.items()
+    }
+
+
+def _table(cell: str) -> str:
+    """The table that a cell names; empty where it says that there is none."""
+    return "" if plain(cell) in _NOTHING else cell
 
 
 def _split(table: str, name: str) -> tuple[str, str]:

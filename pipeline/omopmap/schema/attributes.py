@@ -1,0 +1,13 @@
+"""The names of a pair's attributes, as the mapping files use them. All come from `Pair`."""
+
+from dataclasses import fields
+
+from omopmap.schema.mapping import DETAILS, NOTES, Pair
+
+_ALL = tuple(field.name for field in fields(Pair))
+ENDS = tuple(name for name in _ALL if name.endswith(("_table", "_column")))
+"""Where a pair comes from and goes to."""
+ATTRIBUTES = tuple(name for name in _ALL if name not in ENDS)
+"""All that a file may say of a pair besides its ends."""
+RULES = tuple(name for name in DETAILS if name not in (*NOTES, "group"))
+"""The details that are run, and so must be kept exactly as they were written."""
