@@ -115,6 +115,8 @@ def log_in(page, user):
 
 def test_a_note_outlasts_a_refused_save_a_cut_connection_and_a_lapsed_login(desk, page):
     page.goto("columns/1")
+    page.keyboard.type("12")
+    page.get_by_label(f"Kind of {MOMENT}").select_option("derived")
     page.get_by_label(NOTE).fill("Typed with care.")
     cookies = page.context.cookies()
 
@@ -134,9 +136,20 @@ def test_a_note_outlasts_a_refused_save_a_cut_connection_and_a_lapsed_login(desk
     page.reload()
     expect(page.locator("#restored")).to_be_visible()
     send(page, "Enter")
-    assert desk.pairs("patient.born")[0].logic == "Typed with care."
+    saved = [(p.target_column, p.kind, p.logic) for p in desk.pairs("patient.born")]
+    assert saved == [("birth_datetime", "derived", "Typed with care.")]
     send(page, "u")
     expect(page.get_by_label(NOTE)).to_be_empty()
+
+
+def test_abandoned_text_does_not_displace_a_newer_answer(desk, page):
+    page.goto("columns/1")
+    page.keyboard.type("lHalf a thought", delay=5)
+    page.keyboard.press("Escape")
+    desk.decide("patient.born", YEAR, by=TWO, logic="A careful note.")
+    page.reload()
+    expect(page.locator("#restored")).to_contain_text("Half a thought")
+    expect(page.get_by_label(NOTE)).to_have_value("A careful note.")
 
 
 def test_enter_in_the_columns_list_opens_the_row_and_accepts_nothing(desk, page):

@@ -263,3 +263,30 @@ def test_a_card_opened_by_hand_says_who_else_has_it_and_is_free_once_left(desk, 
     assert desk.review.ledger.decisions[-1].table != dealt.title
     lead.post("leave", ticket=opened.html.select_one("[name=ticket]")["value"])
     assert "open too" not in two.open(f"tables/{table}").text
+
+
+def test_mapping_in_bulk_follows_the_tables_domain_rule(desk, one):
+    by_domain(one, desk)
+    one.open("columns").press("Map", 1, column=desk.column("stay.origin"), target=CONDITION)
+    rules = {(pair.target_table, pair.by_domain) for pair in desk.pairs("stay.origin")}
+    assert rules == {(table, True) for table in DOMAINS}
+
+
+def test_a_partly_reviewed_import_is_shown_as_such_and_outlasts_a_bulk_reopening(desk, one):
+    rows = (YEAR, Status.REVIEWED), (MOMENT, Status.PROPOSED), (RACE, Status.REJECTED)
+    imported(
+        desk, *(Pair("patient", "born", *f.split("."), s, Kind.COPY, logic=s) for f, s in rows)
+    )
+    page = card(one, desk, "patient.born")
+    assert page.texts("[checked] + .about .state") == ["Reviewed", "Guess"]
+    assert f"Rejected: {RACE}" in page.texts(".said")[0]
+    before = desk.pairs("patient.born")
+    one.open("columns").press("Reopen", column=[0, desk.column("patient.born")])
+    assert (desk.is_open("patient.id"), desk.pairs("patient.born")) == (True, before)
+
+
+def test_a_steward_withdraws_their_own_side_of_a_dispute(desk, one):
+    desk.decide("patient.born", YEAR, by=LEAD)
+    desk.decide("patient.born")
+    card(one, desk, "patient.born").press("Reopen")
+    assert credited(desk, "patient.born") == {("", "reviewed", "lead")}

@@ -194,8 +194,8 @@ class Team(RuleBasedStateMachine):
     def reopen(self, tab, hand):
         page = self.page(tab, hand, "#card[data-column]", f"columns/{hand.choice([0, 2])}")
         if "Reopen" in page.texts("#card button"):
-            touched = ticked_columns(page.html.select_one("#card"))
-            self.send(tab, "reopen", "Reopen", expected={i: set() for i in touched})
+            ticked = ticked_columns(page.html.select_one("#card"))
+            self.send(tab, "reopen", "Reopen", expected={i: set() for i in ticked})
 
     @rule(tab=tabs, hand=hands, none=st.booleans())
     def step(self, tab, hand, none):

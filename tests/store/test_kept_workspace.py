@@ -6,6 +6,7 @@
 import json
 import shutil
 import tempfile
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -129,6 +130,10 @@ def test_a_release_that_was_altered_in_the_database_is_refused(rules):
 def test_a_draft_of_an_earlier_version_is_worked_out_again_before_it_is_signed(rules):
     assert stale_drafts(rules.workspace) == ["clinic"]
     assert rules.review.source.drafted < rules.review.source.revision
+
+
+def test_the_loader_that_registered_models_name_is_still_there():
+    assert callable(import_module("omopmap.training.registry.pyfunc")._load_pyfunc)
 
 
 if __name__ == "__main__":

@@ -177,8 +177,10 @@ def check(review: Review, scope: Scope, positions: Collection[int]) -> None:
 
 
 def _withdrawal(review: Review, request: Request, item: Item) -> Decision:
-    seen = read_ticket(review, request.ticket).revision
-    for answer in review.ledger.verdict(*item).answers:
+    """A steward may withdraw their own side of a dispute, which leaves the others'."""
+    seen, verdict = read_ticket(review, request.ticket).revision, review.ledger.verdict(*item)
+    a_side = verdict.disputed and request.steward.name in {d.steward.name for d in verdict.answers}
+    for answer in () if a_side and not request.steward.lead else verdict.answers:
         mine = answer.steward.name == request.steward.name or answer.origin is Origin.IMPORT
         if not (mine or (request.steward.lead and answer.number <= seen)):
             raise ReviewError(

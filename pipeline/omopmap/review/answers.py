@@ -56,13 +56,13 @@ def given_answer(review: Review, column: int) -> Answer | None:
     proposed = [] if verdict.disputed else _proposed(verdict, review.cdm)
     if proposed and verdict.proposal and verdict.proposal.by_domain:
         return Answer(frozenset(proposed), by_domain=True)
-    return _by_table_rule(review, column, proposed) if proposed else None
+    return by_table_rule(review, column, proposed) if proposed else None
 
 
 def suggested_answer(review: Review, column: int, fields: Iterable[int]) -> Answer:
     """The answer that feeds `fields` in the usual way. No fields means "maps to nothing"."""
     targets = [usual_target(review, column, j) for j in fields]
-    return _by_table_rule(review, column, targets or [NOTHING])
+    return by_table_rule(review, column, targets or [NOTHING])
 
 
 def usual_target(
@@ -130,7 +130,7 @@ def _proposed(verdict: Verdict, cdm: Cdm) -> list[Target]:
     return [replace(t, finished=False) for t in [t for t in offered if t.table] or offered[:1]]
 
 
-def _by_table_rule(review: Review, column: int, targets: Sequence[Target]) -> Answer:
+def by_table_rule(review: Review, column: int, targets: Sequence[Target]) -> Answer:
     """In a table that goes by domain, a field of one event table brings those of the others."""
     ledger, cdm = review.ledger, review.cdm
     table = ledger.verdict(Scope.TABLE, review.dictionary.table_of[column])

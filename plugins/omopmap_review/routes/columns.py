@@ -7,8 +7,9 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BeforeValidator
 
 from omopmap.review import actions, views
-from omopmap.review.answers import usual_target
+from omopmap.review.answers import by_table_rule, usual_target
 from omopmap.review.patterns.wide import Wide
+from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
 from omopmap.schema.decision import NOTHING, Answer, Scope
 from omopmap.service.overview import list_findings
@@ -48,7 +49,7 @@ def columns(
 def bulk(visit: Visit, action: _BulkAction, form: Annotated[forms.Bulk, Form()]) -> Response:
     review, request = visit.review, form.by(visit.visitor)
     if action == "reopen":
-        made = actions.reopen(review, request, Scope.COLUMN, form.column)
+        made = actions.reopen(review, request, Scope.COLUMN, _not_open(review, form.column))
     elif action == "accept":
         made = actions.decide(review, request, form.as_shown())
     elif action == "nothing":
@@ -74,12 +75,20 @@ def constants(visit: Visit, form: Annotated[forms.Constants, Form()]) -> Respons
     return visit.record(made, form.back)
 
 
+def _not_open(review: Review, columns: list[int]) -> list[int]:
+    """An open column has nothing to reopen, and may hold what an import said of it."""
+    waiting = set(review.queue)
+    if columns and waiting.issuperset(columns):
+        raise ReviewError("Those columns are open already.")
+    return [i for i in columns if i not in waiting]
+
+
 def _to_field(review: Review, form: forms.Bulk) -> dict[int, Answer]:
-    """Each column feeds the typed field alone, in the group that the list showed for it."""
+    """Each column feeds the typed field as on its card: in its group, and by its table's rule."""
     actions.check(review, Scope.COLUMN, form.column)
     field, answers = forms.find_field(review.cdm, form.target), {}
     for i in form.column:
         shown = form.shown(i)
         target = usual_target(review, i, field, shown.targets if shown else ())
-        answers[i] = Answer(frozenset([target]))
+        answers[i] = by_table_rule(review, i, [target])
     return answers

@@ -96,7 +96,8 @@ if (byId("bulk-actions")) {
   const boxes = all("#bulk [name=column]");
   const count = () => {
     const ticked = boxes.filter((box) => box.checked).length;
-    byId("ticked").textContent = `${ticked} ticked`;
+    const blank = boxes.filter((box) => box.checked && !box.nextElementSibling).length;
+    byId("ticked").textContent = `${ticked} ticked${blank ? `, ${blank} with nothing to accept` : ""}`;
     byId("bulk-actions").disabled = !ticked;
     byId("all").checked = ticked === boxes.length;
   };

@@ -22,28 +22,45 @@ async function ask(address, options) {
 }
 
 const storageKey = (form) => `omopmap ${document.body.dataset.user} ${form.action} ${form.dataset.subject}`;
-const stored = (form) => JSON.parse(sessionStorage.getItem(storageKey(form)) ?? "{}");
+const ticks = (form) => all("[type=checkbox][name]", form);
+const tickName = (box) => `${box.name} ${box.value}`;
+// What others had said when the page was made.
+const saidOn = (form) => form.querySelector(".said")?.textContent ?? "";
 
+// Once anything is typed, the whole answer is kept: text on other ticks would be another answer.
 function remember(form) {
-  const typed = stored(form);
-  for (const box of all(TYPED, form)) {
-    if (box.value === box.defaultValue) delete typed[box.name];
-    else typed[box.name] = { label: box.ariaLabel, text: box.value };
-  }
-  sessionStorage.setItem(storageKey(form), JSON.stringify(typed));
+  const edited = all(TYPED, form).filter((box) => box.value !== box.defaultValue);
+  const listed = form.querySelector("#restored li");
+  if (!edited.length) return listed ?? sessionStorage.removeItem(storageKey(form));
+  const kept = {
+    said: saidOn(form),
+    texts: edited.map((box) => ({ name: box.name, label: box.ariaLabel, text: box.value, was: box.defaultValue })),
+    ticked: ticks(form).filter((box) => box.checked).map(tickName),
+    chosen: all("select[name]", form).map((box) => [box.name, box.value]),
+  };
+  sessionStorage.setItem(storageKey(form), JSON.stringify(kept));
 }
 
-// Text whose box is gone, or out of sight, is listed in the notice, so that it can be copied.
+// It is filled in again if the page is as it was. If not, the text is listed, to be copied.
 function restore(form) {
-  const notice = byId("restored");
-  for (const [name, { label, text }] of Object.entries(stored(form))) {
-    const box = all(TYPED, form).find((each) => each.name === name);
-    if (box?.value === text) continue;
-    box?.closest(".own")?.removeAttribute("hidden");
-    if (box?.checkVisibility()) box.value = text;
-    else notice.querySelector("ul").appendChild(document.createElement("li")).textContent = `${label}: ${text}`;
-    notice.hidden = false;
+  const kept = JSON.parse(sessionStorage.getItem(storageKey(form)));
+  if (!kept) return;
+  const [notice, present] = [byId("restored"), ticks(form).map(tickName)];
+  const same =
+    kept.said === saidOn(form) &&
+    kept.ticked.every((name) => present.includes(name)) &&
+    kept.texts.every(({ name, was }) => form.elements[name]?.defaultValue === was);
+  if (same) {
+    for (const box of ticks(form)) box.checked = kept.ticked.includes(tickName(box));
+    for (const [name, value] of kept.chosen) if (form.elements[name]) form.elements[name].value = value;
   }
+  for (const { name, label, text } of kept.texts) {
+    if (same) {
+      form.elements[name].value = text;
+      form.elements[name].closest(".own")?.removeAttribute("hidden");
+    } else notice.querySelector("ul").appendChild(document.createElement("li")).textContent = `${label}: ${text}`;
+  }
+  notice.querySelector(same ? "[data-filled]" : "[data-listed]").hidden = notice.hidden = false;
   notice.querySelector("button").addEventListener("click", () => {
     sessionStorage.removeItem(storageKey(form));
     location.reload();
@@ -53,6 +70,7 @@ function restore(form) {
 async function send(form, button) {
   const address = button?.hasAttribute("formaction") ? button.formAction : form.action;
   const body = new URLSearchParams(new FormData(form, button));
+  if (byId("restored")) remember(form);
   const reply = await ask(address, { method: "POST", body, headers: { "Omopmap-Stay": "1" } });
   const next = reply?.headers.get("Omopmap-Next");
   if (next) {
@@ -76,5 +94,7 @@ addEventListener("pageshow", () => document.body.classList.remove("sending"));
 
 for (const form of all("form[data-subject]").filter(() => byId("restored"))) {
   restore(form);
-  form.addEventListener("input", () => queueMicrotask(() => remember(form)));
+  for (const type of ["input", "change"]) {
+    form.addEventListener(type, () => setTimeout(() => sending() || remember(form)));
+  }
 }

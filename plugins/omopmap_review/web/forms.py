@@ -54,6 +54,8 @@ def to_json(answer: Answer) -> str:
 def find_field(cdm: Cdm, text: str) -> int:
     """The position of a field that was typed as `table.field`."""
     table, _, name = text.strip().partition(".")
+    if not table:
+        raise requests.ReviewError("Name the field, as table.field.")
     if key(table, name) not in cdm.index:
         raise requests.ReviewError(
             f"CDM {cdm.version} has no field {text!r}. Give one as table.field."

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from omopmap.registry.versions import ModelVersion, Registry
-from omopmap.training.promotion.pyfunc import package
+from omopmap.training.registry.pyfunc import package
 
 
 @dataclass(frozen=True)
