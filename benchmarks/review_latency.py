@@ -18,8 +18,9 @@ import numpy as np
 from omopmap.matching.matcher import Matcher
 from omopmap.review import actions
 from omopmap.review.answers import suggested_answer
-from omopmap.review.cards import Card, TableStep
+from omopmap.review.cards import Card
 from omopmap.review.requests import Request, ticket
+from omopmap.review.steps import TableStep
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.decision import Steward
 from omopmap.schema.dictionary import Dictionary, Table

@@ -27,7 +27,7 @@ _STATUSES = {
 
 
 def create_app(workspace: Callable[[], Workspace], identify: Identify) -> FastAPI:
-    """`workspace` is called for each request, so that a failure to open it is told on a page."""
+    """Make the app. `workspace` is called for each request, so a failure to open it gets a page."""
     app = FastAPI(openapi_url=None)
     app.state.workspace = workspace
     app.add_middleware(BaseHTTPMiddleware, dispatch=partial(guard, identify))

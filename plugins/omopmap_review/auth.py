@@ -18,7 +18,7 @@ _PUBLISHING = DagDetails(id="omop_publish")
 
 
 async def identify(request: Request) -> Visitor | None:
-    """Whom Airflow's token or cookie stands for; None where they have no role in the app."""
+    """The visitor that Airflow's token or cookie names, or None if they have no role here."""
     try:
         user = await get_user(request, None, await bearer_scheme(request))
     except HTTPException as error:
@@ -30,7 +30,11 @@ async def identify(request: Request) -> Visitor | None:
 
 
 def role_of(user: BaseUser, manager: BaseAuthManager[BaseUser]) -> Role | None:
-    """Whoever may edit a DAG may also approve a model, so a steward is known by a mark instead."""
+    """The user's role in the app.
+
+    Airflow's right to edit a DAG also approves models, so stewards are not given it: they are
+    listed by name, or have the FAB role Steward.
+    """
     if manager.is_authorized_dag(method="PUT", user=user, details=_PUBLISHING):
         return Role.LEAD
     named = {name.strip() for name in read_environment().stewards.split(",")} - {""}

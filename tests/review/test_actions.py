@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from omopmap.review import actions
-from omopmap.review.cards import column_card, table_step
+from omopmap.review.cards import column_card
 from omopmap.review.draft import column_pairs
 from omopmap.review.ledger.items import Item
 from omopmap.review.patterns.wide import Wide
 from omopmap.review.requests import Request, ReviewError, StaleError, ticket
+from omopmap.review.steps import table_step
 from omopmap.schema.decision import NOTHING, Answer, Scope, Steward, Target
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Kind

@@ -2,8 +2,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from omopmap.review import actions
-from omopmap.review.cards import TableStep
 from omopmap.review.ledger.verdicts import OPEN
+from omopmap.review.steps import TableStep
 from omopmap.schema.decision import Origin, Scope
 from omopmap.service.dealing import next_card
 from omopmap.store import claims

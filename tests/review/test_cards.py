@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 from omopmap.review import actions
-from omopmap.review.cards import column_card, search_fields, table_step
+from omopmap.review.cards import column_card, search_fields
 from omopmap.review.patterns.families import Families
-from omopmap.review.views import State, find, needs, rows, tally
+from omopmap.review.steps import table_step
+from omopmap.review.views import ColumnState, find, needs, rows, tally
 from omopmap.schema.decision import NOTHING
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from tests.workspaces import CONDITION, GENDER, ONE, TWO, YEAR, answers_of
@@ -106,15 +107,15 @@ def test_any_column_can_be_found_by_table_state_name_or_target(desk):
         return [desk.review.dictionary.columns[i].name for i in find(desk.review, **query)]
 
     assert found(table=desk.table("patient")) == ["id", "born", "sex"]
-    assert found(state=State.REVIEWED) == found(text="GENDER_source") == ["sex"]
-    assert found(state=State.DISPUTED) == ["born"]
-    assert "changed_by" in found(state=State.AUTO)
+    assert found(state=ColumnState.REVIEWED) == found(text="GENDER_source") == ["sex"]
+    assert found(state=ColumnState.DISPUTED) == ["born"]
+    assert "changed_by" in found(state=ColumnState.AUTO)
     progress = desk.draft.progress
-    counts = {state: getattr(progress, state) for state in State}
-    assert tally(desk.review) == {state: len(found(state=state)) for state in State} == counts
+    counts = {state: getattr(progress, state) for state in ColumnState}
+    assert tally(desk.review) == {state: len(found(state=state)) for state in ColumnState} == counts
     [row] = rows(desk.review, [desk.column("patient.sex")])
     assert (row.state, row.answer) == (
-        State.REVIEWED,
+        ColumnState.REVIEWED,
         desk.verdict("patient.sex").answers[0].answer,
     )
 

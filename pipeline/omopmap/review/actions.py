@@ -154,7 +154,7 @@ def skip(review: Review, request: Request, scope: Scope, position: int) -> Actio
 
 
 def undo(review: Review, request: Request) -> Action | None:
-    """Withdraw the last action that the steward's page showed. None where that needs no doing."""
+    """Withdraw the last action that the steward's page showed. None if there is none to undo."""
     last = last_shown(review, request)
     if last is None or last.action in review.ledger.undone:
         return None
@@ -177,7 +177,7 @@ def check(review: Review, scope: Scope, positions: Collection[int]) -> None:
 
 
 def _withdrawal(review: Review, request: Request, item: Item) -> Decision:
-    """A steward may withdraw their own side of a dispute, which leaves the others'."""
+    """A decision that reopens the item. In a dispute, a steward withdraws only their own side."""
     seen, verdict = read_ticket(review, request.ticket).revision, review.ledger.verdict(*item)
     a_side = verdict.disputed and request.steward.name in {d.steward.name for d in verdict.answers}
     for answer in () if a_side and not request.steward.lead else verdict.answers:

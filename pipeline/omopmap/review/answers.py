@@ -18,7 +18,11 @@ LONGEST_TEXT = 10_000
 
 
 def clean_text(text: str) -> str:
-    """Typed text as it is saved: with plain line breaks, and no space around it."""
+    """Typed text as it is saved: with plain line breaks, and no space around it.
+
+    >>> clean_text(" In UTC. ")
+    'In UTC.'
+    """
     text = text.replace("\r\n", "\n").strip()
     if len(text) > LONGEST_TEXT:
         raise ReviewError(f"A note can have at most {LONGEST_TEXT:,} characters. Shorten it.")
@@ -44,7 +48,7 @@ def check_answer(answer: Answer, cdm: Cdm) -> None:
 
 
 def in_order(targets: Iterable[Target], cdm: Cdm) -> list[Target]:
-    """In the CDM's order, then by group."""
+    """Sort targets by their field's place in the CDM, then by group."""
     return sorted(targets, key=lambda target: (cdm.index.get(target.key, 0), target.group))
 
 
@@ -68,7 +72,7 @@ def suggested_answer(review: Review, column: int, fields: Iterable[int]) -> Answ
 def usual_target(
     review: Review, column: int, field: int, beside: Collection[Target] = ()
 ) -> Target:
-    """The field with its usual kind, in the group of the targets that it is added `beside`."""
+    """The target for a newly ticked field: its usual kind, in the group of those `beside` it."""
     own = review.cdm.fields[field]
     groups = [target.group for target in beside if target.table == own.table]
     if not groups and own.table in REPEATING:
@@ -100,7 +104,12 @@ def for_members(review: Review, columns: Collection[int], pattern: Answer) -> di
 
 
 def split_note(targets: Sequence[Target]) -> tuple[str, list[Target]]:
-    """The first lines that all the targets' notes share, and the targets without those lines."""
+    """The first lines that all the targets' notes share, and the targets without those lines.
+
+    >>> both = [replace(NOTHING, logic="Ask the lab.")] * 2
+    >>> split_note(both)[0]
+    'Ask the lab.'
+    """
     lines = zip(*(target.logic.split("\n") for target in targets), strict=False)
     shared = "\n".join(
         line for line, *_ in takewhile(lambda same: len({*same}) == 1, lines)
@@ -117,21 +126,21 @@ def add_note(shared: str, target: Target) -> Target:
 
 
 def has_own_answer(verdict: Verdict) -> bool:
-    """Whether someone's work is on the column itself, which a table's step must leave alone."""
+    """Whether a person answered or annotated the column, so that "feeds none" must skip it."""
     proposed = verdict.proposal.targets if verdict.proposal else ()
     answered = any(decision.scope is Scope.COLUMN for decision in verdict.answers)
     return answered or any(target.finished or target.texts for target in proposed)
 
 
 def _proposed(verdict: Verdict, cdm: Cdm) -> list[Target]:
-    """An import's guess at "nothing" gives way to the fields that it names beside it."""
+    """The targets that an import proposed. "Maps to nothing" counts only if no field is named."""
     targets = distinct(verdict.proposal.targets) if verdict.proposal else ()
     offered = [t for t in targets if cdm.index.get(t.key) not in verdict.rejected]
     return [replace(t, finished=False) for t in [t for t in offered if t.table] or offered[:1]]
 
 
 def by_table_rule(review: Review, column: int, targets: Sequence[Target]) -> Answer:
-    """In a table that goes by domain, a field of one event table brings those of the others."""
+    """The answer of `targets`, plus their counterparts where the column's table goes by domain."""
     ledger, cdm = review.ledger, review.cdm
     table = ledger.verdict(Scope.TABLE, review.dictionary.table_of[column])
     if not table.by_domain or not any(target.table in DOMAINS for target in targets):

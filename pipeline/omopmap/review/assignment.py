@@ -6,14 +6,15 @@ from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from omopmap.review.actions import check
-from omopmap.review.cards import Card, TableStep, column_card, table_step
+from omopmap.review.cards import Card, column_card
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.state import Review
+from omopmap.review.steps import TableStep, table_step
 from omopmap.schema.decision import Origin, Scope, Steward, Verb
 
 _ENOUGH = 100
-"""Blind cards to choose from: more than other stewards can be holding."""
+"""How many blind cards to offer: more than all other stewards can be holding."""
 
 
 class Offer(NamedTuple):
@@ -29,11 +30,12 @@ class Offer(NamedTuple):
 
     @property
     def card(self) -> str:
-        """The same whether or not it is blind."""
+        """The name that claims know the card by. It is the same whether or not it is blind."""
         return f"{self.version} {self.scope} {self.position}"
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """The reverse of `str`."""
         version, scope, position, blind = text.split()
         return cls(int(version), Scope(scope), int(position), blind == "1")
 
@@ -69,6 +71,7 @@ def offer_of(review: Review, item: Item) -> Offer:
 
 
 def card_of(review: Review, steward: Steward, offer: Offer, page: str) -> Card | TableStep:
+    """The card or table step to show for an offer, with `page` in its ticket."""
     if offer.scope is Scope.TABLE:
         return table_step(review, offer.position, page=page)
     return column_card(review, _first(review, offer), steward, blind=offer.blind, page=page)
@@ -81,7 +84,7 @@ def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
 
 
 def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterator[Offer]:
-    """A table's step stands in for its columns until it is answered, or nothing else is left."""
+    """The open columns' cards. A table's step is offered in place of its columns until answered."""
     version = review.ledger.items.version.number
     waiting = []
     for i in queue:
@@ -101,7 +104,7 @@ def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterato
 def _blind(
     review: Review, steward: Steward, skipped: dict[Item, int], share: float, *, check: bool
 ) -> Iterator[Offer]:
-    """A few columns with an answer for this steward to give again, the doubted ones first."""
+    """Answered columns for this steward to answer again, as check questions or second opinions."""
     ledger = review.ledger
     draws, version = ledger.items.fingerprints, ledger.items.version.number
     picked = [
@@ -120,14 +123,14 @@ def _blind(
 
 
 def _sampled(verdict: Verdict, fingerprint: str, share: float) -> bool:
-    """Whether a lone answer is in the share for two stewards. The column's hash is the draw."""
+    """Whether a column with one answer is drawn for a second opinion. Its hash is the draw."""
     if int(fingerprint, 16) >= share * 16 ** len(fingerprint):
         return False
     return len(verdict.answers) == 1 and verdict.settled and not verdict.answers[0].steward.lead
 
 
 def _can_answer(review: Review, steward: Steward, column: int) -> bool:
-    """Whether others answered the column as a card would, and this steward has not."""
+    """Whether the steward can give a second opinion: others answered on a card, they did not."""
     verdict = review.ledger.verdict(Scope.COLUMN, column)
     if verdict.contradicted or not verdict.standing:
         return False
@@ -171,7 +174,7 @@ def _needs_step(review: Review, table: int) -> bool:
 
 
 def _card(review: Review, item: Item) -> Item:
-    """A family's card goes by its first column."""
+    """The item that stands for a card. For a family, that is its first column."""
     if item.scope is Scope.COLUMN:
         return Item(Scope.COLUMN, review.families.members(item.position)[0])
     return item

@@ -13,6 +13,8 @@ _MOST_ROWS = 20_000
 
 
 class Belief(NamedTuple):
+    """The matcher's probabilities for one column: of each field, and of "maps to nothing"."""
+
     fields: Floats
     nothing: float
 
@@ -28,7 +30,7 @@ def remember(ticket: str, scores: Scores, columns: Collection[int]) -> None:
 
 
 def beliefs(review: Review, ticket: str, columns: Collection[int]) -> dict[int, Belief]:
-    """As the ticket's card had them; or else as they now are, with the columns open."""
+    """Each column's probabilities as its card showed them, or else as if it were open now."""
     with _lock:
         found = {i: _shown[ticket, i] for i in columns if (ticket, i) in _shown}
     if len(found) == len(columns):

@@ -1,4 +1,4 @@
-"""What a steward is shown: a column's card, or a table's step."""
+"""A column's card: which fields does a column feed?"""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,6 @@ from omopmap.review.actions import check
 from omopmap.review.answers import (
     as_pattern,
     given_answer,
-    has_own_answer,
     in_order,
     split_note,
     suggested_answer,
@@ -22,7 +21,6 @@ from omopmap.review.answers import (
 from omopmap.review.beliefs import remember
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import OPEN, Verdict, distinct
-from omopmap.review.patterns.wide import Wide, find_wide
 from omopmap.review.requests import ticket
 from omopmap.review.state import Review
 from omopmap.schema.decision import Answer, Decision, Scope, Steward, Target
@@ -34,30 +32,34 @@ UNLIKELY = 0.01
 MOST_FOUND = 20
 NEIGHBOURS = 3
 LIKELY = 0.5
-"""One keystroke makes what is selected `reviewed`, so the bar is higher than for a proposal."""
+"""A field this likely is ticked in advance. One key accepts it, so the bar is high."""
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class CardRow:
+    """One row of a card: a field that the column may feed."""
+
     field: int
     probability: float
     reason: str
     target: Target
     """What ticking it saves, apart from the note that the card has for all its pairs."""
     selected: bool
-    """In the column's answer, or else in an import's proposal or the matcher's best guess."""
+    """Whether it is ticked: it is in the answer, an import's proposal or the matcher's guess."""
     repeat: int = 0
-    """Counts from 0 where the answer feeds this field in several groups."""
+    """0, or 1, 2 and so on for the further groups in which the answer feeds this field."""
 
 
 @dataclass(frozen=True, slots=True)
 class Card:
+    """What a steward is shown in order to answer a column, or a family of columns."""
+
     column: int
     columns: tuple[int, ...]
-    """All that an answer is for: `column`, and those of its family that stand as it does."""
-    candidates: tuple[Candidate, ...]
+    """The columns that the answer is for: `column`, and the like members of its family."""
+    candidates: tuple[CardRow, ...]
     """The likeliest first. None that was rejected is among them."""
-    counterparts: tuple[Candidate, ...]
+    counterparts: tuple[CardRow, ...]
     """The candidates' fields in the other event tables, for an answer by domain."""
     nothing: float
     """The probability that it maps to nothing."""
@@ -67,7 +69,7 @@ class Card:
     neighbours: tuple[int, ...]
     """The columns around it in its table."""
     verdict: Verdict
-    """`OPEN` on a blind card, whatever others have said."""
+    """What people have said so far. A blind card always has `OPEN`."""
     earlier: Decision | None
     """The answer that it had before the dictionary or the CDM changed."""
     note: str
@@ -76,31 +78,6 @@ class Card:
     """Whether its answer, or else its table's, follows the code's domain."""
     blind: bool
     """A second opinion or a check question. It should look like any other card."""
-    ticket: str
-
-
-@dataclass(frozen=True, slots=True)
-class Feed:
-    cdm_table: int
-    probability: float
-    selected: bool
-
-
-@dataclass(frozen=True, slots=True)
-class TableStep:
-    table: int
-    columns: range
-    feeds: tuple[Feed, ...]
-    """Every CDM table, the selected and then the likeliest first."""
-    nothing: float
-    """The share of its columns that are expected to map to nothing."""
-    nothing_selected: bool
-    by_domain: bool
-    wide: Wide | None
-    """The open columns that look like results of their own, where there are many."""
-    answered: tuple[int, ...]
-    """The columns that keep their own answers if the table feeds none."""
-    verdict: Verdict
     ticket: str
 
 
@@ -163,37 +140,9 @@ def column_card(
     )
 
 
-def table_step(review: Review, table: int, *, page: str = "") -> TableStep:
-    check(review, Scope.TABLE, [table])
-    verdict, span = review.ledger.verdict(Scope.TABLE, table), review.ledger.items.spans[table]
-    scores = review.scores if verdict.settled else review.live
-    feeds = [
-        Feed(t, p, t in verdict.chosen if verdict.settled else p >= LIKELY)
-        for t, p in enumerate(scores.feeds[table].tolist())
-    ]
-    nothing = float(scores.nothing[span.start : span.stop].mean())
-    selected = any(feed.selected for feed in feeds)
-    verdicts = {i: review.ledger.verdict(Scope.COLUMN, i) for i in span}
-    answered = tuple(i for i in span if has_own_answer(verdicts[i]))
-    open_columns = [i for i in span if not (verdicts[i].answers or has_own_answer(verdicts[i]))]
-    likely_none = not verdict.disputed and not selected and nothing >= LIKELY
-    return TableStep(
-        table,
-        span,
-        tuple(sorted(feeds, key=lambda feed: (not feed.selected, -feed.probability))),
-        nothing,
-        not verdict.chosen if verdict.settled else likely_none,
-        verdict.by_domain,
-        find_wide(review.live, open_columns),
-        answered,
-        verdict,
-        ticket(review, page=page),
-    )
-
-
 def search_fields(
     review: Review, column: int, text: str, *, blind: bool = False
-) -> tuple[Sequence[Candidate], Sequence[Candidate]]:
+) -> tuple[Sequence[CardRow], Sequence[CardRow]]:
     """The fields that have all the words of `text`, and their counterparts in other event tables.
 
     Those that have the words in their name come before those that have them in their meaning.
@@ -235,7 +184,7 @@ class _Rows:
     targets: Collection[Target]
     """Those that the card opens with."""
 
-    def candidates(self, fields: Iterable[int], *, reasons: bool = True) -> tuple[Candidate, ...]:
+    def candidates(self, fields: Iterable[int], *, reasons: bool = True) -> tuple[CardRow, ...]:
         rows = []
         for j in fields:
             own = [t for t in self.targets if t.key == self.review.cdm.fields[j].key]
@@ -243,24 +192,27 @@ class _Rows:
             rows += [] if own else self.unticked([j], reasons=reasons)
         return tuple(rows)
 
-    def unticked(self, fields: Iterable[int], *, reasons: bool = True) -> list[Candidate]:
+    def unticked(self, fields: Iterable[int], *, reasons: bool = True) -> list[CardRow]:
         return [
             self._row(j, usual_target(self.review, self.column, j, self.targets), reasons, False, 0)
             for j in fields
         ]
 
-    def _row(self, j: int, target: Target, reasons: bool, ticked: bool, repeat: int) -> Candidate:
+    def _row(self, j: int, target: Target, reasons: bool, ticked: bool, repeat: int) -> CardRow:
         if self.family:
             target = replace(target, group=self.review.families.pattern(self.column, target.group))
         why = reason(self.scores, self.known, self.column, j) if reasons else ""
         probability = float(self.scores.probability[self.column, j])
-        return Candidate(j, probability, why, target, ticked, repeat)
+        return CardRow(j, probability, why, target, ticked, repeat)
 
 
 def _listed(
     review: Review, ranked: list[int], offered: set[int], targets: list[Target], by_domain: bool
 ) -> list[int]:
-    """Those `offered` and those chosen, by rank. By domain, one stands for its counterparts."""
+    """The fields of a card's main list, by rank.
+
+    By domain, counterparts are left to their own list.
+    """
     fields = review.cdm.fields
     chosen = {review.cdm.index[target.key] for target in targets if target.table}
     first = {part(fields[j]): j for j in reversed(ranked) if by_domain and j in chosen}
@@ -286,7 +238,7 @@ def _side(verdict: Verdict, steward: Steward, action: int) -> Answer | None:
 
 
 def _guess(review: Review, scores: Scores, column: int, rejected: Collection[int]) -> Answer | None:
-    """The likely fields; failing those, the best proposal if it beats "nothing", or "nothing"."""
+    """What to tick on an open card: the likely fields, else the best proposal or "nothing"."""
     row = scores.probability[column]
     best = int(row.argmax())
     leads = row[best] >= max(scores.thresholds.proposed, scores.nothing[column])

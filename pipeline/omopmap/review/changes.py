@@ -16,6 +16,8 @@ from omopmap.schema.release import Release
 
 @dataclass(frozen=True, slots=True)
 class VersionChange:
+    """What differs between two versions of a dictionary and CDM, and what became of the answers."""
+
     old: int
     new: int
     old_cdm: str
@@ -28,13 +30,15 @@ class VersionChange:
     removed_fields: tuple[Field, ...]
     renamed_fields: tuple[tuple[Field, Field], ...]
     kept: int
-    """Columns whose answers carry over."""
+    """How many columns keep their answers."""
     reopened: tuple[Column, ...]
-    """Those that had an answer and now wait for one."""
+    """The columns that had an answer and now need a new one."""
 
 
 @dataclass(frozen=True, slots=True)
 class ReleaseChange:
+    """The pairs that differ between two releases."""
+
     old: int
     new: int
     added: tuple[Pair, ...]
@@ -44,7 +48,7 @@ class ReleaseChange:
 
 
 def between_versions(earlier: Ledger, later: Ledger) -> VersionChange:
-    """The ledgers are of the same decisions, under each of the two versions."""
+    """Compare two versions, given the source's ledger under each."""
     before, after = earlier.items.version, later.items.version
     was = {column.key: column for column in before.dictionary.columns}
     now = {column.key: column for column in after.dictionary.columns}
@@ -76,7 +80,7 @@ def between_versions(earlier: Ledger, later: Ledger) -> VersionChange:
 
 
 def between_releases(before: Release, after: Release, cdm: Cdm) -> ReleaseChange:
-    """`cdm` is that of `after`."""
+    """Compare two releases. `cdm` is the later one's, so that renamed fields are matched."""
     was, now = _by_identity(before.pairs, cdm), _by_identity(after.pairs, cdm)
     return ReleaseChange(
         before.manifest.release,

@@ -13,7 +13,7 @@ from omopmap.schema.settling import ColumnRows, by_column
 
 @dataclass(frozen=True, slots=True)
 class Imported:
-    """Counts of columns and constants."""
+    """How many columns, constants and flows an import settled, proposed or passed over."""
 
     decided: int
     proposed: int
@@ -78,7 +78,7 @@ def _said(own: ColumnRows) -> tuple[Verb, tuple[Target, ...], tuple[Target, ...]
 
 
 def _gives_way(answer: Decision, verb: Verb, own: ColumnRows) -> bool:
-    """Only an imported answer does: to a new answer, or to the rejection of one of its fields."""
+    """Whether an import may replace `answer`: only an earlier import that it redoes or rejects."""
     refuted = {pair.target for pair in own.ruled_out} & {target.key for target in answer.targets}
     return answer.origin is Origin.IMPORT and (verb is Verb.ANSWER or bool(refuted))
 

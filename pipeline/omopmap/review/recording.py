@@ -17,6 +17,7 @@ from omopmap.schema.mapping import sql_text
 def new_decision(
     review: Review, request: Request, verb: Verb, item: Item, **details: Any
 ) -> Decision:
+    """A decision on `item`, with who made it, when, and what their page had shown."""
     page = read_ticket(review, request.ticket)
     ruling = review.ledger.verdict(*item).ruling
     is_check = page.blind and ruling is not None and ruling.number <= page.revision
@@ -38,7 +39,7 @@ class Action:
     """The decisions that a steward makes in one go, on the page of `request`."""
 
     review: Review
-    """What they were worked out from."""
+    """The review that the decisions were worked out from."""
     request: Request
     decisions: Sequence[Decision]
     unchanged: Sequence[Item] = ()
@@ -50,7 +51,7 @@ class Action:
 
     @property
     def content(self) -> object:
-        """The same for the same form sent twice, and different for any other."""
+        """What identifies the action: equal when one form is sent twice, and otherwise not."""
         said = [
             (d.verb, d.table, d.name, d.targets, d.rejected, d.by_domain) for d in self.decisions
         ]
@@ -95,7 +96,7 @@ def check_notes_kept(ledger: Ledger, made: Iterable[Decision]) -> None:
 
 
 def _replaces_unseen(ledger: Ledger, decision: Decision) -> bool:
-    """An undo since the page was shown may have brought back an older answer."""
+    """Whether it replaces an answer that came after its page, or that an undo brought back."""
     replaced, item = _replaced(ledger, decision), ledger.items.find(decision)
     if not replaced or not item:
         return False

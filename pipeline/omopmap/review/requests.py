@@ -25,13 +25,15 @@ class NotAllowedError(ReviewError):
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """Who acts, from which page, and how sure and how quick they were."""
+
     steward: Steward
     ticket: str
-    """That of the card, step or view that the steward acted on."""
+    """The ticket of the page that the steward acted on."""
     confidence: float | None = None
     """From 0 to 1, where the steward stated one."""
     seconds: float | None = None
-    """Spent on the card, without idle time."""
+    """The time spent on the card, without idle time."""
 
     def __post_init__(self) -> None:
         if not self.steward.name.strip() or not self.steward.name.isprintable():
@@ -42,7 +44,7 @@ class Request:
             raise ReviewError("The time on a card must be 0 seconds or more.")
 
 
-class Page(NamedTuple):
+class Ticket(NamedTuple):
     """What a ticket says of the page that it was on."""
 
     revision: int
@@ -65,8 +67,8 @@ def ticket(review: Review, *, blind: bool = False, page: str = "") -> str:
     return f"{version}.{revision}.{blind:d}.{page or new_page_id()}"
 
 
-def read_ticket(review: Review, text: str) -> Page:
-    """Raises StaleError where the page was of another version of the dictionary."""
+def read_ticket(review: Review, text: str) -> Ticket:
+    """What a ticket says. Raises StaleError if it is of another version of the dictionary."""
     parts = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,12})\.([01])\.(\w{1,32})", text)
     if not parts or int(parts[2]) > len(review.ledger.decisions):
         raise StaleError("That page is out of date, so nothing was recorded. Reload it.")
@@ -75,4 +77,4 @@ def read_ticket(review: Review, text: str) -> Page:
             "The dictionary has changed since that page was shown, so nothing was recorded. "
             "Reload it."
         )
-    return Page(int(parts[2]), parts[3] == "1", parts[4])
+    return Ticket(int(parts[2]), parts[3] == "1", parts[4])

@@ -7,7 +7,7 @@ from omopmap.schema.source import Source
 
 
 def obstacle(source: Source, draft: Draft) -> str:
-    """Why the draft cannot be signed, and what to do; empty where it can."""
+    """Why the draft cannot be signed and what to do about it, or "" if it can be."""
     if draft.version != source.version:
         return f"{source.name} has a newer dictionary. Run `omopmap run {source.name}` first."
     if disputes := draft.progress.disputes:

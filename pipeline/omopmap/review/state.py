@@ -20,7 +20,7 @@ from omopmap.schema.source import Source
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """A snapshot: it does not follow later decisions.
+    """A source's scores and decisions at one moment. It does not follow later decisions.
 
     Columns, tables and fields go by their positions in `dictionary` and `cdm`.
     """
@@ -28,7 +28,7 @@ class Review:
     source: Source
     ledger: Ledger
     scores: Scores
-    """The matcher's own."""
+    """The matcher's scores, before any decision."""
     families: Families
     _unanswered: dict[frozenset[int], tuple[LiveScores, Known]] = field(
         default_factory=dict, init=False
@@ -44,6 +44,7 @@ class Review:
 
     @cached_property
     def live(self) -> LiveScores:
+        """The scores, re-ranked by the decisions so far."""
         return rerank(self.scores, self.ledger.known)
 
     @cached_property
@@ -76,7 +77,7 @@ class Review:
         return ranked + sorted(self.held.difference(ranked))
 
     def unanswered(self, columns: Iterable[int]) -> tuple[LiveScores, Known]:
-        """The live scores, and what they know, as they would be with `columns` still open."""
+        """The re-ranked scores and the known answers, as if `columns` were still open."""
         known = self.ledger.known
         hidden = frozenset(i for i in columns if i in known.columns)
         if not hidden:

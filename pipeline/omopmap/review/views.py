@@ -17,7 +17,9 @@ from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Pair, Status
 
 
-class State(StrEnum):
+class ColumnState(StrEnum):
+    """How far a column has got."""
+
     OPEN = "open"
     AUTO = "auto"
     REVIEWED = "reviewed"
@@ -25,9 +27,11 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ListRow:
+    """One column in the Columns list."""
+
     column: int
-    state: State
+    state: ColumnState
     pairs: tuple[Pair, ...]
     answer: Answer | None
     """What accepting `pairs` saves. None where there are none, or they are in dispute."""
@@ -35,11 +39,13 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Dispute:
+    """One item, or several alike, that a lead has to settle."""
+
     scope: Scope
     positions: tuple[int, ...]
     """Several columns where the same decisions are in dispute on each, as on a family."""
     verdict: Verdict
-    """The first's; its `standing` decisions are the sides."""
+    """The verdict on the first position. Its `standing` decisions are the sides."""
     probabilities: tuple[float | None, ...]
     """For each side, the calibrator's least probability that it is right."""
 
@@ -56,23 +62,23 @@ class Need:
     """The open or disputed columns that may come to feed it."""
 
 
-def states(review: Review) -> list[State]:
-    """Each column's."""
-    found = [State.AUTO] * len(review.dictionary.columns)
+def states(review: Review) -> list[ColumnState]:
+    """The state of each column, in the dictionary's order."""
+    found = [ColumnState.AUTO] * len(review.dictionary.columns)
     for state, columns in _not_auto(review).items():
         for i in columns:
             found[i] = state
     return found
 
 
-def tally(review: Review) -> dict[State, int]:
+def tally(review: Review) -> dict[ColumnState, int]:
     """How many columns are in each state."""
     counts = {state: len(columns) for state, columns in _not_auto(review).items()}
-    return counts | {State.AUTO: len(review.dictionary.columns) - sum(counts.values())}
+    return counts | {ColumnState.AUTO: len(review.dictionary.columns) - sum(counts.values())}
 
 
 def find(
-    review: Review, *, table: int | None = None, state: State | None = None, text: str = ""
+    review: Review, *, table: int | None = None, state: ColumnState | None = None, text: str = ""
 ) -> list[int]:
     """The columns that match, in order. `text` is looked for in names, descriptions and targets."""
     table_of, words = review.dictionary.table_of, text.casefold().split()
@@ -84,13 +90,14 @@ def find(
     return [i for i in found if _mentions(review, i, words)] if words else found
 
 
-def rows(review: Review, columns: Iterable[int]) -> list[Row]:
+def rows(review: Review, columns: Iterable[int]) -> list[ListRow]:
+    """The list's rows for those columns."""
     own = states(review)
     return [_row(review, i, own[i]) for i in columns]
 
 
 def disputes(review: Review) -> list[Dispute]:
-    """A lead settles one by answering it; a second steward's answer settles a mere doubt."""
+    """Every dispute. Columns on which the same sides say the same are listed as one."""
     ledger = review.ledger
     alike = defaultdict(list)
     for item in sorted(item for item, verdict in ledger.verdicts.items() if verdict.disputed):
@@ -107,7 +114,7 @@ def disputes(review: Review) -> list[Dispute]:
 
 
 def needs(review: Review, steward: Steward) -> list[Need]:
-    """In the CDM's order. Those with no `constants` are still unfed."""
+    """The required fields that nothing feeds, and the fields with constants, in the CDM's order."""
     ledger, index = review.ledger, review.cdm.index
     settled, proposed = [], defaultdict(list)
     for i, pairs in enumerate(column_pairs(review)):
@@ -141,17 +148,17 @@ def _own_constants(verdict: Verdict, steward: Steward) -> tuple[Target, ...]:
     return verdict.targets or next(own, ())
 
 
-def _row(review: Review, column: int, state: State) -> Row:
+def _row(review: Review, column: int, state: ColumnState) -> ListRow:
     """A guess is shown as it would be saved: with its group and, by domain, its counterparts.
 
     An open column with no proposal shows "nothing" as one, where that is likely.
     """
     pairs, answer = tuple(column_pairs(review)[column]), given_answer(review, column)
-    if state in (State.REVIEWED, State.DISPUTED):
-        return Row(column, state, pairs, answer)
+    if state in (ColumnState.REVIEWED, ColumnState.DISPUTED):
+        return ListRow(column, state, pairs, answer)
     nothing = float(review.live.nothing[column])
     if not answer and not pairs and nothing < LIKELY:
-        return Row(column, state, (), None)
+        return ListRow(column, state, (), None)
     fields = [review.cdm.index[pair.target] for pair in pairs if pair.target_table]
     answer = answer or suggested_answer(review, column, fields)
     own, drafted, shown = review.dictionary.columns[column], {p.target: p for p in pairs}, []
@@ -162,14 +169,14 @@ def _row(review: Review, column: int, state: State) -> Row:
         elif not target.table:
             pair = replace(pair, probability=nothing)
         shown.append(replace(pair, by_domain=answer.by_domain and target.table in DOMAINS))
-    return Row(column, state, tuple(shown), answer)
+    return ListRow(column, state, tuple(shown), answer)
 
 
-def _not_auto(review: Review) -> dict[State, Collection[int]]:
+def _not_auto(review: Review) -> dict[ColumnState, Collection[int]]:
     return {
-        State.OPEN: review.queue,
-        State.REVIEWED: review.ledger.known.columns,
-        State.DISPUTED: review.ledger.disputed,
+        ColumnState.OPEN: review.queue,
+        ColumnState.REVIEWED: review.ledger.known.columns,
+        ColumnState.DISPUTED: review.ledger.disputed,
     }
 
 

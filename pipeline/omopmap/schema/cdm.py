@@ -26,6 +26,8 @@ class Field:
 
 @dataclass(frozen=True, slots=True)
 class CdmTable:
+    """A table of the CDM."""
+
     name: str
     fields: tuple[Field, ...]
     description: str = ""

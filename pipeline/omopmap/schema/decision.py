@@ -10,6 +10,8 @@ from omopmap.schema.names import Key, key
 
 @dataclass(frozen=True, slots=True)
 class Steward:
+    """A person who decides."""
+
     name: str
     lead: bool = False
     """A lead's answer overrules those that the lead saw, and only a lead signs."""
@@ -27,6 +29,8 @@ class Scope(StrEnum):
 
 
 class Verb(StrEnum):
+    """What a decision does."""
+
     ANSWER = "answer"
     REJECT = "reject"
     PROPOSE = "propose"
@@ -37,6 +41,8 @@ class Verb(StrEnum):
 
 
 class Origin(StrEnum):
+    """Where a decision came from."""
+
     REVIEW = "review"
     CHECK = "check"
     """The answer to a check question: it measures the steward, and changes no mapping."""
@@ -55,9 +61,9 @@ class Target(Details):
     name: str
     kind: Kind
     score: float | None = field(default=None, compare=False, repr=False)
-    """The matcher's probability at the time; None where the steward did not pick this one out."""
+    """The matcher's probability at the time. None if a rule added the field, not the steward."""
     finished: bool = False
-    """In an imported proposal, a pair that was decided although its column's others were not."""
+    """In an imported proposal: this pair was reviewed, though the column's others were not."""
 
     @property
     def key(self) -> Key:
@@ -83,13 +89,15 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
+    """One thing that a person said about one item."""
+
     verb: Verb
     scope: Scope
     table: str
     name: str
     """The column, the field, or a flow's CDM table; empty for a table."""
     fingerprint: str
-    """Of what was decided on. The decision holds for as long as that is unchanged."""
+    """The item's fingerprint then. The decision applies for as long as that is unchanged."""
     steward: Steward
     at: datetime
     targets: tuple[Target, ...] = ()
@@ -106,11 +114,11 @@ class Decision:
     """The number of the last decision whose outcome the steward was shown."""
     origin: Origin = Origin.REVIEW
     undoes: int = 0
-    """For an undo, the action that it withdraws."""
+    """For an undo, the number of the action that it withdraws."""
     number: int = 0
     """Its place among the source's decisions, from 1. The store sets it."""
     action: int = 0
-    """The number of the first of the decisions that were made in one go. The store sets it."""
+    """The number of its action, which is that of the action's first decision. The store sets it."""
 
     @property
     def blind(self) -> bool:
@@ -128,13 +136,16 @@ class Decision:
 
     @property
     def texts(self) -> set[str]:
+        """Every note and rule on its targets."""
         return {text for target in self.targets for text in target.texts}
 
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """What the calibrator makes of a decision. Later evidence revises it, until it is signed."""
+    """The calibrator's view of a decision. Later evidence revises it, until it is signed."""
 
     probabilities: tuple[float, ...]
-    """That each of the decision's `targets`, then each of its `rejected`, was judged rightly."""
+    """For each of its `targets`, then its `rejected`: the probability that the steward was right.
+    """
     doubted: bool
+    """Whether the decision should go to a second steward or a lead."""

@@ -13,6 +13,8 @@ from omopmap.schema.settling import settled_columns
 
 @dataclass(frozen=True)
 class LabelledSource:
+    """A dictionary whose right answers are known."""
+
     name: str
     family: str
     """Sources of one family are too alike for one to count as unseen after training on another."""
@@ -28,7 +30,7 @@ class LabelledSource:
 
     @property
     def digest(self) -> str:
-        """It changes when there is something else to learn from the source."""
+        """A hash of all that a model can learn from the source."""
         answers = sorted((column, sorted(fields)) for column, fields in self.answers.items())
         return digest(self.family, self.dictionary.digest, answers)
 

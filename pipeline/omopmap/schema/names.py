@@ -4,5 +4,9 @@ Key = tuple[str, str]
 
 
 def key(table: str, name: str) -> Key:
-    """What identifies a column or a field."""
+    """What identifies a column or a field.
+
+    >>> key("Patient", "DOB")
+    ('patient', 'dob')
+    """
     return table.casefold(), name.casefold()

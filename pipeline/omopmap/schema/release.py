@@ -31,18 +31,20 @@ class Progress:
     disputed: int
     open: int
     unmapped: int
-    """Those of `reviewed` and `auto` that map to nothing."""
+    """How many of the `reviewed` and `auto` columns map to nothing."""
     disputes: int
-    """On columns, tables and constants together."""
+    """How many items of any scope are in dispute."""
     unfed: int
     """Required fields of the fed CDM tables that nothing settled feeds."""
 
 
 @dataclass(frozen=True)
 class Draft:
+    """A source's current mapping: people's answers, and the matcher's where there are none."""
+
     source: str
     version: int
-    """Of the dictionary."""
+    """The version of the dictionary."""
     dictionary_hash: str
     cdm: str
     model: str
@@ -66,6 +68,8 @@ class Draft:
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
+    """Who signed a release and when, and what it was made from."""
+
     source: str
     release: int
     signed_by: str
@@ -83,6 +87,8 @@ class Manifest:
 
 @dataclass(frozen=True, slots=True)
 class Release:
+    """A signed mapping. It never changes."""
+
     manifest: Manifest
     pairs: tuple[Pair, ...]
     """`reviewed` and `auto` only; those of kind `none` are the unmapped columns."""

@@ -14,13 +14,14 @@ class Source:
     id: str
     name: str
     family: str
-    """As a labelled source's: its own name, unless it is too like others to count as unseen."""
+    """Sources of one family are too alike to test each other. By default it is the source's name.
+    """
     trains: bool
     """False where the source has opted out of training."""
     version: int
     """The newest version of its dictionary, from 1."""
     locations: tuple[str, ...]
-    """Where that was read from: paths, or URLs with no password."""
+    """Where the newest version was read from: paths, or URLs with no password."""
     files_hash: str
     scored_version: int
     """The version under review; 0 until the first run."""
@@ -35,6 +36,7 @@ class Source:
 
     @property
     def folder(self) -> str:
+        """Its folder among the workspace's files."""
         return f"sources/{self.name}"
 
 

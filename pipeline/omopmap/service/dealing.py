@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from omopmap.review import assignment
 from omopmap.review.assignment import Offer
-from omopmap.review.cards import Card, TableStep
+from omopmap.review.cards import Card
 from omopmap.review.ledger.items import Item
 from omopmap.review.requests import new_page_id, read_ticket
 from omopmap.review.state import Review
+from omopmap.review.steps import TableStep
 from omopmap.schema.decision import Steward
 from omopmap.service.reviews import load_review
 from omopmap.store import claims

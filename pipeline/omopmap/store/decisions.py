@@ -58,7 +58,7 @@ def is_last_action(workspace: Workspace, source: Source, steward: str, content: 
 
 
 def read_decisions(workspace: Workspace, source: Source, after: int = 0) -> list[Decision]:
-    """Those that `source` had when it was read, in order, from number `after` + 1."""
+    """The decisions after number `after`, in order, up to the revision of `source`."""
     query = select(decisions.c.content).where(
         decisions.c.source == source.id, decisions.c.number.between(after + 1, source.revision)
     )
@@ -68,14 +68,14 @@ def read_decisions(workspace: Workspace, source: Source, after: int = 0) -> list
 
 
 def read_assessments(workspace: Workspace, source: Source) -> dict[int, Assessment]:
-    """The newest, by decision number."""
+    """The calibrator's newest assessment of each decision, by the decision's number."""
     with workspace.database.read() as connection:
         text = connection.scalar(select(assessments.c.content).filter_by(source=source.id))
     return records.load(_Assessments, text or "{}")
 
 
 def save_assessments(workspace: Workspace, source: Source, made: dict[int, Assessment]) -> None:
-    """Keep what was made of all the decisions that `source` had, unless another run did first."""
+    """Keep the assessments of the decisions up to the revision of `source`, unless newer exist."""
     row = {"source": source.id, "content": records.dump(made, _Assessments)}
     with changing(workspace, source) as (connection, now):
         if source.revision > now.assessed:

@@ -14,12 +14,12 @@ from omopmap.files import write_atomically
 
 @dataclass(frozen=True)
 class Files:
-    """Paths are relative to `url`, with `/` between their parts."""
+    """The workspace's files. Paths are relative to `url`, with `/` between their parts."""
 
     url: str = field(repr=False)
 
     def write(self, files: Mapping[str, bytes]) -> None:
-        """No reader sees a part of a file: an object store replaces each whole by itself."""
+        """Write files so that no reader sees a part of one."""
         with self._explaining():
             if self._local:
                 write_atomically({Path(self._full(path)): data for path, data in files.items()})
@@ -43,7 +43,7 @@ class Files:
         return [self.locate(f"{folder}/{found}") for found in fnmatch.filter(names, name)]
 
     def locate(self, path: str) -> str:
-        """Where a person finds the file or folder."""
+        """The full path or URL of a file or folder, to show to a person."""
         full = self._full(path)
         return full if self._local else str(self._system.unstrip_protocol(full))
 

@@ -15,8 +15,10 @@ from omopmap.store.workspace import Workspace
 
 @dataclass(frozen=True, slots=True)
 class Findings:
+    """The messages that stopped one source at one stage."""
+
     name: str
-    """Of what was being taken in, which may never have become a source."""
+    """The name of what was being read, which may never have become a source."""
     stage: str
     found_at: datetime
     messages: tuple[str, ...]
@@ -46,6 +48,7 @@ def recording(workspace: Workspace, name: str, stage: str) -> Iterator[None]:
 
 
 def list_findings(workspace: Workspace, name: str | None = None) -> list[Findings]:
+    """All findings, or those of one name."""
     query = select(findings).order_by(findings.c.key, findings.c.stage)
     with workspace.database.read() as connection:
         return [

@@ -10,6 +10,7 @@ from omopmap.store.workspace import Workspace
 
 
 def load_ledger(workspace: Workspace, source: Source, version: Version) -> Ledger:
+    """All the decisions of `source`, as they apply to one version of its dictionary."""
     return update_ledger(workspace, source, Ledger(Items(version)))
 
 

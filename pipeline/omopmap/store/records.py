@@ -18,11 +18,17 @@ _CURRENT = f'{{"format":{FORMAT},"record":'
 
 
 def dump(record: object, kind: Any = None) -> str:
-    """`kind` is for a container, whose class does not say what it holds."""
+    """The record as it is stored. Give `kind` for a container, such as a dict of records."""
     return f"{_CURRENT}{to_json(record, kind)}}}"
 
 
 def load(kind: type[T], text: str) -> T:
+    """A stored record, upgraded to today's format.
+
+    >>> from omopmap.schema.dictionary import Column
+    >>> load(Column, dump(Column("patient", "dob"))).name
+    'dob'
+    """
     if text.startswith(_CURRENT):
         return from_json(kind, text[len(_CURRENT) : -1])
     format, content = _opened(text)
@@ -42,6 +48,7 @@ def to_json(record: object, kind: Any = None, *, indent: int | None = None) -> s
 
 
 def from_json(kind: type[T], text: str) -> T:
+    """The reverse of `to_json`."""
     record: T = _adapter(cast(Any, kind)).validate_json(text)
     return record
 

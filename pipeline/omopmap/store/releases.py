@@ -14,6 +14,7 @@ from omopmap.store.workspace import Workspace
 
 
 def release_folder(source: Source, number: int) -> str:
+    """Where a release's files are, among the workspace's files."""
     return f"{source.folder}/releases/{number}"
 
 
@@ -56,7 +57,7 @@ def signed_as(workspace: Workspace, source: Source, draft: Draft) -> Manifest | 
 
 
 def list_releases(workspace: Workspace, source: Source) -> list[Manifest]:
-    """Oldest first."""
+    """The manifest of each release, oldest first."""
     with workspace.database.read() as connection:
         return _manifests(connection, source)
 
@@ -75,7 +76,7 @@ def load_release(
 
 
 def _release(connection: Connection, source: Source, number: int, as_signed: bool) -> Release:
-    """Raises where the hash that was signed does not match what is stored."""
+    """Read a release, and raise if it does not match the hash that was signed."""
     query = select(releases.c.content).filter_by(source=source.id, number=number)
     text = connection.execute(query).scalar_one()
     release = records.load(Release, text)

@@ -23,7 +23,10 @@ _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
 
 
 def check_name(name: str) -> None:
-    """The error does not quote it: what was given in a name's place may be a database's URL."""
+    """Refuse a name that cannot be a source's.
+
+    The error does not quote it, since a URL with a password may have been given in its place.
+    """
     if not _NAME.fullmatch(name):
         raise OmopmapError(
             "That cannot be a source's name. Use up to 64 letters, digits and underscores, "
@@ -38,6 +41,7 @@ def list_sources(workspace: Workspace) -> list[Source]:
 
 
 def find_source(workspace: Workspace, name: str) -> Source | None:
+    """The source of that name, whatever its case, or None."""
     if not _NAME.fullmatch(name):
         return None
     with workspace.database.read() as connection:
@@ -45,6 +49,7 @@ def find_source(workspace: Workspace, name: str) -> Source | None:
 
 
 def get_source(workspace: Workspace, name: str) -> Source:
+    """The source of that name. Raises UnknownSourceError if there is none."""
     if source := find_source(workspace, name):
         return source
     raise UnknownSourceError(
@@ -55,12 +60,13 @@ def get_source(workspace: Workspace, name: str) -> Source:
 
 @contextmanager
 def changing(workspace: Workspace, source: Source) -> Iterator[tuple[Connection, Source]]:
-    """A transaction that no other change to `source` overlaps, and the source as it now is."""
+    """Lock the source for a transaction, and give the connection and the source as it is now."""
     with workspace.database.write(source.name.casefold()) as connection:
         yield connection, _current(connection, source)
 
 
 def amend(connection: Connection, source: Source, **values: object) -> None:
+    """Set attributes of the source's row."""
     connection.execute(update(sources).where(sources.c.id == source.id).values(**values))
 
 
@@ -122,6 +128,7 @@ def add_version(
 
 
 def load_version(workspace: Workspace, source: Source, number: int) -> Version:
+    """One version of the source's dictionary, with its CDM."""
     if not 1 <= number <= source.version:
         raise OmopmapError(
             f"{source.name} has no dictionary version {number}. Its newest is {source.version}."

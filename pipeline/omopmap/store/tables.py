@@ -21,7 +21,7 @@ VERSION_TABLE = "omopmap_version"
 
 
 class Moment(TypeDecorator[datetime]):
-    """A time in UTC. SQLite keeps no zone, so neither database is given one."""
+    """A time in UTC. It is stored without a zone in both databases, since SQLite keeps none."""
 
     impl = DateTime
     cache_ok = True

@@ -10,7 +10,7 @@ from omopmap.store.files import Files
 
 @dataclass(frozen=True)
 class Workspace:
-    """Threads may share one. A new process opens its own."""
+    """One installation's settings, database and files. Threads may share it; processes may not."""
 
     settings: Settings
     database: Database

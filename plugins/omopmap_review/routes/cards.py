@@ -7,9 +7,10 @@ from fastapi.responses import PlainTextResponse
 
 from omopmap.review import actions, views
 from omopmap.review.answers import for_members
-from omopmap.review.cards import Card, TableStep, column_card, search_fields, table_step
+from omopmap.review.cards import Card, column_card, search_fields
 from omopmap.review.ledger.items import Item
 from omopmap.review.requests import read_ticket
+from omopmap.review.steps import TableStep, table_step
 from omopmap.schema.decision import Scope
 from omopmap.service.dealing import hold_card, leave_card, next_card
 from omopmap_review.web import forms

@@ -36,7 +36,7 @@ def tables(visit: Visit, page: int = 1) -> Response:
 def columns(
     visit: Visit,
     table: Annotated[int | None, _Optional] = None,
-    state: Annotated[views.State | None, _Optional] = None,
+    state: Annotated[views.ColumnState | None, _Optional] = None,
     text: str = "",
     page: int = 1,
 ) -> Response:

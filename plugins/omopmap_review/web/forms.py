@@ -64,6 +64,8 @@ def find_field(cdm: Cdm, text: str) -> int:
 
 
 class Posted(BaseModel, frozen=True, extra="allow"):
+    """What every form posts. Boxes whose names hold a row are read with `box`."""
+
     ticket: str
     back: str = "next"
     """Where to go afterwards."""
@@ -113,6 +115,8 @@ class Rejection(OnColumns, frozen=True):
 
 
 class CardAnswer(OnColumns, frozen=True):
+    """A column's card, whole."""
+
     field: list[str] = []
     """The ticked rows. Each is a field's position, with `-1` and so on for its further groups."""
     nothing: bool = False
@@ -139,6 +143,8 @@ class CardAnswer(OnColumns, frozen=True):
 
 
 class TableAnswer(OnColumns, frozen=True):
+    """A table's step, whole."""
+
     table: int
     feed: list[int] = []
     nothing: bool = False
@@ -158,6 +164,8 @@ class TableAnswer(OnColumns, frozen=True):
 
 
 class Bulk(OnColumns, frozen=True):
+    """The ticked rows of the Columns list."""
+
     target: str = ""
 
     def as_shown(self) -> dict[int, Answer]:

@@ -24,6 +24,7 @@ _HEADERS = {
 
 
 async def guard(identify: Identify, request: Request, answer: RequestResponseEndpoint) -> Response:
+    """Refuse a request that may not be made, and add the security headers to every response."""
     response = await _turned_away(identify, request) or await answer(request)
     # Only static files have an ETag, and their addresses change with their content.
     lasting = "etag" in response.headers
@@ -53,7 +54,9 @@ async def _turned_away(identify: Identify, request: Request) -> Response | None:
 
 
 def _from_here(request: Request) -> bool:
-    """Browsers name the site over HTTPS and on loopback, and otherwise only the origin.
+    """Whether a write comes from one of our own pages, or from a script with a token.
+
+    Browsers name the site over HTTPS and on loopback, and otherwise only the origin.
 
     A script names neither, and sends a token, which no other site can make a browser do.
     """

@@ -61,6 +61,7 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
 
 
 def refusal(request: Request, status: int, message: str) -> HTMLResponse:
+    """The page that says why a request failed, with any text that its form held."""
     values = {"status": HTTPStatus(status), "typed": getattr(request.state, "typed", [])}
     response = render(request, "refusal.html", message=message, **values)
     response.status_code = status

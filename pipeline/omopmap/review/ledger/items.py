@@ -13,6 +13,8 @@ from omopmap.schema.source import Version
 
 
 class Item(NamedTuple):
+    """What a decision is about: a column, a table, a field or a flow."""
+
     scope: Scope
     position: int
     """In `dictionary.columns`, `dictionary.tables` or `cdm.fields`, as the scope says.
@@ -22,23 +24,30 @@ class Item(NamedTuple):
 
 
 def fingerprint(*texts: str) -> str:
-    """A hash that case and spacing do not alter."""
+    """A hash that case and spacing do not alter.
+
+    >>> fingerprint("Date of  birth") == fingerprint("date of birth")
+    True
+    """
     plain = "\n".join(" ".join(text.casefold().split()) for text in texts)
     return hashlib.sha256(plain.encode()).hexdigest()[:16]
 
 
 def column_fingerprint(column: Column) -> str:
+    """A hash of all that the dictionary says of a column. If it changes, the column reopens."""
     parts = column.type, column.description, str(column.primary_key), column.references
     return fingerprint(*column.key, *parts)
 
 
 @dataclass(frozen=True)
 class Items:
+    """The items of one version of a dictionary and CDM, by position and by name."""
+
     version: Version
 
     @cached_property
     def fingerprints(self) -> list[str]:
-        """Each column's."""
+        """The fingerprint of each column."""
         return [column_fingerprint(column) for column in self.version.dictionary.columns]
 
     @cached_property
@@ -51,6 +60,7 @@ class Items:
 
     @cached_property
     def tables(self) -> dict[Key, int]:
+        """The position of each source table, under its name and an empty column name."""
         return {key(table.name, ""): t for t, table in enumerate(self.version.dictionary.tables)}
 
     @cached_property
@@ -60,6 +70,7 @@ class Items:
         return cdm.index | {key(table.name, ""): t for t, table in enumerate(cdm.tables)}
 
     def flow(self, table: int, cdm_table: int) -> Item:
+        """The flow between a source table and a CDM table, given their positions."""
         return Item(Scope.FLOW, table * len(self.version.cdm.tables) + cdm_table)
 
     def count(self, scope: Scope) -> int:
@@ -93,7 +104,7 @@ class Items:
         return scope, field.table, field.name, ""
 
     def find(self, decision: Decision) -> Item | None:
-        """None where this version no longer has it."""
+        """The item that a decision is about, or None if this version no longer has it."""
         name = key(decision.table, decision.name)
         if decision.scope is Scope.FLOW:
             t, c = self.tables.get((name[0], "")), self.targets.get((name[1], ""))

@@ -14,11 +14,11 @@ from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target,
 
 @dataclass(frozen=True)
 class Ledger:
-    """Never changed once made, so that threads can share one."""
+    """A source's decisions, and the verdict on each item. It is immutable, so threads share it."""
 
     items: Items
     decisions: tuple[Decision, ...] = ()
-    """All of them, as they were made."""
+    """Every decision, in order and as it was made."""
     assessments: Mapping[int, Assessment] = field(default_factory=dict)
     assessed: int = 0
     undone: Mapping[int, int] = field(default_factory=dict)
@@ -26,12 +26,13 @@ class Ledger:
     actions: Mapping[str, tuple[Decision, ...]] = field(default_factory=dict)
     """The first decision of each action of each steward, apart from undos and imports."""
     carried: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
-    """The decisions that hold under this version, in its CDM's names."""
+    """Each item's decisions that still apply under this version, in its CDM's names."""
     outdated: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
-    """The answers that do not, because the item changed or a target is gone."""
+    """Each item's answers that no longer apply, because it changed or their field is gone."""
     verdicts: Mapping[Item, Verdict] = field(default_factory=dict)
 
     def verdict(self, scope: Scope, position: int) -> Verdict:
+        """The verdict on an item; `OPEN` if no one has decided on it."""
         return self.verdicts.get(Item(scope, position), OPEN)
 
     def in_force(self, item: Item) -> list[Decision]:
@@ -77,11 +78,15 @@ class Ledger:
 
     @cached_property
     def columns(self) -> dict[int, Verdict]:
+        """The verdicts on columns, by position."""
         return {i: v for (scope, i), v in self.verdicts.items() if scope is Scope.COLUMN}
 
     @cached_property
     def known(self) -> Known:
-        """What the matcher learns from. "Feeds none" counts while all its columns bear it out."""
+        """The settled answers, for the matcher to learn from.
+
+        A table's "feeds none" counts only while all its columns map to nothing.
+        """
         columns = {i: verdict.chosen for i, verdict in self.columns.items() if verdict.targets}
         rejected = [(i, j) for i, v in self.columns.items() for j in v.rejected if not v.disputed]
         tables = {
@@ -94,17 +99,20 @@ class Ledger:
 
     @cached_property
     def disputed(self) -> frozenset[int]:
-        """Columns."""
+        """The positions of the disputed columns."""
         return frozenset(i for i, verdict in self.columns.items() if verdict.disputed)
 
     @cached_property
     def disputes(self) -> int:
-        """On columns, tables and constants together."""
+        """How many items of any scope are in dispute."""
         return sum(verdict.disputed for verdict in self.verdicts.values())
 
     @cached_property
     def held(self) -> frozenset[int]:
-        """The open columns that the matcher may not settle: a person began, or they changed."""
+        """The open columns that the matcher may not settle.
+
+        A person has begun them, or their answer was set aside by a change.
+        """
         asked = {i for i, v in self.columns.items() if v.standing and not v.answers}
         changed = {
             item.position
@@ -117,7 +125,7 @@ class Ledger:
     def extended(
         self, decisions: Sequence[Decision], assessments: Mapping[int, Assessment]
     ) -> Self:
-        """With `decisions` added, and `assessments` in place of its own."""
+        """A new ledger with `decisions` added, and `assessments` in place of its own."""
         every = (*self.decisions, *decisions)
         carried, outdated, actions = dict(self.carried), dict(self.outdated), dict(self.actions)
         undone = {d.undoes: d.number for d in decisions if d.verb is Verb.UNDO}
@@ -152,7 +160,10 @@ class Ledger:
         return replace(ledger, verdicts=ledger._resolved(items))
 
     def _resolved(self, touched: set[Item]) -> dict[Item, Verdict]:
-        """Tables go first: a table's "feeds none" is an answer on each of its columns."""
+        """The verdicts, worked out again for `touched`.
+
+        Tables come first, since "feeds none" is an answer on their columns.
+        """
         verdicts = dict(self.verdicts)
         columns = {position for scope, position in touched if scope is Scope.COLUMN}
         for item in touched:

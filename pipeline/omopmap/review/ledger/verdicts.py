@@ -10,15 +10,18 @@ from omopmap.schema.mapping import DETAILS, join_notes
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """What the decisions on one item add up to."""
+
     standing: tuple[Decision, ...] = ()
     """The decisions that no later one has replaced, oldest first."""
     answers: tuple[Decision, ...] = ()
-    """Those of them that give a whole answer: at most one for each steward."""
+    """The standing decisions that give a whole answer: at most one for each steward."""
     targets: tuple[Target, ...] = ()
     """The settled answer."""
     chosen: frozenset[int] = frozenset()
-    """The positions of its CDM fields, or of its CDM tables for a table."""
+    """The positions of the settled answer's fields or, for a table, of its CDM tables."""
     rejected: frozenset[int] = frozenset()
+    """The positions of the fields that anyone has ruled out."""
     contradicted: bool = False
     """Stewards disagree."""
     doubted: bool = False
@@ -38,6 +41,7 @@ class Verdict:
 
     @property
     def proposal(self) -> Decision | None:
+        """What an import proposed, if no one has replaced it."""
         return next((d for d in self.standing if d.verb is Verb.PROPOSE), None)
 
     @property
@@ -83,7 +87,10 @@ def resolve(
 
 
 def distinct(targets: Iterable[Target]) -> tuple[Target, ...]:
-    """One for each field and group, with all their notes: a change of CDM can merge two fields."""
+    """One target for each field and group, with all their texts.
+
+    A change of CDM can turn two fields into one.
+    """
     found: dict[object, Target] = {}
     for target in targets:
         if (first := found.setdefault((target.key, target.group), target)) is not target:
@@ -100,7 +107,11 @@ def counts(decision: Decision) -> bool:
 
 
 def replaces(decision: Decision, earlier: Decision) -> bool:
-    """A steward replaces their own answer, or an import that they saw; a lead any that they saw."""
+    """Whether `decision` takes the place of `earlier`.
+
+    A steward replaces their own decisions, and imports that they saw. A lead replaces any that they
+    saw.
+    """
     if decision.verb is Verb.REJECT or not counts(decision):
         return False
     if decision.origin is Origin.IMPORT:

@@ -18,14 +18,16 @@ FEWEST = 5
 
 @dataclass(frozen=True, slots=True)
 class Wide:
+    """Columns that are each a measurement or an observation of their own."""
+
     into: str
-    """One of `INTO`."""
+    """The CDM table that they feed: one of `INTO`."""
     columns: tuple[int, ...]
-    """Each makes a row of its own there."""
+    """The columns' positions."""
 
 
 def find_wide(scores: Scores, columns: Sequence[int]) -> Wide | None:
-    """Those of a table's open `columns` that read as results, if there are enough of them."""
+    """The open `columns` that the matcher takes for results, if there are enough of them."""
     if len(columns) < FEWEST:
         return None
     fields = scores.cdm.fields
@@ -41,7 +43,7 @@ def find_wide(scores: Scores, columns: Sequence[int]) -> Wide | None:
 
 
 def wide_targets(column: Column, into: str) -> tuple[Target, ...]:
-    """The row that the column makes: its value first, then what that is the value of."""
+    """The targets of one such column: the field for its value, then its concept and its name."""
     if classify(column.type).numeric:
         value = "value_as_number"
     else:
