@@ -219,7 +219,7 @@ def test_an_edited_draft_is_kept_and_stops_nothing(cli, desk, recorded):
 
 
 @pytest.mark.parametrize("recorded", [True, False])
-@pytest.mark.parametrize("name", ["mapping.csv", "open.csv", "manifest.json"])
+@pytest.mark.parametrize("name", ["mapping.csv", "mapping.yaml", "open.csv", "manifest.json"])
 def test_a_releases_changed_or_lost_file_is_noticed_and_mended(cli, desk, name, recorded):
     desk.decide("patient.born", YEAR)
     cli("publish clinic --yes")

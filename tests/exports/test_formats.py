@@ -102,7 +102,7 @@ def test_any_mapping_can_be_exported_in_every_format(spec):
         assert text_of(exported(format, spec))
 
 
-@pytest.mark.parametrize("format", ["csv", "xlsx", "riah"])
+@pytest.mark.parametrize("format", ["csv", "xlsx", "riah", "yaml"])
 @settings(max_examples=25)
 @given(spec=specifications())
 @also(spec=awkward())
@@ -123,7 +123,7 @@ def test_a_rejected_pair_is_left_out_of_what_does_not_read_back(format):
 
 
 def test_an_unknown_format_or_dialect_lists_the_choices():
-    with pytest.raises(OmopmapError, match="csv, xlsx"):
+    with pytest.raises(OmopmapError, match="csv, yaml, xlsx"):
         exported("word", example())
     with pytest.raises(OmopmapError, match="postgres, duckdb"):
         exported("sql", example(), dialect="access")

@@ -6,13 +6,16 @@
 import json
 import shutil
 import tempfile
+from collections import Counter
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+import yaml
 
 from omopmap.errors import OmopmapError
+from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.service.drafts import publish, refresh_draft, stale_drafts
@@ -107,7 +110,8 @@ def test_an_old_releases_hash_still_verifies_and_its_files_stay_as_they_were(rul
     folder = tmp_path / "files/sources/clinic/releases/1"
     before = {file.name: file.read_bytes() for file in folder.iterdir()}
     refresh_draft(rules.workspace, "clinic", Credulous())
-    assert {file.name: file.read_bytes() for file in folder.glob("[!.]*")} == before
+    after = {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
+    assert after == before | {"mapping.yaml": after["mapping.yaml"]}
     signed = load_release(rules.workspace, rules.review.source, 1, as_signed=True)
     assert signed.digest == json.loads(before["manifest.json"])["draft_hash"]
 
@@ -117,6 +121,17 @@ def test_an_old_releases_mapping_file_reads_as_the_release_does(rules, tmp_path)
     read = read_mapping(file, review.dictionary, review.cdm)
     signed = load_release(rules.workspace, review.source, 1).pairs
     assert [(p.details, p.by_domain) for p in read] == [(p.details, p.by_domain) for p in signed]
+
+
+def test_an_old_release_gets_a_yaml_file_that_holds_all_of_it(rules, tmp_path):
+    review, file = rules.review, tmp_path / "files/sources/clinic/releases/1/mapping.yaml"
+    refresh_draft(rules.workspace, "clinic", Credulous())
+    signed = load_release(rules.workspace, review.source, 1)
+    dictionary = read_dictionary([file]).dictionary
+    assert dictionary.digest == signed.manifest.dictionary_hash
+    read = read_mapping(file, dictionary, review.cdm)
+    assert Counter(read) == Counter(signed.pairs)
+    assert yaml.safe_load(file.read_bytes())["release"]["signed_by"] == signed.manifest.signed_by
 
 
 def test_a_release_that_was_altered_in_the_database_is_refused(rules):

@@ -32,7 +32,7 @@ def test_a_kill_during_a_decision_leaves_all_of_it_or_none_and_a_retry_doubles_n
 def test_a_kill_during_a_publish_leaves_a_whole_release_or_none_and_a_retry_makes_one(desk):
     workspace, source = desk.workspace, desk.review.source
     folder = Path(workspace.files.locate("sources/clinic/releases/1"))
-    whole, states = ["manifest.json", "mapping.csv", "open.csv"], []
+    whole, states = ["manifest.json", "mapping.csv", "mapping.yaml", "open.csv"], []
     for step in count(1):
         died = killed(step, sign, workspace.settings, desk.draft.digest)
         written = sorted(path.name for path in folder.glob("[a-z]*"))

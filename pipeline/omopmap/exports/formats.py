@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from omopmap.errors import OmopmapError
 from omopmap.exports.delimited import mapping_csv
+from omopmap.exports.mapping_yaml import mapping_yaml
 from omopmap.exports.pages.design import design_document
 from omopmap.exports.riah import riah_specification
 from omopmap.exports.specification import Specification
@@ -19,6 +20,8 @@ __all__ = ["DIALECTS", "FORMATS", "Format", "export"]
 
 @dataclass(frozen=True, slots=True)
 class Format:
+    """One way to export a mapping."""
+
     title: str
     suffix: str
     media_type: str
@@ -36,6 +39,7 @@ _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _TSV = "text/tab-separated-values"
 FORMATS = {
     "csv": Format("Mapping as CSV", ".csv", "text/csv", lambda spec, _: mapping_csv(spec.pairs)),
+    "yaml": Format("Mapping as YAML", ".yaml", "application/yaml", _in_any_dialect(mapping_yaml)),
     "xlsx": Format("Excel workbook", ".xlsx", _XLSX, _in_any_dialect(workbook)),
     "html": Format("ETL design document", ".html", "text/html", _in_any_dialect(design_document)),
     "riah": Format(

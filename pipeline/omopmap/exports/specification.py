@@ -14,6 +14,7 @@ from omopmap.schema.coverage import unfed_required
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.names import Key
+from omopmap.schema.release import Manifest
 
 K = TypeVar("K", bound=Hashable)
 
@@ -27,6 +28,8 @@ class Specification:
     cdm: Cdm
     pairs: Sequence[Pair]
     annotations: Annotations = dataclasses.field(default_factory=Annotations)
+    release: Manifest | None = None
+    """Who signed the mapping, where it is a release."""
 
     @cached_property
     def in_use(self) -> list[Pair]:

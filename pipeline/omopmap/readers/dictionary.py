@@ -7,7 +7,16 @@ from pathlib import Path
 from omopmap.errors import Fault, InputError, OmopmapError
 from omopmap.readers import omap
 from omopmap.readers.document import Document
-from omopmap.readers.formats import database, dbt, ddl, redcap, riah, scan_report, spreadsheet
+from omopmap.readers.formats import (
+    database,
+    dbt,
+    ddl,
+    mapping_yaml,
+    redcap,
+    riah,
+    scan_report,
+    spreadsheet,
+)
 from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.listing import Listing, Reader
 from omopmap.readers.merging import merge
@@ -16,6 +25,7 @@ from omopmap.schema.dictionary import Dictionary
 READERS: tuple[Reader, ...] = (
     database.read,
     refuse_foreign,
+    mapping_yaml.read,
     riah.read,
     dbt.read,
     ddl.read,

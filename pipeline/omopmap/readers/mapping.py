@@ -11,10 +11,12 @@ from typing import Any
 from omopmap.errors import Fault
 from omopmap.readers.document import Document
 from omopmap.readers.formats.foreign import refuse_foreign
+from omopmap.readers.formats.mapping_yaml import open_mapping_yaml
 from omopmap.readers.formats.riah import open_specification
 from omopmap.readers.listing import Findings
 from omopmap.readers.mappings.arrows import arrow_claims
 from omopmap.readers.mappings.claim import Claim
+from omopmap.readers.mappings.entries import entry_claims
 from omopmap.readers.mappings.expressions import is_plain_value
 from omopmap.readers.mappings.sheet import sheet_claims
 from omopmap.readers.spelling import Spellings
@@ -37,7 +39,7 @@ _MODEL = re.compile(r"model \S+")
 def read_mapping(
     path: Path | str, dictionary: Dictionary, cdm: Cdm, *, trust: bool = False
 ) -> list[Pair]:
-    """The pairs of a CSV file, a workbook or a Rabbit-in-a-Hat specification.
+    """The pairs of a CSV file, a workbook, a `mapping.yaml` or a Rabbit-in-a-Hat specification.
 
     They come in the spelling of `dictionary` and `cdm`, and keep their status; where the file has
     none, that is `reviewed`. Arrows of a specification that are not marked complete are `proposed`
@@ -46,16 +48,30 @@ def read_mapping(
     """
     findings = Findings(Document(path))
     refuse_foreign(findings.document)
-    specification = open_specification(findings.document)
-    claims = (
-        arrow_claims(findings, specification, trust) if specification else sheet_claims(findings)
-    )
-    pairs = _Checker(findings, dictionary, cdm).check(list(claims))
+    pairs = _Checker(findings, dictionary, cdm).check(list(_claims(findings, cdm, trust)))
     for note in findings.document.notes:
         _log.warning("%s", note)
     findings.faults.sort(key=lambda fault: (fault.sheet, fault.row or 0))
     findings.raise_faults()
     return pairs
+
+
+def _claims(findings: Findings, cdm: Cdm, trust: bool) -> Iterable[Claim]:
+    document = findings.document
+    if opened := open_mapping_yaml(document):
+        if (stated := opened.content.cdm) != cdm.version:
+            document.notes.append(
+                f"{document.name}: made for CDM {stated}, but read as {cdm.version}; "
+                "choose the CDM with --cdm"
+            )
+        return entry_claims(findings, opened)
+    if document.suffix in (".yaml", ".yml"):
+        raise document.error(
+            "This YAML is not a mapping: it has no format_version.",
+            "Give a mapping.yaml, as `omopmap export --format yaml` writes it.",
+        )
+    specification = open_specification(document)
+    return arrow_claims(findings, specification, trust) if specification else sheet_claims(findings)
 
 
 class _Checker:

@@ -3,14 +3,18 @@
 from contextlib import suppress
 
 from omopmap.exports.delimited import PAIR_COLUMNS, delimited, mapping_csv, same_rows
+from omopmap.exports.mapping_yaml import mapping_yaml
+from omopmap.exports.specification import Specification
 from omopmap.schema.release import Manifest
 from omopmap.schema.source import Source
 from omopmap.store import records
 from omopmap.store.editable import EditableFolder
 from omopmap.store.releases import list_releases, load_release, release_folder
+from omopmap.store.sources import load_version
 from omopmap.store.workspace import Workspace
 
 _MAPPING, _OPEN, _MANIFEST = "mapping.csv", "open.csv", "manifest.json"
+_YAML = "mapping.yaml"
 
 
 def releases_to_write(workspace: Workspace, source: Source) -> list[int]:
@@ -33,6 +37,7 @@ def write_releases(workspace: Workspace, source: Source) -> None:
         }
         # A file that says the same stays as it is, whichever version of omopmap wrote it.
         right = {name: old for name, old in folder.read(new).items() if same_rows(old, new[name])}
+        new[_YAML] = mapping_yaml(_specification(workspace, source, number))
         folder.write(new | right, keep_all=True)
         # The manifest goes last, so a folder that has one is whole.
         manifest = folder.read([_MANIFEST]).get(_MANIFEST, b"")
@@ -41,13 +46,21 @@ def write_releases(workspace: Workspace, source: Source) -> None:
         folder.write({_MANIFEST: manifest}, keep_all=True)
 
 
+def _specification(workspace: Workspace, source: Source, number: int) -> Specification:
+    """The release in today's format, with the dictionary and CDM that it was signed for."""
+    release = load_release(workspace, source, number)
+    version = load_version(workspace, source, release.manifest.dictionary_version)
+    about = source.name, version.dictionary, version.cdm
+    return Specification(*about, release.pairs, release=release.manifest)
+
+
 def _folder(workspace: Workspace, source: Source, number: int) -> EditableFolder:
     return EditableFolder(workspace.files, release_folder(source, number))
 
 
 def _intact(folder: EditableFolder, manifest: Manifest) -> bool:
     """Hashes are compared, since writing a release out takes far longer."""
-    names = _MAPPING, _OPEN, _MANIFEST
+    names = _MAPPING, _YAML, _OPEN, _MANIFEST
     found, written = folder.read(names), folder.written
     unchanged = all(name in found and written.newest(name, found[name]) for name in names)
     return unchanged and _states(found[_MANIFEST], manifest)

@@ -15,7 +15,7 @@ _EXPORTED = re.compile(
 """A line that our export writes in the comment of a field, or of an arrow between tables."""
 
 
-class Specification:
+class RiahFile:
     """A graph in json-io's conventions: an object stands once, and elsewhere as its `@ref`."""
 
     def __init__(self, document: Document, root: Node) -> None:
@@ -47,7 +47,7 @@ class Specification:
         return [table for table in tables if not table.get("isStem")]
 
 
-def open_specification(document: Document) -> Specification | None:
+def open_specification(document: Document) -> RiahFile | None:
     """None for a document that is not JSON."""
     if document.is_workbook or not re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', document.text):
         return None
@@ -57,7 +57,7 @@ def open_specification(document: Document) -> Specification | None:
             "This JSON is not a Rabbit-in-a-Hat specification. Nothing of it was kept.",
             "Give a specification, or a spreadsheet with one row for each column.",
         )
-    return Specification(document, root)
+    return RiahFile(document, root)
 
 
 def read(document: Document) -> Listing | None:

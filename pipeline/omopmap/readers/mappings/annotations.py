@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from omopmap.readers.document import Document
-from omopmap.readers.formats.riah import Specification, open_specification, written_by_people
+from omopmap.readers.formats.riah import RiahFile, open_specification, written_by_people
 from omopmap.readers.spelling import Spellings
 from omopmap.readers.trees import text
 from omopmap.schema.annotations import Annotations, Comment, TableArrow
@@ -35,7 +35,7 @@ def read_annotations(path: Path | str, dictionary: Dictionary, cdm: Cdm) -> Anno
     )
 
 
-def _comments(specification: Specification, database: str, tables: Spellings) -> Iterator[Comment]:
+def _comments(specification: RiahFile, database: str, tables: Spellings) -> Iterator[Comment]:
     for table in specification.tables(database):
         if home := tables.find(text(table, "name")):
             for node in (table, *specification.items(table.get("fields"))):
@@ -43,7 +43,7 @@ def _comments(specification: Specification, database: str, tables: Spellings) ->
                     yield Comment(home, "" if node is table else text(node, "name"), comment)
 
 
-def _arrows(specification: Specification) -> Iterator[TableArrow]:
+def _arrows(specification: RiahFile) -> Iterator[TableArrow]:
     """An arrow through the stem table is one to each table that the stem table feeds."""
     listed = specification.items(specification.root.get("tableToTableMaps"))
     ends = [specification.ends(arrow) for arrow in listed]

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from omopmap.readers.formats.riah import Specification, written_by_people
+from omopmap.readers.formats.riah import RiahFile, written_by_people
 from omopmap.readers.listing import Findings
 from omopmap.readers.mappings.claim import Claim, parse_claim
 from omopmap.readers.sheets.grid import clean
@@ -31,7 +31,7 @@ class _Arrow(NamedTuple):
     to_stem: bool
 
 
-def arrow_claims(findings: Findings, specification: Specification, trust: bool) -> Iterator[Claim]:
+def arrow_claims(findings: Findings, specification: RiahFile, trust: bool) -> Iterator[Claim]:
     """A claim for each arrow, and for each row that our own export kept beside the arrows."""
     arrows = list(_live_arrows(specification))
     onward = defaultdict(list)
@@ -55,7 +55,7 @@ def arrow_claims(findings: Findings, specification: Specification, trust: bool) 
     yield from _rejected(findings, specification)
 
 
-def _without_column(findings: Findings, specification: Specification) -> Iterator[Claim]:
+def _without_column(findings: Findings, specification: RiahFile) -> Iterator[Claim]:
     """Constants, which are kept on their field, and filters and joins, on their tables' arrow."""
     for name, texts in _arrowless(specification, "cdmDb"):
         yield parse_claim(findings, (texts["source_table"], ""), name, texts)
@@ -65,7 +65,7 @@ def _without_column(findings: Findings, specification: Specification) -> Iterato
             yield parse_claim(findings, source, target, texts)
 
 
-def _rejected(findings: Findings, specification: Specification) -> Iterator[Claim]:
+def _rejected(findings: Findings, specification: RiahFile) -> Iterator[Claim]:
     for texts in _kept(specification, specification.root):
         source, target = ((texts[f"{end}_table"], texts[f"{end}_column"]) for end in _SIDES)
         yield parse_claim(findings, source, target, texts)
@@ -78,7 +78,7 @@ def _trusted(texts: dict[str, str]) -> dict[str, str]:
 
 
 def _arrowless(
-    specification: Specification, database: str
+    specification: RiahFile, database: str
 ) -> Iterator[tuple[tuple[str, str], dict[str, str]]]:
     """The pairs that have only one end: "maps to nothing", and constants."""
     for table in specification.tables(database):
@@ -88,11 +88,11 @@ def _arrowless(
                     yield (text(table, "name"), text(field, "name")), texts
 
 
-def _extra(specification: Specification, arrow: _Arrow) -> Node:
+def _extra(specification: RiahFile, arrow: _Arrow) -> Node:
     return specification.node(arrow.node.get("extraFieldToValue"))
 
 
-def _live_arrows(specification: Specification) -> Iterator[_Arrow]:
+def _live_arrows(specification: RiahFile) -> Iterator[_Arrow]:
     """Field arrows stay in the file when their table arrow is deleted; those are left out."""
 
     def names(arrow: Node) -> tuple[str, ...]:
@@ -116,7 +116,7 @@ def _live_arrows(specification: Specification) -> Iterator[_Arrow]:
                 yield _Arrow(source, target, arrow, live[tables], from_stem, to_stem)
 
 
-def _texts(specification: Specification, first: _Arrow, last: _Arrow) -> list[dict[str, str]]:
+def _texts(specification: RiahFile, first: _Arrow, last: _Arrow) -> list[dict[str, str]]:
     """The details of each pair on a path of one arrow, or of two through the stem table."""
     complete = bool(first.node.get("isCompleted"))
     path = (first.node, last.node)
@@ -140,7 +140,7 @@ def _texts(specification: Specification, first: _Arrow, last: _Arrow) -> list[di
     return [texts | edits for texts in kept]
 
 
-def _kept(specification: Specification, node: Node) -> list[dict[str, str]]:
+def _kept(specification: RiahFile, node: Node) -> list[dict[str, str]]:
     """The details of the pairs that our export left on `node`."""
     kept = node.get("omopmap")
     try:

@@ -48,7 +48,7 @@ def sheet_claims(findings: Findings) -> Iterator[Claim]:
                 "Give mapping.csv, or keep the right rows and delete the rank column.",
             )
         _refuse_verdicts(findings, sheet, header, positions)
-        yield from _Rows(findings, sheet, header, positions).claims()
+        yield from _MappingRows(findings, sheet, header, positions).claims()
 
 
 def _refuse_verdicts(
@@ -99,7 +99,7 @@ def _positions(header: Row, above: Row) -> dict[str, int]:
     return {name: i for _, i, name in sorted(ranked, reverse=True)}
 
 
-class _Rows:
+class _MappingRows:
     def __init__(
         self, findings: Findings, sheet: Sheet, header: Row, positions: dict[str, int]
     ) -> None:

@@ -1,0 +1,148 @@
+"""`mapping.yaml`: a mapping with its dictionary, in an order that keeps differences small."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import fields
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from omopmap.exports.specification import Specification, grouped
+from omopmap.schema.attributes import ATTRIBUTES, RULES
+from omopmap.schema.dictionary import Column, Table
+from omopmap.schema.mapping import NOTES, Kind, Pair
+from omopmap.schema.release import Manifest
+
+if TYPE_CHECKING:
+    from yaml import Event
+
+Entry = dict[str, Any]
+_UNFOLDED = 2**30
+_ODD_BREAK = re.compile("[\x85\u2028\u2029]")
+"""Line breaks to some YAML readers. They are safe only as escapes, in double quotes."""
+_WORD = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[^\W\d]", re.IGNORECASE)
+"""The start of a text that no YAML reader takes for a number, a date or a truth value."""
+
+
+def mapping_yaml(specification: Specification) -> bytes:
+    """The mapping in the layout of `schema.mapping_file`. Keys with no value are left out."""
+    import yaml
+
+    from omopmap.schema.mapping_file import FORMAT_VERSION
+
+    pairs = _ordered(specification)
+    content = {
+        "format_version": FORMAT_VERSION,
+        "name": specification.name,
+        "cdm": specification.cdm.version,
+        "release": specification.release and _release(specification.release),
+        "flows": list(_flows([pair for pair in pairs if pair.target_table])),
+        "unmapped": [
+            {"source": pair.source_table, "column": pair.source_column, "group": pair.group}
+            | _attributes(pair)
+            for pair in pairs
+            if not pair.target_table
+        ],
+        "dictionary": list(map(_table, specification.dictionary.tables)),
+    }
+    text = yaml.emit(
+        _document(content), None, yaml.CSafeDumper, width=_UNFOLDED, allow_unicode=True
+    )
+    return text.encode()
+
+
+def _ordered(specification: Specification) -> list[Pair]:
+    """The pairs in the order of the dictionary and the CDM, whenever they were decided."""
+    dictionary, cdm = specification.dictionary, specification.cdm
+    sources = {table.name: i for i, table in enumerate(dictionary.tables)}
+    targets = {table.name: i for i, table in enumerate(cdm.tables)}
+    return sorted(
+        specification.pairs,
+        key=lambda pair: (
+            sources.get(pair.source_table, len(sources)),
+            targets.get(pair.target_table, -1),
+            pair.group if pair.target_table else "",
+            cdm.index.get(pair.target, -1),
+            dictionary.index.get(pair.source, -1),
+        ),
+    )
+
+
+def _flows(pairs: list[Pair]) -> Iterator[Entry]:
+    """An entry for each two tables and group, and one more for each further side of a dispute."""
+    flows = grouped(pairs, lambda pair: (pair.source_table, pair.target_table, pair.group))
+    for (source, target, group), own in flows.items():
+        ends = {"source": source, "target": target, "group": group}
+        first, *others = [_attributes(pair) for pair in own if pair.kind is Kind.TABLE] or [{}]
+        filled = [
+            {"field": pair.target_column, "column": pair.source_column, "kind": pair.kind}
+            | _attributes(pair)
+            for pair in own
+            if pair.target_column
+        ]
+        yield ends | first | {"fields": filled}
+        yield from (ends | other for other in others)
+
+
+def _attributes(pair: Pair) -> Entry:
+    """All that is said of a pair, except its kind and group, which not every entry has."""
+    entry: Entry = {"joins": pair.join.split("\n") if pair.join else []}
+    entry |= {name: getattr(pair, name) for name in (*RULES, "by_domain", *ATTRIBUTES)}
+    del entry["kind"], entry["group"], entry["join"]
+    notes = {name: text for name in NOTES if (text := entry.pop(name))}
+    return entry | {"notes": notes}
+
+
+def _release(manifest: Manifest) -> Entry:
+    return {
+        "number": manifest.release,
+        "signed_by": manifest.signed_by,
+        "signed_at": manifest.signed_at,
+        "hash": manifest.draft_hash,
+    }
+
+
+def _table(table: Table) -> Entry:
+    names = [field.name for field in fields(Column) if field.name != "table"]
+    columns = [{name: getattr(column, name) for name in names} for column in table.columns]
+    return {"name": table.name, "description": table.description, "columns": columns}
+
+
+def _document(content: Entry) -> Iterator["Event"]:
+    """The events that libyaml writes. This is several times as fast as `yaml.dump`."""
+    import yaml
+
+    def events(value: object) -> Iterator["Event"]:
+        if isinstance(value, dict):
+            yield yaml.MappingStartEvent(None, None, True, flow_style=False)
+            for name, member in value.items():
+                if member or isinstance(member, float):
+                    yield scalar(name)
+                    yield from events(member)
+            yield yaml.MappingEndEvent()
+        elif isinstance(value, list):
+            yield yaml.SequenceStartEvent(None, None, True, flow_style=False)
+            for item in value:
+                yield from events(item)
+            yield yaml.SequenceEndEvent()
+        elif isinstance(value, int | float):
+            yield yaml.ScalarEvent(None, None, (True, False), _number(value))
+        else:
+            yield scalar(value.isoformat() if isinstance(value, datetime) else str(value))
+
+    @cache
+    def scalar(text: str) -> "Event":
+        style = '"' if _ODD_BREAK.search(text) else "|" if "\n" in text else None
+        if not (style or _WORD.match(text)):
+            style = '"' if "'" in text else "'"
+        return yaml.ScalarEvent(None, None, (True, True), text, style=style)
+
+    yield from (yaml.StreamStartEvent(), yaml.DocumentStartEvent())
+    yield from events(content)
+    yield from (yaml.DocumentEndEvent(), yaml.StreamEndEvent())
+
+
+def _number(value: float) -> str:
+    """YAML 1.1 takes `1e-05` for text, so no exponent is written."""
+    return str(value).lower() if isinstance(value, int) else f"{Decimal(str(value)):f}"
