@@ -88,6 +88,20 @@ def dbt(folder):
     )
 
 
+def mapping_yaml(folder):
+    return write(
+        folder / "mapping.yaml",
+        """format_version: 1
+cdm: 5.4
+dictionary:
+- name: people
+  columns: [{name: id, description: Who it is}, {name: born}]
+- name: stays
+  columns: [{name: ward, description: Süd 病棟}]
+""",
+    )
+
+
 def database(folder):
     with contextlib.closing(sqlite3.connect(folder / "a.db")) as connection:
         connection.executescript(
@@ -97,7 +111,7 @@ def database(folder):
     return f"sqlite:///{folder / 'a.db'}"
 
 
-FILES = [delimited, workbook, omap, scan_report, riah, ddl, redcap, dbt]
+FILES = [delimited, workbook, omap, scan_report, riah, ddl, redcap, dbt, mapping_yaml]
 
 
 def test_every_reader_is_under_the_contract(tmp_path_factory):
@@ -122,7 +136,7 @@ def test_a_format_is_recognised_by_its_content(make, tmp_path):
     assert read_dictionary([renamed]).dictionary == read_dictionary([path]).dictionary
 
 
-@pytest.mark.parametrize("make", [delimited, ddl, redcap, dbt])
+@pytest.mark.parametrize("make", [delimited, ddl, redcap, dbt, mapping_yaml])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_text_formats_read_the_same_from_windows(make, encoding, tmp_path):
     path = make(tmp_path)
