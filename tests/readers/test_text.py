@@ -40,10 +40,27 @@ def test_utf8_with_a_stray_byte_is_refused_by_row(tmp_path, word):
     assert (fault.row, "UTF-8" in fault.remedy) == (3, True)
 
 
-def test_text_that_two_encodings_fit_alike_is_refused(tmp_path):
+def saved_with(tmp_path, description, encoding):
     header = "table,column,type,primary_key,references,table_description,column_description"
-    path = write(tmp_path / "a.csv", f"{header}\npatients,x,int,,,,Cost in £".encode("cp1252"))
-    assert "Its encoding could be" in str(refusal(path))
+    return write(tmp_path / "a.csv", f"{header}\npatients,x,int,,,,{description}".encode(encoding))
+
+
+@pytest.mark.parametrize(
+    "description",
+    ["Cost in £", "Patient\u2019s µmol/L and kg/m² or m³", "Sjögren or Ménière", "Età e città"],
+)
+def test_western_text_reads_though_other_encodings_fit_as_well(tmp_path, description):
+    path = saved_with(tmp_path, description, "cp1252")
+    assert outline(path) == [f"patients.x|int|{description}"]
+    assert "assumed the encoding" in notes(path)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "description"),
+    [("cp1251", "Пол"), ("cp1250", "Płeć"), ("cp1250", "Věk"), ("cp1255", "גיל")],
+)
+def test_other_text_that_two_encodings_fit_alike_is_refused(tmp_path, encoding, description):
+    assert "Its encoding could be" in str(refusal(saved_with(tmp_path, description, encoding)))
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t", ", "])

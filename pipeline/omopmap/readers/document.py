@@ -24,6 +24,9 @@ _ENCODINGS = (
 )
 _MARGIN = 1.1
 """How many times likelier than any other reading of the text the best must be."""
+_WESTERN = "cp1252"
+_GARBLED = re.compile(r"[À-ÿ]{3}|[ðþýÐÞÝ]|[ìù][a-z]|[a-zA-Z][¹³¿][a-zà-ÿ]")
+"""What Cyrillic, Turkish, Czech, Polish and the like turn into when they are read as Western."""
 _MOSTLY = 0.65
 """The share of valid bytes from which a file is UTF-8. Other encodings reach far less by chance."""
 _RESAVE = "Save it as UTF-8 (in Excel, CSV UTF-8) or as an Excel workbook."
@@ -92,11 +95,11 @@ class Document:
         return text.lstrip("\ufeff")
 
     def _encoding(self) -> str:
-        """The encoding that chardet finds, provided that it is sure."""
+        """The encoding that chardet finds. Of several that fit alike, only Western is assumed."""
         import chardet
 
         sample = _telling_lines(self.content)
-        best, *others = chardet.detect_all(
+        guesses = chardet.detect_all(
             sample,
             ignore_threshold=True,
             max_bytes=len(sample) + 1,
@@ -104,6 +107,7 @@ class Document:
             compat_names=False,
             no_match_encoding=None,
         )
+        best = guesses[0]
         encoding = best["encoding"]
         if encoding is None:
             raise self.error("This is neither text in a known encoding nor a workbook.", _RESAVE)
@@ -112,12 +116,16 @@ class Document:
         if row := _stray_byte_row(self.content):
             problem = "The file is UTF-8, but this row has a character in another encoding."
             raise self.error(problem, "Type that character again, and save it as UTF-8.", row)
-        text = sample.decode(encoding, "replace")
-        for other in others:
-            rival, close = other["encoding"], other["confidence"] * _MARGIN >= best["confidence"]
-            if rival and close and sample.decode(rival, "replace") != text:
-                raise self.error(f"Its encoding could be {encoding} or {rival}.", _RESAVE)
-        return encoding
+        likely = {
+            name: sample.decode(name, "replace")
+            for guess in guesses
+            if (name := guess["encoding"]) and guess["confidence"] * _MARGIN >= best["confidence"]
+        }
+        if len(set(likely.values())) == 1:
+            return encoding
+        if _WESTERN in likely and not _GARBLED.search(likely[_WESTERN]):
+            return _WESTERN
+        raise self.error(f"Its encoding could be {' or '.join(likely)}.", _RESAVE)
 
     @property
     def is_workbook(self) -> bool:
