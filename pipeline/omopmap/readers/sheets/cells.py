@@ -24,9 +24,15 @@ _COMMON_WORDS = """
 """
 _COMMON = frozenset(_COMMON_WORDS.split())
 _PART = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
+_CODE_NAME = re.compile(
+    r"[a-zà-ÿ]+([A-Z][A-Za-z]*|(_[a-z]+){2,})?|"  # hgb, wardRef, days_on_ward
+    r"[A-Za-z_]+(\d\d?[A-Za-z_]+)*\d\d?[A-Za-z_]*|"  # q1, but not P001
+    r"[B-DF-HJ-NP-TV-XZ]{3,4}"  # WBC
+)
 _COMPOUND = re.compile(r"\w+(date|datum|code|nummer)|(pat|patient|person|u?subj|subject)(id|no)")
 _DATE = re.compile(
-    r"(\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./ -](\d\d?|[A-Za-z]{3})[./ -]\d{4})\b.{0,20}"
+    r"(\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./ -](\d\d?|[A-Za-z]{3})[./ -]\d{4}|\d\d?/\d\d?/\d\d)"
+    r"\b.{0,20}"
 )
 _DATE_TIME = re.compile(r"[\d./-]{8,10}[ T]\d\d?:\d\d.*")
 _IDENTIFIER = re.compile(r"[A-Za-z]{0,4}-?\d{5,}|\d{3}[ -]\d{2,3}[ -]\d{4}")
@@ -48,8 +54,21 @@ def is_common_name(cell: str) -> bool:
     return any(part in _COMMON or _COMPOUND.fullmatch(part) for part in parts)
 
 
+def is_column_name(cell: str) -> bool:
+    """Whether a name is written as no person's name or number is.
+
+    >>> all(map(is_column_name, ["hgb", "q1", "WBC", "visit_id", "Date seen"]))
+    True
+    >>> any(map(is_column_name, ["Ann Key", "OKAFOR", "okafor_mary", "McKay", "PT_0001"]))
+    False
+    """
+    if " " in cell:
+        return is_common_name(cell) and not (cell.istitle() or cell.isupper())
+    return is_common_name(cell) or _CODE_NAME.fullmatch(cell) is not None
+
+
 def is_technical(cell: str) -> bool:
-    """Whether a name is written as no person's is: `hb`, `PAT_NO` or `wardRef`."""
+    """Whether a name is more than a plain word with capitals: `hb`, `PAT_NO` or `wardRef`."""
     return " " not in cell and not (cell.isalpha() and (cell.istitle() or cell.isupper()))
 
 
@@ -58,13 +77,14 @@ def has_common_word(cell: str) -> bool:
     return any(plain(word) in _COMMON for word in cell.split())
 
 
-def is_phrase(cell: str) -> bool:
+def is_description(cell: str) -> bool:
     """Whether a text reads like a description, and not like a name, an address or a number."""
     first, *rest = cell.split()
     lower = any(word.isalpha() and word.islower() for word in rest)
     shouted = cell.isupper() and len(rest) > 1
     # Scripts without spaces or capitals give nothing to go by.
-    return not first[0].isdigit() and (lower or shouted or max(cell) >= "\u2e80")
+    phrase = not first[0].isdigit() and (lower or shouted or max(cell) >= "\u2e80")
+    return phrase or has_common_word(cell)
 
 
 def abbreviations(name: str, text: str) -> set[str]:

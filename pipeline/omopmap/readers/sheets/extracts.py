@@ -28,7 +28,6 @@ _RESULT = re.compile(
     r"(old|new|previous|field|item|text|num)?(value|val|result|answer|response|wert|valeur|valor)"
     r"(num|text)?|old|new|before|after|reading|ergebnis|resultat|resultado|値"
 )
-_LABEL = re.compile(r"label|definition|libelle|meaning|question")
 _VAGUE_NAME = {"field", "fields", "feld", "champ", "campo", "veld", "項目", "항목"}
 _VAGUE_TEXT = {"text", "name", "fullname", "内容"}
 _TICKS = {"", "x", "y", "n", "yes", "no", "✓", "✔"}
@@ -101,37 +100,63 @@ def has_common_names(layout: Layout, rows: Sequence[Row]) -> bool:
 
 
 def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
-    """One sure sign is enough, or two weak ones."""
-    header = layout.cell(layout.header, Role.COLUMN)
-    says_column = "column" in meanings(header)
+    """Whether the header, the data types or the names themselves show that these are columns."""
+    name, header = layout.positions[Role.COLUMN][0], layout.cell(layout.header, Role.COLUMN)
+    says_column, several_roles = "column" in meanings(header), len(layout.positions) > 1
+    understood = 2 * sum(map(is_understood, layout.header.filled)) > len(layout.header.filled)
+    if says_column and plain(header) not in _VAGUE_NAME and (understood or several_roles):
+        return True
+    # Under "Name", the type "Text" proves nothing: a message to a patient is a text too.
+    types = is_typed(layout, rows), _hints_at_types(layout, rows)
+    if all(types) or (says_column and any(types)):
+        return True
+    if not (says_column or (understood and several_roles)) or _is_one_persons_form(layout, rows):
+        return False
     texts = [at for at in layout.positions.get(Role.DESCRIPTION, ()) if not _is_vague(layout, at)]
+    unlike_people = share(cells.is_column_name, rows, name)
     if (
-        (says_column and plain(header) not in _VAGUE_NAME and _has_company(layout))
-        or is_typed(layout, rows)
-        or has_common_names(layout, rows)
-        or any(_LABEL.search(plain(layout.header.cells[at])) for at in texts)
+        unlike_people >= 0.5
+        or any(_is_personal_detail(row.at(name)) for row in rows)
+        or sum((says_column, bool(texts), _lists_tables(layout, rows))) >= 2
     ):
         return True
-    table, kind = layout.position(Role.TABLE), layout.position(Role.TYPE)
-    name = layout.positions[Role.COLUMN][0]
+    # `UNITNO` and `ward_stay` are written like `OKAFOR` and `okafor_mary`, so they need more.
     technical = share(cells.is_technical, rows, name) > 0.5
-    weak_signs = (
-        says_column,
-        bool(texts),
-        _has_identity_name(layout, rows),
-        technical and any(share(cells.has_common_word, rows, at) >= 0.4 for at in texts),
-        any(_spells_out(layout, rows, at) for at in texts),
-        table is not None and _lists_tables(layout, rows, table),
-        says_column and share(str.islower, rows, name) > 0.5,
-        says_column and kind is not None and share(is_type, rows, kind) > 0.5,
+    return share(_is_token, rows, name) > 0.5 and (
+        unlike_people >= 0.2
+        or has_common_names(layout, rows)
+        or any(_spells_out(layout, rows, at) for at in texts)
+        or (technical and any(share(cells.has_common_word, rows, at) >= 0.4 for at in texts))
     )
-    return sum(weak_signs) >= 2
 
 
-def _has_identity_name(layout: Layout, rows: Sequence[Row]) -> bool:
-    """Someone may be called Pat, but no one is called `patient_id`."""
-    names = {plain(layout.cell(row, Role.COLUMN)) for row in rows}
-    return any(_IDENTITY.fullmatch(name) and not re.fullmatch(_WHO, name) for name in names)
+def _is_token(name: str) -> bool:
+    """Whether a name is fit for a database, and is not just one capitalised word."""
+    return is_name(name) and not (name.isalpha() and name.istitle())
+
+
+def _hints_at_types(layout: Layout, rows: Sequence[Row]) -> bool:
+    position = layout.position(Role.TYPE)
+    return position is not None and share(is_type, rows, position) > 0.5
+
+
+def _is_personal_detail(name: str) -> bool:
+    """Whether a name is like `patient_id`, "Date of birth" or "Sex". Someone may be called Pat."""
+    name = plain(name)
+    return not re.fullmatch(_WHO, name) and any(p.fullmatch(name) for p in (_IDENTITY, _PERSONAL))
+
+
+def _is_one_persons_form(layout: Layout, rows: Sequence[Row]) -> bool:
+    """Whether details such as "Name" and "Date of birth" are filled in, and not described."""
+    filled = described = 0
+    for row in rows:
+        name, text = layout.cell(row, Role.COLUMN), layout.cell(row, Role.DESCRIPTION)
+        if text and (_is_personal_detail(name) or plain(name) == "name"):
+            if cells.is_description(text) or cells.abbreviations(name, text):
+                described += 1
+            elif re.fullmatch(r"[^=]*[\d ][^=]*", text):  # One word may be either, as may 1=male.
+                filled += 1
+    return filled > described
 
 
 def _spells_out(layout: Layout, rows: Sequence[Row], position: int) -> bool:
@@ -141,14 +166,10 @@ def _spells_out(layout: Layout, rows: Sequence[Row], position: int) -> bool:
     return matched >= max(2, 0.3 * len(_filled(rows, position)))
 
 
-def _has_company(layout: Layout) -> bool:
-    """False for a wide sheet of data in which one header happens to be "Variable"."""
-    headers = layout.header.filled
-    return sum(map(is_understood, headers)) > 1 or len(headers) <= 4
-
-
-def _lists_tables(layout: Layout, rows: Sequence[Row], position: int) -> bool:
+def _lists_tables(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether a column names tables. Under "File" or "Form", each must have several rows."""
+    if (position := layout.position(Role.TABLE)) is None:
+        return False
     names = _filled(rows, position)
     said = plain(layout.header.cells[position]).startswith(("tab", "tbl"))
     return share(is_name, rows, position) > 0.5 and (said or 2 * len(set(names)) <= len(rows))
@@ -166,7 +187,7 @@ def _are_descriptions(layout: Layout, rows: Sequence[Row], position: int) -> boo
         if not (listed_once or all(map(is_understood, layout.header.filled))):
             return False
     values = sum(cells.is_number(text) or cells.is_date_or_identifier(text) for text in texts)
-    described = sum(cells.is_phrase(text) or cells.has_common_word(text) for text in texts)
+    described = sum(map(cells.is_description, texts))
     return 10 * values < len(texts) and (
         2 * described > len(texts) or _spells_out(layout, rows, position)
     )
@@ -182,13 +203,11 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
     ):
         return True
     says_column = "column" in meanings(header.cells[name])
-    kind, results = layout.position(Role.TYPE), _has_results(layout, rows)
-    typed = kind is not None and share(is_type, rows, kind) > 0.5
+    typed, results = _hints_at_types(layout, rows), _has_results(layout, rows)
     if says_column and typed and not results and Role.VALUE not in layout.positions:
         return False
-    if identifies_people(header, rows) or (
-        not says_column and _has_header(_PERSONAL, header, rows)
-    ):
+    headed = says_column and len(layout.positions) > 1
+    if identifies_people(header, rows) or (not headed and _has_header(_PERSONAL, header, rows)):
         return True
     # A log has times, or starts with dates.
     dated = any(share(cells.is_date, rows, at) > 0.8 for at in range(name))

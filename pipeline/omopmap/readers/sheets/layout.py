@@ -64,7 +64,7 @@ _LOOSE_RANK = 100
 _DATABASE = re.compile(r"(source|table)?(database|db|catalog|datenbank)(name)?")
 _NAME = re.compile(r"[^\W\d][\w$#.]*")
 _TYPE = re.compile(
-    r"char|te[xk]st?|string|int|num|dec|float|double|real|dat[eu]|time|bool|bit|categor|binary|"
+    r"char|tekst|string|int|num|dec|float|double|real|dat[eu]|time|bool|bit|categor|binary|"
     r"uuid|enum|factor|continuous",
     re.IGNORECASE,
 )
@@ -96,6 +96,7 @@ def is_name(cell: str) -> bool:
 
 
 def is_type(cell: str) -> bool:
+    """Whether a cell has part of a data type's name in it. The everyday word "text" is not one."""
     return len(cell) < 40 and _TYPE.search(cell) is not None
 
 
