@@ -1,4 +1,4 @@
-"""What links the DAGs. A task announces the changes that it makes, and a watcher all others."""
+"""The assets that link the DAGs. A task announces its own changes, and a watcher all others."""
 
 from airflow.sdk import Asset, AssetAlias, AssetWatcher
 

@@ -12,18 +12,18 @@ from omopmap_dags.wiring import conclude, started_by, task_workspace
 def dictionaries() -> list[str]:
     from omopmap.service.ingest import ingest_dictionaries
 
-    connections = Variable.get("omopmap_connections", default="").replace(",", " ").split()
     with task_workspace() as workspace:
+        connections = Variable.get("omopmap_connections", default="").replace(",", " ").split()
         outcome = ingest_dictionaries(workspace, connections, _database_url)
     return _announce(conclude(outcome))
 
 
-@task(outlets=[LABELS])
-def outside_data() -> list[str]:
-    from omopmap.service.outside import ingest_outside_data
+@task(task_id="outside_data", outlets=[LABELS])  # Airflow keeps its history under this id.
+def external_data() -> list[str]:
+    from omopmap.service.external import ingest_external_data
 
     with task_workspace() as workspace:
-        outcome = ingest_outside_data(workspace)
+        outcome = ingest_external_data(workspace)
     return _announce(conclude(outcome))
 
 
@@ -46,7 +46,7 @@ def _database_url(connection: str) -> str:
 @dag(**started_by(INBOX, "5 * * * *"), doc_md=__doc__)
 def omop_ingest() -> None:
     dictionaries()
-    outside_data()
+    external_data()
 
 
 omop_ingest()

@@ -14,27 +14,20 @@ SOURCES_PER_TASK = 10
 @task
 def plan() -> list[dict[str, Any]]:
     """Resolves the champion once, so that the whole run uses one version."""
-    from omopmap.registry.champion import load_matcher, resolve
-    from omopmap.service.mapping import stale_sources
+    from omopmap.service.mapping import plan_mapping
 
     with task_workspace() as workspace:
-        version = resolve(workspace)
-        names = stale_sources(workspace, load_matcher(workspace, version).version)
+        version, names = plan_mapping(workspace)
     starts = range(0, len(names), SOURCES_PER_TASK)
     return [{"names": names[at : at + SOURCES_PER_TASK], "version": version} for at in starts]
 
 
 @task
 def score(names: list[str], version: str) -> list[str]:
-    from omopmap.registry.champion import load_matcher
-    from omopmap.service.batches import attempt_each
-    from omopmap.service.mapping import map_source
+    from omopmap.service.mapping import map_sources
 
     with task_workspace() as workspace:
-        matcher = load_matcher(workspace, version)
-        outcome = attempt_each(
-            workspace, "scores", names, lambda name: map_source(workspace, name, matcher)
-        )
+        outcome = map_sources(workspace, names, version)
     return conclude(outcome)
 
 

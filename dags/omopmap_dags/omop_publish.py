@@ -8,16 +8,10 @@ from omopmap_dags.wiring import conclude, started_by, task_workspace
 
 @task
 def refresh_drafts() -> list[str]:
-    from omopmap.service.batches import attempt_each
-    from omopmap.service.drafts import refresh_draft, stale_drafts
+    from omopmap.service.drafts import refresh_stale_drafts
 
     with task_workspace() as workspace:
-        outcome = attempt_each(
-            workspace,
-            "mapping",
-            stale_drafts(workspace),
-            lambda name: refresh_draft(workspace, name),
-        )
+        outcome = refresh_stale_drafts(workspace)
     return conclude(outcome)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from airflow.providers.standard.operators.hitl import HITLOperator
 from airflow.sdk import TriggerRule, dag, get_current_context, task
@@ -10,54 +10,46 @@ from airflow.sdk import TriggerRule, dag, get_current_context, task
 from omopmap_dags.assets import CHAMPION, LABELS, PROMOTIONS
 from omopmap_dags.wiring import started_by, task_workspace
 
-if TYPE_CHECKING:
-    from omopmap.store.workspace import Workspace
-    from omopmap.training.promotion.rulings import Ruling
-
 PROMOTE, REFUSE, LATER = "Promote", "Refuse", "Later"
 
 
 @task
 def plan() -> list[str]:
-    from omopmap.training.promotion.challenger import due
+    from omopmap.service.promotion import due_for_training
 
     with task_workspace() as workspace:
-        return list(map(str, due(workspace)))
+        return due_for_training(workspace)
 
 
 @task(queue="gpu")
 def train(kind: str) -> int | None:
-    from omopmap.training.promotion import challenger
+    from omopmap.service.promotion import train_challenger
 
     with task_workspace() as workspace:
-        return challenger.train(workspace, kind)
+        return train_challenger(workspace, kind)
 
 
 @task(outlets=[PROMOTIONS], trigger_rule=TriggerRule.NONE_FAILED)
 def gate() -> list[dict[str, Any]]:
-    """Settles what the measures can; returns the rulings that wait for a person."""
-    from omopmap.registry.kinds import Kind
-    from omopmap.training.promotion import rulings
+    """Promotes or refuses what the gate can decide; returns the rulings that wait for a person."""
+    from omopmap.service.promotion import gate_challengers
 
     with task_workspace() as workspace:
-        ruled = [ruling for kind in Kind if (ruling := rulings.gate(workspace, kind))]
-        for ruling in ruled:
-            if ruling.outcome != "wait":
-                _settle(workspace, ruling, ruling.outcome == "promote", "gate")
-    if get_current_context()["params"]["unattended"]:
-        return []
-    return [asdict(ruling) for ruling in ruled if ruling.outcome == "wait"]
+        waiting = gate_challengers(workspace, _announce_champion)
+    return [] if get_current_context()["params"]["unattended"] else list(map(asdict, waiting))
 
 
 @task(outlets=[PROMOTIONS])
 def follow_answers(rulings: Any, answers: Any) -> None:
-    from omopmap.training.promotion.rulings import Ruling
+    from omopmap.service.promotion import Ruling, apply_ruling
 
     with task_workspace() as workspace:
         for ruling, answer in zip(rulings, answers, strict=True):
             if (choice := answer["chosen_options"][0]) != LATER:
                 by = answer["responded_by_user"]["name"]
-                _settle(workspace, Ruling(**ruling), choice == PROMOTE, by)
+                apply_ruling(workspace, Ruling(**ruling), promote=choice == PROMOTE, by=by)
+            if choice == PROMOTE:
+                _announce_champion()
 
 
 def _question(ruling: dict[str, Any]) -> dict[str, str]:
@@ -67,12 +59,8 @@ def _question(ruling: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _settle(workspace: "Workspace", ruling: "Ruling", promoted: bool, by: str) -> None:
-    from omopmap.training.promotion.rulings import promote, refuse
-
-    (promote if promoted else refuse)(workspace, ruling, by)
-    if promoted:
-        get_current_context()["outlet_events"][PROMOTIONS].add(CHAMPION)
+def _announce_champion() -> None:
+    get_current_context()["outlet_events"][PROMOTIONS].add(CHAMPION)
 
 
 @dag(**started_by(LABELS, "50 1 * * *"), params={"unattended": False}, doc_md=__doc__)

@@ -6,6 +6,8 @@ from typing import Any
 
 from airflow.triggers.base import BaseEventTrigger, TriggerEvent
 
+from omopmap_dags.wiring import hiding_secrets
+
 POLL_SECONDS = 2
 
 
@@ -21,12 +23,13 @@ class WorkspaceTrigger(BaseEventTrigger):
         return f"{__name__}.WorkspaceTrigger", {"subject": self.subject, "rest": self.rest}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
-        from omopmap.service.changes import Watch
-        from omopmap.store.workspace import open_workspace
+        from omopmap.service.watching import Watch
+        from omopmap.service.workspaces import open_workspace
 
-        watch = Watch(await asyncio.to_thread(open_workspace), self.subject)
-        while True:
-            if await asyncio.to_thread(watch.look):
-                yield TriggerEvent({"changed": self.subject})  # type: ignore[no-untyped-call]
-                await asyncio.sleep(self.rest)
-            await asyncio.sleep(POLL_SECONDS)
+        with hiding_secrets(f"the {self.subject} watcher"):
+            watch = Watch(await asyncio.to_thread(open_workspace), self.subject)
+            while True:
+                if await asyncio.to_thread(watch.look):
+                    yield TriggerEvent({"changed": self.subject})  # type: ignore[no-untyped-call]
+                    await asyncio.sleep(self.rest)
+                await asyncio.sleep(POLL_SECONDS)

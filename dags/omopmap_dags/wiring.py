@@ -1,4 +1,4 @@
-"""What the four DAGs have in common."""
+"""What the DAGs have in common."""
 
 import logging
 from collections.abc import Iterator
@@ -7,15 +7,16 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import AssetOrTimeSchedule, CronTriggerTimetable, get_current_context
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from omopmap.errors import OmopmapError
+from omopmap.errors import OmopmapError, StoreError
+from omopmap.extras import MissingExtraError
 
 if TYPE_CHECKING:
     from airflow.sdk.definitions.asset import BaseAsset
 
     from omopmap.service.batches import Outcome
-    from omopmap.store.workspace import Workspace
+    from omopmap.service.workspaces import Workspace
 
 
 def started_by(assets: "BaseAsset", cron: str) -> dict[str, Any]:
@@ -38,24 +39,41 @@ def started_by(assets: "BaseAsset", cron: str) -> dict[str, Any]:
 
 @contextmanager
 def task_workspace() -> Iterator["Workspace"]:
-    """The workspace. An error that no retry would mend becomes a finding, and fails the task."""
-    from omopmap.errors import StoreError
-    from omopmap.store.findings import recording
-    from omopmap.store.workspace import open_workspace
+    """The workspace, for a task to do all of its work in.
+
+    The task is skipped if the `train` extra is missing. An error in a user's input is kept as a
+    finding and fails the task at once. Any other error is retried.
+    """
+    from omopmap.service.batches import unattended
 
     logging.getLogger("great_expectations").setLevel(logging.WARNING)  # Hundreds of lines.
-    workspace, task = open_workspace(), get_current_context()["ti"]
-    try:
-        with recording(workspace, task.dag_id, f"task {task.task_id}"):
+    task = get_current_context()["ti"]
+    with hiding_secrets(task.task_id), unattended(task.dag_id, f"task {task.task_id}") as workspace:
+        try:
             yield workspace
-    except StoreError:
+        except MissingExtraError as error:
+            raise AirflowSkipException(str(error)) from None
+
+
+@contextmanager
+def hiding_secrets(name: str) -> Iterator[None]:
+    """Replace any error by one that is safe for Airflow to log, with no cause attached."""
+    from omopmap.service.batches import log_crash
+
+    try:
+        yield
+    except (AirflowFailException, AirflowSkipException):
         raise
+    except StoreError as error:
+        raise StoreError(str(error)) from None
     except OmopmapError as error:
         raise AirflowFailException(str(error)) from None
+    except Exception as error:
+        raise RuntimeError(log_crash(name, error)) from None
 
 
 def conclude(outcome: "Outcome") -> list[str]:
-    """What changed. A task that went on past a stopped source still fails, for operators to see."""
+    """The names that changed. If any source failed, the task fails, so that operators see it."""
     if outcome.stopped:
         raise AirflowFailException(
             f"Stopped: {', '.join(outcome.stopped)}. `omopmap status` and the review app say why."

@@ -11,8 +11,8 @@ from omopmap.matching.calibrator import Calibrator
 from omopmap.review.requests import ReviewError
 from omopmap.schema.catalogue import load_cdm
 from omopmap.service import drafts
-from omopmap.service.gates import GateError
 from omopmap.service.mapping import map_source, stale_sources
+from omopmap.service.validation import InvalidDataError
 from omopmap.store.findings import list_findings
 from omopmap.store.sources import add_version
 from tests.workspaces import LEAD, YEAR, Believer, Credulous, dictionary_of
@@ -43,9 +43,9 @@ def test_a_source_is_stale_for_a_new_dictionary_or_model_until_it_is_mapped(desk
     assert (map_source(workspace, "clinic", Believer()), outputs(desk)) == (draft, written)
 
 
-def test_a_failed_gate_names_the_row_and_leaves_earlier_results_as_they_were(desk):
+def test_a_failed_validation_names_the_row_and_leaves_earlier_results_as_they_were(desk):
     before = map_source(desk.workspace, "clinic", Believer()), outputs(desk)
-    with pytest.raises(GateError, match=r"row 2 \(patient.born\)"):
+    with pytest.raises(InvalidDataError, match=r"row 2 \(patient.born\)"):
         map_source(desk.workspace, "clinic", Broken("broken"))
     assert (desk.draft, outputs(desk)) == before
     assert [found.stage for found in list_findings(desk.workspace)] == ["scores"]
@@ -53,11 +53,11 @@ def test_a_failed_gate_names_the_row_and_leaves_earlier_results_as_they_were(des
     assert list_findings(desk.workspace) == []
 
 
-def test_a_failed_mapping_gate_keeps_the_new_scores_out_of_use(desk, monkeypatch):
+def test_a_failed_mapping_validation_keeps_the_new_scores_out_of_use(desk, monkeypatch):
     before, build = desk.draft, drafts.build_draft
     doubled = lambda review: replace(build(review), pairs=build(review).pairs * 2)  # noqa: E731
     monkeypatch.setattr(drafts, "build_draft", doubled)
-    with pytest.raises(GateError, match="each pair only once"):
+    with pytest.raises(InvalidDataError, match="each pair only once"):
         map_source(desk.workspace, "clinic", Believer("second"))
     assert desk.draft == before
 

@@ -13,7 +13,7 @@ from omopmap.errors import OmopmapError
 
 if TYPE_CHECKING:
     from omopmap.service.sources import Registered
-    from omopmap.store.workspace import Workspace
+    from omopmap.service.workspaces import Workspace
 
 
 def add(
@@ -52,17 +52,13 @@ def add(
     if labelled and train is False:
         raise OmopmapError("A labelled source is only for training. Drop --labelled or --no-train.")
     from omopmap.service import sources
-    from omopmap.store.sources import check_name, set_trains
-    from omopmap.store.workspace import open_workspace
+    from omopmap.service.workspaces import open_workspace
 
-    check_name(name)
-    read = sources.read_source(files) if files else None
-    workspace = open_workspace(create=bool(files))
     if train is not None and not (files or cdm or mapping or family):
-        set_trains(workspace, name, train)
+        sources.allow_training(open_workspace(create=False), name, train)
         say(f"Models {'may' if train else 'will not'} learn from {name}.")
         return
-    read = read or sources.stored_source(workspace, name)
+    workspace, read = sources.prepare_source(name, files or ())
     say(*read.notes)
     given = sources.Import(mapping, by or getpass.getuser(), trust) if mapping else None
     columns = len(read.dictionary.columns)
@@ -89,5 +85,5 @@ def _report(workspace: "Workspace", done: "Registered", columns: int) -> None:
         say(f"Imported {counts.decided:,} as decided and {counts.proposed:,} as proposed.")
         if counts.unchanged or counts.kept:
             say(f"Passed over: {counts.unchanged:,} imported before, {counts.kept:,} answered.")
-    if source.scored_version < source.version or source.drafted < source.revision:
+    if done.needs_run:
         say(f"Next: omopmap run {shlex.quote(source.name)}")

@@ -32,8 +32,8 @@ def dag(
 
     from omopmap.launcher.once import run_dags
     from omopmap.launcher.processes import interruptible
-    from omopmap.store.sources import list_sources
-    from omopmap.store.workspace import open_workspace
+    from omopmap.service.status import workspace_status
+    from omopmap.service.workspaces import open_workspace
 
     settings = load_settings()
     settings = replace(settings, inbox=inbox.resolve()) if inbox else settings
@@ -43,8 +43,8 @@ def dag(
     if Dag.TRAIN in dags:
         promote(listing=True)
     status()
-    for source in list_sources(workspace):
-        if source.scored_version:
-            show_draft_files(workspace, source)
+    for each in workspace_status(workspace).sources:
+        if each.progress:
+            show_draft_files(workspace, each.source.name)
     if failed:
         raise OmopmapError("\n".join(f"{run.name} failed. Its log is {run.log}" for run in failed))

@@ -25,7 +25,7 @@ def diff(
     """Compare two releases of a source, or two versions of its dictionary."""
     from omopmap.review.changes import ReleaseChange
     from omopmap.service.history import compare_releases, compare_versions
-    from omopmap.store.workspace import open_workspace
+    from omopmap.service.workspaces import open_workspace
 
     workspace = open_workspace(create=False)
     change = (compare_versions if dictionary else compare_releases)(workspace, name, old, new)

@@ -1,18 +1,14 @@
 """`omopmap export`."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from omopmap.cli.saving import ForceOption, cdm_inputs
+from omopmap.cli.options import ForceOption
 from omopmap.errors import OmopmapError
-
-if TYPE_CHECKING:
-    from omopmap.exports.specification import Specification
 
 _DIALECTS = "postgres, duckdb, tsql, mysql, oracle, snowflake, bigquery, redshift or databricks"
 
@@ -39,45 +35,24 @@ def export(
     force: ForceOption = False,
 ) -> None:
     """Write a mapping for Rabbit-in-a-Hat, Excel, an ETL document, SSSOM, SQL or dbt."""
-    from omopmap.exports import formats
-    from omopmap.service.saving import save_export
+    from omopmap.readers.dictionary import read_dictionary
+    from omopmap.service.export_files import Exportable, read_mapping_file
 
     if name and not (dictionary or mapping or cdm or trust or (draft and release is not None)):
-        chosen, which = _from_workspace(name, release, draft)
+        from omopmap.service.exporting import specification_of
+        from omopmap.service.workspaces import open_workspace
+
+        workspace = open_workspace(create=False)
+        chosen = Exportable(*specification_of(workspace, name, release=release, draft=draft))
     elif dictionary and mapping and not (name or draft or release is not None):
-        chosen, which = _from_files(dictionary, mapping, cdm or "5.4", trust), str(mapping)
+        reading = read_dictionary(dictionary)
+        chosen = read_mapping_file(mapping, reading, dictionary, cdm=cdm or "5.4", trust=trust)
     else:
         raise OmopmapError(
             "Give either NAME, with --release or --draft if you wish, "
             "or both --dictionary and --mapping, with --cdm and --trust if you wish."
         )
-    inputs: list[Path | str] = [
-        *(dictionary or ()),
-        *filter(None, [mapping]),
-        *(cdm_inputs(cdm) if cdm else ()),
-    ]
-    save_export(format, formats.export(format, chosen, dialect=dialect), out, inputs, force=force)
-    counts = Counter(pair.status for pair in chosen.pairs)
+    chosen.save(out, format, dialect=dialect, force=force)
+    counts = Counter(pair.status for pair in chosen.specification.pairs)
     rows = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
-    typer.echo(f"Wrote {out} from {which}. Rows: {rows or 'none'}.")
-
-
-def _from_workspace(name: str, release: int | None, draft: bool) -> tuple["Specification", str]:
-    from omopmap.service.exporting import specification_of
-    from omopmap.store.workspace import open_workspace
-
-    return specification_of(open_workspace(create=False), name, release=release, draft=draft)
-
-
-def _from_files(files: Sequence[str], mapping: Path, ref: str, trust: bool) -> "Specification":
-    from omopmap.exports.specification import Specification
-    from omopmap.readers.cdm import read_cdm_definition
-    from omopmap.readers.dictionary import read_dictionary
-    from omopmap.readers.document import Document
-    from omopmap.readers.mapping import read_mapping
-    from omopmap.readers.mappings.annotations import read_annotations
-
-    cdm, dictionary = read_cdm_definition(ref), read_dictionary(files).dictionary
-    pairs = read_mapping(mapping, dictionary, cdm, trust=trust)
-    annotations = read_annotations(mapping, dictionary, cdm)
-    return Specification(Document(files[0]).stem, dictionary, cdm, pairs, annotations)
+    typer.echo(f"Wrote {out} from {chosen.origin}. Rows: {rows or 'none'}.")

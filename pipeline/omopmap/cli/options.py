@@ -1,37 +1,16 @@
-"""Options that the matcher's commands share."""
+"""Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from omopmap.matching.matcher import Matcher
-
 _MODEL = "`bundled`, a model's folder, or the workspace's `champion`, `challenger` or version N."
+_DATA = "A folder with real labelled sources, under corpus/ and omap/. Default: OMOPMAP_DATA."
+
 ModelOption = Annotated[str, typer.Option(metavar="REF", help=_MODEL)]
-DataOption = Annotated[
-    Path | None,
-    typer.Option(
-        envvar="OMOPMAP_DATA",
-        exists=True,
-        file_okay=False,
-        help="A folder with real labelled sources, under corpus/ and omap/.",
-    ),
+DataOption = Annotated[Path | None, typer.Option(exists=True, file_okay=False, help=_DATA)]
+ForceOption = Annotated[
+    bool,
+    typer.Option("--force", help="Replace files that were edited, or that omopmap did not write."),
 ]
-
-
-def is_registered(ref: str) -> bool:
-    """Whether it names an alias or a version. A folder of such a name is written `./3`."""
-    return ref in ("champion", "challenger") or ref.isdecimal()
-
-
-def load_matcher(ref: str) -> "Matcher":
-    from omopmap.matching.matcher import Matcher
-
-    if is_registered(ref):
-        from omopmap.registry import champion
-        from omopmap.store.workspace import open_workspace
-
-        return champion.load_matcher(open_workspace(create=False), ref)
-    return Matcher() if ref == "bundled" else Matcher(Path(ref))

@@ -1,18 +1,16 @@
 """`omopmap promote`."""
 
 import getpass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
-from omopmap.cli.options import is_registered
 from omopmap.cli.terminal import confirm, say
 from omopmap.errors import OmopmapError
 
 if TYPE_CHECKING:
-    from omopmap.registry.versions import ModelVersion, Registry
+    from omopmap.service.promotion import ModelListing, Ruling
 
 _REF = "A version's number, `bundled`, or a model's folder. Default: the challenger."
 
@@ -29,62 +27,40 @@ def promote(
     """Measure a model against the champion and promote it if it is better; or roll back."""
     if sum([ref is not None or force, rollback, listing]) > 1:
         raise OmopmapError("Choose one: a model to promote, --rollback or --list.")
-    from omopmap.registry.kinds import Kind
-    from omopmap.registry.versions import CHALLENGER, CHAMPION, Registry
-    from omopmap.store.workspace import open_workspace
-    from omopmap.training.promotion import rulings
+    from omopmap.service import promotion
+    from omopmap.service.workspaces import open_workspace
 
     workspace = open_workspace(create=False)
     if listing:
-        for each in Kind:
-            _list(Registry(workspace, each))
+        for each in promotion.list_models(workspace):
+            _list(each)
         return
-    registry, by = Registry(workspace, Kind(kind)), by or getpass.getuser()
+    by = by or getpass.getuser()
+
+    def approve(ruling: "Ruling") -> bool:
+        say(f"From version {ruling.champion}, the champion, to version {ruling.challenger}:", "")
+        say(*ruling.table.splitlines(), "", ruling.reason)
+        return ruling.outcome == "wait" and (yes or confirm(f"Promote it as {by}?"))
+
     if rollback:
-        version = rulings.roll_back(registry, by)
-    elif CHAMPION in (version := _version(registry, ref or CHALLENGER)).aliases:
-        say(f"Version {version.number} of the {kind} is the champion already.")
-        return
-    elif force:
-        rulings.make_champion(registry, version.number, by, "Promoted without the gate.")
+        number, changed = promotion.roll_back(workspace, kind, by), True
     else:
-        _through_gate(registry, version, by, approved=yes)
-    say(f"Version {version.number} of the {kind} is the champion. The next runs use it.")
+        number, changed = promotion.promote_version(
+            workspace, kind, ref, by, force=force, approve=approve
+        )
+    ending = ". The next runs use it." if changed else " already."
+    say(f"Version {number} of the {kind} is the champion{ending}")
 
 
-def _version(registry: "Registry", ref: str) -> "ModelVersion":
-    from omopmap.training.promotion.challenger import register
-
-    if not is_registered(ref):
-        return register(registry, registry.kind.bundled if ref == "bundled" else Path(ref))
-    return registry.get(ref)
-
-
-def _through_gate(
-    registry: "Registry", version: "ModelVersion", by: str, *, approved: bool
-) -> None:
-    from omopmap.training.promotion import rulings
-
-    ruling = rulings.rule(registry, version)
-    say(f"From version {ruling.champion}, the champion, to version {version.number}:", "")
-    say(*ruling.table.splitlines(), "", ruling.reason)
-    if ruling.outcome == "refuse":
-        raise OmopmapError("The gate refuses it, so nothing was promoted. --force overrules it.")
-    if ruling.outcome == "wait" and not approved and not confirm(f"Promote it as {by}?"):
-        raise OmopmapError("Nothing was promoted. Answer yes, or give --yes.")
-    rulings.make_champion(registry, version.number, by, ruling.reason, over=ruling.champion)
-
-
-def _list(registry: "Registry") -> None:
+def _list(models: "ModelListing") -> None:
     from tabulate import tabulate
 
-    if not registry.started:
-        digest = registry.kind.digest(registry.kind.bundled)
-        say(f"The {registry.kind} is the bundled one ({digest}); none is registered.")
+    if not models.versions:
+        say(f"The {models.kind} is the bundled one ({models.bundled}); none is registered.")
         return
     tags = "digest", "state", "by", "reason"
     rows = [
         [version.number, " ".join(version.aliases), *(version.tags.get(tag) for tag in tags)]
-        for version in registry.versions()
+        for version in models.versions
     ]
-    say(*tabulate(rows, [registry.kind, "alias", *tags], disable_numparse=True).splitlines(), "")
+    say(*tabulate(rows, [models.kind, "alias", *tags], disable_numparse=True).splitlines(), "")

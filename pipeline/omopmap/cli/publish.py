@@ -21,19 +21,17 @@ def publish(
 ) -> None:
     """Show the draft's auto pairs and open columns, then sign it as the next release."""
     from omopmap.exports.wording import percent
-    from omopmap.review.signing import obstacle
     from omopmap.service import drafts
-    from omopmap.store.releases import release_folder, signed_as
-    from omopmap.store.sources import get_source
-    from omopmap.store.workspace import open_workspace
+    from omopmap.service.status import locate_files
+    from omopmap.service.workspaces import open_workspace
 
     workspace = open_workspace(create=False)
-    draft = drafts.refresh_draft(workspace, name)
-    source = get_source(workspace, name)
-    if reason := obstacle(source, draft):
-        raise OmopmapError(reason)
-    if manifest := signed_as(workspace, source, draft):
-        say(f"Nothing has changed since release {manifest.release} of {source.name}.")
+    signing = drafts.prepare_signing(workspace, name)
+    draft = signing.draft
+    if signing.obstacle:
+        raise OmopmapError(signing.obstacle)
+    if manifest := signing.signed:
+        say(f"Nothing has changed since release {manifest.release} of {draft.source}.")
     else:
         auto = [
             f"{arrow(p)} ({percent(p.probability or 0)})"
@@ -42,11 +40,10 @@ def publish(
         ]
         show("Settled by the matcher alone", auto)
         show("Still open", [".".join(column) for column in draft.open])
-        say(f"{source.name}: {describe(draft.progress)}")
+        say(f"{draft.source}: {describe(draft.progress)}")
         lead = Steward(by or getpass.getuser(), lead=True)
         if not yes and not confirm(f"Sign this as {lead.name}?"):
             raise OmopmapError("Nothing was signed. Answer yes, or give --yes.")
         manifest = drafts.publish(workspace, name, lead, draft.digest)
-        say(f"Release {manifest.release} of {source.name}, signed by {manifest.signed_by}.")
-    folder = workspace.files.locate(release_folder(source, manifest.release))
-    say(f"Mapping: {folder}/mapping.csv")
+        say(f"Release {manifest.release} of {draft.source}, signed by {manifest.signed_by}.")
+    say(f"Mapping: {locate_files(workspace, name, manifest.release)}/mapping.csv")

@@ -1,23 +1,18 @@
 """`omopmap reproduce`: the SMAT paper's experiment."""
 
-import json
 from collections import defaultdict
-from dataclasses import asdict
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import DataOption, ModelOption, load_matcher
-from omopmap.cli.saving import ForceOption, data_inputs, model_inputs
-from omopmap.extras import require_train_extra
-from omopmap.service.output import Output
-from omopmap.training.paper.variants import Source, Variant
+from omopmap.cli.options import DataOption, ForceOption, ModelOption
+from omopmap.service.reproducing import Source, Variant, run_trials
 
 
 def reproduce(
-    data: DataOption,
+    data: DataOption = None,
     out: Annotated[
         Path, typer.Option(dir_okay=False, help="A JSON line for each trial, as it ends.")
     ] = Path("reproduction.jsonl"),
@@ -38,20 +33,12 @@ def reproduce(
 
     The variant `best` needs a model that has not seen the source.
     """
-    require_train_extra("Reproducing the paper", "spacy")
-    from omopmap.training.paper.experiment import Experiment
-
-    assert data is not None  # The option is required.
-    inputs = [*data_inputs(data), *model_inputs(model), *filter(None, [glove])]
-    output = Output(out.parent, inputs, force)
-    output.check(out.name)
-    experiment = Experiment(data, load_matcher(model), glove)
     sources = [s for s in Source if not source or s in source]
     variants = [v for v in Variant if not variant or v in variant]
-    lines, f1 = "", defaultdict(list)
-    for trial in experiment.run(sources, variants, seed or range(5)):
-        lines += json.dumps(asdict(trial)) + "\n"
-        output.write({out.name: lines.encode()})
+    f1 = defaultdict(list)
+    for trial in run_trials(
+        out, sources, variants, seed or range(5), data=data, model=model, glove=glove, force=force
+    ):
         f1[trial.source, trial.variant].append(100 * trial.f1)
         typer.echo(f"{trial.source}, {trial.variant}, split {trial.seed}: {trial.f1:.1%}", err=True)
 

@@ -10,20 +10,16 @@ from omopmap.cli.terminal import say
 
 def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None:
     """Score a source with the champion model, take in its decisions, and write its draft."""
-    from omopmap.store.drafts import edited_mappings
-    from omopmap.store.sources import get_source
-    from omopmap.store.workspace import open_workspace
+    from omopmap.service.mapping import run_source
+    from omopmap.service.status import last_edited_draft
+    from omopmap.service.workspaces import open_workspace
 
     workspace = open_workspace(create=False)
-    source = get_source(workspace, name)
-    from omopmap.registry.champion import load_matcher
-    from omopmap.service.mapping import map_source
-
-    draft = map_source(workspace, name, load_matcher(workspace))
-    say(f"{source.name}: {describe(draft.progress)}")
-    show_draft_files(workspace, source)
-    if kept := edited_mappings(workspace, source):
+    draft = run_source(workspace, name)
+    say(f"{draft.source}: {describe(draft.progress)}")
+    show_draft_files(workspace, name)
+    if kept := last_edited_draft(workspace, name):
         say(
-            f"An edited draft is kept as {kept[-1]}",
+            f"An edited draft is kept as {kept}",
             "Edits count once they are imported with `omopmap add NAME --mapping FILE`.",
         )

@@ -1,4 +1,4 @@
-"""`omopmap status`. It reads only the database, so that it answers at once."""
+"""`omopmap status`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,34 +8,28 @@ from omopmap.cli.terminal import say
 from omopmap.schema.release import Progress
 
 if TYPE_CHECKING:
-    from omopmap.schema.source import Source
-    from omopmap.store.workspace import Workspace
+    from omopmap.service.status import SourceStatus
+    from omopmap.service.workspaces import Workspace
 
 
 def status(
     name: Annotated[str | None, typer.Argument(help="A source, for its details.")] = None,
 ) -> None:
     """Show each source's progress and releases, and what stopped any."""
-    from omopmap.store.findings import list_findings
-    from omopmap.store.ingested import labelled_names
-    from omopmap.store.sources import find_source, get_source, list_sources
-    from omopmap.store.workspace import open_workspace
+    from omopmap.service.status import workspace_status
+    from omopmap.service.workspaces import open_workspace
 
     workspace = open_workspace(create=False)
-    findings = list_findings(workspace, name)
-    if name is None:
-        sources = list_sources(workspace)
-        if not sources:
-            say("No sources yet. `omopmap add NAME FILE` registers one.")
-        for source in sources:
-            _summary(workspace, source)
-        if labelled := labelled_names(workspace):
-            say(f"Labelled sources, for training: {', '.join(labelled)}")
-    elif find_source(workspace, name) or not findings:
-        source = get_source(workspace, name)
-        _summary(workspace, source)
-        _details(workspace, source)
-    for found in findings:
+    report = workspace_status(workspace, name)
+    if name is None and not report.sources:
+        say("No sources yet. `omopmap add NAME FILE` registers one.")
+    for each in report.sources:
+        _summary(each)
+        if name is not None:
+            _details(workspace, each)
+    if report.labelled:
+        say(f"Labelled sources, for training: {', '.join(report.labelled)}")
+    for found in report.findings:
         say(f"{found.name} stopped at its {found.stage}, {found.found_at:%F %R} UTC:")
         say(*(f"  {message}" for message in found.messages))
 
@@ -48,17 +42,15 @@ def describe(progress: Progress) -> str:
     )
 
 
-def show_draft_files(workspace: "Workspace", source: "Source") -> None:
-    from omopmap.store.drafts import draft_folder
+def show_draft_files(workspace: "Workspace", name: str) -> None:
+    from omopmap.service.status import locate_files
 
-    folder = workspace.files.locate(draft_folder(source))
+    folder = locate_files(workspace, name)
     say(f"Mapping: {folder}/mapping.csv", f"Report:  {folder}/report.html")
 
 
-def _summary(workspace: "Workspace", source: "Source") -> None:
-    from omopmap.store.drafts import load_progress
-
-    progress = load_progress(workspace, source)
+def _summary(status: "SourceStatus") -> None:
+    source, progress = status.source, status.progress
     say(f"{source.name}: {describe(progress) if progress else 'not run yet.'}")
     if progress and source.scored_version < source.version:
         say(f"  Dictionary version {source.version} waits for `omopmap run`.")
@@ -68,17 +60,16 @@ def _summary(workspace: "Workspace", source: "Source") -> None:
         say(f"  Decisions since this count: {since:,}. `omopmap run` takes them in.")
 
 
-def _details(workspace: "Workspace", source: "Source") -> None:
-    from omopmap.store.drafts import draft_folder
-    from omopmap.store.releases import list_releases, release_folder
+def _details(workspace: "Workspace", status: "SourceStatus") -> None:
+    from omopmap.service.status import locate_files
 
+    source = status.source
     say(f"  Dictionary: version {source.version}, from {', '.join(source.locations)}")
     training = f"may learn from it (family {source.family})" if source.trains else "never see it"
     say(f"  Training: models {training}")
     if source.scored_version:
-        folder = workspace.files.locate(draft_folder(source))
-        say(f"  Draft: model {source.model}, in {folder}")
-    for manifest in list_releases(workspace, source):
-        folder = workspace.files.locate(release_folder(source, manifest.release))
+        say(f"  Draft: model {source.model}, in {locate_files(workspace, source.name)}")
+    for manifest in status.releases:
+        folder = locate_files(workspace, source.name, manifest.release)
         signature = f"signed by {manifest.signed_by}, {manifest.signed_at:%F %R} UTC"
         say(f"  Release {manifest.release}: CDM {manifest.cdm}, {signature}, in {folder}")

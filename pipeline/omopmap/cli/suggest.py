@@ -1,17 +1,12 @@
 """`omopmap suggest`."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import ModelOption, load_matcher
-from omopmap.cli.saving import ForceOption, cdm_inputs, model_inputs
+from omopmap.cli.options import ForceOption, ModelOption
 from omopmap.cli.terminal import say
-from omopmap.schema.mapping import Kind, Pair, Status
-from omopmap.schema.settling import by_column
 
 
 def suggest(
@@ -31,44 +26,16 @@ def suggest(
     force: ForceOption = False,
 ) -> None:
     """Rank the CDM's fields for every column, with no workspace and no services."""
-    from omopmap.exports.outputs import render_outputs
-    from omopmap.matching import suggestion
-    from omopmap.readers.cdm import read_cdm_definition
     from omopmap.readers.dictionary import read_dictionary
-    from omopmap.readers.mapping import read_mapping
-    from omopmap.service.saving import save_suggestion
+    from omopmap.service.suggesting import suggest_mapping
 
-    reading, target = read_dictionary(files), read_cdm_definition(cdm)
-    answers = read_mapping(known, reading.dictionary, target, trust=trust) if known else []
-    scores = load_matcher(model).score(reading.dictionary, target)
-    result = suggestion.suggest(scores, answers)
-
-    name = Path(reading.origins[0].name).stem
-    outputs = render_outputs(name, result, top)
-    inputs: list[Path | str] = [*files, *cdm_inputs(cdm), *model_inputs(model)]
-    kept = save_suggestion(outputs, out, inputs, known=known, force=force)
-
+    reading = read_dictionary(files)
+    result = suggest_mapping(reading, files, known=known, trust=trust, cdm=cdm, model=model)
+    written, kept = result.save(out, top=top, force=force)
     say(*reading.notes, err=True)
-    if known:
-        say(*_unsettled(answers, known))
-    counts = Counter((pair.status, pair.kind is Kind.NONE) for pair in result.mapping)
     say(
-        f"{len(scores.dictionary.columns):,} columns against CDM {target.version}: "
-        f"{len(result.known.columns):,} known, {counts[Status.AUTO, True]:,} settled as mapping "
-        f"to nothing, {len(result.queue):,} to review.",
-        f"Pairs: {counts[Status.AUTO, False]:,} auto, {counts[Status.PROPOSED, False]:,} proposed.",
+        *result.notes,
+        *result.summary,
         *(f"Kept the file that was there as {path}" for path in kept),
-        *(f"Wrote {out / file}" for file in outputs),
+        *(f"Wrote {path}" for path in written),
     )
-
-
-def _unsettled(answers: Sequence[Pair], known: Path) -> Iterator[str]:
-    """What the mapping did not settle, and how to settle it."""
-    if guesses := sum(pair.status in (Status.PROPOSED, Status.AUTO) for pair in answers):
-        yield f"Passed over {guesses:,} rows of {known} that are guesses."
-    columns = by_column(answers).values()
-    if partly := sum(not own.settled for own in columns if own.having(Status.REVIEWED)):
-        yield (
-            f"Columns that stay open, since only some of their rows are reviewed: {partly:,}. "
-            "Set their other rows to reviewed or rejected, or delete them."
-        )

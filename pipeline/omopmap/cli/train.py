@@ -1,16 +1,12 @@
 """`omopmap train`."""
 
-import shutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import DataOption
-from omopmap.cli.saving import ForceOption, data_inputs
+from omopmap.cli.options import DataOption, ForceOption
 from omopmap.cli.terminal import say
-from omopmap.extras import require_train_extra
-from omopmap.service.output import Output
 
 
 def train(
@@ -24,29 +20,10 @@ def train(
     force: ForceOption = False,
 ) -> None:
     """Train and calibrate a matcher. Run it again to go on after an interruption."""
-    require_train_extra("Training")
-    from omopmap.matching.model import FILES
+    from omopmap.service.training import train_matcher
 
-    output = Output(out, data_inputs(data), force)
-    output.check(*FILES)
-
-    from omopmap.hashing import digest
-    from omopmap.matching.matcher import Matcher
-    from omopmap.training.matcher import train as training
-    from omopmap.training.matcher.recipe import Recipe
-    from omopmap.training.sources import all_sources
-
-    sources = all_sources(data)
-    recipe = Recipe(steps=steps or Recipe().steps, with_test=with_test, seed=seed)
-    job = digest(recipe, [source.digest for source in sources])
-    checkpoint = out / f"checkpoint-{job}.safetensors"
-    unfinished = out / ".unfinished"
-    training.train(sources, unfinished, recipe, checkpoint=checkpoint)
-    output.write({file.name: file.read_bytes() for file in unfinished.iterdir()})
-    shutil.rmtree(unfinished)
-    checkpoint.unlink(missing_ok=True)
-    matcher = Matcher(out)
+    model = train_matcher(out, data=data, with_test=with_test, steps=steps, seed=seed, force=force)
     say(
-        f"Wrote model {matcher.model.digest} to {out}: trained on {len(matcher.model.trained_on)} "
-        f"families, calibrated on {len(matcher.model.calibrated_on)}."
+        f"Wrote model {model.digest} to {out}: trained on {len(model.trained_on)} "
+        f"families, calibrated on {len(model.calibrated_on)}."
     )

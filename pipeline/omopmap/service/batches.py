@@ -1,22 +1,24 @@
-"""Going through several sources, so that one that fails stops no other."""
+"""Unattended work: its failures are kept as findings, and one source's stops no other."""
 
 import logging
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from omopmap.errors import OmopmapError, StoreError
-from omopmap.store.findings import set_findings
-from omopmap.store.workspace import Workspace
+from omopmap.store.findings import recording, set_findings
+from omopmap.store.workspace import Workspace, open_workspace
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """The names that a batch changed, and those that failed, whose findings say why."""
+
     changed: tuple[str, ...]
     stopped: tuple[str, ...]
-    """The reasons are in their findings."""
 
 
 def attempt_each(
@@ -38,9 +40,24 @@ def attempt_each(
             _log.error("%s: %s", name, error)
             stopped.append(name)
         except Exception as error:
-            # Not the error's own message, which could quote a patient's value.
-            crash = f"omopmap failed with {type(error).__name__}. The task's log says where."
-            _log.error("%s: %s\n%s", name, crash, "".join(traceback.format_tb(error.__traceback__)))
-            set_findings(workspace, name, stage, [crash])
+            set_findings(workspace, name, stage, [log_crash(name, error)])
             stopped.append(name)
     return Outcome(tuple(changed), tuple(stopped))
+
+
+@contextmanager
+def unattended(job: str, stage: str) -> Iterator[Workspace]:
+    """The environment's workspace. An OmopmapError in the block is kept as the job's findings."""
+    workspace = open_workspace()
+    with recording(workspace, job, stage):
+        yield workspace
+
+
+def log_crash(name: str, error: Exception) -> str:
+    """Log the type and the stack of an unexpected error, and return a line for users.
+
+    Its message is left out: it could quote a password or a patient's value, in any form.
+    """
+    crash = f"omopmap failed with {type(error).__name__}. The task's log says where."
+    _log.error("%s: %s\n%s", name, crash, "".join(traceback.format_tb(error.__traceback__)))
+    return crash

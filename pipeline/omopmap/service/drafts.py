@@ -16,9 +16,10 @@ from omopmap.review.state import Review
 from omopmap.schema.decision import Steward
 from omopmap.schema.release import Draft, Manifest
 from omopmap.schema.source import Source
-from omopmap.service.gates import check_mapping
+from omopmap.service.batches import Outcome, attempt_each
 from omopmap.service.releases import releases_to_write, write_releases
 from omopmap.service.reviews import load_review
+from omopmap.service.validation import check_mapping
 from omopmap.store.decisions import save_assessments
 from omopmap.store.drafts import draft_folder, load_draft, save_draft
 from omopmap.store.editable import EditableFolder
@@ -36,6 +37,13 @@ def stale_drafts(workspace: Workspace) -> list[str]:
         if source.scored_version
         if source.drafted < source.revision or releases_to_write(workspace, source)
     ]
+
+
+def refresh_stale_drafts(workspace: Workspace) -> Outcome:
+    """Refresh each draft that is out of date. One that fails stops no other."""
+    return attempt_each(
+        workspace, "mapping", stale_drafts(workspace), lambda name: refresh_draft(workspace, name)
+    )
 
 
 def refresh_draft(

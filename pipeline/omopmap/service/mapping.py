@@ -1,21 +1,44 @@
 """The mapping stage: score every pair, validate, route, and write the draft. Safe to run twice."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from omopmap.matching.calibrator import Calibrator
 from omopmap.matching.matcher import Matcher
+from omopmap.registry import champion
 from omopmap.review.patterns.families import Families
 from omopmap.review.state import Review
 from omopmap.schema.release import Draft
 from omopmap.schema.source import Source
+from omopmap.service.batches import Outcome, attempt_each
 from omopmap.service.drafts import refresh_draft, write_draft
-from omopmap.service.gates import check_scores
+from omopmap.service.validation import check_scores
 from omopmap.store.findings import recording, set_findings
 from omopmap.store.ledgers import load_ledger
 from omopmap.store.scores import has_scores, save_scores
 from omopmap.store.sources import get_source, list_sources, load_version
 from omopmap.store.workspace import Workspace
+
+
+def run_source(workspace: Workspace, name: str) -> Draft:
+    """Map one source with the champion model."""
+    get_source(workspace, name)  # An unknown name is refused before the model is loaded.
+    return map_source(workspace, name, champion.load_matcher(workspace))
+
+
+def plan_mapping(workspace: Workspace) -> tuple[str, list[str]]:
+    """The champion's version in the registry, and the sources that it has yet to score."""
+    version = champion.resolve(workspace)
+    return version, stale_sources(workspace, champion.load_matcher(workspace, version).version)
+
+
+def map_sources(workspace: Workspace, names: Iterable[str], version: str) -> Outcome:
+    """Map each source with that version of the matcher. One that fails stops no other."""
+    matcher = champion.load_matcher(workspace, version)
+    return attempt_each(
+        workspace, "scores", names, lambda name: map_source(workspace, name, matcher)
+    )
 
 
 def stale_sources(workspace: Workspace, model: str) -> list[str]:
@@ -28,7 +51,7 @@ def map_source(
 ) -> Draft:
     """Bring the source's scores, draft and output files up to date.
 
-    A failed gate raises GateError, is kept as findings, and leaves earlier results as they were.
+    Failed validation raises InvalidDataError, is kept as findings, and changes no earlier result.
     """
     source = get_source(workspace, name)
     if not _stale(source, matcher.version) and has_scores(workspace, source):

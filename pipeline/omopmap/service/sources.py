@@ -24,7 +24,7 @@ from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.labelled import LabelledSource, to_labelled
 from omopmap.schema.mapping import Pair
 from omopmap.schema.source import Source, Version
-from omopmap.service.gates import check_cdm, check_dictionary, check_labelled
+from omopmap.service.validation import check_cdm, check_dictionary, check_labelled
 from omopmap.store import ingested
 from omopmap.store.annotations import save_annotations
 from omopmap.store.decisions import append
@@ -38,7 +38,7 @@ from omopmap.store.sources import (
     load_version,
     set_trains,
 )
-from omopmap.store.workspace import Workspace
+from omopmap.store.workspace import Workspace, open_workspace
 
 _HARMLESS = ("schema", "driver", "host", "port", "sslmode", "service_name", "warehouse", "role")
 """The options of a database URL that are kept. Any other may hold a secret."""
@@ -61,6 +61,12 @@ class Registered:
     changed: bool
     """Whether that made a new version of the dictionary."""
     imported: Imported | None
+
+    @property
+    def needs_run(self) -> bool:
+        """Whether the saved draft is behind the dictionary or the decisions."""
+        source = self.source
+        return source.scored_version < source.version or source.drafted < source.revision
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,11 +103,27 @@ def read_source(inputs: Sequence[Path | str], locations: Sequence[str] | None = 
     return Read(reading.dictionary, places, digest, reading.notes)
 
 
-def stored_source(workspace: Workspace, name: str) -> Read:
-    """The source as it was last read, for a change that needs no new dictionary."""
+def prepare_source(
+    name: str, files: Sequence[Path | str], workspace: Workspace | None = None
+) -> tuple[Workspace, Read]:
+    """The workspace, and the dictionary to add to it: that of `files`, or else the stored one.
+
+    The default workspace is the environment's. It is created only once `files` have been read.
+    """
+    check_name(name)
+    if files:
+        read = read_source(files)
+        return workspace or open_workspace(), read
+    workspace = workspace or open_workspace(create=False)
     source = get_source(workspace, name)
     dictionary = load_version(workspace, source, source.version).dictionary
-    return Read(dictionary, source.locations, source.files_hash)
+    return workspace, Read(dictionary, source.locations, source.files_hash)
+
+
+def allow_training(workspace: Workspace, name: str, allowed: bool) -> None:
+    """Let models learn from a source, or opt it out, which also drops labels of that name."""
+    check_name(name)
+    set_trains(workspace, name, allowed)
 
 
 def register_dictionary(

@@ -2,10 +2,10 @@ import pytest
 from typer.testing import CliRunner
 
 from omopmap.cli.app import app
-from omopmap.cli.options import load_matcher
 from omopmap.errors import OmopmapError
 from omopmap.matching.matcher import Matcher
 from omopmap.registry.champion import matcher_state, resolve
+from omopmap.service.models import find_matcher
 from omopmap.store.releases import load_release
 from omopmap.store.sources import get_source
 from tests.matching.folders import FIRST_DIGEST, edited, first_release
@@ -56,12 +56,12 @@ def test_a_request_that_cannot_be_met_registers_nothing(registry, arguments, mes
 
 
 def test_the_model_option_takes_aliases_and_versions(workspace, tmp_path):
-    assert load_matcher("champion").version == Matcher().version
+    assert find_matcher("champion").version == Matcher().version
     worse_challenger(workspace, tmp_path / "model")
-    versions = [load_matcher(ref).version for ref in ("champion", "1", "challenger", "2")]
+    versions = [find_matcher(ref).version for ref in ("champion", "1", "challenger", "2")]
     assert versions == [Matcher().version] * 2 + [Matcher(tmp_path / "model").version] * 2
     with pytest.raises(OmopmapError, match="no version 3"):
-        load_matcher("3")
+        find_matcher("3")
 
 
 def test_a_new_champion_rescores_and_alters_no_decision_or_release(workspace, tmp_path):
@@ -94,4 +94,4 @@ def test_a_model_keeps_its_number_whatever_the_lexicon(registry, tmp_path, monke
 def test_a_registered_model_keeps_its_own_live_weights(workspace, tmp_path):
     folder = edited(tmp_path / "model", "live.json", lambda own: own.update({"table: fed": 9}))
     assert "Version 2 " in omopmap("promote", folder, "--force")
-    assert load_matcher("champion").model.live_weights["table: fed"] == 9
+    assert find_matcher("champion").model.live_weights["table: fed"] == 9

@@ -7,9 +7,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from omopmap.errors import OmopmapError
-from omopmap.service import outside
+from omopmap.service import external
 from omopmap.service.batches import Outcome
-from omopmap.service.outside import HOMES, SHA256, ingest_outside_data
+from omopmap.service.external import HOMES, SHA256, ingest_external_data
 from omopmap.store.findings import list_findings
 from omopmap.store.ingested import find_cdm, list_labelled
 from tests.workspaces import new_workspace
@@ -46,37 +46,37 @@ def test_the_pins_are_the_hashes_of_the_published_files(data):
 def test_only_files_with_the_pinned_hash_are_taken_and_only_once(mirror, tmp_path):
     url, requests = mirror
     workspace = new_workspace(tmp_path, data=None, download_from=url)
-    outcome = ingest_outside_data(workspace)
+    outcome = ingest_external_data(workspace)
     assert (len(outcome.changed), outcome.stopped) == (4, (MIMIC, SYNTHEA))
     assert [found.name for found in list_findings(workspace)] == [MIMIC, SYNTHEA]
     assert [len(source.dictionary.columns) for source in list_labelled(workspace)] == [96]
     assert len(find_cdm(workspace, "5.4").fields) == 432
     assert [file.name for file in (tmp_path / "downloads/omap").iterdir()] == ["omop_cms_data.xlsx"]
     requests.clear()
-    assert ingest_outside_data(workspace) == Outcome((), (MIMIC, SYNTHEA))
+    assert ingest_external_data(workspace) == Outcome((), (MIMIC, SYNTHEA))
     assert requests == ["omop_mimic_data.xlsx", "omop_synthea_data.xlsx"]
     turned_off = new_workspace(tmp_path, data=None, download_from="")
-    assert (ingest_outside_data(turned_off), list_findings(workspace)) == (Outcome((), ()), [])
+    assert (ingest_external_data(turned_off), list_findings(workspace)) == (Outcome((), ()), [])
     assert len(requests) == 2
 
 
 def test_local_files_need_no_download_and_are_read_again_only_when_changed(
     data, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(outside, "_download", lambda *_: pytest.fail("Downloads are off."))
+    monkeypatch.setattr(external, "_download", lambda *_: pytest.fail("Downloads are off."))
     local = tmp_path / "data" / FIELDS
     local.parent.mkdir(parents=True)
     shutil.copyfile(data / FIELDS, local)
     workspace = new_workspace(tmp_path, data=tmp_path / "data", download_from="")
-    assert ingest_outside_data(workspace) == Outcome((FIELDS,), ())
+    assert ingest_external_data(workspace) == Outcome((FIELDS,), ())
     with monkeypatch.context() as patch:
-        patch.setattr(outside, "read_cdm_definition", lambda _: pytest.fail("It was read again."))
-        assert ingest_outside_data(workspace) == Outcome((), ())
+        patch.setattr(external, "read_cdm_definition", lambda _: pytest.fail("It was read again."))
+        assert ingest_external_data(workspace) == Outcome((), ())
     local.write_bytes(local.read_bytes().replace(b"year_of_birth", b"birth_year"))
-    assert ingest_outside_data(workspace).changed == (FIELDS,)
+    assert ingest_external_data(workspace).changed == (FIELDS,)
     assert ("person", "birth_year") in find_cdm(workspace, "6.0").index
 
 
 def test_a_data_folder_that_holds_none_is_refused(tmp_path):
     with pytest.raises(OmopmapError, match="OMOPMAP_DATA"):
-        ingest_outside_data(new_workspace(tmp_path, data=tmp_path / "typo", download_from=""))
+        ingest_external_data(new_workspace(tmp_path, data=tmp_path / "typo", download_from=""))

@@ -1,4 +1,4 @@
-"""Noticing the changes that no task made, for Airflow's watchers to announce."""
+"""Polling a workspace for new work, so that Airflow can start the DAG that does it."""
 
 import logging
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from omopmap.registry.champion import resolve
+from omopmap.registry.champion import matcher_state
 from omopmap.service.drafts import stale_drafts
 from omopmap.service.inbox import list_inbox
 from omopmap.store.ingested import labelled_paths
@@ -39,7 +39,7 @@ class Watch:
 
 
 def _inbox(workspace: Workspace) -> object:
-    """Sizes and times, so that a file that is still being copied keeps changing."""
+    """Each file with its size and time, which keep changing while it is being copied."""
     files: list[tuple[Path, int, int]] = []
     for group in list_inbox(workspace.settings.inbox).values():
         with suppress(FileNotFoundError):
@@ -62,11 +62,11 @@ def _labels(workspace: Workspace) -> object:
     return [*releases, *labelled_paths(workspace)]
 
 
-# Each describes the work that waits, by an empty value where there is none.
+# Each function returns a value that describes the waiting work, and is empty if there is none.
 _WAITING: dict[str, Callable[[Workspace], object]] = {
     "inbox": _inbox,
     "dictionaries": _dictionaries,
     "decisions": _decisions,
     "labels": _labels,
-    "champion": resolve,
+    "champion": matcher_state,
 }

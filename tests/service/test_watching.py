@@ -1,4 +1,4 @@
-from omopmap.service.changes import Watch
+from omopmap.service.watching import Watch
 from tests.workspaces import YEAR, new_workspace
 
 
@@ -23,3 +23,11 @@ def test_decisions_are_announced_each_time_there_are_more(desk):
     assert looks(watch) == [False, True, False]
     desk.undo()
     assert looks(watch) == [False, True, False]
+
+
+def test_each_change_of_the_lexicon_is_announced_even_a_faulty_one(desk, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMOPMAP_LEXICON", str(tmp_path / "ours.txt"))
+    watch = Watch(desk.workspace, "champion")
+    for line in ("patient: klnt", "patient: psid", "psid = patient", "patient: psid"):
+        (tmp_path / "ours.txt").write_text(line)
+        assert looks(watch) == [False, True, False]

@@ -1,4 +1,4 @@
-"""Taking in other people's data: the OMAP workbooks and OHDSI's CDM definitions."""
+"""Taking in external data: the OMAP workbooks and OHDSI's CDM definitions."""
 
 import hashlib
 import logging
@@ -54,7 +54,7 @@ SHA256 = {
 }
 
 
-def ingest_outside_data(workspace: Workspace) -> Outcome:
+def ingest_external_data(workspace: Workspace) -> Outcome:
     """Keep, as Parquet, what OMOPMAP_DATA holds, and download the rest if that is turned on."""
     settings = workspace.settings
     present = [

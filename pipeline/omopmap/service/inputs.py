@@ -1,27 +1,18 @@
-"""What the commands that write files share."""
+"""The files that a command reads, which its output must therefore never replace."""
 
-import os
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from omopmap.cli.options import is_registered
-
-ForceOption = Annotated[
-    bool,
-    typer.Option("--force", help="Replace files that were edited, or that omopmap did not write."),
-]
+from omopmap.environment import read_environment
+from omopmap.matching.model import BUNDLED, FILES
+from omopmap.service.models import is_registered
 
 
 def model_inputs(ref: str) -> list[Path]:
     """The files that scoring with `--model` reads: a model folder's, and the user's lexicon."""
-    from omopmap.matching.model import BUNDLED, FILES
-
     folder = BUNDLED if ref == "bundled" else Path(ref)
     files = [] if is_registered(ref) else [folder / name for name in FILES]
-    lexicon = os.environ.get("OMOPMAP_LEXICON")
-    return [*files, Path(lexicon)] if lexicon else files
+    lexicon = read_environment().lexicon
+    return [*files, lexicon] if lexicon else files
 
 
 def data_inputs(data: Path | None) -> list[Path]:

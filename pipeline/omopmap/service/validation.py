@@ -28,7 +28,7 @@ _REMEDIES = {
 }
 
 
-class GateError(OmopmapError):
+class InvalidDataError(OmopmapError):
     """A table failed its suite, so the stage stopped. Earlier results are as they were."""
 
 
@@ -58,7 +58,9 @@ def check_labelled(source: LabelledSource) -> None:
 def check_scores(name: str, scores: Scores) -> None:
     dictionary, grid = scores.dictionary, scores.probability
     if (len(grid), len(scores.feeds)) != (len(dictionary.columns), len(dictionary.tables)):
-        raise GateError(f"{name}: the scores are not of this dictionary. {_REMEDIES['scores']}")
+        raise InvalidDataError(
+            f"{name}: the scores are not of this dictionary. {_REMEDIES['scores']}"
+        )
     others = scores.roles, scores.vectors, scores.feeds[dictionary.table_of]
     frame = {
         "fields": np.full(len(grid), grid.shape[1]),
@@ -103,7 +105,7 @@ def _check(
         place = f", but not so in {rows}{more}" if rows else ""
         lines.append(f"{name}, {table}: expected {finding.expected}{place}.")
     if lines:
-        raise GateError("\n".join([*lines, _REMEDIES[table]]))
+        raise InvalidDataError("\n".join([*lines, _REMEDIES[table]]))
 
 
 def _suites() -> Any:

@@ -1,0 +1,42 @@
+"""Exporting a mapping to a file, and reading one to export from a user's files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from omopmap.exports import formats
+from omopmap.exports.specification import Specification
+from omopmap.readers.cdm import read_cdm_definition
+from omopmap.readers.dictionary import Reading
+from omopmap.readers.document import Document
+from omopmap.readers.mapping import read_mapping
+from omopmap.readers.mappings.annotations import read_annotations
+from omopmap.service.inputs import cdm_inputs
+from omopmap.service.saving import save_export
+
+
+@dataclass(frozen=True)
+class Exportable:
+    """A mapping with its dictionary and CDM, and where it came from."""
+
+    specification: Specification
+    origin: str
+    """In words, such as "release 2" or a file's name."""
+    inputs: tuple[Path | str, ...] = ()
+    """The files that it was read from, which an export may not replace."""
+
+    def save(self, out: Path, format: str, *, dialect: str, force: bool) -> None:
+        """Write it to `out` in one of `exports.formats.FORMATS`."""
+        content = formats.export(format, self.specification, dialect=dialect)
+        save_export(format, content, out, self.inputs, force=force)
+
+
+def read_mapping_file(
+    mapping: Path, reading: Reading, files: Sequence[Path | str], *, cdm: str, trust: bool
+) -> Exportable:
+    """Read `mapping`, which is about the dictionary that was read from `files`."""
+    target, dictionary = read_cdm_definition(cdm), reading.dictionary
+    pairs = read_mapping(mapping, dictionary, target, trust=trust)
+    annotations = read_annotations(mapping, dictionary, target)
+    specification = Specification(Document(files[0]).stem, dictionary, target, pairs, annotations)
+    return Exportable(specification, str(mapping), (*files, mapping, *cdm_inputs(cdm)))

@@ -1,0 +1,59 @@
+"""Where each source stands. It reads only the database, so it answers at once."""
+
+from dataclasses import dataclass
+
+from omopmap.schema.release import Manifest, Progress
+from omopmap.schema.source import Source
+from omopmap.store.drafts import draft_folder, edited_mappings, load_progress
+from omopmap.store.findings import Findings, list_findings
+from omopmap.store.ingested import labelled_names
+from omopmap.store.releases import list_releases, release_folder
+from omopmap.store.sources import find_source, get_source, list_sources
+from omopmap.store.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class SourceStatus:
+    source: Source
+    progress: Progress | None
+    """The counts of the saved draft; None before the first run."""
+    releases: list[Manifest]
+    """Oldest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class WorkspaceStatus:
+    sources: list[SourceStatus]
+    labelled: list[str]
+    """The names of the sources that are kept only as training data."""
+    findings: list[Findings]
+    """What stopped any source or task."""
+
+
+def workspace_status(workspace: Workspace, name: str | None = None) -> WorkspaceStatus:
+    """The status of every source, or only of `name`, which may have failed to become one."""
+    findings = list_findings(workspace, name)
+    if name is None:
+        sources, labelled = list_sources(workspace), labelled_names(workspace)
+    elif findings and not find_source(workspace, name):
+        sources, labelled = [], []
+    else:
+        sources, labelled = [get_source(workspace, name)], []
+    each = [
+        SourceStatus(source, load_progress(workspace, source), list_releases(workspace, source))
+        for source in sources
+    ]
+    return WorkspaceStatus(each, labelled, findings)
+
+
+def locate_files(workspace: Workspace, name: str, release: int | None = None) -> str:
+    """The path or URL of the folder with the files of a source's draft, or of a release."""
+    source = get_source(workspace, name)
+    folder = draft_folder(source) if release is None else release_folder(source, release)
+    return workspace.files.locate(folder)
+
+
+def last_edited_draft(workspace: Workspace, name: str) -> str | None:
+    """Where the newest copy is that a run kept of a hand-edited `mapping.csv`."""
+    kept = edited_mappings(workspace, get_source(workspace, name))
+    return kept[-1] if kept else None

@@ -1,0 +1,77 @@
+"""Training a matcher from labelled sources, and measuring one on them."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from omopmap.environment import read_environment
+from omopmap.errors import OmopmapError
+from omopmap.extras import require_train_extra
+from omopmap.hashing import digest
+from omopmap.matching.matcher import Matcher
+from omopmap.matching.model import FILES, Model
+from omopmap.progress import progress
+from omopmap.readers.dictionary import read_dictionary
+from omopmap.readers.mapping import read_mapping
+from omopmap.schema.catalogue import load_cdm
+from omopmap.schema.labelled import LabelledSource, to_labelled
+from omopmap.service.inputs import data_inputs
+from omopmap.service.models import find_matcher
+from omopmap.service.output import Output
+from omopmap.training import sources as labelled
+
+
+def data_folder(given: Path | None) -> Path | None:
+    """The folder of real labelled sources: `given`, or else OMOPMAP_DATA if that is set."""
+    folder = given or read_environment().data
+    if folder and not folder.is_dir():
+        raise OmopmapError(f"{folder} is not a folder. Correct --data or OMOPMAP_DATA.")
+    return folder
+
+
+def train_matcher(
+    out: Path, *, data: Path | None, with_test: bool, steps: int | None, seed: int, force: bool
+) -> Model:
+    """Train and calibrate a matcher into the folder `out`. A second call resumes a stopped one."""
+    require_train_extra("Training")
+    data = data_folder(data)
+    output = Output(out, data_inputs(data), force)
+    output.check(*FILES)
+
+    from omopmap.training.matcher.recipe import Recipe
+    from omopmap.training.matcher.train import train
+
+    sources = labelled.all_sources(data)
+    recipe = Recipe(steps=steps or Recipe().steps, with_test=with_test, seed=seed)
+    job = digest(recipe, [source.digest for source in sources])
+    checkpoint, unfinished = out / f"checkpoint-{job}.safetensors", out / ".unfinished"
+    train(sources, unfinished, recipe, checkpoint=checkpoint)
+    output.write({file.name: file.read_bytes() for file in unfinished.iterdir()})
+    shutil.rmtree(unfinished)
+    checkpoint.unlink(missing_ok=True)
+    return Matcher(out).model
+
+
+def read_labelled(files: Sequence[str], mapping: Path, family: str) -> LabelledSource:
+    """A user's own dictionary, labelled by its mapping."""
+    dictionary = read_dictionary(files).dictionary
+    pairs = read_mapping(mapping, dictionary, load_cdm())
+    return to_labelled(mapping.stem, family.casefold(), dictionary, pairs)
+
+
+def evaluate_matcher(
+    model: str, names: Sequence[str], *, own: LabelledSource | None, data: Path | None
+) -> str:
+    """A report of the model's accuracy on `own` and on the sources or splits in `names`.
+
+    With neither, it is measured on the `reserved` split.
+    """
+    from omopmap.training.evaluation.report import report
+    from omopmap.training.evaluation.results import evaluate
+
+    sources = [own] if own else []
+    if names or not own:
+        sources += labelled.choose(labelled.all_sources(data_folder(data)), names or ["reserved"])
+    matcher = find_matcher(model)
+    results = [evaluate(matcher, each, effort=True) for each in progress(sources, "Evaluating")]
+    return f"Model {matcher.version}\n\n{report(sources, results)}"
