@@ -14,7 +14,8 @@ def cli(tmp_path, monkeypatch, capsys):
 
     The workspace is that of `desk`, where a test has one.
     """
-    shutil.copytree(ROOT / "examples", tmp_path / "here")
+    folders = shutil.ignore_patterns("rows", "vocabulary")
+    shutil.copytree(ROOT / "examples", tmp_path / "here", ignore=folders)
     monkeypatch.chdir(tmp_path / "here")
     monkeypatch.setenv("OMOPMAP_HOME", str(tmp_path))
 
