@@ -16,6 +16,7 @@ import numpy as np
 
 from omopmap.exports.formats import FORMATS, export
 from omopmap.exports.outputs import render_outputs
+from omopmap.exports.specification import Specification
 from omopmap.matching.known import Known
 from omopmap.matching.live import rerank
 from omopmap.matching.roles import ROLES
@@ -81,7 +82,8 @@ def main() -> None:
         dictionary, cdm = suggestion.scores.dictionary, suggestion.scores.cdm
         writers = [partial(report_of, suggestion)]
         writers += [
-            partial(export, f, "example", dictionary, cdm, suggestion.mapping) for f in FORMATS
+            partial(export, f, Specification("example", dictionary, cdm, suggestion.mapping))
+            for f in FORMATS
         ]
         print(f"| {len(dictionary.columns):,} |", " | ".join(map(measured, writers)), "|")
 

@@ -54,13 +54,12 @@ def test_a_draft_that_changed_since_it_was_shown_is_not_signed(desk, lead):
 
 def test_every_export_of_a_release_is_a_download(desk, signed):
     review = desk.review
-    pairs = load_release(desk.workspace, review.source).pairs
+    release = load_release(desk.workspace, review.source)
+    about = "clinic", review.dictionary, review.cdm, release.pairs
     desk.decide("patient.sex", GENDER)
     for name, kind in FORMATS.items():
         answer = signed.press(kind.title, dialect="duckdb").response
-        own = export(
-            name, Specification("clinic", review.dictionary, review.cdm, pairs), dialect="duckdb"
-        )
+        own = export(name, Specification(*about, release=release.manifest), dialect="duckdb")
         assert answer.content == own
         assert answer.headers["Content-Disposition"] == (
             f"attachment; filename*=utf-8''clinic-release-1{kind.suffix}"

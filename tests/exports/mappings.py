@@ -84,6 +84,7 @@ texts = st.sampled_from(AWKWARD) | st.text("aZ9 é語_=+-@'\"<>&,;.\\{}%\n", max
 )
 names = texts.filter(bool)
 SQL = (
+    *("x = 'a\xa0b'", "'-' || 'e\u0301\u200b'", "x IN (\n" + "'a'," * 30 + "\n'b')"),
     *("-x", "- 1 * x", "'-' || x", "'a  b ' || x", "x = 'O''Neil'", '"a b" > 0', "+x", "'=' = x"),
     *("CASE\n  WHEN x IN (1,2) THEN 'a\nb'\n\nEND", "-- it's\nx", "x LIKE '%;\t|'", "NULL = x"),
 )

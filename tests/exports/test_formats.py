@@ -16,7 +16,7 @@ from omopmap.exports.formats import FORMATS
 from omopmap.readers.mapping import read_mapping
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.mapping import Kind, Status
-from tests.exports.mappings import awkward, example, exported, pair, small, specifications
+from tests.exports.mappings import SQL, awkward, example, exported, pair, small, specifications
 
 DISPUTE = small(
     pair("t.x", "measurement.value_as_number", Status.DISPUTED, logic="x*2", decided_by="a"),
@@ -109,6 +109,7 @@ def test_any_mapping_can_be_exported_in_every_format(spec):
 @also(spec=example())
 @also(spec=DISPUTE)
 @also(spec=RULED)
+@also(spec=small(*(pair(f"t.c{i}", "note.note_text", filter=sql) for i, sql in enumerate(SQL))))
 def test_export_then_import_gives_the_same_mapping(tmp_path_factory, format, spec):
     path = tmp_path_factory.getbasetemp() / f"round_trip{FORMATS[format].suffix}"
     path.write_bytes(exported(format, spec))

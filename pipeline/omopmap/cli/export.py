@@ -14,7 +14,7 @@ _DIALECTS = "postgres, duckdb, tsql, mysql, oracle, snowflake, bigquery, redshif
 
 
 def export(
-    format: Annotated[str, Option(help="csv, xlsx, html, riah, sssom, sql or dbt.")],
+    format: Annotated[str, Option(help="csv, yaml, xlsx, html, riah, sssom, sql or dbt.")],
     out: Annotated[Path, Option(help="The file to write; for dbt, a folder or a .zip.")],
     name: Annotated[str | None, Argument(help="A source in the workspace.")] = None,
     release: Annotated[

@@ -64,7 +64,7 @@ def load_yaml(document: Document) -> list[object]:
         }
 
     try:
-        _check_yaml(document)
+        check_yaml(document)
         return list(yaml.load_all(document.text, Loader))
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         # The last three come from a value that does not fit its tag, as in `!!int abc`.
@@ -73,7 +73,7 @@ def load_yaml(document: Document) -> list[object]:
         raise document.error("This is not valid YAML.", remedy, mark and mark.line + 1) from None
 
 
-def _check_yaml(document: Document) -> None:
+def check_yaml(document: Document) -> None:
     """Measure the tree, with its aliases expanded, before any of it is built."""
     import yaml
 

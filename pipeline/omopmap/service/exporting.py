@@ -23,15 +23,18 @@ def specification_of(
             )
         current = refresh_draft(workspace, name)
         pairs, number, which = current.pairs, current.version, "the draft"
+        manifest = None
     else:
         signed = load_release(workspace, source, release)
-        pairs, number = signed.pairs, signed.manifest.dictionary_version
+        manifest = signed.manifest
+        pairs, number = signed.pairs, manifest.dictionary_version
         which = f"release {signed.manifest.release}"
         if release is None and signed.manifest.decisions < source.revision:
             which += " (the draft has later decisions)"
     version = load_version(workspace, source, number)
     annotations = load_annotations(workspace, source)
-    return Specification(source.name, version.dictionary, version.cdm, pairs, annotations), which
+    about = source.name, version.dictionary, version.cdm
+    return Specification(*about, pairs, annotations, manifest), which
 
 
 def kept_file(workspace: Workspace, name: str, file: str, release: int | None = None) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from omopmap.exports.candidates import Candidate
+from omopmap.exports.candidates import RankedField
 from omopmap.exports.pages.rendering import render
 from omopmap.exports.specification import Specification, grouped
 from omopmap.exports.wording import percent
@@ -10,7 +10,9 @@ from omopmap.matching.suggestion import Suggestion
 
 
 def report(
-    specification: Specification, suggestion: Suggestion, candidates: Sequence[Sequence[Candidate]]
+    specification: Specification,
+    suggestion: Suggestion,
+    candidates: Sequence[Sequence[RankedField]],
 ) -> bytes:
     """The page lists the mapping itself. Candidates are data, drawn when a column is opened.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from omopmap.readers import limits
 from omopmap.readers.document import Document
 from omopmap.readers.listing import Findings, Listing
-from omopmap.readers.trees import _check_yaml
+from omopmap.readers.trees import check_yaml
 from omopmap.schema.dictionary import Column
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _load(findings: Findings, lines: dict[_Keys, int]) -> Any:
         return members
 
     try:
-        _check_yaml(document)
+        check_yaml(document)
         return value(yaml.compose(document.text, yaml.CBaseLoader), ())
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)

@@ -114,6 +114,11 @@ class _MappingRows:
                 continue
             source, targets = self._source(row, cell), self._targets(cell)
             cell |= _rules(row, cell, has_column=bool(source[1]))
+            cell |= {
+                n: _verbatim(cell[n], row.raw[i])
+                for n, i in self.positions.items()
+                if n in RULES and cell[n]
+            }
             if not source[1]:
                 # Such a row may be for every source table, so it takes none from the rows above.
                 table = cell.get("source_table", "")
@@ -194,6 +199,15 @@ def _rules(row: Row, cell: dict[str, str], *, has_column: bool) -> dict[str, str
         name: requote(text) if text not in MISSING or (name == "expression" and meant) else ""
         for name, text in rules.items()
     }
+
+
+def _verbatim(sql: str, raw: object) -> str:
+    """`sql` with the quoted texts that cleaning changed, such as a no-break space, put back."""
+    cleaned, written = sql.split("'"), str(raw).split("'")
+    written = written[len(written) > len(cleaned) :]  # The guard against formulas is no quote.
+    if len(written) == len(cleaned):
+        cleaned[1:-1:2] = written[1:-1:2]
+    return "'".join(cleaned)
 
 
 def _table(cell: str) -> str:

@@ -51,7 +51,7 @@ def _rows(document: Document, delimiter: str) -> Iterator[Row]:
         if reader.line_num > start + 1 and _swallows_rows(cells, separator):
             raise _open_quote(document, number)
         if any(cells) and any(row := [unguard(clean(cell)) for cell in cells]):
-            yield Row(number, row)
+            yield Row(number, row, raw=cells)
     raise document.too_large(f"has more than {limits.ROWS:,} rows")
 
 
@@ -68,7 +68,7 @@ def _swallows_rows(cells: list[str], separator: re.Pattern[str]) -> bool:
     That happens where a quotation mark is left open, and a later one (2" needle) closes it.
     """
     numbered = cells[0][:1].isdigit()
-    for position, cell in enumerate(cells):
+    for position, cell in enumerate(map(_outside_brackets, cells)):
         lines = [line for line in cell.split("\n")[1 if position else 0 :] if line.strip()]
         rows = [
             line
@@ -80,6 +80,15 @@ def _swallows_rows(cells: list[str], separator: re.Pattern[str]) -> bool:
         if crosses_a_row and 2 * len(rows) >= len(lines) > 0:
             return True
     return False
+
+
+def _outside_brackets(cell: str) -> str:
+    """Commas in brackets, as in SQL's `IN ('a','b')`, do not part a row's cells."""
+    for _ in range(limits.NESTING):
+        cell, found = re.subn(r"\([^()]*\)", "", cell)
+        if not found:
+            break
+    return cell
 
 
 def _open_quote(document: Document, row: int) -> InputError:

@@ -21,6 +21,8 @@ class Row(NamedTuple):
     cells: Sequence[str]
     merged: frozenset[int] = frozenset()
     """The positions of the cells that are merged with the one above, and have its text."""
+    raw: Sequence[object] = ()
+    """The cells before they were cleaned."""
 
     def at(self, position: int | None) -> str:
         return self.cells[position] if position is not None and position < len(self.cells) else ""

@@ -74,7 +74,7 @@ def _rows(sheet: "CalamineSheet", merged: list[_Range]) -> Iterator[Row]:
             else:
                 del covering[at]
         if any(row):
-            yield Row(i + 1, row, frozenset(covering))
+            yield Row(i + 1, row, frozenset(covering), cells)
         if i in starting:
             covering |= {at: (bottom, row[at]) for at, bottom in starting[i].items()}
 
