@@ -58,6 +58,15 @@ def test_rejected_rows_stay_rejected_run_after_run(cli):
         assert pairs("rejected") == guesses
 
 
+def test_a_note_on_a_guess_is_kept_and_settles_nothing(cli):
+    cli("suggest dictionary.csv --out out")
+    row = next(row for row in rows("out/mapping.csv") if row["source_column"] == "sex")
+    save([row | {"logic": "Ask the registry."}])
+    cli(LOOP)
+    (row,) = (row for row in rows("out/mapping.csv") if row["source_column"] == "sex")
+    assert (row["status"], row["logic"]) == ("proposed", "Ask the registry.")
+
+
 def test_a_target_can_be_corrected_again_in_a_later_run(cli):
     cli("suggest dictionary.csv --out out")
     for field, kind in (("gender_concept_id", "lookup"), ("gender_source_value", "copy")) * 2:

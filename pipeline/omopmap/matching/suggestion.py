@@ -32,8 +32,14 @@ def suggest(scores: Scores, given: Sequence[Pair] = ()) -> Suggestion:
     """
     known = Known.from_pairs(given, scores.dictionary, scores.cdm)
     live, position = rerank(scores, known), scores.dictionary.index
-    begun = {name: own for name, own in by_column(given).items() if own.having(*_BY_PEOPLE)}
-    answered = {name for name, own in begun.items() if own.having(Status.REVIEWED, Status.DISPUTED)}
+    # The matcher writes no details, so a guess that has one has been worked on too.
+    answered = {
+        pair.source
+        for pair in given
+        if pair.source_column and pair.status is not Status.REJECTED
+        if pair.status in _BY_PEOPLE or any(pair.details.values())
+    }
+    begun = answered | {name for name, own in by_column(given).items() if own.having(*_BY_PEOPLE)}
     rejected = {(pair.source, pair.target) for pair in given if pair.status is Status.REJECTED}
     # The matcher writes no row without a column, so each of those is a person's.
     kept = [

@@ -15,6 +15,8 @@ _VERDICT = re.compile(
     accept(ed|ee?)?|agreed?|confirm(ed|ee?)?|declined?|denied|refus(ed|ee?)|verified|validated|
     checked|correct|right|wrong|valid|pending|draft|final|done|todo|tbd|maybe|unsure|keep|drop|
     discard(ed)?|excluded?|included?|ignored?|removed?|signedoff|completed?|progress|n?ok|okay|
+    pass(ed)?|fail(ed)?|lgtm|(looks|seems|all)?(good|bad|fine|ok|right)|
+    (looks|seems)?(wrong|incorrect)(field|table|target|mapping)?|
     approuvee?|validee?|rejetee?|attente|enattente|
     abgelehnt|angenommen|akzeptiert|bestatigt|freigegeben|genehmigt|gepruft|offen|vorgeschlagen|
     verworfen|afgekeurd|afgewezen|goedgekeurd|akkoord|voorgesteld|
@@ -24,7 +26,7 @@ _VERDICT = re.compile(
     )""",
     re.VERBOSE,
 )
-_REFUSAL = re.compile("rej|rech|refus|declin|denied|wrong|incorrect|not|abgelehnt|afge|却下")
+_REFUSAL = re.compile("rej|rech|refus|declin|denied|wrong|fail|incorrect|not|abgelehnt|afge|却下")
 """How those verdicts start that count even where the rest of their column is other text."""
 _YES_OR_NO = {
     *("yes", "no", "y", "n", "x", "true", "false"),
@@ -33,6 +35,7 @@ _YES_OR_NO = {
 _TICKS = set("✓✔☑✅✗✘❌☒")
 _HEADER = re.compile(
     r".*(status|statut|estado|stato|state|etat|decision|verdict|entscheidung|besluit|状態|状态)"
+    r"|qa|qc|review.*(says|result|outcome|opinion)"
 )
 _DESCRIBING = {"description", "label", "type", "format", "table", "column", "example", "value"}
 _FLAGGING = {"detail", "key", "primary", "foreign"}
