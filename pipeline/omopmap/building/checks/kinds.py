@@ -7,6 +7,11 @@ from enum import Enum, StrEnum
 DAYS_AFTER_DEATH = 60
 """Claims and results are often dated some weeks after a death."""
 DAYS_AROUND_VISIT = 7
+VOCABULARY_TABLES = {
+    *("concept", "concept_ancestor", "concept_class", "concept_relationship", "concept_synonym"),
+    *("domain", "drug_strength", "relationship", "source_to_concept_map", "vocabulary"),
+}
+"""Their rows are OHDSI's, and a download need not hold them all, so only fields are checked."""
 
 
 class Severity(StrEnum):

@@ -16,12 +16,13 @@ def render(template: str, specification: Specification, **values: object) -> byt
         specification.arrows,
         lambda pair: (specification.column(pair).table, specification.field(pair).table),
     )
-    page = _environment().get_template(template)
+    page = template_environment().get_template(template)
     return page.render(spec=specification, flow=flow, meanings=MEANINGS, **values).encode()
 
 
 @cache
-def _environment() -> "Environment":
+def template_environment() -> "Environment":
+    """The pages' templates and filters. All text is escaped."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
