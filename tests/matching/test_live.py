@@ -47,7 +47,7 @@ def test_a_namesake_follows_into_its_own_table_and_the_reason_says_so():
     )
 
 
-def test_a_numbered_family_follows_its_first_answer():
+def test_a_series_follows_its_first_answer():
     guess = {"condition_occurrence.condition_concept_id": 0.5, "observation.value_as_string": 0.05}
     scores = scores_of({f"claim.dx{n}": guess for n in range(1, 6)})
     live = rerank(scores, answered("observation.value_as_string"))
@@ -122,7 +122,7 @@ def test_a_guess_that_is_fed_back_settles_nothing():
     assert suggest(STAYS, [guess]).mapping == suggest(STAYS).mapping
 
 
-def test_the_first_of_a_large_family_comes_before_a_single_harder_column():
+def test_the_first_of_a_long_series_comes_before_a_single_harder_column():
     beliefs = {"t.hard": {"note.note_text": 0.5}}
     beliefs |= {f"t.dx{n}": {"condition_occurrence.condition_source_value": 0.8} for n in range(5)}
     assert suggest(scores_of(beliefs)).queue[:2] == [1, 0]

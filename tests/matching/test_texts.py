@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from omopmap.matching.lexicon import load_lexicon
-from omopmap.matching.roles import ROLES, role_of, slot_of
+from omopmap.matching.roles import ROLES, role_of
 from omopmap.matching.texts import WINDOW, table_texts, windows
 from omopmap.schema.dictionary import Column, Table
+from omopmap.schema.events import slot_of
 from tests.matching.beliefs import CDM, field
 
 

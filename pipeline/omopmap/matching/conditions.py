@@ -5,7 +5,6 @@ from the real validation sources; `benchmarks/matcher_conditions.py` shows the e
 """
 
 import re
-from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +12,9 @@ from numpy.typing import NDArray
 from omopmap.matching.known import Known
 from omopmap.matching.live import LiveScores
 from omopmap.matching.scores import Scores
-from omopmap.matching.texts import stem_of
 from omopmap.schema.catalogue import VERSIONS, load_cdm
 from omopmap.schema.dictionary import Table
+from omopmap.schema.series import find_series
 
 FEWEST_TABLES, MOST_TABLES = 2, 70
 """One table cannot be told from a dictionary that has lost its table names."""
@@ -51,15 +50,15 @@ def _usual_source(scores: Scores) -> bool:
 
 
 def _usual_columns(table: Table) -> list[bool]:
-    """Those with a name of their own, in a table that is not too wide and is named in words.
+    """Whether each column is outside any series, in a table not too wide and named in words.
 
-    A numbered column takes its siblings' answers, which is right for `dx2` but not for `item2`.
+    Numbered columns share answers, even in pairs: that is right for `dx2` but not for `item2`.
     """
     columns = table.columns
     worded = sum(bool(_WORD.search(column.name)) for column in columns)
     usual = len(columns) <= WIDEST_TABLE and 2 * worded >= len(columns) and table.name.isascii()
-    siblings = Counter(map(stem_of, columns))
-    return [usual and c.name.isascii() and siblings[stem_of(c)] == 1 for c in columns]
+    in_series = find_series(columns, shortest=2)
+    return [usual and c.name.isascii() and i not in in_series for i, c in enumerate(columns)]
 
 
 def _usual_answers(scores: Scores, known: Known) -> NDArray[np.bool_]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from omopmap.matching.arrays import Features, Ints, logit, numbered, reduce_columns, reduce_rows
 from omopmap.matching.known import Known
-from omopmap.matching.roles import slot_of
 from omopmap.matching.scores import Floats, Scores
-from omopmap.matching.texts import stem_of
+from omopmap.schema.events import slot_of
+from omopmap.schema.series import series_labels
 
 _PRECEDENTS = 128
 """Open columns are compared with this many of the latest answers, so that time stays linear."""
@@ -28,7 +28,7 @@ class Prior:
         columns, fields = scores.dictionary.columns, scores.cdm.fields
         self.table = np.array(scores.dictionary.table_of)
         self.target = np.array(scores.cdm.table_of)
-        self.stem = numbered([stem_of(column) for column in columns])
+        self.series = np.array(series_labels(columns))
         self.name = numbered([column.key[1] for column in columns])
         self.slot = numbered([slot_of(field) for field in fields])
         self.logits = logit(scores.probability)
@@ -71,8 +71,8 @@ class Habits:
         self._chosen = chosen = np.zeros((len(answered), len(prior.target)), np.float32)
         cells = [(row, j) for row, fields in enumerate(known.columns.values()) for j in fields]
         chosen[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
-        stem = prior.stem[answered]
-        self._column_weight = (1 / np.bincount(stem)[stem, None]).astype(np.float32)
+        series = prior.series[answered]
+        self._column_weight = (1 / np.bincount(series)[series, None]).astype(np.float32)
 
         self._to_target = self._by_table(reduce_columns(np.maximum, chosen, prior.target))
         self.fed = self._to_target > 0
@@ -82,16 +82,16 @@ class Habits:
         self._fed_fields = self.fed[:, prior.target].astype(np.float32)
         self._used_fields = self._fed_fields.max(axis=0)
 
-        self._family, self._name = (
-            _AnswersByLabel(prior.stem, answered),
+        self._series, self._name = (
+            _AnswersByLabel(prior.series, answered),
             _AnswersByLabel(prior.name, answered),
         )
-        self._family_chosen = self._family.mean(chosen)
+        self._series_chosen = self._series.mean(chosen)
         self._name_chosen = self._name.mean(reduce_columns(np.maximum, chosen, prior.slot))
         self._name_surprise = self._name_chosen - self._name.mean(prior.by_slot[answered])
 
     def _by_table(self, answers: Floats) -> Floats:
-        """Sum the answered columns' rows by source table. A numbered family counts once."""
+        """Sum the answered columns' rows by source table. A series counts once."""
         tables = len(self._scores.dictionary.tables)
         return reduce_rows(
             np.add, answers * self._column_weight, self.prior.table[self._answered], tables
@@ -131,9 +131,10 @@ class Habits:
         yield "fit: in fed table", fed * lift
         yield "fit: in used table", self._used_fields * lift
 
-        family = self._family.row[rows]
-        yield "family: answered", self._family.weight[family]
-        yield "family: chosen", self._family_chosen[family]
+        series = self._series.row[rows]
+        # Stored models have weights under these two names.
+        yield "family: answered", self._series.weight[series]
+        yield "family: chosen", self._series_chosen[series]
 
         name = self._name.row[rows]
         yield "name: surprise", self._name_surprise[name].take(prior.slot, axis=1)
@@ -147,11 +148,11 @@ class Habits:
         yield "alike: chosen", alike @ self._chosen[latest]
 
     def precedent(self, column: int, field: int) -> int | None:
-        """A settled column of the same family or name that went to this field or one like it."""
+        """A settled column of the same series or name that went to this field or one like it."""
         prior = self.prior
-        family, name = self._family.row[column], self._name.row[column]
-        if self._family_chosen[family, field]:
-            similar = prior.stem[self._answered] == prior.stem[column]
+        series, name = self._series.row[column], self._name.row[column]
+        if self._series_chosen[series, field]:
+            similar = prior.series[self._answered] == prior.series[column]
             return int(self._answered[(similar * self._chosen[:, field]).argmax()])
         if self._name_chosen[name, prior.slot[field]]:
             similar = np.flatnonzero(prior.name[self._answered] == prior.name[column])

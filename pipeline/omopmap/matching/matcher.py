@@ -23,7 +23,7 @@ from omopmap_models.smat.hub import encoder_folder
 if TYPE_CHECKING:
     from omopmap_models.smat.network import Smat
 
-_SCORING = 1
+_SCORING = 2
 """Raise this when a change to the texts, the network or the features gives a model other scores."""
 
 

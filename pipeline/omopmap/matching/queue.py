@@ -21,7 +21,7 @@ def _leaders(value: Floats, group: Ints) -> Ints:
 def queue(scores: LiveScores, known: Known) -> list[int]:
     """The open columns, by the errors in the mapping that an answer is expected to fix.
 
-    The first answer in a numbered family, or on a name that recurs, also fixes errors of the rest.
+    The first answer in a series, or on a name that recurs, also fixes errors of the rest.
     """
     prior, probability = scores.habits.prior, scores.probability
     unsettled = ~settled_unasked(scores, known)
@@ -29,7 +29,7 @@ def queue(scores: LiveScores, known: Known) -> list[int]:
     wrong = np.where(probability >= scores.thresholds.proposed, 1 - probability, probability)
     errors = wrong.sum(axis=1) * unsettled
     value = errors.copy()
-    for group, share in ((prior.stem, 1), (prior.name, _TAUGHT)):
+    for group, share in ((prior.series, 1), (prior.name, _TAUGHT)):
         first = _leaders(errors, group)
         first = first[~np.isin(group[first], group[list(known.columns)])]
         value[first] += share * (np.bincount(group, errors)[group[first]] - errors[first])

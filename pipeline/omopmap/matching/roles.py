@@ -1,4 +1,4 @@
-"""The part that a field plays in its table, whichever table that is."""
+"""The role of a CDM field, such as "person key" or "start time", whichever table it is in."""
 
 import re
 from functools import cache
@@ -30,7 +30,6 @@ _PATTERNS = {
     "other detail": r"",
 }
 ROLES = tuple(_PATTERNS)
-_SHARED_KEYS = ROLES[:4]
 
 
 @cache
@@ -38,14 +37,3 @@ def role_of(field: Field) -> int:
     """The position of the field's role in `ROLES`."""
     name = f"{field.table}.{field.name}"
     return next(r for r, pattern in enumerate(_PATTERNS.values()) if re.search(pattern, name))
-
-
-def slot_of(field: Field) -> str:
-    """The field's name without its table's prefix, which its counterparts in other tables share.
-
-    `condition_start_date` and `measurement_date` are both `date`; `person_id` is itself.
-    """
-    if ROLES[role_of(field)] in _SHARED_KEYS:
-        return field.name
-    own = f"^({field.table}|{field.table.partition('_')[0]})_(start_)?"
-    return re.sub(own, "", field.name)

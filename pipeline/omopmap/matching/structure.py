@@ -26,7 +26,7 @@ from omopmap.matching.arrays import (
 from omopmap.matching.evidence import NetworkEvidence
 from omopmap.matching.roles import ROLES, role_of
 from omopmap.matching.scores import Floats, Scores, Thresholds
-from omopmap.matching.texts import stem_of
+from omopmap.schema.series import series_labels
 
 SHORTLIST = 32
 """How many of a column's best fields are calibrated. The rest follow in the network's order."""
@@ -56,9 +56,9 @@ class SourceLayout:
 
     @cached_property
     def column_weight(self) -> Floats:
-        """(columns, 1): 1/n for each of n numbered columns such as `dx1`, `dx2`, else 1."""
-        stem = numbered([stem_of(column) for column in self.evidence.dictionary.columns])
-        return (1 / np.bincount(stem)[stem, None]).astype(np.float32)
+        """(columns, 1): 1/n for each column of a series of n, such as `dx1` to `dx25`, else 1."""
+        series = np.array(series_labels(self.evidence.dictionary.columns))
+        return (1 / np.bincount(series)[series, None]).astype(np.float32)
 
     def listed(self, grid: Floats) -> Floats:
         return np.take_along_axis(grid, self.shortlist, axis=1)
@@ -76,6 +76,7 @@ class SourceLayout:
         yield "nothing: share of table", mean_rows(unmapped, self.table)[self.table]
         yield "place: position", np.log1p(position[:, None].clip(max=_WIDEST), dtype=np.float32)
         yield "place: table width", np.log(width.clip(max=_WIDEST))
+        # The length of the series, under the name that stored models have for it.
         yield "place: family size", np.log((1 / self.column_weight).clip(max=_WIDEST / 4))
 
     def pair_features(self) -> Features:

@@ -1,11 +1,10 @@
 """What the network reads of a column, a table or a field."""
 
-import re
 from collections.abc import Iterator
 
-from omopmap.matching.datatypes import kind_of
 from omopmap.matching.lexicon import Lexicon
 from omopmap.schema.cdm import Cdm
+from omopmap.schema.datatypes import classify
 from omopmap.schema.dictionary import Column, Table
 from omopmap_models.smat.tokens import Text
 
@@ -13,18 +12,13 @@ WINDOW = 48
 """The most columns that are read together; a wider table is read in parts."""
 
 
-def stem_of(column: Column) -> str:
-    """The table and name with numbers masked, which is the same for `dx1` to `dx25`."""
-    return f"{column.table}.{re.sub('[0-9]+', '#', column.name)}"
-
-
 def _description(column: Column, lexicon: Lexicon) -> str:
-    """The column's declared keys, description and kind of type, as one text."""
+    """The column's declared keys, description and datatype, as one text."""
     parts = (
         "Primary key." * column.primary_key,
         column.references and f"Foreign key to {lexicon.spell_out(column.references)}.",
         column.description,
-        kind_of(column.type),
+        classify(column.type),
     )
     return " ".join(filter(None, parts))
 

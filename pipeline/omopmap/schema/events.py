@@ -1,4 +1,4 @@
-"""The six event tables, between which a code's vocabulary domain chooses."""
+"""The six event tables, which a code's domain chooses between, and counterparts among fields."""
 
 import re
 from collections.abc import Iterable
@@ -15,30 +15,39 @@ DOMAINS = {
     "observation": "Observation",
 }
 """Each event table's domain."""
+_SHARED_KEY = re.compile(
+    r"(person|provider|care_site)_(id|source_value)|visit_(occurrence|detail)_id"
+)
 
 
 def event_tables(cdm: Cdm) -> list[int]:
-    """Their positions in `cdm.tables`."""
+    """The positions of the event tables in `cdm.tables`."""
     return [t for t, table in enumerate(cdm.tables) if table.name in DOMAINS]
 
 
-def part(field: Field) -> str:
-    """What an event table's field is to the event; empty for a field of any other table.
+@cache
+def slot_of(field: Field) -> str:
+    """The name that a field shares with its counterparts: its own, without its table's prefix.
 
-    >>> part(Field("drug_exposure", "drug_exposure_start_date", "date"))
-    '*date'
-    >>> part(Field("procedure_occurrence", "procedure_date", "date"))
-    '*date'
+    A key that other tables carry, such as `person_id`, keeps its name.
+
+    >>> slot_of(Field("drug_exposure", "drug_exposure_start_date", "date"))
+    'date'
+    >>> slot_of(Field("procedure_occurrence", "procedure_date", "date"))
+    'date'
     """
-    return _part(field.table, field.name) if field.table in DOMAINS else ""
+    if _SHARED_KEY.fullmatch(field.name):
+        return field.name
+    prefixes = map(re.escape, (field.table, field.table.partition("_")[0]))
+    return re.sub(f"^({'|'.join(prefixes)})_(start_)?", "", field.name)
+
+
+def part(field: Field) -> str:
+    """The slot of an event table's field; empty for a field of any other table."""
+    return slot_of(field) if field.table in DOMAINS else ""
 
 
 def counterparts(fields: Iterable[int], cdm: Cdm) -> list[int]:
-    """The fields, in all the event tables, that play the part of any of `fields`."""
+    """The fields, in all the event tables, that are counterparts of any of `fields`."""
     parts = {part(cdm.fields[j]) for j in fields} - {""}
     return [j for j, field in enumerate(cdm.fields) if part(field) in parts] if parts else []
-
-
-@cache
-def _part(table: str, name: str) -> str:
-    return re.sub(rf"^(?:{table}|{DOMAINS[table].lower()})_(?:start_)?", "*", name)

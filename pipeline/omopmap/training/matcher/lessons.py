@@ -8,16 +8,17 @@ from random import Random
 import numpy as np
 
 from omopmap.matching.lexicon import Lexicon
-from omopmap.matching.texts import WINDOW, stem_of, table_texts
+from omopmap.matching.texts import WINDOW, table_texts
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Column, Table
 from omopmap.schema.labelled import LabelledSource
+from omopmap.schema.series import series_labels
 from omopmap.training.labels import Labels, pair_labels
 from omopmap.training.matcher.augmentation import augment_table
 from omopmap_models.smat.tokens import Ints, Text
 
-_FAMILY_MEMBERS = 2
-"""How many of a numbered family (`dx1` to `dx25`) are kept, so that it does not outweigh others."""
+_SERIES_MEMBERS = 2
+"""How many of a series (`dx1` to `dx25`) are kept, so that it does not outweigh others."""
 _SOURCE_COLUMNS = 250
 """A source with more columns than this is drawn from no more often than one of this size."""
 
@@ -42,13 +43,12 @@ class Step:
 
 
 def distinct_columns(columns: Sequence[Column]) -> list[int]:
-    """The positions of `columns`, less the later members of each numbered family."""
-    seen: Counter[str] = Counter()
+    """The positions of `columns`, less the later members of each series."""
+    seen: Counter[int] = Counter()
     kept = []
-    for i, column in enumerate(columns):
-        stem = stem_of(column)
-        seen[stem] += 1
-        if seen[stem] <= _FAMILY_MEMBERS:
+    for i, series in enumerate(series_labels(columns)):
+        seen[series] += 1
+        if seen[series] <= _SERIES_MEMBERS:
             kept.append(i)
     return kept
 

@@ -33,7 +33,7 @@ def _samples(scores: Scores, labels: Labels, random: np.random.Generator) -> Ite
     Only a sample of the unlikely wrong pairs is kept, with weights that make up for the rest.
     """
     prior = prior_of(scores)
-    column_weight = 1 / np.bincount(prior.stem)[prior.stem, None] ** 0.5
+    column_weight = 1 / np.bincount(prior.series)[prior.series, None] ** 0.5
     column_weight *= min(1, (150 / column_weight.sum()) ** 0.5)
     for share in _SHARES_KNOWN:
         known, rows = partly_answered(scores, labels, share, random)
