@@ -29,25 +29,30 @@ print(*sys.modules)
 """
 RETRAINING = """
 from numpy.random import default_rng
-from omopmap.extras import MissingExtraError
+from types import SimpleNamespace
+from airflow.sdk.exceptions import AirflowSkipException
 from omopmap.store.workspace import open_workspace
-from omopmap.training.promotion import challenger, jobs
+from omopmap.training.promotion import jobs
 from omopmap.training.stewards.simulation import population
+from omopmap_dags import omop_train, wiring
 from tests.training.promotion.models import sign_example
 
-sign_example(workspace := open_workspace())
+sign_example(open_workspace())
 jobs.calibrator.adjudicated_histories = lambda _: list(population(12, default_rng(0)))
-for kind in challenger.due(workspace):
+wiring.get_current_context = lambda: {"ti": SimpleNamespace(dag_id="omop_train", task_id="train")}
+for kind in omop_train.plan.function():
     try:
-        challenger.train(workspace, kind)
-    except MissingExtraError as error:
-        print(error)
+        omop_train.train.function(kind)
+    except AirflowSkipException as skipped:
+        print(skipped)
 """
 
 
 def python(program, folder, *arguments):
     """Run in a new process, with a new workspace and an empty cache."""
-    places = {"OMOPMAP_HOME": str(folder / "home"), "OMOPMAP_CACHE": str(folder / "cache")}
+    places = {
+        name: str(folder / name) for name in ("OMOPMAP_HOME", "OMOPMAP_CACHE", "AIRFLOW_HOME")
+    }
     command = [sys.executable, "-c", program, *map(str, arguments)]
     return subprocess.run(
         command, cwd=ROOT, env=os.environ | places, capture_output=True, text=True
@@ -60,7 +65,7 @@ def test_first_runs_of_the_commands_and_the_app_import_none_of_it(tmp_path):
     assert (EXTRA | {"onnxruntime"}) & set(done.stdout.split()) == {"onnxruntime"}
 
 
-def test_a_retraining_that_is_due_says_what_to_install(tmp_path):
+def test_the_training_dag_skips_what_is_due_and_says_what_to_install(tmp_path):
     done = python(UNINSTALLED + RETRAINING, tmp_path)
     assert done.stdout.count("pip install '.[train]'") == 2, done.stderr
 

@@ -1,4 +1,4 @@
-"""Scores every pair of each source that has a new dictionary or an old model, and drafts it."""
+"""Scores every pair of each source whose dictionary, model or lexicon changed, and drafts it."""
 
 from typing import Any
 

@@ -15,8 +15,8 @@ from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.matcher import fitting
 from omopmap.training.matcher.augmentation import augment_table
+from omopmap.training.matcher.batches import labelled_tables
 from omopmap.training.matcher.calibrating import fit_logistic
-from omopmap.training.matcher.lessons import lessons_of
 from omopmap.training.matcher.recipe import Recipe
 from omopmap.training.matcher.thresholds import best_f1, least_safe
 from omopmap.training.matcher.train import train
@@ -77,14 +77,16 @@ def test_a_model_knows_its_families_and_settles_nothing_on_invented_evidence(tmp
 
 
 def test_numbered_families_are_cut_short():
-    (lesson,) = lessons_of(labelled({f"dx{n}": ("", True) for n in range(25)}), SMALL_CDM)
-    assert [column.name for column in lesson.table.columns] == ["dx0", "dx1"]
+    (example,) = labelled_tables(labelled({f"dx{n}": ("", True) for n in range(25)}), SMALL_CDM)
+    assert [column.name for column in example.table.columns] == ["dx0", "dx1"]
 
 
 @pytest.mark.parametrize(("other", "kept"), [("", ""), ("Not mapped", "The patient")])
 def test_descriptions_are_hidden_where_only_mapped_columns_have_them(other, kept):
-    (lesson,) = lessons_of(labelled({"a": ("The patient", True), "b": (other, False)}), SMALL_CDM)
-    assert lesson.table.columns[0].description == kept
+    (example,) = labelled_tables(
+        labelled({"a": ("The patient", True), "b": (other, False)}), SMALL_CDM
+    )
+    assert example.table.columns[0].description == kept
 
 
 def test_augmentation_drops_vowels_runs_words_together_and_swaps_synonyms():

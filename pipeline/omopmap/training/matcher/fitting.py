@@ -15,8 +15,8 @@ from omopmap.progress import progress
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.labels import Labels, any_of, nothing_labels
+from omopmap.training.matcher.batches import TrainingBatch, draw_batch, labelled_tables
 from omopmap.training.matcher.checkpoint import TrainingState
-from omopmap.training.matcher.lessons import Step, draw_step, lessons_of
 from omopmap.training.matcher.recipe import Recipe
 from omopmap_models.smat.losses import pair_loss, ranking_loss
 from omopmap_models.smat.network import Smat
@@ -31,16 +31,19 @@ _REPORT_EVERY = 10
 _SAVE_EVERY = 50
 
 
-def _loss(outputs: Outputs[Tensor], step: Step, cdm: Cdm, recipe: Recipe) -> Tensor:
+def _loss(outputs: Outputs[Tensor], batch: TrainingBatch, cdm: Cdm, recipe: Recipe) -> Tensor:
     def known(labels: Labels) -> Tensor:
         return torch.from_numpy(labels).to(outputs.pairs.device, non_blocking=True)
 
-    is_table = (step.group == np.arange(len(step.group)))[:, None]
-    of_tables, of_columns = np.where(is_table, step.labels, -1), np.where(is_table, -1, step.labels)
+    is_table = (batch.group == np.arange(len(batch.group)))[:, None]
+    of_tables, of_columns = (
+        np.where(is_table, batch.labels, -1),
+        np.where(is_table, -1, batch.labels),
+    )
     pairs = known(of_columns)
     feeds = known(any_of(of_tables, cdm.table_of, len(cdm.tables)))
     roles = known(any_of(of_columns, [role_of(field) for field in cdm.fields], len(ROLES)))
-    nothing = known(nothing_labels(step.labels))
+    nothing = known(nothing_labels(batch.labels))
     return (
         recipe.ranking * ranking_loss(outputs.pairs, pairs)
         + 0.3 * pair_loss(outputs.pairs, pairs)
@@ -60,16 +63,16 @@ def _optimiser(network: Smat, rate: float) -> torch.optim.Optimizer:
     return torch.optim.AdamW(groups, fused=True)
 
 
-def _learn(state: TrainingState, step: Step, cdm: Cdm, recipe: Recipe) -> Tensor:
+def _learn(state: TrainingState, batch: TrainingBatch, cdm: Cdm, recipe: Recipe) -> Tensor:
     network, device = state.network.train(), state.network.device
     turn = slice(state.step % _TURNS, None, _TURNS)
-    group = torch.from_numpy(step.group).to(device)
+    group = torch.from_numpy(batch.group).to(device)
     with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-        vectors = network.encode(step.texts + cdm_texts(cdm)[turn])
+        vectors = network.encode(batch.texts + cdm_texts(cdm)[turn])
         rows, targets = vectors[: len(group)], state.targets.clone()
         targets[turn] = vectors[len(group) :]
         outputs = network(rows, group, *targets.tensor_split([len(cdm.fields)]))
-    loss = _loss(outputs, step, cdm, recipe)
+    loss = _loss(outputs, batch, cdm, recipe)
 
     state.optimiser.zero_grad()
     torch.autograd.backward(loss)
@@ -94,7 +97,7 @@ def fit(
     """Train `network` in place, in mixed precision on a GPU. Each step has a seed of its own, so
     going on from `checkpoint` ends where an unbroken run would."""
     lexicon = load_lexicon()
-    lessons = [lesson for source in sources for lesson in lessons_of(source, cdm)]
+    examples = [example for source in sources for example in labelled_tables(source, cdm)]
     with torch.no_grad():
         targets = network.eval().encode(cdm_texts(cdm))
     state = TrainingState(network, _optimiser(network, recipe.rate), targets)
@@ -104,8 +107,8 @@ def fit(
     for number in progress(range(state.step, recipe.steps), "Training"):
         random = Random(f"{recipe.seed} {number}")
         torch.manual_seed(random.getrandbits(32))
-        step = draw_step(lessons, lexicon, random, rows=recipe.rows, augment=recipe.augment)
-        loss = _learn(state, step, cdm, recipe)
+        batch = draw_batch(examples, lexicon, random, rows=recipe.rows, augment=recipe.augment)
+        loss = _learn(state, batch, cdm, recipe)
         if checkpoint and state.step % _SAVE_EVERY == 0:
             state.save(checkpoint)
         if report and (state.step % _REPORT_EVERY == 0 or state.step == recipe.steps):

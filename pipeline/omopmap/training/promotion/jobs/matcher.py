@@ -10,7 +10,7 @@ from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.labelled import LabelledSource
 from omopmap.store.ingested import list_labelled
 from omopmap.store.workspace import Workspace
-from omopmap.training.matcher.lessons import lessons_of
+from omopmap.training.matcher.batches import labelled_tables
 from omopmap.training.matcher.recipe import Recipe
 from omopmap.training.promotion.jobs.job import Job
 from omopmap.training.reviews import released_sources
@@ -90,7 +90,9 @@ def _is_local(source: LabelledSource) -> bool:
 
 
 def _weight(sources: Sequence[LabelledSource]) -> float:
-    return sum(lesson.weight for source in sources for lesson in lessons_of(source, load_cdm()))
+    return sum(
+        example.weight for source in sources for example in labelled_tables(source, load_cdm())
+    )
 
 
 def _use(source: LabelledSource) -> str:

@@ -24,8 +24,8 @@ _SOURCE_COLUMNS = 250
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """One source table with its (columns, fields) labels."""
+class LabelledTable:
+    """One source table, its (columns, fields) labels, and its weight when tables are drawn."""
 
     table: Table
     labels: Labels
@@ -33,9 +33,12 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Step:
-    """Rows of tables, each followed by its columns. A table's labels are its columns' together;
-    a row's group is its table's row."""
+class TrainingBatch:
+    """The rows of one training step: each table's text, followed by its columns' texts.
+
+    A row's `group` is the position of its table's row. A table's row is labelled with every field
+    that any of its columns maps to.
+    """
 
     texts: list[Text]
     group: Ints
@@ -67,34 +70,34 @@ def without_telling_descriptions(source: LabelledSource) -> LabelledSource:
     return replace(source, dictionary=replace(source.dictionary, tables=tables))
 
 
-def lessons_of(source: LabelledSource, cdm: Cdm) -> list[Lesson]:
+def labelled_tables(source: LabelledSource, cdm: Cdm) -> list[LabelledTable]:
     source = without_telling_descriptions(source)
     dictionary, labels = source.dictionary, pair_labels(source, cdm)
     weight = min(1, _SOURCE_COLUMNS / len(distinct_columns(dictionary.columns)))
-    lessons = []
+    examples = []
     for table in dictionary.tables:
         columns = tuple(table.columns[i] for i in distinct_columns(table.columns))
         own = labels[[dictionary.index[column.key] for column in columns]]
         if (own >= 0).any():
             parts = max(1, len(columns) / WINDOW)
-            lessons.append(Lesson(replace(table, columns=columns), own, weight * parts))
-    return lessons
+            examples.append(LabelledTable(replace(table, columns=columns), own, weight * parts))
+    return examples
 
 
-def draw_step(
-    lessons: Sequence[Lesson], lexicon: Lexicon, random: Random, *, rows: int, augment: bool
-) -> Step:
-    """About `rows` rows, from lessons drawn by weight."""
-    cumulative = np.cumsum([lesson.weight for lesson in lessons]).tolist()
+def draw_batch(
+    examples: Sequence[LabelledTable], lexicon: Lexicon, random: Random, *, rows: int, augment: bool
+) -> TrainingBatch:
+    """About `rows` rows, from tables drawn at random by their weights."""
+    cumulative = np.cumsum([example.weight for example in examples]).tolist()
     texts: list[Text] = []
     labels, group = [], []
     while len(texts) < rows:
-        lesson = random.choices(lessons, cum_weights=cumulative)[0]
-        count = len(lesson.labels)
+        example = random.choices(examples, cum_weights=cumulative)[0]
+        count = len(example.labels)
         share = random.uniform(0.5, 1) if augment and random.random() < 0.3 else 1
         part = random.sample(range(count), min(WINDOW, max(1, round(count * share))))
-        table = replace(lesson.table, columns=tuple(lesson.table.columns[i] for i in part))
+        table = replace(example.table, columns=tuple(example.table.columns[i] for i in part))
         group += [len(texts)] * (len(part) + 1)
         texts += table_texts(augment_table(table, lexicon, random) if augment else table, lexicon)
-        labels += [lesson.labels.max(axis=0, keepdims=True), lesson.labels[part]]
-    return Step(texts, np.array(group), np.concatenate(labels))
+        labels += [example.labels.max(axis=0, keepdims=True), example.labels[part]]
+    return TrainingBatch(texts, np.array(group), np.concatenate(labels))
