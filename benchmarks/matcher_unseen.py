@@ -97,7 +97,7 @@ WAYS = {
 
 
 def plot_effort(grids, file):
-    """A decision answers one column: no table step or family card shortens the work here."""
+    """A decision answers one column: no table step or series card shortens the work here."""
     shares = np.linspace(0, 1, 101)
     sizes = [int((labels >= 0).any(axis=1).sum()) for _, labels in grids]
     figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")

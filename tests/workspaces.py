@@ -12,7 +12,7 @@ from omopmap.review import actions
 from omopmap.review.answers import usual_target
 from omopmap.review.draft import build_draft
 from omopmap.review.histories import assess
-from omopmap.review.patterns.families import Families
+from omopmap.review.patterns.series import Series
 from omopmap.review.requests import Request, ticket
 from omopmap.review.state import Review
 from omopmap.schema.catalogue import load_cdm, translate
@@ -125,7 +125,7 @@ class Desk:
         scores = Believer(model).score(version.dictionary, version.cdm)
         save_scores(self.workspace, source, version, scores)
         ledger = load_ledger(self.workspace, source, version)
-        review = Review(source, ledger, scores, Families(dictionary))
+        review = Review(source, ledger, scores, Series(dictionary))
         save_draft(self.workspace, source, build_draft(review), {}, scored=True)
         return self
 

@@ -71,7 +71,7 @@ def test_a_card_of_an_older_dictionary_records_nothing(desk, one):
     assert desk.review.source.revision == 0
 
 
-def test_a_family_is_one_card_and_a_member_can_be_left_out(desk, one):
+def test_a_series_is_one_card_and_a_member_can_be_left_out(desk, one):
     page = card(one, desk, "stay.dx1")
     assert page.texts(".members label") == ["dx1", "dx2", "dx3"]
     page.press("Accept", column=[desk.column("stay.dx1"), desk.column("stay.dx3")])
@@ -81,7 +81,7 @@ def test_a_family_is_one_card_and_a_member_can_be_left_out(desk, one):
     assert groups == [("dx1", "ICD-10"), ("dx3", "ICD-10")]
 
 
-def test_a_family_of_more_than_a_thousand_columns_takes_one_decision(desk, one):
+def test_a_series_of_more_than_a_thousand_columns_takes_one_decision(desk, one):
     desk.load(dictionary_of([f"survey.q{n}" for n in range(1100)]))
     assert one.open("columns/0").press("Maps to nothing").status == 200
     assert desk.draft.progress.reviewed == 1100

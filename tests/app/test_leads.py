@@ -20,7 +20,7 @@ def test_the_side_that_is_taken_keeps_its_own_kind_group_and_note(desk, lead):
     assert (pair.kind, pair.group, pair.logic) == (Kind.COPY, "own", "Four digits.")
 
 
-def test_disputes_on_tables_constants_families_and_doubts_are_all_settled(desk, lead, one, two):
+def test_disputes_on_tables_constants_series_and_doubts_are_all_settled(desk, lead, one, two):
     desk.step("patient", "person")
     desk.step("patient", "person", "death", by=TWO)
     for steward, text in ((ONE, "0"), (TWO, "8552")):

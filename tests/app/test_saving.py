@@ -131,13 +131,13 @@ def test_the_draft_shows_a_long_note_whole_before_it_is_signed(desk, lead):
     assert "Then subtract one." in lead.open("columns").text
 
 
-def test_reopening_a_family_withdraws_only_the_ticked_members(desk, one):
+def test_reopening_a_series_withdraws_only_the_ticked_members(desk, one):
     card(one, desk, "stay.dx1").press("Accept")
     card(one, desk, "stay.dx1").press("Reopen", column=desk.column("stay.dx2"))
     assert [desk.is_open(f"stay.dx{n}") for n in (1, 2, 3)] == [False, True, False]
 
 
-def test_a_familys_note_leaves_a_members_own_note_alone(desk, one):
+def test_a_series_note_leaves_a_members_own_note_alone(desk, one):
     for n, note in ((1, ""), (2, "Only if chronic."), (3, "")):
         desk.decide(f"stay.dx{n}", CONDITION, logic=note)
     card(one, desk, "stay.dx1").type(NOTE, "ICD-10").press("Accept")
@@ -145,7 +145,7 @@ def test_a_familys_note_leaves_a_members_own_note_alone(desk, one):
     assert notes == ["ICD-10", "Only if chronic.", "ICD-10"]
 
 
-def test_a_familys_group_never_merges_its_members(desk, one):
+def test_a_series_group_never_merges_its_members(desk, one):
     page = card(one, desk, "stay.dx1")
     assert page.type("Group", "diagnosis").press("Accept").status == 400
     page.type("Group", "diagnosis {n}").press("Accept")

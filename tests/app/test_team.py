@@ -182,7 +182,7 @@ class Team(RuleBasedStateMachine):
             option["selected"] = ""
         nothing, columns = hand.random() < 0.15, ticked_columns(form)
         what = (
-            "family" if form.select(".members") else "change" if form.select(".said") else "answer"
+            "series" if form.select(".members") else "change" if form.select(".said") else "answer"
         )
         expected = dict.fromkeys(columns, on_card(form, nothing))
         if self.send(tab, what, "Maps to nothing" if nothing else "Accept", expected=expected):
@@ -268,6 +268,6 @@ def test_the_draft_is_what_each_page_showed_whoever_does_what(tmp_path):
     # Shrinking a failure would take many minutes.
     budget = settings(max_examples=12, stateful_step_count=40, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Team(workspace, seen), settings=budget)
-    kinds = "answer", "change", "family", "domain", "bulk", "dispute", "undo", "reopen", "step"
+    kinds = "answer", "change", "series", "domain", "bulk", "dispute", "undo", "reopen", "step"
     assert {(kind, 200) for kind in kinds} <= seen
     assert any(status == 409 for _, status in seen), "no stale page was refused"

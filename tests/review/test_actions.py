@@ -188,7 +188,7 @@ def test_an_answer_by_domain_reaches_the_same_field_of_each_event_table(desk):
     assert all(pair.by_domain and not pair.logic for pair in pairs.values())
 
 
-def test_a_family_takes_one_decision_and_each_member_makes_a_row_with_its_companions(desk):
+def test_a_series_takes_one_decision_and_each_member_makes_a_row_with_its_companions(desk):
     start = "condition_occurrence.condition_start_date"
     for name, field in (("stay.dx2", CONDITION), ("stay.dx1_date", start)):
         card = column_card(desk.review, desk.column(name), ONE)

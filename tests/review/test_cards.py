@@ -4,7 +4,7 @@ import pytest
 
 from omopmap.review import actions
 from omopmap.review.cards import column_card, search_fields
-from omopmap.review.patterns.families import Families
+from omopmap.review.patterns.series import Series
 from omopmap.review.steps import table_step
 from omopmap.review.views import ColumnState, find, needs, rows, tally
 from omopmap.schema.decision import NOTHING
@@ -54,7 +54,7 @@ def test_a_card_selects_only_likely_fields_and_nothing_where_that_is_likelier(de
     assert [(pair.status, pair.kind) for pair in row.pairs] == [("proposed", "none")]
 
 
-def test_a_family_member_that_was_answered_alone_leaves_the_card(desk):
+def test_a_series_member_that_was_answered_alone_leaves_the_card(desk):
     desk.decide("stay.dx1", CONDITION)
     assert card(desk, "stay.dx3").columns == (desk.column("stay.dx2"), desk.column("stay.dx3"))
 
@@ -75,10 +75,10 @@ def test_search_finds_any_field_by_name_first(desk):
         ({"address1": "", "address2": ""}, [1, 1]),
     ],
 )
-def test_columns_are_a_family_only_where_nothing_but_a_number_differs(columns, cards):
+def test_columns_are_a_series_only_where_nothing_but_a_number_differs(columns, cards):
     table = Table("t", tuple(Column("t", name, "", text) for name, text in columns.items()))
-    families = Families(Dictionary((table,)))
-    assert [len(families.members(i)) for i in range(len(columns))] == cards
+    series = Series(Dictionary((table,)))
+    assert [len(series.members(i)) for i in range(len(columns))] == cards
 
 
 @pytest.mark.parametrize(
@@ -91,11 +91,11 @@ def test_columns_are_a_family_only_where_nothing_but_a_number_differs(columns, c
         ("dx{}", "dx11", "dx11"),
     ],
 )
-def test_a_group_is_shown_for_a_family_without_the_members_own_number(name, group, pattern):
+def test_a_group_is_shown_for_a_series_without_the_members_own_number(name, group, pattern):
     columns = tuple(Column("t", name.format(n)) for n in (1, 2, 3))
-    families = Families(Dictionary((Table("t", columns),)))
-    assert families.pattern(0, group) == pattern
-    assert families.fill(0, pattern) == group
+    series = Series(Dictionary((Table("t", columns),)))
+    assert series.pattern(0, group) == pattern
+    assert series.fill(0, pattern) == group
 
 
 def test_any_column_can_be_found_by_table_state_name_or_target(desk):

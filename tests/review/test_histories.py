@@ -54,14 +54,14 @@ def test_a_history_leaves_out_what_was_undone_or_revised_and_table_steps(desk):
     assert [e.verdict for e in evidence(desk)] == ["reject", "no_match"]
 
 
-def test_a_family_is_one_entry_whose_doubt_falls_on_every_member(desk):
-    family = [desk.column(f"stay.dx{n}") for n in (1, 2, 3)]
-    answers = answers_of(desk.review, family, [desk.field(CONDITION)])
+def test_a_series_is_one_entry_whose_doubt_falls_on_every_member(desk):
+    series = [desk.column(f"stay.dx{n}") for n in (1, 2, 3)]
+    answers = answers_of(desk.review, series, [desk.field(CONDITION)])
     desk.do(actions.decide, desk.review, desk.request(confidence=0.25), answers)
     desk.calibrate()
     assert len(evidence(desk)) == 1
     [dispute] = disputes(desk.review)
-    assert (list(dispute.positions), dispute.probabilities) == (family, (0.25,))
+    assert (list(dispute.positions), dispute.probabilities) == (series, (0.25,))
 
 
 def test_consensus_counts_other_stewards_but_not_the_lead_whose_ruling_is_the_label(desk):

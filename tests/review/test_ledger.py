@@ -107,13 +107,13 @@ def test_tables_and_constants_can_be_in_dispute(desk):
     ]
 
 
-def test_a_familys_disputes_are_shown_as_one(desk):
-    family = [desk.column(f"stay.dx{n}") for n in (1, 2, 3)]
+def test_a_series_disputes_are_shown_as_one(desk):
+    series = [desk.column(f"stay.dx{n}") for n in (1, 2, 3)]
     for steward, fields in ((ONE, [desk.field(CONDITION)]), (TWO, [])):
-        answers = answers_of(desk.review, family, fields)
+        answers = answers_of(desk.review, series, fields)
         desk.do(actions.decide, desk.review, desk.request(steward), answers)
     [dispute] = disputes(desk.review)
-    assert list(dispute.positions) == family
+    assert list(dispute.positions) == series
 
 
 MOVES = {

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from omopmap.review.ledger.verdicts import Verdict, distinct
-from omopmap.review.patterns.families import NUMBER, REPEATING
+from omopmap.review.patterns.series import NUMBER, REPEATING
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Cdm, Field
@@ -81,20 +81,20 @@ def usual_target(
 
 
 def as_pattern(review: Review, column: int, answer: Answer) -> Answer:
-    """The answer as a family's card shows it, with `{n}` for the column's number in its groups."""
-    pattern = review.families.pattern
+    """The answer as a series' card shows it, with `{n}` for the column's number in its groups."""
+    pattern = review.series.pattern
     targets = frozenset(replace(t, group=pattern(column, t.group)) for t in answer.targets)
     return replace(answer, targets=targets)
 
 
 def for_members(review: Review, columns: Collection[int], pattern: Answer) -> dict[int, Answer]:
-    """Each member's own answer, from the one that was given on their family's card."""
+    """Each member's own answer, from the one that was given on their series' card."""
     if len(columns) > 1 and any(t.group and NUMBER not in t.group for t in pattern.targets):
         raise ReviewError(
             f"One group for all these columns would merge them into one row. Put {NUMBER} in it, "
             "where each column's own number goes."
         )
-    fill = review.families.fill
+    fill = review.series.fill
     return {
         i: replace(
             pattern, targets=frozenset(replace(t, group=fill(i, t.group)) for t in pattern.targets)
@@ -157,9 +157,9 @@ def by_table_rule(review: Review, column: int, targets: Sequence[Target]) -> Ans
 
 def _numbered_group(review: Review, column: int, field: Field) -> str:
     """Each numbered column makes an event row of its own, and `dx3_date` joins that of `dx3`."""
-    if not review.families.numbered(column):
+    if not review.series.numbered(column):
         return ""
-    for other in review.families.companions(column):
+    for other in review.series.companions(column):
         targets = review.ledger.verdict(Scope.COLUMN, other).targets
         groups = [target.group for target in targets if target.table == field.table]
         if any(groups) and all(target.key != field.key for target in targets):

@@ -115,7 +115,7 @@ def _blind(
     suitable = (
         i
         for *_, i in sorted(picked)
-        if review.families.members(i)[0] == i and Item(Scope.COLUMN, i) not in skipped
+        if review.series.members(i)[0] == i and Item(Scope.COLUMN, i) not in skipped
         if _can_answer(review, steward, i)
     )
     for i in islice(suitable, _ENOUGH):
@@ -156,11 +156,11 @@ def wanted(review: Review, steward: Steward, offer: Offer) -> bool:
         return _needs_step(review, offer.position)
     if offer.blind:
         return _can_answer(review, steward, offer.position)
-    return any(_is_open(review, i) for i in review.families.members(offer.position))
+    return any(_is_open(review, i) for i in review.series.members(offer.position))
 
 
 def _first(review: Review, offer: Offer) -> int:
-    members = review.families.members(offer.position)
+    members = review.series.members(offer.position)
     return offer.position if offer.blind else next(i for i in members if _is_open(review, i))
 
 
@@ -174,9 +174,9 @@ def _needs_step(review: Review, table: int) -> bool:
 
 
 def _card(review: Review, item: Item) -> Item:
-    """The item that stands for a card. For a family, that is its first column."""
+    """The item that stands for a card. For a series, that is its first column."""
     if item.scope is Scope.COLUMN:
-        return Item(Scope.COLUMN, review.families.members(item.position)[0])
+        return Item(Scope.COLUMN, review.series.members(item.position)[0])
     return item
 
 

@@ -52,11 +52,11 @@ class CardRow:
 
 @dataclass(frozen=True, slots=True)
 class Card:
-    """What a steward is shown in order to answer a column, or a family of columns."""
+    """What a steward is shown in order to answer a column, or a series of columns."""
 
     column: int
     columns: tuple[int, ...]
-    """The columns that the answer is for: `column`, and the like members of its family."""
+    """The columns that the answer is for: `column`, and the like members of its series."""
     candidates: tuple[CardRow, ...]
     """The likeliest first. None that was rejected is among them."""
     counterparts: tuple[CardRow, ...]
@@ -164,7 +164,7 @@ def search_fields(
 
 
 def shape(review: Review, column: int) -> object:
-    """All that people have said on a column, with its number left out: equal across a family."""
+    """All that people have said on a column, with its number left out: equal across a series."""
     verdict = review.ledger.verdict(Scope.COLUMN, column)
     said = (d for d in verdict.standing if d.targets)
     return verdict.disputed, frozenset(
@@ -180,7 +180,7 @@ class _Rows:
     scores: LiveScores
     known: Known
     column: int
-    family: bool
+    series: bool
     targets: Collection[Target]
     """Those that the card opens with."""
 
@@ -199,8 +199,8 @@ class _Rows:
         ]
 
     def _row(self, j: int, target: Target, reasons: bool, ticked: bool, repeat: int) -> CardRow:
-        if self.family:
-            target = replace(target, group=self.review.families.pattern(self.column, target.group))
+        if self.series:
+            target = replace(target, group=self.review.series.pattern(self.column, target.group))
         why = reason(self.scores, self.known, self.column, j) if reasons else ""
         probability = float(self.scores.probability[self.column, j])
         return CardRow(j, probability, why, target, ticked, repeat)
@@ -250,14 +250,14 @@ def _guess(review: Review, scores: Scores, column: int, rejected: Collection[int
 
 
 def _alike(review: Review, column: int) -> tuple[int, ...]:
-    """The members of the column's family whose card would be the same as its own."""
-    families, verdict = review.families, review.ledger.verdict
+    """The members of the column's series whose card would be the same as its own."""
+    series, verdict = review.series, review.ledger.verdict
 
     def shown(i: int) -> object:
-        beside = (t for j in families.companions(i) for t in verdict(Scope.COLUMN, j).targets)
-        return shape(review, i), {(t.key, families.pattern(i, t.group)) for t in beside if t.group}
+        beside = (t for j in series.companions(i) for t in verdict(Scope.COLUMN, j).targets)
+        return shape(review, i), {(t.key, series.pattern(i, t.group)) for t in beside if t.group}
 
-    if len(members := families.members(column)) == 1:
+    if len(members := series.members(column)) == 1:
         return members
     own = shown(column)
     return tuple(i for i in members if shown(i) == own)

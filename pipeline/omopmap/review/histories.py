@@ -13,7 +13,7 @@ from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
 
 @dataclass(frozen=True)
 class Entry:
-    """One accept, reject or no-match. A family or a wide table is one, however many its columns."""
+    """One accept, reject or no-match. A series or a wide table is one, however many its columns."""
 
     item: Item
     decision: Decision

@@ -11,7 +11,7 @@ from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.scores import Scores
 from omopmap.review.ledger.ledger import Ledger
-from omopmap.review.patterns.families import REPEATING, Families
+from omopmap.review.patterns.series import REPEATING, Series
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.decision import Scope
 from omopmap.schema.dictionary import Dictionary
@@ -29,7 +29,7 @@ class Review:
     ledger: Ledger
     scores: Scores
     """The matcher's scores, before any decision."""
-    families: Families
+    series: Series
     _unanswered: dict[frozenset[int], tuple[LiveScores, Known]] = field(
         default_factory=dict, init=False
     )
@@ -51,10 +51,10 @@ class Review:
     def held(self) -> frozenset[int]:
         """The open columns that the matcher may not settle.
 
-        They include those left out of their family's answer, which the matcher would give them too,
+        They include those left out of their series' answer, which the matcher would give them too,
         and those whose pairs need a group or the domain rule, which only a person's answer has.
         """
-        ledger, members = self.ledger, self.families.members
+        ledger, members = self.ledger, self.series.members
         answered = {members(i)[0] for i in ledger.known.columns}
         held = {i for first in answered for i in members(first)} | self._needing_detail()
         return ledger.held | (held - ledger.known.columns.keys() - ledger.disputed)
@@ -65,7 +65,7 @@ class Review:
         return {
             i
             for i in np.flatnonzero(sure).tolist()
-            if self.families.numbered(i)
+            if self.series.numbered(i)
             or self.ledger.verdict(Scope.TABLE, self.dictionary.table_of[i]).by_domain
         }
 

@@ -43,7 +43,7 @@ class Dispute:
 
     scope: Scope
     positions: tuple[int, ...]
-    """Several columns where the same decisions are in dispute on each, as on a family."""
+    """Several columns where the same decisions are in dispute on each, as on a series."""
     verdict: Verdict
     """The verdict on the first position. Its `standing` decisions are the sides."""
     probabilities: tuple[float | None, ...]

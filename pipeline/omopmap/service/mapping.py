@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from omopmap.matching.calibrator import Calibrator
 from omopmap.matching.matcher import Matcher
 from omopmap.registry import champion
-from omopmap.review.patterns.families import Families
+from omopmap.review.patterns.series import Series
 from omopmap.review.state import Review
 from omopmap.schema.release import Draft
 from omopmap.schema.source import Source
@@ -64,7 +64,7 @@ def map_source(
     save_scores(workspace, source, version, scores)
     source = replace(get_source(workspace, name), scored_at=datetime.now(UTC))
     ledger = load_ledger(workspace, source, version)
-    review = Review(source, ledger, scores, Families(version.dictionary))
+    review = Review(source, ledger, scores, Series(version.dictionary))
     return write_draft(workspace, review, calibrator, scored=True)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cachetools import LRUCache
 
 from omopmap.errors import NotScoredError
-from omopmap.review.patterns.families import Families
+from omopmap.review.patterns.series import Series
 from omopmap.review.recording import Action
 from omopmap.review.state import Review
 from omopmap.schema.source import Source
@@ -42,7 +42,7 @@ def load_review(workspace: Workspace, name: str) -> Review:
             version = load_version(workspace, source, source.scored_version)
             ledger = load_ledger(workspace, source, version)
             scores = load_scores(workspace, source, version)
-            review = Review(source, ledger, scores, Families(version.dictionary))
+            review = Review(source, ledger, scores, Series(version.dictionary))
         elif source != review.source:
             ledger = update_ledger(workspace, source, review.ledger)
             review = replace(review, source=source, ledger=ledger)

@@ -68,7 +68,7 @@ def leave(visit: Visit, form: Annotated[forms.Posted, Form()]) -> Response:
 def decide(visit: Visit, form: Annotated[forms.CardAnswer, Form()]) -> Response:
     review, answer = visit.review, form.answer(visit.review.cdm)
     answers = dict.fromkeys(form.column, answer)
-    if form.family:
+    if form.series:
         answers = for_members(review, form.column, answer)
     made = actions.decide(review, form.by(visit.visitor), answers)
     return visit.record(made, form.back)

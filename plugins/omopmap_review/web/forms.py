@@ -29,7 +29,7 @@ _MALFORMED = "That form is not one that this app made. Reload the page."
 class LongForms(APIRoute):
     """Reads a form of any length that a page makes, and keeps its text for a refusal to show.
 
-    Starlette stops at 1,000 form fields, and a family or a wide table can have more columns.
+    Starlette stops at 1,000 form fields, and a series or a wide table can have more columns.
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -123,7 +123,7 @@ class CardAnswer(OnColumns, frozen=True):
     by_domain: bool = False
     logic: str = ""
     """The note for all that is ticked."""
-    family: bool = False
+    series: bool = False
 
     def answer(self, cdm: Cdm) -> Answer:
         if {"kind", *DETAILS} & (self.model_extra or {}).keys():  # They name no row to be saved on.

@@ -1,1 +1,1 @@
-"""Shapes of source tables where one decision stands for many: families, wide and stem tables."""
+"""Shapes of source tables where one decision stands for many: series, wide and stem tables."""

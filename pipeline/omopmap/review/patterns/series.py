@@ -1,4 +1,4 @@
-"""Numbered families: columns such as `dx1` to `dx25`, which differ only in a number."""
+"""A series such as `dx1` to `dx25` in review: which members share a card, and their groups."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,12 +9,11 @@ from rapidfuzz import fuzz
 
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.events import DOMAINS
+from omopmap.schema.series import Stem, find_series
 
-SMALLEST = 3
-"""Two numbered columns are as often two things (`address1`, `address2`; `icd9`, `icd10`)."""
 MOST_COMPANIONS = 8
 NUMBER = "{n}"
-"""Stands for each column's own number in a group on a family's card."""
+"""Stands for each column's own number in a group on a series' card."""
 REPEATING = {*DOMAINS, "specimen", "note"}
 """The CDM tables where each numbered column makes a row of its own."""
 
@@ -26,7 +25,9 @@ _ORDINAL = re.compile(
 
 
 @dataclass(frozen=True)
-class Families:
+class Series:
+    """The series of one dictionary. Columns are given by position."""
+
     dictionary: Dictionary
 
     def members(self, column: int) -> tuple[int, ...]:
@@ -37,13 +38,13 @@ class Families:
         return self._cards.get(column, (column,))
 
     def numbered(self, column: int) -> bool:
-        """Whether its name is one of a numbered run, whatever its description."""
+        """Whether the column is in a series, whatever its description."""
         return column in self._runs
 
     def companions(self, column: int) -> list[int]:
-        """The columns at its place in the table's other runs of that length, the most alike first.
+        """The columns with its number in other series of that length: `dx3_date` for `dx3`.
 
-        Where there are very many, as in a questionnaire's grids, none is taken to belong with it.
+        The most alike come first. Where there are many, as in a questionnaire, there are none.
         """
         columns = self.dictionary.columns
         name, place = columns[column].key[1], self._places[column]
@@ -82,17 +83,8 @@ class Families:
         return {i: place for place in places.values() for i in place}
 
     @cached_property
-    def _runs(self) -> dict[int, tuple[tuple[str, ...], int]]:
-        """For each numbered column, its name around the number that runs, and that number."""
-        runs = defaultdict(list)
-        for i, column in enumerate(self.dictionary.columns):
-            table, name = column.key
-            for found in _DIGITS.finditer(name):
-                if len(found[0]) < 10:
-                    stem = table, name[: found.start()], name[found.end() :]
-                    runs[stem].append((i, int(found[0])))
-        longest_last = sorted(runs.items(), key=lambda run: len(run[1]))
-        return {i: (stem, n) for stem, run in longest_last if len(run) >= SMALLEST for i, n in run}
+    def _runs(self) -> dict[int, tuple[Stem, int]]:
+        return find_series(self.dictionary.columns)
 
     @cached_property
     def _cards(self) -> dict[int, tuple[int, ...]]:
