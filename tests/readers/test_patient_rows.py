@@ -30,7 +30,7 @@ EXTRACTS = [
     "Name,Description,Doctor\nOKAFOR,~ weight loss,Dr A\nPATEL,~ awaiting procedure,Dr B",
     "Name,Label\n~ Quorn,diabetic\n~ Quill,control",
     "Name,Label\n~QUORN,diabetic\n~QUILL,control",
-    "Name,Type,Notes\n~ Quorn,Text,Remind about clinic\n~ Quill,Text,Ring\n~ Quade,Email,Chase",
+    "Name,Type,Notes\n~ Quorn,Text,Ring her\n~ Quill,Text,Ring him\n~ Li,Email,Chase it",
     "Name,Type\n~-Lee,Text\nO'~,Text",
     "Name,Description\n~ Key,Seen at home\n~ Quill,Fell at home",
     "Name,Description\n~_001,Seen at home\n~_002,Fell at home",

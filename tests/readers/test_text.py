@@ -40,18 +40,20 @@ def test_utf8_with_a_stray_byte_is_refused_by_row(tmp_path, word):
     assert (fault.row, "UTF-8" in fault.remedy) == (3, True)
 
 
-def saved_with(tmp_path, description, encoding):
-    header = "table,column,type,primary_key,references,table_description,column_description"
-    return write(tmp_path / "a.csv", f"{header}\npatients,x,int,,,,{description}".encode(encoding))
-
-
 @pytest.mark.parametrize(
-    "description",
-    ["Cost in £", "Patient\u2019s µmol/L and kg/m² or m³", "Sjögren or Ménière", "Età e città"],
+    "rows",
+    [
+        "Variable,Label\ncreat,Creatinine (µmol/L)\nage,Patient\u2019s age\nbmi,BMI (kg/m²)",
+        "Variable,Label\nsjog,Sjögren syndrome\nmen,Ménière disease\nage,Age in years",
+        "Variable;Label\neta;Età del paziente\ncitta;Città di residenza",
+        f"{ENGLISH}t,x,Cost in £",
+    ],
+    ids=["units", "eponyms", "Italian", "pounds"],
 )
-def test_western_text_reads_though_other_encodings_fit_as_well(tmp_path, description):
-    path = saved_with(tmp_path, description, "cp1252")
-    assert outline(path) == [f"patients.x|int|{description}"]
+def test_western_text_reads_though_other_encodings_fit_as_well(tmp_path, rows):
+    path = write(tmp_path / "a.csv", rows.encode())
+    expected = outline(path)
+    assert outline(write(path, rows.replace("\n", "\r\n").encode("cp1252"))) == expected
     assert "assumed the encoding" in notes(path)
 
 
@@ -60,7 +62,9 @@ def test_western_text_reads_though_other_encodings_fit_as_well(tmp_path, descrip
     [("cp1251", "Пол"), ("cp1250", "Płeć"), ("cp1250", "Věk"), ("cp1255", "גיל")],
 )
 def test_other_text_that_two_encodings_fit_alike_is_refused(tmp_path, encoding, description):
-    assert "Its encoding could be" in str(refusal(saved_with(tmp_path, description, encoding)))
+    header = "table,column,type,primary_key,references,table_description,column_description"
+    path = write(tmp_path / "a.csv", f"{header}\npatients,x,int,,,,{description}".encode(encoding))
+    assert "Its encoding could be" in str(refusal(path))
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t", ", "])
