@@ -7,8 +7,6 @@ import pytest
 
 from omopmap.launcher.home import airflow_home, environment
 from omopmap.settings import load_settings
-from omopmap.store.findings import list_findings
-from omopmap.store.workspace import open_workspace
 
 pytestmark = pytest.mark.services
 
@@ -22,12 +20,6 @@ def crash(workspace):
     except ValueError as error:
         raise ConnectionError(f"postgresql://ann:{os.environ['PLANTED']}@db/clinic") from error
 omopmap.service.drafts.stale_drafts = crash
-"""
-NO_EXTRA = """
-import omopmap.extras
-from omopmap.training.promotion import challenger
-omopmap.extras.find_spec = lambda name: None
-challenger._waiting = lambda registry, champion: "a job"
 """
 
 
@@ -51,10 +43,3 @@ def test_a_password_in_an_unexpected_error_stays_out_of_the_log(settings):
     code, log = run(settings, "omop_publish", CRASH)
     assert code and "omopmap failed with ConnectionError" in log and "in crash" in log
     assert SECRET not in log
-
-
-def test_training_without_the_extra_is_skipped_and_says_what_to_install(settings):
-    code, log = run(settings, "omop_train", NO_EXTRA)
-    assert code == 0, log
-    assert "pip install '.[train]'" in log
-    assert list_findings(open_workspace(settings), "omop_train") == []

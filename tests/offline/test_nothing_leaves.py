@@ -20,7 +20,7 @@ USES = (
     "imported omopmap_models onnxruntime",
     "imported omopmap_dags onnxruntime",
     "imported omopmap_review onnxruntime",
-    "imported omopmap_expectations.findings",
+    "imported omopmap_expectations.engine",
 )
 TOO_LATE = "imported onnxruntime omopmap"
 LEAK = f"leak {OTHER_ADDRESS}"

@@ -11,7 +11,9 @@ from omopmap.matching.calibrator import Calibrator
 from omopmap.review.requests import ReviewError
 from omopmap.schema.catalogue import load_cdm
 from omopmap.service import drafts
+from omopmap.service.history import manifests
 from omopmap.service.mapping import map_source, stale_sources
+from omopmap.service.reviews import load_review
 from omopmap.service.validation import InvalidDataError
 from omopmap.store.findings import list_findings
 from omopmap.store.sources import add_version
@@ -97,3 +99,44 @@ def test_a_doubt_that_no_refresh_has_found_yet_still_blocks_signing(desk, monkey
     desk.decide("patient.born", YEAR, confidence=0.1)
     with pytest.raises(ReviewError, match="in dispute"):
         drafts.publish(desk.workspace, "clinic", LEAD, desk.draft.digest)
+
+
+def test_a_lead_signs_what_was_shown_though_showing_wrote_and_validated_nothing(desk, monkeypatch):
+    workspace, before = desk.workspace, outputs(desk)
+    desk.decide("patient.born", YEAR, confidence=0.8)
+    with monkeypatch.context() as showing:
+        showing.setattr(drafts, "load_calibrator", lambda workspace: Credulous())
+        showing.setattr(drafts, "check_mapping", lambda *_: pytest.fail("It validated."))
+        shown = drafts.prepare_signing(workspace, "clinic").draft
+    assert outputs(desk) == before
+    assert [p.probability for p in shown.settled if p.source_column == "born"] == [0.8]
+    assert drafts.publish(workspace, "clinic", LEAD, shown.digest).draft_hash == shown.digest
+    assert "year_of_birth,0.8000,reviewed" in outputs(desk)["mapping.csv"]
+
+
+def test_the_shown_draft_has_the_calibrators_doubts_and_is_re_ranked_by_them(desk, monkeypatch):
+    monkeypatch.setattr(drafts, "load_calibrator", lambda workspace: Credulous())
+    desk.decide("patient.born", YEAR, confidence=0.1)
+    assert load_review(desk.workspace, "clinic").live.probability.max() == 1
+    signing = drafts.prepare_signing(desk.workspace, "clinic")
+    assert "1 in dispute" in signing.obstacle
+    assert signing.draft == drafts.refresh_draft(desk.workspace, "clinic")
+
+
+def test_a_shown_draft_that_fails_validation_is_not_signed(desk, monkeypatch):
+    build = drafts.build_draft
+    doubled = lambda review: replace(build(review), pairs=build(review).pairs * 2)  # noqa: E731
+    monkeypatch.setattr(drafts, "build_draft", doubled)
+    desk.decide("patient.born", YEAR, by=LEAD)
+    shown = drafts.prepare_signing(desk.workspace, "clinic").draft
+    with pytest.raises(InvalidDataError, match="each pair only once"):
+        drafts.publish(desk.workspace, "clinic", LEAD, shown.digest)
+    assert manifests(desk.workspace, "clinic") == []
+
+
+def test_a_stored_dictionary_that_fails_its_suite_gets_no_draft(desk):
+    before = desk.draft
+    add_version(desk.workspace, "clinic", dictionary_of(["patient.born", "patient. "]), load_cdm())
+    with pytest.raises(InvalidDataError, match="a column name"):
+        map_source(desk.workspace, "clinic", Believer())
+    assert desk.draft == before

@@ -1,5 +1,7 @@
 """The entry point. Command modules import what is heavy inside their functions."""
 
+import atexit
+import gc
 import sys
 import traceback
 
@@ -54,6 +56,9 @@ for command in COMMANDS:
 
 
 def main() -> None:
+    # A command makes many objects that last, and searching them for cycles takes a fifth of it.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (OmopmapError, OSError) as error:

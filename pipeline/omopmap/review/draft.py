@@ -1,8 +1,9 @@
 """The draft: people's answers, their disputes, and the matcher's pairs where no one has ruled."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from omopmap.review.ledger.items import Item
@@ -11,7 +12,7 @@ from omopmap.review.ledger.verdicts import Verdict, distinct
 from omopmap.review.recall import boost_recall
 from omopmap.review.state import Review
 from omopmap.schema.coverage import unfed_required
-from omopmap.schema.decision import Decision, Origin, Scope, Target
+from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Pair, Status
 from omopmap.schema.release import Draft, Progress
@@ -54,6 +55,14 @@ def build_draft(review: Review) -> Draft:
     )
 
 
+def with_assessments(review: Review, assessments: Mapping[int, Assessment]) -> Review:
+    """`review` with new assessments. It is re-ranked again only if they change what is settled."""
+    assessed = replace(review, ledger=review.ledger.extended((), assessments))
+    if "live" in vars(review) and assessed.ledger.known == review.ledger.known:
+        vars(assessed)["live"] = review.live  # Where `cached_property` keeps it.
+    return assessed
+
+
 def column_pairs(review: Review) -> Sequence[Sequence[Pair]]:
     """Each column's rows of the mapping. They are worked out once for a review."""
     if review not in _worked_out:
@@ -67,10 +76,12 @@ def _column_pairs(review: Review) -> list[list[Pair]]:
     model, scored_at = f"model {review.scores.model}", review.source.scored_at
     for pair in boost_recall(review.live, ledger.known):
         i = dictionary.index[pair.source]
-        if pair.status is Status.AUTO and i not in review.held:
-            pairs[i].append(replace(pair, decided_by=model, decided_at=scored_at))
-        else:
+        if pair.status is Status.PROPOSED:
+            pairs[i].append(pair)
+        elif i in review.held:
             pairs[i].append(replace(pair, status=Status.PROPOSED))
+        else:
+            pairs[i].append(replace(pair, decided_by=model, decided_at=scored_at))
     for i, verdict in ledger.columns.items():
         if verdict.settled or verdict.disputed:
             pairs[i] = decided_pairs(ledger, Item(Scope.COLUMN, i))
@@ -91,11 +102,12 @@ def decided_pairs(ledger: Ledger, item: Item) -> list[Pair]:
     source = {Scope.COLUMN: (table, name), Scope.FLOW: (table, "")}.get(scope, ("", ""))
     pairs = []
     for target, decisions in _backers(verdict):
-        pair = to_pair(source, target, Status.DISPUTED if verdict.disputed else Status.REVIEWED)
         chances = [p for d in decisions if (p := _probability(ledger, d, target)) is not None]
         pairs.append(
-            replace(
-                pair,
+            to_pair(
+                source,
+                target,
+                Status.DISPUTED if verdict.disputed else Status.REVIEWED,
                 probability=max(chances, default=None),
                 by_domain=decisions[-1].by_domain and target.table in DOMAINS,
                 decided_by=", ".join(dict.fromkeys(map(author, decisions))),
@@ -123,7 +135,7 @@ def _backers(verdict: Verdict) -> Iterator[tuple[Target, list[Decision]]]:
 
 
 def _probability(ledger: Ledger, decision: Decision, target: Target) -> float | None:
-    """That the pair is right, going by the decision's assessment."""
+    """The probability that the pair is right, by the calibrator's assessment of the decision."""
     right = ledger.chance(decision, target)
     return 1 - right if decision.rejected and right is not None else right
 
@@ -138,5 +150,7 @@ def _proposed(source: tuple[str, str], target: Target, proposal: Decision) -> Pa
     )
 
 
-def to_pair(source: tuple[str, str], target: Target, status: Status) -> Pair:
-    return Pair(*source, target.table, target.name, status, target.kind, **target.details)
+def to_pair(source: tuple[str, str], target: Target, status: Status, **more: Any) -> Pair:
+    """The row from `source` to `target`. `more` sets its other attributes."""
+    ends = *source, target.table, target.name
+    return Pair(*ends, status, target.kind, **target.details | more)

@@ -1,4 +1,4 @@
-"""Stewards' histories: what the calibrator reads and makes of them, and how they turned out."""
+"""Each steward's decisions in order: the calibrator's input, its judgement, and their accuracy."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,9 +20,9 @@ class Entry:
     target: Target
     evidence: Evidence
     right: bool | None
-    """Going by a lead's ruling on the same item; None where there is none."""
+    """Whether it agrees with a lead's ruling on the same item; None where there is none."""
     numbers: list[int] = field(default_factory=list)
-    """Of the decisions that it stands for."""
+    """The numbers of the decisions that it stands for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +33,9 @@ class Bin:
     """The mean; None for the decisions that stated none."""
     decisions: int
     estimated: float | None
-    """The share right, as the calibrator has it."""
+    """The share that the calibrator estimates to be right."""
     ruled: int
-    """How many a lead's answer can be set against."""
+    """How many of them can be compared with a lead's answer."""
     right: int
 
 
@@ -49,18 +49,20 @@ class StewardRecord:
 
 
 def histories(ledger: Ledger) -> dict[str, list[Entry]]:
-    """Each steward's, in order, without what they undid or revised. Imports are no one's."""
+    """Each steward's entries in order, leaving out imports and what they undid or revised."""
     made = []
     for item in ledger.carried:
         latest = _latest(ledger.in_force(item))
         made += [(item, decision, latest) for own in latest.values() for decision in own]
     sizes: dict[int, set[object]] = defaultdict(set)
-    for _, decision, _ in made:
-        sizes[decision.action].add(decision.choice)
+    made.sort(key=lambda row: row[1].number)
+    choices = [decision.choice for _, decision, _ in made]
+    for (_, decision, _), choice in zip(made, choices, strict=True):
+        sizes[decision.action].add(choice)
     found: dict[str, list[Entry]] = defaultdict(list)
     alike: dict[object, list[Entry]] = {}
-    for item, decision, latest in sorted(made, key=lambda row: row[1].number):
-        same = decision.action, decision.choice
+    for (item, decision, latest), choice in zip(made, choices, strict=True):
+        same = decision.action, choice
         if same not in alike:
             bulk = len(sizes[decision.action]) > 1
             alike[same] = list(_entries(ledger, item, decision, latest, bulk))

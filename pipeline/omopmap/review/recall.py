@@ -12,10 +12,10 @@ from omopmap_models.powarematch.boosting import Rule, boost
 
 
 def boost_recall(scores: Scores, known: Known) -> list[Pair]:
-    """The matcher's rows where no one ruled: `proposed`, or `auto` where they meet that bar.
+    """The matcher's rows where no person has decided: `proposed`, or `auto` if sure enough.
 
-    An answered column is ruled on whole, as is each CDM table that a table step left out, unless
-    an answer shows that the table feeds it after all.
+    Nothing is added to an answered column. Nor is a field of a CDM table that a person said the
+    column's table does not feed, unless an answer on one of its columns says otherwise.
     """
     kept, ruled = np.zeros((2, *scores.probability.shape), bool)
     for i, fields in known.columns.items():

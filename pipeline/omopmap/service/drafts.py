@@ -1,6 +1,6 @@
 """The publishing stages: calibrate, boost recall, validate, refresh the draft; and sign it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from omopmap.errors import StoreError
 from omopmap.exports.delimited import mapping_csv, same_rows
@@ -8,7 +8,7 @@ from omopmap.exports.outputs import MAPPING, render_outputs
 from omopmap.matching.calibrator import Calibrator
 from omopmap.matching.suggestion import Suggestion
 from omopmap.registry.champion import load_calibrator
-from omopmap.review.draft import build_draft
+from omopmap.review.draft import build_draft, with_assessments
 from omopmap.review.histories import assess
 from omopmap.review.requests import StaleError
 from omopmap.review.signing import check_signing, obstacle
@@ -49,7 +49,7 @@ def refresh_stale_drafts(workspace: Workspace) -> Outcome:
 def refresh_draft(
     workspace: Workspace, name: str, calibrator: Calibrator | None = None, *, force: bool = False
 ) -> Draft:
-    """The current draft, made again if there are new decisions. It is what a lead is shown.
+    """The current draft, made, validated and written again if there are new decisions.
 
     `calibrator` is the champion unless given. `force` writes the output files in any case.
     """
@@ -90,7 +90,16 @@ class Signing:
 
 
 def prepare_signing(workspace: Workspace, name: str) -> Signing:
-    draft, source = refresh_draft(workspace, name), get_source(workspace, name)
+    """The draft as of the last decision, with the calibrator's doubts, for a lead to look at.
+
+    It is not validated or written out, which takes seconds. `publish` does both, and signs only
+    if the result has the digest of this draft.
+    """
+    review = load_review(workspace, name)
+    source = review.source
+    write_releases(workspace, source)
+    draft = load_draft(workspace, source) if source.drafted == source.revision else None
+    draft = draft or build_draft(_assessed(workspace, review, None))
     return Signing(draft, obstacle(source, draft), signed_as(workspace, source, draft))
 
 
@@ -121,17 +130,18 @@ def sign(workspace: Workspace, source: Source, draft: Draft, lead: Steward, seen
 
 
 def _assessed(workspace: Workspace, review: Review, calibrator: Calibrator | None) -> Review:
+    """`review` with every decision judged by the calibrator. New judgements are saved."""
     source = review.source
     if source.assessed >= source.revision:
         return review
     signed = max((m.decisions for m in list_releases(workspace, source)), default=0)
     assessments = assess(review.ledger, calibrator or load_calibrator(workspace), signed)
     save_assessments(workspace, source, assessments)
-    return replace(review, ledger=review.ledger.extended((), assessments))
+    return with_assessments(review, assessments)
 
 
 def _record_unedited_mapping(workspace: Workspace, source: Source) -> None:
-    """A draft's folder may have no record of its files. The database shows if this one is ours."""
+    """Record a `mapping.csv` from before files had records as ours, if it matches the database."""
     folder = EditableFolder(workspace.files, draft_folder(source))
     if folder.written.hashes or not (saved := load_draft(workspace, source)):
         return

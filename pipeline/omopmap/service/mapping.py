@@ -13,7 +13,7 @@ from omopmap.schema.release import Draft
 from omopmap.schema.source import Source
 from omopmap.service.batches import Outcome, attempt_each
 from omopmap.service.drafts import refresh_draft, write_draft
-from omopmap.service.validation import check_scores
+from omopmap.service.validation import check_dictionary, check_scores
 from omopmap.store.findings import recording, set_findings
 from omopmap.store.ledgers import load_ledger
 from omopmap.store.scores import has_scores, save_scores
@@ -60,6 +60,7 @@ def map_source(
     version = load_version(workspace, source, source.version)
     with recording(workspace, source.name, "scores"):
         scores = matcher.score(version.dictionary, version.cdm)
+        check_dictionary(source.name, version.dictionary)
         check_scores(source.name, scores)
     save_scores(workspace, source, version, scores)
     source = replace(get_source(workspace, name), scored_at=datetime.now(UTC))

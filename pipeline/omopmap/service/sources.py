@@ -93,6 +93,7 @@ def register(
     check_name(name)
     with recording(workspace, name, "dictionary"):
         read = read_source(inputs, locations)
+        check_dictionary(name, read.dictionary)
         return register_dictionary(workspace, name, read)
 
 
@@ -138,15 +139,14 @@ def register_dictionary(
 ) -> Registered:
     """Store what was read as the source's newest version, and import `mapping` if given.
 
-    `cdm`, `trains` and `family` stay as they were where they are None.
+    `cdm`, `trains` and `family` stay as they were where they are None. The dictionary is not
+    validated here, which would take seconds: the readers have checked it, and scoring does so.
     """
     check_name(name)
     source, dictionary = find_source(workspace, name), read.dictionary
     newest = source and load_version(workspace, source, source.version)
     target = newest.cdm if newest and cdm is None else _cdm(workspace, cdm)
     pairs = read_mapping(mapping.path, dictionary, target, trust=mapping.trust) if mapping else []
-    if not newest or newest.dictionary != dictionary:
-        check_dictionary(name, dictionary)
     source, changed = add_version(
         workspace,
         name,

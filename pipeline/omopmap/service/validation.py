@@ -1,4 +1,4 @@
-"""The gates between stages: Great Expectations' suites, with findings in the source's own names."""
+"""Validating what passes between stages, with findings worded in the source's own names."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.labelled import LabelledSource
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.names import Key
+from omopmap_expectations.findings import ValidationRequest
+from omopmap_expectations.running import validate
 
 SHOWN = 10
 """How many rows a finding names."""
@@ -34,14 +36,14 @@ class InvalidDataError(OmopmapError):
 
 def check_dictionary(name: str, dictionary: Dictionary) -> None:
     columns = dictionary.columns
-    _check(
-        name, "dictionary", _suites().dictionary_suite(COLUMNS), _named(columns), _labels(columns)
-    )
+    request = ValidationRequest("dictionary_suite", (COLUMNS,), _named(columns))
+    _check(name, "dictionary", request, _labels(columns))
 
 
 def check_cdm(cdm: Cdm) -> None:
     frame = _named(cdm.fields) | {"type": [field.type for field in cdm.fields]}
-    _check(f"CDM {cdm.version}", "CDM", _suites().cdm_suite(), frame, _labels(cdm.fields))
+    request = ValidationRequest("cdm_suite", (), frame)
+    _check(f"CDM {cdm.version}", "CDM", request, _labels(cdm.fields))
 
 
 def check_labelled(source: LabelledSource) -> None:
@@ -52,7 +54,8 @@ def check_labelled(source: LabelledSource) -> None:
         for field in sorted(fields) or [("", "")]
     ]
     frame = _ends(ends, source.dictionary, load_cdm())
-    _check(source.name, "labels", _suites().labels_suite(), frame, [_arrow(*end) for end in ends])
+    request = ValidationRequest("labels_suite", (), frame)
+    _check(source.name, "labels", request, [_arrow(*end) for end in ends])
 
 
 def check_scores(name: str, scores: Scores) -> None:
@@ -69,8 +72,8 @@ def check_scores(name: str, scores: Scores) -> None:
         "nothing": scores.nothing,
         "finite": np.all([np.isfinite(array).all(axis=1) for array in others], axis=0),
     }
-    suite = _suites().scores_suite(len(scores.cdm.fields))
-    _check(name, "scores", suite, frame, _labels(dictionary.columns))
+    request = ValidationRequest("scores_suite", (len(scores.cdm.fields),), frame)
+    _check(name, "scores", request, _labels(dictionary.columns))
 
 
 def check_mapping(name: str, pairs: Sequence[Pair], dictionary: Dictionary, cdm: Cdm) -> None:
@@ -87,32 +90,20 @@ def check_mapping(name: str, pairs: Sequence[Pair], dictionary: Dictionary, cdm:
         "decided_by": [pair.decided_by for pair in pairs],
         "alone": [count[pair.source] == 1 for pair in pairs],
     }
-    suite = _suites().mapping_suite(list(map(str, Status)), list(map(str, Kind)))
-    _check(name, "mapping", suite, frame, [_arrow(*end) for end in ends])
+    allowed = list(map(str, Status)), list(map(str, Kind))
+    request = ValidationRequest("mapping_suite", allowed, frame)
+    _check(name, "mapping", request, [_arrow(*end) for end in ends])
 
 
-def _check(
-    name: str, table: str, suite: list[Any], frame: dict[str, Any], labels: Sequence[str]
-) -> None:
-    import pandas as pd
-
-    from omopmap_expectations.findings import validate
-
+def _check(name: str, table: str, request: ValidationRequest, labels: Sequence[str]) -> None:
     lines = []
-    for finding in validate(suite, pd.DataFrame(frame)):
+    for finding in validate(request):
         rows = ", ".join(f"row {row + 1} ({labels[row]})" for row in finding.rows[:SHOWN])
         more = f" and {len(finding.rows) - SHOWN:,} more" if len(finding.rows) > SHOWN else ""
         place = f", but not so in {rows}{more}" if rows else ""
         lines.append(f"{name}, {table}: expected {finding.expected}{place}.")
     if lines:
         raise InvalidDataError("\n".join([*lines, _REMEDIES[table]]))
-
-
-def _suites() -> Any:
-    """Importing Great Expectations takes seconds, so a stage with nothing to check never does."""
-    from omopmap_expectations import suites
-
-    return suites
 
 
 def _named(records: Sequence[Column | Field]) -> dict[str, Any]:
@@ -128,7 +119,7 @@ def _labels(records: Sequence[Column | Field]) -> list[str]:
 
 
 def _ends(ends: Sequence[tuple[Key, Key]], dictionary: Dictionary, cdm: Cdm) -> dict[str, Any]:
-    """Membership is worked out here: a suite that held 12,000 names would take seconds to run."""
+    """Both ends of each pair, and whether they exist. A suite that held every name is slow."""
     return {
         "source": [_text(column) for column, _ in ends],
         "target": [_text(field) for _, field in ends],
@@ -138,7 +129,7 @@ def _ends(ends: Sequence[tuple[Key, Key]], dictionary: Dictionary, cdm: Cdm) -> 
 
 
 def _text(name: Key) -> str:
-    """Names may hold dots, so `a.b` of `c` must not read as `a` of `b.c`."""
+    """A table and a name as one text. They are not joined by a dot, which either may contain."""
     return repr(name) if any(name) else ""
 
 
