@@ -5,20 +5,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from omopmap.exports.candidates import best_candidates
 from omopmap.exports.outputs import render_outputs
+from omopmap.exports.specification import Specification
 from omopmap.matching.suggestion import Suggestion, suggest
 from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import Reading
 from omopmap.readers.mapping import read_mapping
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.settling import by_column
+from omopmap.service.export_files import Exportable
 from omopmap.service.inputs import cdm_inputs, model_inputs
 from omopmap.service.models import find_matcher
 from omopmap.service.saving import save_suggestion
 
 
 @dataclass(frozen=True)
-class Suggested:
+class SuggestionRun:
     """The matcher's mapping of a dictionary, and what it was made from."""
 
     name: str
@@ -42,6 +45,22 @@ class Suggested:
             f"Pairs: {auto:,} auto, {proposed:,} proposed.",
         )
 
+    @property
+    def exportable(self) -> Exportable:
+        """The mapping, ready to be exported."""
+        scores, pairs = self.suggestion.scores, self.suggestion.mapping
+        inputs = (*self.inputs, *filter(None, [self.known]))
+        specification = Specification(self.name, scores.dictionary, scores.cdm, pairs)
+        return Exportable(specification, "the suggestions", inputs)
+
+    def candidates(self, top: int) -> Iterator[tuple[str, str, str, str, int, float, str]]:
+        """Each column's `top` fields: both ends, then the rank, probability and reason."""
+        scores, ranked = self.suggestion.scores, best_candidates(self.suggestion, top)
+        for column, best in zip(scores.dictionary.columns, ranked, strict=True):
+            for rank, (position, probability, reason) in enumerate(best, 1):
+                field = scores.cdm.fields[position]
+                yield column.table, column.name, field.table, field.name, rank, probability, reason
+
     def save(self, out: Path, *, top: int, force: bool) -> tuple[list[Path], list[Path]]:
         """Write the four output files. Returns their paths, and those of any copies kept."""
         files = render_outputs(self.name, self.suggestion, top)
@@ -57,12 +76,12 @@ def suggest_mapping(
     trust: bool,
     cdm: str,
     model: str,
-) -> Suggested:
+) -> SuggestionRun:
     """Score the dictionary that was read from `files`, and re-rank it by the `known` answers."""
     target = read_cdm_definition(cdm)
     answers = read_mapping(known, reading.dictionary, target, trust=trust) if known else []
     scores = find_matcher(model).score(reading.dictionary, target)
-    return Suggested(
+    return SuggestionRun(
         Path(reading.origins[0].name).stem,
         suggest(scores, answers),
         (*files, *cdm_inputs(cdm), *model_inputs(model)),

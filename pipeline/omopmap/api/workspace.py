@@ -1,0 +1,112 @@
+"""A workspace from Python: add a source, run it, and read or sign its mapping."""
+
+import getpass
+from dataclasses import asdict, fields
+from pathlib import Path
+
+from omopmap.api.results import SourceMapping
+from omopmap.api.rows import RowList, captioned
+from omopmap.errors import OmopmapError
+from omopmap.schema.decision import Steward
+from omopmap.schema.release import Progress
+from omopmap.service import drafts, exporting, sources, workspaces
+from omopmap.service.mapping import run_source
+from omopmap.service.status import workspace_status
+from omopmap.settings import load_settings
+
+
+class WorkspaceClient:
+    """The workspace that the commands, the DAGs and the review app share.
+
+    >>> workspace = open_workspace("demo")
+    >>> workspace.add("hospital", "examples/dictionary.csv", mapping="examples/mapping.csv")
+    ()
+    >>> draft = workspace.run("hospital")
+    >>> workspace.publish(draft, by="lead")
+    1
+    >>> workspace.release("hospital")
+    <SourceMapping of hospital: 68 columns, ... rows, CDM 5.4>
+    >>> [(row["source"], row["releases"]) for row in workspace.status()]
+    [('hospital', 1)]
+    """
+
+    def __init__(self, workspace: workspaces.Workspace) -> None:
+        self._workspace = workspace
+
+    def add(
+        self,
+        name: str,
+        *files: Path | str,
+        cdm: Path | str | None = None,
+        mapping: Path | str | None = None,
+        trust: bool = False,
+        train: bool | None = None,
+        family: str | None = None,
+        by: str | None = None,
+    ) -> tuple[str, ...]:
+        """Register a source, or a new version of its dictionary; return the readers' notes.
+
+        The options are those of `omopmap add`. Those that are None stay as they were.
+        """
+        workspace, read = sources.prepare_source(name, files, self._workspace)
+        given = sources.Import(Path(mapping), by or getpass.getuser(), trust) if mapping else None
+        version = None if cdm is None else str(cdm)
+        sources.register_dictionary(
+            workspace, name, read, cdm=version, mapping=given, trains=train, family=family
+        )
+        return read.notes
+
+    def run(self, name: str) -> SourceMapping:
+        """Score a source with the champion model, take in its decisions, and return its draft."""
+        run_source(self._workspace, name)
+        return self.draft(name)
+
+    def draft(self, name: str) -> SourceMapping:
+        """The source's current mapping, with the matcher's guesses."""
+        content, digest = exporting.exportable_draft(self._workspace, name)
+        return SourceMapping(content, digest=digest)
+
+    def publish(self, draft: SourceMapping, *, by: str) -> int:
+        """Sign `draft` as the lead `by`, and return the release's number.
+
+        Raises OmopmapError if the source has a dispute, or has changed since `draft` was read.
+        """
+        if not isinstance(draft, SourceMapping) or draft.digest is None:
+            raise OmopmapError("Only a draft can be signed. Pass what `draft` or `run` returned.")
+        lead = Steward(by, lead=True)
+        return drafts.publish(self._workspace, draft.name, lead, draft.digest).release
+
+    def release(self, name: str, number: int | None = None) -> SourceMapping:
+        """A signed mapping: release `number`, or the newest."""
+        return SourceMapping(exporting.exportable_release(self._workspace, name, number))
+
+    def status(self) -> RowList:
+        """A row for each source: its counts as of the last run, and whatever stopped it."""
+        report, rows = workspace_status(self._workspace), RowList()
+        not_run = dict.fromkeys(field.name for field in fields(Progress))
+        for each in report.sources:
+            name = each.source.name
+            own = (found for found in report.findings if found.name.casefold() == name.casefold())
+            rows.append(
+                {"source": name, "version": each.source.version, "releases": len(each.releases)}
+                | (asdict(each.progress) if each.progress else not_run)
+                | {"stopped": "\n".join(line for found in own for line in found.messages)}
+            )
+        return rows
+
+    def __repr__(self) -> str:
+        return f"<WorkspaceClient of {self._workspace.settings.home}>"
+
+    def _repr_html_(self) -> str:
+        return captioned(f"Workspace in {self._workspace.settings.home}", self.status())
+
+
+def open_workspace(home: Path | str | None = None) -> WorkspaceClient:
+    """Open the workspace in the folder `home`, or in OMOPMAP_HOME. A missing one is created.
+
+    The other `OMOPMAP_` variables apply, as they do to the commands.
+
+    >>> open_workspace("empty").status()
+    []
+    """
+    return WorkspaceClient(workspaces.open_workspace(load_settings(Path(home) if home else None)))
