@@ -49,6 +49,7 @@ PAGES = {
     "required fields": BASE + "fields",
     "disputes": BASE + "disputes",
     "stewards": BASE + "stewards",
+    "draft": BASE + "draft",
     "releases": BASE + "releases",
     "a release": BASE + "releases/2",
     "two releases compared": BASE + "changes/releases",
@@ -106,7 +107,7 @@ def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
         TestClient(app) as lead,
     ):
         card = steward.get(BASE + "next").text
-        for name, address in [*PAGES.items()] * ROUNDS + [("draft", BASE + "draft")] * 3:
+        for name, address in [*PAGES.items()] * ROUNDS:
             target, values = keystroke(card)
             card = timed("decision to next card", partial(steward.post, target, data=values))
             timed(name, partial(lead.get, address))
@@ -120,6 +121,7 @@ def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
                         ),
                     )
                 card = steward.get(BASE + "next").text
+        refresh_draft(workspace, NAME)
         for _ in range(ROUNDS):
             timed("draft, when it is current", partial(lead.get, BASE + "draft"))
     return times

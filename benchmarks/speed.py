@@ -1,10 +1,12 @@
 """Times each command as a whole process, beside the peers; then the DAG and the pages.
 
     python benchmarks/speed.py DATA [--coma PYTHON] [--magneto PYTHON] [--only first|commands]
+    python benchmarks/speed.py DATA --only workspace [--against CHECKOUT]
 
 A peer's PYTHON is that of an environment with `valentine` or `bdi-kit`. The encoder has been
 downloaded. Except in a first run, the CDM's vectors are in the cache; a dictionary is new to the
-cache unless its row says "again".
+cache unless its row says "again". `--only workspace` times just `add` and `run`, each in a new
+workspace, and in turn with the code of another checkout.
 """
 
 import argparse
@@ -14,6 +16,8 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -27,6 +31,7 @@ HERE = Path(__file__).parent
 OMOPMAP = Path(sys.executable).with_name("omopmap")
 HEADER = "table", "column", "type", "column_description"
 REPEATS = 5
+PACKAGE_FOLDERS = "pipeline", "models", "expectations"
 
 
 def write(file, header, rows):
@@ -126,16 +131,37 @@ def commands(folder, arguments):
             show(f"{title}, {size}", run(OMOPMAP, *command))
 
 
+def add_and_run(folder, arguments):
+    checkouts = [path.resolve() for path in (arguments.against, HERE.parent) if path]
+    print("| command | seconds | MB, without the validating process |\n|---|---|---|")
+    for count in (1_200, 12_000):
+        dictionary, known, _ = write_invented(folder, count)
+        steps = {"add": (dictionary, "--mapping", known), "run": ()}
+        runs = defaultdict(list)
+        # The first round fills each checkout's cache, and is not counted.
+        for round, (n, checkout) in product(range(1 + REPEATS), enumerate(checkouts)):
+            os.environ.update(
+                PYTHONPATH=os.pathsep.join(str(checkout / part) for part in PACKAGE_FOLDERS),
+                OMOPMAP_CACHE=str(folder / f"cache-{n}"),
+                OMOPMAP_HOME=str(folder / f"home-{count}-{round}-{n}"),
+            )
+            for step, options in steps.items():
+                runs[step, checkout].append(run(OMOPMAP, step, "timed", *options))
+        for step, checkout in product(steps, checkouts):
+            show(f"`{step}`, {count:,} columns, {checkout.name}", *runs[step, checkout][1:])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--coma", metavar="PYTHON")
     parser.add_argument("--magneto", metavar="PYTHON")
-    parser.add_argument("--only", choices=["first", "commands"])
+    parser.add_argument("--only", choices=["first", "commands", "workspace"])
+    parser.add_argument("--against", metavar="CHECKOUT", type=Path)
     arguments = parser.parse_args()
     environment = dict(os.environ)
     with TemporaryDirectory() as folder:
-        commands(Path(folder), arguments)
+        (add_and_run if arguments.only == "workspace" else commands)(Path(folder), arguments)
     for script in () if arguments.only else ("dag_runs.py", "pages.py"):
         subprocess.run([sys.executable, HERE / script], check=True, env=environment)
 
