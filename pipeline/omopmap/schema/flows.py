@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from omopmap.schema.mapping import Pair
 
+SETTLED = 8
+"""The least precedence of a pair that is no guess."""
+
 
 @dataclass(frozen=True, slots=True)
 class Flow:
@@ -21,14 +24,12 @@ class Flow:
     """A source row must meet all of these."""
     fields: tuple[Pair, ...]
     """The pairs and constants that fill it. Several for one field are for a person to fix."""
+    rules: tuple[Pair, ...] = ()
+    """The pairs that state its joins and filters."""
 
 
 def flows(pairs: Iterable[Pair]) -> list[Flow]:
-    """The flows that `pairs` amount to, in order of first appearance. Their status is not read.
-
-    What has no group holds for every group of its two tables. A constant fills a field that no
-    column feeds, unless it names the group or the source table: then it comes first.
-    """
+    """The flows that `pairs` amount to, in order of first appearance."""
     rows: dict[tuple[str, str], list[Pair]] = defaultdict(list)
     constants: dict[str, list[Pair]] = defaultdict(list)
     for pair in pairs:
@@ -36,22 +37,39 @@ def flows(pairs: Iterable[Pair]) -> list[Flow]:
             rows[pair.source_table, pair.target_table].append(pair)
         elif pair.target_table:
             constants[pair.target_table].append(pair)
-    found = []
-    for (source, target), own in rows.items():
-        by_group = defaultdict(list)
-        for pair in (*own, *constants[target]):
-            by_group[pair.group].append(pair)
-        groups = dict.fromkeys(pair.group for pair in own if pair.group and pair.source_column)
-        for group in groups or [""]:
-            holding = [*by_group[""], *(by_group[group] if group else ())]
-            found.append(_flow(source, target, group, holding))
-    return found
+    return [
+        flow
+        for (source, target), own in rows.items()
+        for flow in flows_between(source, target, [*own, *constants[target]])
+    ]
+
+
+def flows_between(source: str, target: str, pairs: Iterable[Pair]) -> list[Flow]:
+    """A flow for each group of `pairs`. What has no group holds for every group."""
+    by_group = defaultdict(list)
+    for pair in pairs:
+        by_group[pair.group].append(pair)
+    groups = [g for g, own in by_group.items() if g and any(pair.source_column for pair in own)]
+    return [
+        _flow(source, target, group, [*by_group[""], *(by_group[group] if group else ())])
+        for group in groups or [""]
+    ]
+
+
+def precedence(pair: Pair) -> int:
+    """Of the pairs for one field, those with the highest number fill it.
+
+    What is settled comes before any guess. A constant fills a field that no column feeds, unless
+    it names the group or the source table: then it comes first.
+    """
+    specific = 1 if pair.source_column else 4 * bool(pair.group) + 2 * bool(pair.source_table)
+    return SETTLED * pair.settled + specific
 
 
 def _flow(source: str, target: str, group: str, rows: list[Pair]) -> Flow:
     first: dict[str, int] = {}
     for pair in rows:
-        first[pair.target_column] = max(first.get(pair.target_column, 0), _precedence(pair))
+        first[pair.target_column] = max(first.get(pair.target_column, 0), precedence(pair))
     joins = (line.strip() for pair in rows for line in pair.join.splitlines())
     return Flow(
         source,
@@ -59,11 +77,6 @@ def _flow(source: str, target: str, group: str, rows: list[Pair]) -> Flow:
         group,
         tuple(dict.fromkeys(filter(None, joins))),
         tuple(dict.fromkeys(pair.filter for pair in rows if pair.filter)),
-        tuple(p for p in rows if p.target_column and _precedence(p) == first[p.target_column]),
+        tuple(p for p in rows if p.target_column and precedence(p) == first[p.target_column]),
+        tuple(pair for pair in rows if pair.filter or pair.join),
     )
-
-
-def _precedence(pair: Pair) -> int:
-    if pair.source_column:
-        return 1
-    return 4 * bool(pair.group) + 2 * bool(pair.source_table)

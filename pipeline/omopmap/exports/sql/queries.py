@@ -18,7 +18,7 @@ PREFACE = (
 
 
 @dataclass(frozen=True, slots=True)
-class Branch:
+class _Part:
     group: str
     values: Sequence[Value]
     condition: str
@@ -29,7 +29,7 @@ class Query:
     source: str
     table: CdmTable
     fields: Sequence[Field]
-    branches: Sequence[Branch]
+    branches: Sequence[_Part]
     numbered: Field | None
     """The primary key, where the rows are still to be numbered. It is not among `fields`."""
     notes: Sequence[str]
@@ -109,7 +109,7 @@ def _queries(values: Values, table: CdmTable) -> Iterator[Query]:
             notes.append("TODO check that the WHERE clause keeps only those who died.")
         fields = [f for f in table.fields if (f.required or f.key in fed) and f != numbered]
         branches = [
-            Branch(
+            _Part(
                 group,
                 _filled(values, fields, tiers[group]),
                 _condition(values, table, groups.get(group, shared)),

@@ -1,0 +1,156 @@
+"""What a plan is made of: for each kind of CDM row, where every value comes from."""
+
+import re
+from dataclasses import dataclass, field
+
+from omopmap.etl.relations import Join
+from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.events import DOMAINS, part
+from omopmap.schema.mapping import Pair, sql_text
+from omopmap.schema.names import Key, key
+
+CONCEPT = "event_concept_id"
+"""The role of the concept whose domain routes an event."""
+RESULTS = ("value_as_number", "value_as_string", "value_source_value", "value_as_concept_id")
+DERIVED_TABLES = ("condition_era", "drug_era", "cdm_source")
+"""The tables that no arrow fills."""
+
+_LITERAL = re.compile(r"'(?:[^']|'')*+'|-?[0-9]+(\.[0-9]+)?")
+_UNMARKED_LINKS = {
+    ("note_nlp", "note_id"): "note",
+    ("cost", "payer_plan_period_id"): "payer_plan_period",
+    ("episode", "episode_parent_id"): "episode",
+}
+ANY_TABLE = "*"
+"""What a field such as `cost_event_id` links to."""
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A value of a source row: a column, or an expression that stands in its place."""
+
+    table: str
+    column: str = ""
+    expression: str = ""
+
+    @property
+    def key(self) -> Key:
+        return key(self.table, self.column)
+
+    @property
+    def constant(self) -> bool:
+        """Whether it is a plain number or text."""
+        return bool(_LITERAL.fullmatch(self.expression))
+
+    @property
+    def bare(self) -> "Term":
+        """Its column, without the expression."""
+        return Term(self.table, self.column)
+
+    @property
+    def title(self) -> "Term":
+        """Its column's name, as a constant."""
+        return Term(self.table, self.column, sql_text(self.column))
+
+
+@dataclass(frozen=True, slots=True)
+class KeyLink:
+    """The keys that a foreign key is matched against."""
+
+    table: str
+    keys: tuple[tuple[str, Term], ...]
+    """Each source table that drives `table`, with the term that holds the key there."""
+
+
+@dataclass(frozen=True, slots=True)
+class FieldFeed:
+    """What fills one field."""
+
+    term: Term
+    vocabularies: tuple[str, ...] = ()
+    rank: int = 0
+    """The precedence of its pair."""
+    implied: bool = False
+    """Whether a convention supplies it, and no arrow."""
+    link: KeyLink | None = None
+
+
+@dataclass
+class Branch:
+    """How each row of a driving table makes one kind of CDM row."""
+
+    source: str
+    targets: tuple[str, ...]
+    """The CDM tables that its arrows name. Several are event tables that name one event."""
+    group: str
+    feeds: dict[str, FieldFeed]
+    """By role."""
+    joins: list[Join]
+    variants: dict[tuple[str, str], FieldFeed] = field(default_factory=dict)
+    """By table and role, where a further target has an arrow of its own."""
+    filters: dict[str, tuple[Term, ...]] = field(default_factory=dict)
+    """By target: the conditions that a row must all meet."""
+    present: tuple[Term, ...] = ()
+    """If there are any, a row is made only where one has a value."""
+    marked: Term | None = None
+    """A yes/no column whose value map says which values make a row."""
+    key: tuple[Term, ...] = ()
+    """The source key, from which the id comes."""
+    guesses: tuple[Pair, ...] = ()
+    """The pairs that it rests on and that are not settled."""
+
+    @property
+    def target(self) -> str:
+        return self.targets[0]
+
+    def scope(self, table: str) -> list[str]:
+        """The tables that an expression of `table` may read, its own first."""
+        tables = (table or self.source, self.source, *(join.table for join in self.joins))
+        return list(dict.fromkeys(tables))
+
+
+def role(field: Field) -> str:
+    """A field's name, or for an event's field a name that its counterparts share.
+
+    >>> role(Field("drug_exposure", "drug_exposure_start_date", "date"))
+    'event_date'
+    """
+    return part(field).replace("*", "event_") or field.name
+
+
+def fields_by_role(cdm: Cdm, target: str) -> dict[str, dict[str, Field]]:
+    """The fields that rows for `target` can reach, by role and then by table."""
+    found: dict[str, dict[str, Field]] = {}
+    for table in sorted(cdm.tables, key=lambda table: table.name != target):
+        if table.name == target or (table.name in DOMAINS and target in DOMAINS):
+            for each in table.fields:
+                found.setdefault(role(each), {})[table.name] = each
+    return found
+
+
+def is_concept(name: str) -> bool:
+    """Whether a field or role holds a concept's id."""
+    return "concept_id" in name
+
+
+def is_id(field: Field) -> bool:
+    """Whether it is a primary key that comes from a key table."""
+    return field.primary_key and field.type in ("integer", "bigint")
+
+
+def linked_table(field: Field) -> str:
+    """The table whose ids a field holds, `ANY_TABLE`, or "" if it is no foreign key."""
+    if field.primary_key or is_concept(field.name) or field.type not in ("integer", "bigint"):
+        return ""
+    if re.search(r"(^|_)event_id$|^fact_id_", field.name):
+        return ANY_TABLE
+    return _UNMARKED_LINKS.get(field.key, field.references)
+
+
+def companion(concept: str, suffix: str) -> str:
+    """The role beside a concept's that ends in `source_value` or `source_concept_id`.
+
+    >>> companion("value_as_concept_id", "source_value")
+    'value_source_value'
+    """
+    return re.sub(r"(as_|source_)?concept_id$", suffix, concept)

@@ -1,0 +1,284 @@
+"""Which source tables make rows of a CDM table, and which are joined to complete them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from omopmap.etl.branches import CONCEPT, RESULTS, is_concept, linked_table, role
+from omopmap.etl.joins import OWN_ROWS, join_lines, parse_joins
+from omopmap.etl.obstacles import Obstacle, Remedy
+from omopmap.etl.relations import Join, Relations, RuleError
+from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.events import DOMAINS
+from omopmap.schema.mapping import Pair
+
+_CODES = {CONCEPT, "event_source_value", "event_source_concept_id"}
+_SUBSTANCE = {
+    "provider": {"provider_id", "provider_name", "provider_source_value", "npi"},
+    "care_site": {"care_site_id", "care_site_name", "care_site_source_value"},
+    "location": {"location_id", "address_1", "zip", "location_source_value"},
+} | {table: {*_CODES, *RESULTS} for table in DOMAINS}
+"""One of these tells what a row is about."""
+
+
+@dataclass(eq=False)
+class Supplier:
+    """A source table's pairs for one CDM table, or for the event tables that share its codes."""
+
+    source: str
+    targets: tuple[str, ...]
+    pairs: list[Pair]
+    fields: dict[str, Field]
+    """What it feeds, by role."""
+    joins: list[Join] = field(default_factory=list)
+    helpers: list["Supplier"] = field(default_factory=list)
+    """The suppliers that complete its rows."""
+
+    @property
+    def lines(self) -> list[str]:
+        return [line for pair in self.pairs for line in join_lines(pair.join)]
+
+    @property
+    def has_substance(self) -> bool:
+        about = _SUBSTANCE.get(self.targets[0])
+        return not about or not about.isdisjoint(self.fields)
+
+    def obstacle(self, remedy: Remedy, message: str) -> Obstacle:
+        return Obstacle(self.source, self.targets[0], remedy, message)
+
+
+def needed(fields: Iterable[Field]) -> list[Field]:
+    """The required fields that no convention supplies."""
+    return [
+        each
+        for each in fields
+        if each.required and not each.primary_key and not is_concept(each.name)
+        if not each.name.endswith("_end_date") and each.name != "cost_domain_id"
+    ]
+
+
+class Drivers:
+    """Works out `drivers` from the joins that are stated, and from declared keys."""
+
+    def __init__(self, relations: Relations, cdm: Cdm, pairs: Sequence[Pair]) -> None:
+        self._relations = relations
+        self.obstacles: list[Obstacle] = []
+        self.proposals: dict[tuple[str, str], str] = {}
+        self._suppliers = list(_suppliers(pairs, cdm))
+        self._at = {(s.source, target): s for s in self._suppliers for target in s.targets}
+        constants = {pair.target for pair in pairs if not pair.source_table}
+        self._needs = {
+            table.name: {role(f) for f in needed(table.fields) if f.key not in constants}
+            for table in cdm.tables
+        }
+        self._lent: set[Supplier] = set()
+        self._unclear: set[Supplier] = set()
+        self._asked: set[tuple[Supplier, str]] = set()
+        self.drivers = self._choose()
+
+    def _choose(self) -> list[Supplier]:
+        ranked = sorted(self._suppliers, key=self._merit, reverse=True)
+        chosen = []
+        # Stated joins come first, so that a table which one of them names makes no rows.
+        for supplier in sorted((s for s in ranked if s.lines), key=self._reach, reverse=True):
+            if supplier not in self._lent and self._join_stated(supplier):
+                chosen.append(supplier)
+        for supplier in chosen:
+            self._join_declared(supplier)
+        rest: list[Supplier] = []
+        for supplier in (s for s in ranked if not s.lines and s.fields):
+            if supplier not in self._lent:
+                self._join_declared(supplier)
+                (chosen if self._complete(supplier, *supplier.helpers) else rest).append(supplier)
+        chosen += [supplier for supplier in rest if supplier not in self._lent]
+        self._question([supplier for supplier in chosen if supplier.fields or supplier.helpers])
+        kept = set(chosen) - self._unclear
+        return [s for s in self._suppliers if s in kept and (s.fields or s.helpers)]
+
+    def _merit(self, supplier: Supplier) -> tuple[bool, bool, int, int]:
+        own = set(self._needs[supplier.targets[0]]) - self._missing(supplier)
+        reach = len(self._relations.paths(supplier.source))
+        return self._complete(supplier), supplier.has_substance, len(own), reach
+
+    def _reach(self, supplier: Supplier) -> int:
+        """A table that no other stated join names is the head of its chain."""
+        named = (other for other in self._stated_neighbours(supplier) if other.lines)
+        return sum(1 for _ in named)
+
+    def _stated_neighbours(self, supplier: Supplier) -> Iterator[Supplier]:
+        try:
+            joins = parse_joins(supplier.lines, self._relations, supplier.source)
+        except RuleError:
+            return
+        for join in joins:
+            yield from self._beside(supplier, join.table)
+
+    def _beside(self, supplier: Supplier, table: str) -> list[Supplier]:
+        """The suppliers from `table` to the same targets."""
+        found = (self._at.get((table, target)) for target in supplier.targets)
+        return list(dict.fromkeys(filter(None, found)))
+
+    def _missing(self, *suppliers: Supplier) -> set[str]:
+        source, target = suppliers[0].source, suppliers[0].targets[0]
+        fed = {name for supplier in suppliers for name in supplier.fields}
+        fed |= {name.removesuffix("time") for name in fed}
+        fed |= {"year_of_birth"} if "birth_datetime" in fed else set()
+        fed |= {"visit_occurrence_id"} if (source, "visit_occurrence") in self._at else set()
+        if self._relations.flat or (source, "person") in self._at:
+            fed.add("person_id")
+        return self._needs[target] - fed
+
+    def _complete(self, *suppliers: Supplier) -> bool:
+        own = suppliers[0]
+        resident = any((own.source, table) in self._at for table in ("person", "care_site"))
+        substance = any(supplier.has_substance for supplier in suppliers)
+        return not self._missing(*suppliers) and (
+            substance or (own.targets[0] == "location" and resident)
+        )
+
+    def _join_stated(self, supplier: Supplier) -> bool:
+        lines, seen = supplier.lines, {supplier}
+        try:
+            while True:
+                supplier.joins = parse_joins(lines, self._relations, supplier.source)
+                beside = (s for join in supplier.joins for s in self._beside(supplier, join.table))
+                if not (new := [s for s in beside if s not in seen and OWN_ROWS not in s.lines]):
+                    break
+                seen.update(new)
+                supplier.helpers += new
+                lines += [line for helper in new for line in helper.lines]
+        except RuleError as error:
+            self.obstacles.append(supplier.obstacle(Remedy.FIX_JOIN, f"The join is wrong. {error}"))
+            return False
+        self._lent.update(supplier.helpers)
+        return True
+
+    def _routes(self, supplier: Supplier) -> Iterator[tuple[Supplier, list[tuple[Join, ...]]]]:
+        """The other suppliers to its targets that declared keys reach, with the ways there."""
+        paths = self._relations.paths(supplier.source)
+        if self._relations.flat:
+            others = (table.name for table in self._relations.dictionary.tables)
+            paths = {name: [(Join(name, ()),)] for name in others if name != supplier.source}
+        for table, ways in paths.items():
+            yield from ((other, list(ways)) for other in self._beside(supplier, table))
+
+    def _join_declared(self, supplier: Supplier) -> None:
+        """Join each table that one chain of keys reaches, and that only adds to the row."""
+        for other, (path, *others) in self._routes(supplier):
+            joined = {join.table: join for join in supplier.joins}
+            if others or other.lines or other in supplier.helpers or self._complete(other):
+                continue
+            if any(joined.get(join.table, join) != join for join in path):
+                continue
+            own = [supplier, *supplier.helpers]
+            if not any(_overlap(other, each) for each in own) and not self._apart(other, own):
+                supplier.joins += [join for join in path if join.table not in joined]
+                supplier.helpers.append(other)
+        if supplier.lines or not self._missing(supplier, *supplier.helpers):
+            self._lent.update(supplier.helpers)
+
+    def _apart(self, other: Supplier, own: Sequence[Supplier]) -> bool:
+        """Whether both are events in their own right, so that one cannot complete the other."""
+        if other.targets[0] not in DOMAINS or not other.has_substance:
+            return False
+        grouped = (
+            all(p.group for p in other.pairs if p.target_column in RESULTS) and not other.helpers
+        )
+        coded = not _CODES.isdisjoint(other.fields)
+        return (
+            any(each.has_substance for each in own) and self._relations.flat and (grouped or coded)
+        )
+
+    def _question(self, chosen: list[Supplier]) -> None:
+        """Ask about each table that could as well be joined as make rows of its own."""
+        drivers = set(chosen)
+        for supplier in chosen if not self._relations.flat else ():
+            routes = list(self._routes(supplier))
+            for join in self._relations.likely_joins(supplier.source):
+                routes += [(other, [(join,)]) for other in self._beside(supplier, join.table)]
+            for other, (path, *_) in routes:
+                if other in drivers and (unclear := self._doubt(supplier, other, path)):
+                    self._propose(supplier, other, path, unclear)
+                elif other in self._lent and self._could_help(other, supplier):
+                    self._propose(supplier, other, path, [])
+
+    def _could_help(self, other: Supplier, driver: Supplier) -> bool:
+        """Whether a table that completes other rows has something for this driver's too."""
+        joined = other.source in (join.table for join in driver.joins)
+        adds = other.fields.keys() - driver.fields.keys()
+        return bool(adds) and not joined and not _overlap(other, driver)
+
+    def _doubt(self, one: Supplier, other: Supplier, path: Sequence[Join]) -> list[Supplier]:
+        """Those of the two that cannot be built until a steward says how they relate."""
+        if one in self._unclear and other in self._unclear:
+            return []
+        partial = [s for s in (one, other) if not s.lines and not self._complete(s, *s.helpers)]
+        if partial == [one] and one.has_substance and self._missing(one, *one.helpers):
+            return []  # It lacks a field, which is reported as such.
+        twins = len(path) == 1 and self._relations.one_to_one(path[0])
+        if not partial and twins and not (one.lines or other.lines):
+            return [one, other]
+        return partial
+
+    def _propose(
+        self, driver: Supplier, other: Supplier, path: Sequence[Join], unclear: list[Supplier]
+    ) -> None:
+        self._unclear.update(unclear)
+        if (driver, other.source) in self._asked:
+            return
+        self._asked.add((driver, other.source))
+        at = driver.source, driver.targets[0]
+        lines = [*driver.lines, *join_lines(self.proposals.get(at, "")), *map(str, path)]
+        self.proposals[at] = "\n".join(dict.fromkeys(lines))
+        message = f"{other.source} also feeds {_shared(driver, other)}. Confirm the join "
+        message += " and ".join(map(str, path))
+        if unclear:
+            message += f", or give {unclear[-1].source} the join `none` if it makes its own rows."
+        else:
+            message += " if it should complete these rows too."
+        obstacle = driver.obstacle(Remedy.CONFIRM_JOIN, message)
+        self.obstacles.append(replace(obstacle, blocks=bool(unclear)))
+
+
+def _shared(one: Supplier, other: Supplier) -> str:
+    return next(target for target in one.targets if target in other.targets)
+
+
+def _overlap(one: Supplier, other: Supplier) -> bool:
+    """Whether both draw a column to the same field, other than a key."""
+    drawn = [
+        {(pair.group, pair.target) for pair in supplier.pairs if pair.source_column}
+        for supplier in (one, other)
+    ]
+    keys = {f.name for f in one.fields.values() if f.primary_key or linked_table(f)}
+    return any(name and name not in keys for _, (_, name) in drawn[0] & drawn[1])
+
+
+def _suppliers(pairs: Sequence[Pair], cdm: Cdm) -> Iterator[Supplier]:
+    rows: dict[str, dict[str, list[Pair]]] = defaultdict(lambda: defaultdict(list))
+    for pair in pairs:
+        if pair.source_table:
+            rows[pair.source_table][pair.target_table].append(pair)
+    for source, by_target in rows.items():
+        for targets in _sharing_codes(by_target, cdm):
+            own = [pair for target in targets for pair in by_target[target]]
+            fed = [cdm.fields[cdm.index[pair.target]] for pair in own if pair.target_column]
+            drawn = any(pair.source_column for pair in own)
+            yield Supplier(source, targets, own, {role(f): f for f in fed if drawn})
+
+
+def _sharing_codes(by_target: dict[str, list[Pair]], cdm: Cdm) -> list[tuple[str, ...]]:
+    """The targets, with those together that a code column or "by domain" makes one event."""
+    sets: list[tuple[tuple[str, ...], set[str]]] = []
+    for target in (table.name for table in cdm.tables if table.name in by_target):
+        codes = {
+            "" if pair.by_domain else pair.source_column
+            for pair in by_target[target]
+            if pair.source_column and target in DOMAINS
+            if pair.by_domain or role(cdm.fields[cdm.index[pair.target]]) in _CODES
+        }
+        met = [each for each in sets if each[1] & codes]
+        names = (*(name for own, _ in met for name in own), target)
+        sets = [each for each in sets if each not in met]
+        sets.append((names, codes.union(*(own for _, own in met))))
+    return [names for names, _ in sets]

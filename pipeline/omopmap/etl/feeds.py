@@ -1,0 +1,210 @@
+"""From the pairs of one flow to what fills each field, and the fields that go with those."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from omopmap.etl.branches import (
+    CONCEPT,
+    RESULTS,
+    FieldFeed,
+    Term,
+    companion,
+    is_concept,
+    linked_table,
+    role,
+)
+from omopmap.etl.obstacles import Remedy
+from omopmap.etl.relations import Relations, quoted
+from omopmap.etl.vocabularies import USUAL_VOCABULARIES, vocabulary_ids
+from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.datatypes import Datatype, classify
+from omopmap.schema.flows import SETTLED, Flow, precedence
+from omopmap.schema.mapping import Pair
+from omopmap.schema.values import ValueMaps
+
+BIRTH_PARTS = ("year_of_birth", "month_of_birth", "day_of_birth")
+_MOST_NAMED = 8
+
+Report = Callable[[Remedy, str, Pair, bool], None]
+"""Takes an obstacle's remedy and message, the pair that it is about, and whether it blocks."""
+
+
+def term_of(pair: Pair) -> Term:
+    """The value that a pair gives its field."""
+    return Term(pair.source_table, pair.source_column, pair.expression.strip())
+
+
+def drawn_feeds(flow: Flow, cdm: Cdm, report: Report) -> dict[str, FieldFeed]:
+    """By role, the one term that the flow's pairs give each field."""
+    fields = {role(field := cdm.fields[cdm.index[p.target]]): field for p in flow.fields}
+    pairs, vocabularies = defaultdict(list), {}
+    for pair in flow.fields:
+        pairs[role(cdm.fields[cdm.index[pair.target]])].append(pair)
+        if pair.vocabulary:
+            vocabularies[pair.source] = vocabulary_ids(pair.vocabulary)
+    feeds = {}
+    for name, own in pairs.items():
+        if terms := _chosen(name, fields[name], flow.source, pairs, report):
+            pair = next((pair for pair in own if term_of(pair) == terms[0]), own[0])
+            # A vocabulary that is stated once holds for the column's other arrows.
+            shared = vocabularies.get(pair.source, ()) if pair.source_column else ()
+            stated = vocabulary_ids(pair.vocabulary)
+            inherits = not stated and not pair.expression
+            feeds[name] = FieldFeed(terms[0], shared if inherits else stated, precedence(pair))
+        if len(terms) > 1:
+            named = [term.column or term.expression for term in terms]
+            more = f" and {len(named) - _MOST_NAMED} more" if named[_MOST_NAMED:] else ""
+            message = (
+                f"Several feed {fields[name].name}: {', '.join(named[:_MOST_NAMED])}{more}. Keep "
+                "one, combine them in an expression, or put each in a group of its own."
+            )
+            report(Remedy.CHOOSE_COLUMN, message, own[0], True)
+    return feeds
+
+
+def _chosen(
+    name: str, field: Field, driver: str, pairs: Mapping[str, list[Pair]], report: Report
+) -> list[Term]:
+    """The terms that are left for a field once the conventions have had their say."""
+
+    def columns(*roles: str) -> set[Term]:
+        return {term_of(p).bare for r in roles for p in pairs.get(r, ()) if p.source_column}
+
+    terms = list(dict.fromkeys(map(term_of, pairs[name])))
+    if linked_table(field):
+        codes = columns(CONCEPT) - columns("person_id", "event_id")
+        for pair in (p for p in pairs[name] if term_of(p) in codes and not field.required):
+            terms = [term for term in terms if term != term_of(pair)]
+            message = f"{pair.source_column} is a code, so its arrow to {field.name} is left out."
+            report(Remedy.REMOVE_ARROW, message, pair, False)
+    if len(terms) < 2:
+        return terms
+    if combined := {t.expression: t for t in terms if t.expression and not t.constant}:
+        return list(combined.values())
+    starts = columns(*(r for r in pairs if re.search("(^event|_start)_date(time)?$", r)))
+    later = [term for term in terms if term not in starts]
+    if name == "days_supply" and len(terms) == 2 and len(later) == 1:
+        end, start = later[0], next(term for term in terms if term in starts)
+        if end in columns("event_end_date", "event_end_datetime", "verbatim_end_date"):
+            return [replace(end, expression=f"{_as_date(end)} - {_as_date(start)}")]
+    if "_end_date" in name:
+        return later or terms
+    return _preferred(name, field, driver, terms, columns, pairs[name][0], report)
+
+
+def _preferred(
+    name: str,
+    field: Field,
+    driver: str,
+    terms: list[Term],
+    columns: Callable[[str], set[Term]],
+    pair: Pair,
+    report: Report,
+) -> list[Term]:
+    if field.primary_key or linked_table(field):
+        return [term for term in terms if term.table == driver] or terms
+    shown = [term for term in terms if term in columns(companion(name, "source_value"))]
+    if is_concept(name) and name != CONCEPT and len(shown) == 1:
+        message = f"Several feed {field.name}. {shown[0].column} is used, as its source value is."
+        report(Remedy.CHOOSE_COLUMN, message, pair, False)
+        return shown
+    return terms
+
+
+def _as_date(term: Term) -> str:
+    return f"CAST({quoted(term.table)}.{quoted(term.column)} AS DATE)"
+
+
+def with_companions(
+    feeds: Mapping[str, FieldFeed], roles: Sequence[str], relations: Relations, values: ValueMaps
+) -> dict[str, FieldFeed]:
+    """`feeds`, and what OMOP's conventions add to them among `roles`."""
+    found = _own_concepts(feeds, values) if CONCEPT in roles else dict(feeds)
+    for rule in (_dates, _results, _codes):
+        for name, feed in list(rule(found, roles, relations, values)):
+            # What follows from a settled pair comes before a guess.
+            old = found.get(name)
+            overrules = old and old.rank < SETTLED <= feed.rank and old.term != feed.term
+            if name in roles and (not old or overrules):
+                found[name] = replace(feed, implied=True)
+    return found
+
+
+def result_column(feeds: Mapping[str, FieldFeed]) -> Term | None:
+    """The column that holds an event's result."""
+    terms = (feeds[name].term for name in RESULTS if name in feeds)
+    return next((term for term in terms if term.column), None)
+
+
+def _own_concepts(feeds: Mapping[str, FieldFeed], values: ValueMaps) -> dict[str, FieldFeed]:
+    """A wide table's column stands for a concept itself, so its name is the code to look up."""
+    found = dict(feeds)
+    if result := result_column(feeds):
+        named = result.column in values.get(result.key, ())
+        number = feeds.get("value_as_number")
+        for name in (CONCEPT, "unit_concept_id"):
+            own = feeds.get(name)
+            if own is None and named and companion(name, "source_value") not in feeds:
+                found[name] = FieldFeed(result.title, rank=SETTLED, implied=True)
+            elif own and own.term == result.bare and not own.vocabularies and (named or number):
+                found[name] = replace(own, term=result.title)
+    return found
+
+
+_Found = Iterator[tuple[str, FieldFeed]]
+
+
+def _dates(
+    feeds: dict[str, FieldFeed], _: Sequence[str], relations: Relations, __: ValueMaps
+) -> _Found:
+    for name, feed in feeds.items():
+        column = relations.find(feed.term.table, feed.term.column)
+        datatype = column.type.lower() if column and not feed.term.expression else ""
+        if name.endswith("_datetime"):
+            yield name.removesuffix("time"), feed
+        elif name.endswith("_date") and re.search("timestamp|datetime", datatype):
+            yield f"{name}time", feed
+        dated = name == "year_of_birth" and classify(datatype) is not Datatype.NUMBER
+        if name == "birth_datetime" or dated:
+            yield from ((part, feed) for part in BIRTH_PARTS if part != name)
+
+
+def _results(feeds: dict[str, FieldFeed], *_: object) -> _Found:
+    for name in RESULTS:
+        if (feed := feeds.get(name)) and not (is_concept(name) and feed.term.expression):
+            plain = replace(feed, vocabularies=())
+            yield "value_source_value", plain
+            if name in ("value_as_number", "value_source_value"):
+                coded = feeds.get("value_as_concept_id")
+                if name == "value_as_number" or not coded or coded.term != feed.term:
+                    yield from (("value_as_number", plain), ("value_as_string", plain))
+
+
+def _codes(
+    feeds: dict[str, FieldFeed], roles: Sequence[str], _: Relations, values: ValueMaps
+) -> _Found:
+    for name in roles:
+        text, source = (companion(name, end) for end in ("source_value", "source_concept_id"))
+        standard = not name.endswith("_source_concept_id") or name == "admitting_source_concept_id"
+        if not is_concept(name) or not standard or text == name:
+            continue
+        feed = feeds.get(name) or feeds.get(source) or feeds.get(text)
+        if feed is None:
+            continue
+        known = feed.vocabularies or feed.term.key in values or name in USUAL_VOCABULARIES
+        if name not in feeds and not feed.term.constant and (known or name == CONCEPT):
+            yield name, feed
+        yield from _beside_concept(name, feed, feeds)
+
+
+def _beside_concept(name: str, feed: FieldFeed, feeds: Mapping[str, FieldFeed]) -> _Found:
+    text, term = companion(name, "source_value"), feed.term
+    if not term.constant:
+        if term.column:
+            yield text, FieldFeed(term.bare, rank=feed.rank)
+        if feed.vocabularies or (name in USUAL_VOCABULARIES and not term.expression):
+            yield companion(name, "source_concept_id"), feed
+    elif name == CONCEPT and (wide := term if term.column else result_column(feeds)):
+        yield text, FieldFeed(wide.title, rank=feed.rank)

@@ -1,0 +1,235 @@
+"""Going over a branch for what would make its rows wrong, and for when it makes a row at all."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from omopmap.etl.branches import (
+    CONCEPT,
+    RESULTS,
+    Branch,
+    FieldFeed,
+    Term,
+    fields_by_role,
+    is_concept,
+    role,
+)
+from omopmap.etl.drivers import needed
+from omopmap.etl.feeds import BIRTH_PARTS, result_column
+from omopmap.etl.obstacles import Obstacle, Remedy
+from omopmap.etl.relations import Relations, RuleError
+from omopmap.etl.vocabularies import USUAL_VOCABULARIES, propose_vocabulary
+from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.constants import constant_expression
+from omopmap.schema.datatypes import Datatype, classify
+from omopmap.schema.dictionary import Column
+from omopmap.schema.events import DOMAINS
+from omopmap.schema.values import ValueMaps
+
+_DEATH = re.compile(r"death|dead|died|deceas|mort|expir|dth|(\b|_)dod(\b|_)", re.IGNORECASE)
+_YES_NO = re.compile(r"(?i)(_yn|_flag|_ind)$|\b(y(es)? ?(/|or) ?no?)\b|\bwhether\b")
+_ANSWERS = {"y", "n", "yes", "no", "true", "false", "checked", "unchecked"}
+
+
+class Inspector:
+    """Lists the obstacles of branches."""
+
+    def __init__(
+        self, relations: Relations, cdm: Cdm, branches: Sequence[Branch], values: ValueMaps
+    ) -> None:
+        self._relations, self._values = relations, values
+        self._roles = {t: fields_by_role(cdm, t) for t in {branch.target for branch in branches}}
+        self._read: dict[tuple[str, tuple[str, ...], bool], list[Column] | RuleError] = {}
+        self._dated: dict[Term, set[str]] = defaultdict(set)
+        self._targets: dict[str, set[str]] = defaultdict(set)
+        for branch in branches:
+            self._targets[branch.source].add(branch.target)
+            for name, feed in branch.feeds.items():
+                if name.endswith("_date") and not name.endswith("_period_end_date"):
+                    self._dated[feed.term].add(branch.target)
+
+    def obstacles(self, branch: Branch) -> Iterator[Obstacle]:
+        """All that is to be said of a branch. It also learns which source rows make a row."""
+        roles = self._roles[branch.target]
+        feeds = [(next(iter(roles[name].values())), feed) for name, feed in branch.feeds.items()]
+        feeds += [(roles[name][table], feed) for (table, name), feed in branch.variants.items()]
+        for field, feed in feeds:
+            if not feed.implied and (found := self._fault(branch, field, feed)):
+                remedy, message, blocks = found
+                source = feed.term.table or branch.source
+                about = field.name, feed.term.column
+                yield Obstacle(source, field.table, remedy, message, *about, blocks=blocks)
+        for term in branch.key:
+            if term.expression and isinstance(error := self._columns(branch, term), RuleError):
+                message = f"The key's expression is wrong. {error}"
+                yield _about(branch, Remedy.FIX_EXPRESSION, message, column=term.column)
+        yield from self._filters(branch)
+        yield from self._unfed(branch)
+        yield from self._presence(branch)
+
+    def _columns(
+        self, branch: Branch, term: Term, condition: bool = False
+    ) -> list[Column] | RuleError:
+        joined = condition and term.table != branch.source
+        at = (
+            term.expression,
+            (term.table,) if joined else tuple(branch.scope(term.table)),
+            condition,
+        )
+        if at not in self._read:
+            from omopmap.etl.translation import columns_of
+
+            try:
+                self._read[at] = columns_of(at[0], self._relations, at[1], condition=condition)
+            except RuleError as error:
+                self._read[at] = error
+        return self._read[at]
+
+    def _conditions(self, branch: Branch) -> list[Term]:
+        joined = (Term(join.table, "", text) for join in branch.joins for text in join.conditions)
+        return [*(term for terms in branch.filters.values() for term in terms), *joined]
+
+    def _filters(self, branch: Branch) -> Iterator[Obstacle]:
+        for term in self._conditions(branch):
+            if isinstance(error := self._columns(branch, term, True), RuleError):
+                message = f"The filter is wrong. {error}"
+                yield Obstacle(
+                    term.table, branch.target, Remedy.FIX_FILTER, message, "", term.column
+                )
+
+    def _fault(
+        self, branch: Branch, field: Field, feed: FieldFeed
+    ) -> tuple[Remedy, str, bool] | None:
+        term = feed.term
+        if term.constant:
+            return self._constant_fault(field, feed)
+        if term.expression:
+            if isinstance(error := self._columns(branch, term), RuleError):
+                remedy = Remedy.FIX_EXPRESSION if term.column else Remedy.FIX_CONSTANT
+                return remedy, f"The expression for {field.name} is wrong. {error}", True
+            return None
+        if not (column := self._relations.find(term.table, term.column)):
+            return Remedy.FIX_CONSTANT, f"The constant for {field.name} has no value.", True
+        if not is_concept(field.name):
+            return None if feed.link else _type_fault(column, field)
+        if feed.vocabularies or term.key in self._values or field.name in USUAL_VOCABULARIES:
+            return None
+        if field.name.endswith("_source_concept_id"):
+            return None
+        likely = propose_vocabulary(column)
+        message = (
+            f"{column.name} has no vocabulary or value map, so {field.name} will be 0."
+            + f" Its text suggests {likely}." * bool(likely)
+        )
+        return Remedy.NAME_VOCABULARY, message, False
+
+    def _constant_fault(self, field: Field, feed: FieldFeed) -> tuple[Remedy, str, bool] | None:
+        term = feed.term
+        if term.column and term == term.title:
+            if term.column in self._values.get(term.key, ()) or not is_concept(field.name):
+                return None
+            message = f"{field.name} will be 0. Give {term.column}'s own concept as its expression."
+            return Remedy.FIX_EXPRESSION, message, False
+        try:
+            if not (feed.link or (is_concept(field.name) and feed.vocabularies)):
+                constant_expression(term.expression, field)
+        except ValueError as error:
+            return Remedy.FIX_CONSTANT, str(error), True
+        return None
+
+    def _unfed(self, branch: Branch) -> Iterator[Obstacle]:
+        target = branch.target
+        fields = [at[target] for at in self._roles[target].values() if target in at]
+        unfed = [field for field in fields if role(field) not in branch.feeds]
+        for field in needed(unfed):
+            message = f"Nothing feeds {field.name}, which is required."
+            yield _about(branch, Remedy.FEED_FIELD, message, field=field.name)
+        for field in (f for f in unfed if f.required and is_concept(f.name)):
+            typed = field.name.endswith("_type_concept_id")
+            remedy = Remedy.SET_TYPE_CONCEPT if typed else Remedy.FEED_FIELD
+            message = f"Nothing feeds {field.name}, so it will be 0."
+            yield Obstacle(branch.source, target, remedy, message, field.name, blocks=False)
+
+    def _presence(self, branch: Branch) -> Iterator[Obstacle]:
+        feeds = branch.feeds
+        if branch.target == "death" and (date := feeds.get("death_date")):
+            branch.present = (date.term,)
+            if not self._conditions(branch) and not self._tells_of_death(branch, date.term):
+                message = (
+                    f"Every row with a {date.term.column or 'date'} would be a death. "
+                    "State a filter that keeps only the deaths."
+                )
+                yield _about(branch, Remedy.FIX_FILTER, message, "death_date", date.term.column)
+        if branch.target in DOMAINS and (column := self._yes_no_column(branch)):
+            read = (self._columns(branch, term, True) for term in self._conditions(branch))
+            own = self._relations.find(column.table, column.column)
+            if set(self._values.get(column.key, ())) - {column.column}:
+                branch.marked = column
+            elif not any(isinstance(c, RuleError) or own in c or _ticks(c, column) for c in read):
+                message = (
+                    f"Say which values of {column.column} make a row, in a filter such as "
+                    f"{column.column} = 'Y' or in a value map."
+                )
+                yield _about(branch, Remedy.FIX_FILTER, message, column=column.column)
+
+    def _tells_of_death(self, branch: Branch, date: Term) -> bool:
+        """Whether a date can be taken for a date of death, and not for that of any encounter."""
+        column = self._relations.find(date.table, date.column)
+        if date.expression and not date.constant:
+            return True
+        if column and _DEATH.search(f"{column.table} {column.name} {column.description}"):
+            return True
+        targets = self._targets[branch.source]
+        events = "person" not in targets and not targets.isdisjoint({"visit_occurrence", *DOMAINS})
+        return bool(column) and self._dated[date] == {"death"} and not events
+
+    def _yes_no_column(self, branch: Branch) -> Term | None:
+        """The column that says whether the event took place, if that is all that it says."""
+        concept = branch.feeds.get(CONCEPT)
+        wide = concept is None or concept.term.constant
+        result = result_column(branch.feeds) if wide else None
+        term = concept.term if concept and concept.term.column else result
+        term = term or next(iter(branch.present), None) if branch.group or term else None
+        if not term or not (column := self._relations.find(term.table, term.column)):
+            return None
+        if (term.expression and not term.constant) or (
+            concept and concept.vocabularies and not wide
+        ):
+            return None
+        codes = {code.lower() for code in self._values.get(term.key, ())} - {term.column.lower()}
+        flag = classify(column.type) is Datatype.FLAG or bool(codes and codes <= _ANSWERS)
+        flag |= bool(_YES_NO.search(column.name) or _YES_NO.search(column.description))
+        used = (f.term.key for n, f in branch.feeds.items() if not is_concept(n) or n in RESULTS)
+        source_value = branch.feeds.get("event_source_value")
+        only_concept = sum(key == term.key for key in used) <= bool(
+            source_value and source_value.term.key == term.key
+        )
+        plain = classify(column.type) is not Datatype.DATE and column.type != "checkbox"
+        return term.bare if plain and (flag or (wide and concept and only_concept)) else None
+
+
+def _ticks(columns: Sequence[Column], checkbox: Term) -> bool:
+    return any(column.name.startswith(f"{checkbox.column}___") for column in columns)
+
+
+def _type_fault(column: Column, field: Field) -> tuple[Remedy, str, bool] | None:
+    given, wanted = classify(column.type), classify(field.type)
+    write = f"Write an expression for {field.name}."
+    if field.name in BIRTH_PARTS:
+        aged = re.search(r"(?i)(^|[\W_])age($|[\W_])", column.name)
+        return aged and (Remedy.FIX_EXPRESSION, f"{column.name} is an age. {write}", True)
+    if given is Datatype.DATE and wanted.numeric:
+        return Remedy.FIX_EXPRESSION, f"{column.name} is a date, not a number. {write}", True
+    if given.numeric and wanted is Datatype.DATE:
+        message = f"{column.name} is a number, and only one like 20301231 reads as a date."
+        return Remedy.FIX_EXPRESSION, f"{message} If it is another kind: {write}", False
+    if given is Datatype.NUMBER and wanted is Datatype.INTEGER and ",0)" not in column.type:
+        message = f"{field.name} takes whole numbers, so fractions in {column.name} are left out."
+        return Remedy.FIX_EXPRESSION, f"{message} To keep them, use ROUND in an expression.", False
+    return None
+
+
+def _about(
+    branch: Branch, remedy: Remedy, message: str, field: str = "", column: str = ""
+) -> Obstacle:
+    return Obstacle(branch.source, branch.target, remedy, message, field, column, branch.group)

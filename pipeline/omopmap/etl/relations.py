@@ -1,0 +1,220 @@
+"""How a source's tables relate: its keys, and the joins that they allow or suggest."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+
+from omopmap.errors import OmopmapError
+from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.names import key
+
+_LONGEST_PATH = 3
+_REDCAP_TYPES = {"text", "category", "checkbox", "boolean", "number", "integer", "file"}
+_REDCAP_TYPES |= {"date", "datetime", "time"}
+_REDCAP_ADDED = re.compile(r"redcap_\w+|(\w+?)___\w+|(\w+)_complete")
+
+
+class RuleError(OmopmapError):
+    """An expression, filter or join that cannot be used. Its message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Join:
+    """A table whose row completes the driving row."""
+
+    table: str
+    on: tuple[tuple[Column, Column], ...]
+    """Each of its columns, with the earlier column that it equals. None for a form of one file."""
+    conditions: tuple[str, ...] = ()
+    """SQL over its own columns: only rows that meet all of these are joined."""
+
+    def __str__(self) -> str:
+        return " AND ".join(f"{qualified(own)} = {qualified(other)}" for own, other in self.on)
+
+
+def qualified(column: Column) -> str:
+    """A column as a steward writes it.
+
+    >>> print(qualified(Column("orders", "order no")))
+    orders."order no"
+    """
+    names = column.table, column.name
+    return ".".join(n if re.fullmatch(r"[^\W\d]\w*", n) else quoted(n) for n in names)
+
+
+def quoted(name: str) -> str:
+    """A name in SQL's double quotes."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Relations:
+    """A dictionary, indexed by its names and keys."""
+
+    def __init__(self, dictionary: Dictionary) -> None:
+        self.dictionary = dictionary
+        self.tables = {table.name.casefold(): table for table in dictionary.tables}
+        self._paths: dict[str, dict[str, list[tuple[Join, ...]]]] = {}
+        self._keys: dict[str, tuple[Column, ...]] = {}
+
+    def table(self, name: str) -> Table:
+        """The table of that name, whatever its case."""
+        if name.casefold() not in self.tables:
+            raise RuleError(f"The dictionary has no table {name}.")
+        return self.tables[name.casefold()]
+
+    def find(self, table: str, name: str) -> Column | None:
+        """A table's column, if it has it. The forms of a REDCap project see all its columns."""
+        if (position := self.dictionary.index.get(key(table, name))) is not None:
+            return self.dictionary.columns[position]
+        if not self.flat:
+            return None
+        name = name.casefold()
+        if name not in self._by_name and (added := _REDCAP_ADDED.fullmatch(name)):
+            known = added[1] in self._by_name or added[2] in self.tables or not added.lastindex
+            return Column(table, name) if known else None
+        return self._by_name.get(name)
+
+    def resolve(self, table: str, name: str, scope: Sequence[str]) -> Column:
+        """The column that SQL names. A bare name is looked for in the first of `scope` first."""
+        if table and not self.flat and self.table(table).name not in scope:
+            raise RuleError(f"{table} is not joined to {scope[0]}. State the join first.")
+        for tables in [[table]] if table else [scope[:1], scope[1:]]:
+            found = list(dict.fromkeys(filter(None, (self.find(each, name) for each in tables))))
+            if len(found) > 1:
+                raise RuleError(f"Several tables have {name}. Write it as {qualified(found[0])}.")
+            if found:
+                return found[0]
+        own = self.table(table or scope[0])
+        close = get_close_matches(name, [column.name for column in own.columns[:500]], 1)
+        hint = f"Did you mean {close[0]}?" if close else "Text goes in single quotes: 'so'."
+        raise RuleError(f"{own.name} has no column {name}. {hint}")
+
+    @cached_property
+    def flat(self) -> bool:
+        """Whether it is a REDCap project, whose tables are forms that share the rows of one file.
+
+        Its one key is its first column, and it has REDCap's types and no name twice.
+        """
+        columns = self.dictionary.columns
+        return (
+            [column for column in columns if column.primary_key] == list(columns[:1])
+            and len(self._by_name) == len(columns) > 0
+            and all(column.type in _REDCAP_TYPES and not column.references for column in columns)
+        )
+
+    def primary_key(self, table: str) -> tuple[Column, ...]:
+        """The columns of a table's declared key."""
+        if table not in self._keys:
+            self._keys[table] = tuple(c for c in self.table(table).columns if c.primary_key)
+        return self._keys[table]
+
+    def parent(self, column: Column) -> Column | None:
+        """The column that a declared foreign key points to."""
+        if table := self.tables.get(column.references.casefold()):
+            own = self.primary_key(table.name)
+            if len(own) == 1:
+                return own[0]
+            return self.find(table.name, column.name) or self.find(table.name, "id")
+        name, _, target = column.references.rpartition(".")
+        return self.find(name, target) if name else None
+
+    def ancestry(self, column: Column) -> list[Column]:
+        """The column, the one that it points to, and so on: they all hold the same keys."""
+        found = [column]
+        while (parent := self.parent(found[-1])) and parent not in found:
+            found.append(parent)
+        return found
+
+    @cached_property
+    def referred(self) -> dict[str, list[Column]]:
+        """By table, the columns that declared foreign keys point to."""
+        found = defaultdict(list)
+        for parent in dict.fromkeys(filter(None, map(self.parent, self.dictionary.columns))):
+            found[parent.table].append(parent)
+        return found
+
+    def paths(self, table: str) -> dict[str, list[tuple[Join, ...]]]:
+        """By table, the shortest chains of declared keys that give each row at most one match."""
+        if table not in self._paths:
+            found: dict[str, list[tuple[Join, ...]]] = {}
+            steps: list[tuple[Join, ...]] = [
+                (join,) for join in (*self._declared[table], *self._extensions[table])
+            ]
+            for _ in range(_LONGEST_PATH):
+                nearest = defaultdict(list)
+                for path in steps:
+                    if path[-1].table != table and path[-1].table not in found:
+                        nearest[path[-1].table].append(path)
+                found |= nearest
+                steps = [
+                    (*path, join)
+                    for name, own in nearest.items()
+                    for path in own[:2]
+                    for join in self._declared[name]
+                ]
+            self._paths[table] = found
+        return self._paths[table]
+
+    def one_to_one(self, join: Join) -> bool:
+        """Whether both sides of a join are their table's whole key."""
+        sides = zip(*join.on, strict=True)
+        return all(set(side) == set(self.primary_key(side[0].table)) for side in sides)
+
+    def likely_joins(self, table: str) -> list[Join]:
+        """The joins that names alone suggest: `payer` or `payer_id` to `payers.id`."""
+        return [
+            Join(own.table, ((own, column),))
+            for column in self.table(table).columns
+            if len(named := self._key_names.get(_letters(column.name), [])) <= 3
+            for own in named
+            if own.table != table
+        ]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name.casefold(): column for column in self.dictionary.columns}
+
+    @cached_property
+    def _declared(self) -> dict[str, list[Join]]:
+        return {table.name: list(self._foreign_keys(table)) for table in self.dictionary.tables}
+
+    def _foreign_keys(self, table: Table) -> Iterator[Join]:
+        by_parent = defaultdict(list)
+        for column in table.columns:
+            if parent := self.parent(column):
+                by_parent[parent.table].append((parent, column))
+        for name, on in by_parent.items():
+            whole = self.primary_key(name)
+            if len(on) == len(whole) and {own for own, _ in on} == set(whole):
+                yield Join(name, tuple(on))
+            else:
+                yield from (Join(name, (each,)) for each in on)
+
+    @cached_property
+    def _extensions(self) -> dict[str, list[Join]]:
+        """By table, the joins to the tables whose own key points to it."""
+        found = defaultdict(list)
+        for table, joins in self._declared.items():
+            for join in filter(self.one_to_one, joins):
+                found[join.table].append(Join(table, tuple((b, a) for a, b in join.on)))
+        return found
+
+    @cached_property
+    def _key_names(self) -> dict[str, list[Column]]:
+        """Each table's key, under the names that other tables may call it."""
+        found = defaultdict(list)
+        for table in self.dictionary.tables:
+            stem = _letters(table.name).removesuffix("csv").removesuffix("s")
+            names = {stem + end for end in ("", "id", "key", "no", "num", "number", "code")}
+            usual = (c for c in table.columns if _letters(c.name) in ("id", f"{stem}id"))
+            if len(own := self.primary_key(table.name) or tuple(usual)) == 1:
+                for name in {*names, _letters(own[0].name)} - {"id"}:
+                    found[name].append(own[0])
+        return found
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
