@@ -18,7 +18,7 @@ run: .venv/installed
 	$(BIN)/omopmap dag omop_map
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/extras
 	$(BIN)/ruff check

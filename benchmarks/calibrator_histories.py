@@ -27,10 +27,10 @@ from sklearn.metrics import log_loss
 
 from omopmap.training.stewards.histories import LabelledHistory
 from omopmap_models.powarematch.boosting import Rule, boost
-from omopmap_models.powarematch.features import Evidence, Verdict, encode
+from omopmap_models.powarematch.features import DecisionKind, Evidence, encode
 from omopmap_models.powarematch.fitting import Example, fit
 from omopmap_models.powarematch.network import PoWareMatch
-from omopmap_models.powarematch.processing import Target, process, process_unbiased
+from omopmap_models.powarematch.processing import Objective, process, process_unbiased
 from omopmap_models.powarematch.runtime import BUNDLED, WEIGHTS, Estimates
 from omopmap_models.powarematch.weights import load_weights
 
@@ -41,7 +41,7 @@ SEEDS = range(3)
 STEPS = (20, 60)
 THRESHOLDS = {
     f"{target}, {'dynamic' if dynamic else 'static'}": (target, dynamic)
-    for target, dynamic in product((Target.F_MEASURE, Target.PRECISION), (True, False))
+    for target, dynamic in product((Objective.F_MEASURE, Objective.PRECISION), (True, False))
 }
 
 
@@ -95,7 +95,7 @@ class Study:
         others = [set(self.pairs[other]) for other in known - {person}]
         decisions = tuple(
             Evidence(
-                Verdict.ACCEPT,
+                DecisionKind.ACCEPT,
                 score[choice.pair],
                 confidence=choice.confidence,
                 seconds=choice.seconds,

@@ -19,7 +19,7 @@ import typer
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from omopmap.matching.calibrator import Calibrator, Evidence, Verdict
+from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.matching.matcher import Matcher
 from omopmap.schema.catalogue import load_cdm
 from omopmap.training.labels import pair_labels
@@ -127,7 +127,7 @@ def work(
     decisions, outcomes = [], []
     for t in range(count):
         for n, j in enumerate(sorted(np.flatnonzero(taken[t]), key=lambda j: -probability[t, j])):
-            verdict = Verdict.NO_MATCH if j == answers - 1 else Verdict.ACCEPT
+            verdict = DecisionKind.NO_MATCH if j == answers - 1 else DecisionKind.ACCEPT
             stated = confidence[t] if setting.confidence else None
             check = bool(right[t]) if checked[t] else None
             shown = probability[t, j], rival[t]

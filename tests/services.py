@@ -112,6 +112,16 @@ def service_to_stop(service):
     return service
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Run the service's tests last, so that it never idles beside the others."""
-    items.sort(key=lambda item: len({"service", "service_to_stop"} & set(item.fixturenames)))
+    """Give the service's tests to one worker, and each other file to any.
+
+    They take longest, so they start first. The last of them stops the service.
+    """
+
+    def place(item):
+        return {1: 0, 2: 1, 0: 2}[len({"service", "service_to_stop"} & set(item.fixturenames))]
+
+    items.sort(key=place)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("service" if place(item) < 2 else item.path.stem))

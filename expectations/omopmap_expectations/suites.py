@@ -46,7 +46,7 @@ def scores_suite(fields: int) -> Suite:
 
 def mapping_suite(statuses: list[str], kinds: list[str]) -> Suite:
     """A row per pair: the columns of `labels_suite`, `group`, `status`, `kind`, `probability`,
-    `decided_by`, and `alone`: whether it is its column's only pair."""
+    `decided_by`, and `only_pair`: whether it is its column's only pair."""
     none, settled = Column("kind") == "none", Column("status").is_in(["reviewed", "auto"])
     return [
         *_known_ends(),
@@ -62,7 +62,7 @@ def mapping_suite(statuses: list[str], kinds: list[str]) -> Suite:
         _among("target", [""], "no target for kind none", none),
         _among("kind", ["constant"], "a column for all but constants", Column("source") == ""),
         _among("source", [""], "no column for a constant", Column("kind") == "constant"),
-        _among("alone", [True], 'no field beside a settled "maps to nothing"', none & settled),
+        _among("only_pair", [True], 'no field beside a settled "maps to nothing"', none & settled),
         gxe.ExpectColumnValuesToMatchRegex(
             column="decided_by",
             regex=r"\S",

@@ -17,7 +17,7 @@ class Settings:
     inbox: Path
     """The folder where a dictionary is dropped to become a source."""
     data: Path | None = None
-    """The folder of outside data (OMAP, OHDSI's CDM definitions), where there is one."""
+    """The folder of external data (OMAP, OHDSI's CDM definitions), where there is one."""
     second_opinions: float = 0.1
     """The share of columns that two stewards answer."""
     check_questions: float = 0.1
@@ -32,7 +32,7 @@ class Settings:
     training_rate: float
     """These three set how the matcher is retrained."""
     download_from: str = field(default="", repr=False)
-    """The host, or mirror, of outside data. Nothing is downloaded while it is empty."""
+    """The host, or mirror, of external data. Nothing is downloaded while it is empty."""
 
 
 def load_settings(home: Path | None = None) -> Settings:

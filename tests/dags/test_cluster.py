@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import NullPool, create_engine, make_url, text
 
 from omopmap.matching.matcher import Matcher
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.service.sources import register
 from omopmap.store.drafts import draft_folder, load_draft
@@ -98,7 +98,7 @@ def test_a_killed_worker_and_a_repeated_task_leave_one_whole_result(cluster, tmp
 
 def test_training_runs_on_the_gpu_worker_and_a_promotion_starts_rescoring(cluster, tmp_path):
     workspace, admin = cluster.workspace, cluster.admin
-    registry = Registry(workspace, Kind.MATCHER)
+    registry = Registry(workspace, ModelKind.MATCHER)
     sign_example(workspace)
     run = trigger(admin, "omop_train")
     assert finished(admin, run) == "success"

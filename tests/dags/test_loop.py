@@ -8,7 +8,7 @@ import pytest
 
 from omopmap.readers.mapping import read_mapping
 from omopmap.registry.champion import load_matcher
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.review import actions
 from omopmap.review.requests import Request, ticket
@@ -50,7 +50,7 @@ def move_in_mlflow(service, registry, alias, number):
 @pytest.mark.services
 def test_a_dropped_dictionary_leads_to_a_release_and_that_to_a_better_champion(service):
     workspace, admin = service.workspace, service.login("admin")
-    registry = Registry(workspace, Kind.MATCHER)
+    registry = Registry(workspace, ModelKind.MATCHER)
 
     def source():
         return find_source(workspace, "dropped")

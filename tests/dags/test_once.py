@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.settings import load_settings
 from omopmap.store.drafts import load_progress
@@ -52,5 +52,5 @@ def test_one_command_takes_omap_from_ingest_through_training_to_drafts(home, dat
     wanted = {"omop_mimic_data": 240, "omop_synthea_data": 111, "omop_cms_data": 96}
     assert wanted.items() <= drafted.items()
     assert labelled_names(workspace) == ["omap_cms", "omap_mimic", "omap_synthea"]
-    champion, challenger = Registry(workspace, Kind.MATCHER).versions()
+    champion, challenger = Registry(workspace, ModelKind.MATCHER).versions()
     assert (champion.aliases, challenger.tags["state"]) == (("champion",), "refused")

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from omopmap_models.powarematch.features import DECISION_WIDTH, Evidence, Verdict, encode
+from omopmap_models.powarematch.features import DECISION_WIDTH, DecisionKind, Evidence, encode
 
-PLAIN = Evidence(Verdict.ACCEPT, 0.6)
+PLAIN = Evidence(DecisionKind.ACCEPT, 0.6)
 SHARE = st.floats(0, 1)
 DECISIONS = st.builds(
     Evidence,
-    st.sampled_from(Verdict),
+    st.sampled_from(DecisionKind),
     SHARE,
     st.none() | SHARE,
     st.none() | SHARE,
@@ -35,8 +35,8 @@ def test_any_history_gives_small_finite_numbers(history):
         {"seconds": 0},
         {"rival": 0.5},
         {"others": 2, "agreeing": 1},
-        {"verdict": Verdict.NO_MATCH},
-        {"verdict": Verdict.REJECT, "score": 0.4},
+        {"verdict": DecisionKind.NO_MATCH},
+        {"verdict": DecisionKind.REJECT, "score": 0.4},
     ],
 )
 def test_a_missing_value_or_another_kind_is_told_from_a_neutral_one(change):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from omopmap.training.stewards.simulation import Steward, simulate
+from omopmap.training.stewards.simulation import SimulatedSteward, simulate
 from omopmap_models.powarematch.features import encode
 from omopmap_models.powarematch.fitting import Example, fit, loss
 from omopmap_models.powarematch.network import PoWareMatch
@@ -11,7 +11,9 @@ from omopmap_models.powarematch.weights import load_weights
 
 
 def history(cards):
-    return simulate(Steward(0.8, rejects=0.3, shared=0.3), cards, np.random.default_rng(cards))
+    return simulate(
+        SimulatedSteward(0.8, rejects=0.3, shared=0.3), cards, np.random.default_rng(cards)
+    )
 
 
 def heads(network, rows):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from omopmap_models.powarematch.processing import Target, process, process_unbiased
+from omopmap_models.powarematch.processing import Objective, process, process_unbiased
 from omopmap_models.powarematch.runtime import Estimates
 
 # The paper's worked example.
@@ -13,12 +13,12 @@ EVERY = {pair for pair, _ in HISTORY}
 @pytest.mark.parametrize(
     ("target", "dynamic", "thresholds", "match", "f_measure"),
     [
-        (Target.RECALL, True, [0] * 5, EVERY, 0.67),
-        (Target.RECALL, False, [0] * 5, EVERY, 0.67),
-        (Target.PRECISION, True, [0, 0.9, 0.9, 0.9, 0.95], {"M11", "M34"}, 0.67),
-        (Target.PRECISION, False, [1] * 5, {"M34"}, 0.4),
-        (Target.F_MEASURE, True, [0, 0.18, 0.18, 0.19, 0.31], {"M11", "M12", "M34"}, 0.86),
-        (Target.F_MEASURE, False, [0.5] * 5, {"M11", "M34"}, 0.67),
+        (Objective.RECALL, True, [0] * 5, EVERY, 0.67),
+        (Objective.RECALL, False, [0] * 5, EVERY, 0.67),
+        (Objective.PRECISION, True, [0, 0.9, 0.9, 0.9, 0.95], {"M11", "M34"}, 0.67),
+        (Objective.PRECISION, False, [1] * 5, {"M34"}, 0.4),
+        (Objective.F_MEASURE, True, [0, 0.18, 0.18, 0.19, 0.31], {"M11", "M12", "M34"}, 0.86),
+        (Objective.F_MEASURE, False, [0.5] * 5, {"M11", "M34"}, 0.67),
     ],
 )
 def test_the_papers_worked_example(target, dynamic, thresholds, match, f_measure):
@@ -29,7 +29,7 @@ def test_the_papers_worked_example(target, dynamic, thresholds, match, f_measure
 
 
 def test_a_revised_confidence_replaces_the_earlier_one():
-    kept, used = process_unbiased([("a", 0.6), ("b", 0.9), ("b", 0.5)], Target.PRECISION, 2)
+    kept, used = process_unbiased([("a", 0.6), ("b", 0.9), ("b", 0.5)], Objective.PRECISION, 2)
     assert kept == {"a"}
     assert used == [0, 0.6, 0.6]
 
@@ -37,11 +37,11 @@ def test_a_revised_confidence_replaces_the_earlier_one():
 @pytest.mark.parametrize(
     ("target", "dynamic", "match"),
     [
-        (Target.RECALL, True, "abc"),
-        (Target.PRECISION, True, "a"),
-        (Target.PRECISION, False, ""),
-        (Target.F_MEASURE, True, "ab"),
-        (Target.F_MEASURE, False, "a"),
+        (Objective.RECALL, True, "abc"),
+        (Objective.PRECISION, True, "a"),
+        (Objective.PRECISION, False, ""),
+        (Objective.F_MEASURE, True, "ab"),
+        (Objective.F_MEASURE, False, "a"),
     ],
 )
 def test_estimates_are_held_to_the_targets_threshold(target, dynamic, match):
@@ -51,4 +51,4 @@ def test_estimates_are_held_to_the_targets_threshold(target, dynamic, match):
 
 def test_the_last_decision_on_a_pair_stands():
     estimates = Estimates(np.array([0.9, 0.1, 0.1, 0.9]), np.ones(4), np.ones(4))
-    assert process("abab", estimates, Target.F_MEASURE) == {"b"}
+    assert process("abab", estimates, Objective.F_MEASURE) == {"b"}

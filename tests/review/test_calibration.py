@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from omopmap.errors import OmopmapError
-from omopmap.matching.calibrator import BUNDLED, Calibrator, Evidence, Verdict
+from omopmap.matching.calibrator import BUNDLED, Calibrator, DecisionKind, Evidence
 from omopmap.matching.known import Known
 from omopmap.review.recall import boost_recall
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.mapping import Status
 from omopmap.training.stewards.measures import measure
-from omopmap.training.stewards.simulation import Steward, simulate
+from omopmap.training.stewards.simulation import SimulatedSteward, simulate
 from tests.workspaces import Believer, dictionary_of
 
-OVERRULING = Evidence(Verdict.ACCEPT, score=0.01, rival=0.97, seconds=12)
+OVERRULING = Evidence(DecisionKind.ACCEPT, score=0.01, rival=0.97, seconds=12)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def calibrator():
 
 def histories(accuracy, count=1, **habits):
     rng = np.random.default_rng(3)
-    return [simulate(Steward(accuracy, **habits), 300, rng) for _ in range(count)]
+    return [simulate(SimulatedSteward(accuracy, **habits), 300, rng) for _ in range(count)]
 
 
 def test_an_empty_history_has_no_disputes(calibrator):
@@ -40,7 +40,7 @@ def test_a_lone_good_steward_is_left_alone_and_a_poor_ones_errors_are_disputed(c
 
 
 @pytest.mark.parametrize("before", [0, 300])
-@pytest.mark.parametrize("decision", [OVERRULING, Evidence(Verdict.REJECT, 0.97)])
+@pytest.mark.parametrize("decision", [OVERRULING, Evidence(DecisionKind.REJECT, 0.97)])
 def test_overruling_a_sure_matcher_is_no_ground_for_a_dispute(calibrator, before, decision):
     [history] = histories(0.95)
     assert not calibrator.judge([*history.decisions[:before], decision]).disputed[-1]
@@ -56,7 +56,7 @@ def test_always_overruling_a_sure_matcher_is_disputed(calibrator):
 
 
 def test_failed_checks_bring_earlier_decisions_into_dispute(calibrator):
-    usual = Evidence(Verdict.ACCEPT, score=0.35, rival=0.3, seconds=10)
+    usual = Evidence(DecisionKind.ACCEPT, score=0.35, rival=0.3, seconds=10)
     passed, failed = (
         calibrator.judge([usual] * 20 + [replace(usual, check=check)] * 8)
         for check in (True, False)
@@ -68,7 +68,7 @@ def test_failed_checks_bring_earlier_decisions_into_dispute(calibrator):
 def test_judging_imports_no_torch():
     script = (
         "import sys; from omopmap.matching.calibrator import *;"
-        "Calibrator().judge([Evidence(Verdict.ACCEPT, 0.5)]); sys.exit('torch' in sys.modules)"
+        "Calibrator().judge([Evidence(DecisionKind.ACCEPT, 0.5)]); sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -18,7 +18,7 @@ RECORD_WIDTH = 16
 _STRENGTHS = (0, 0.4, 0.7, 0.9, 1)
 
 
-class Verdict(StrEnum):
+class DecisionKind(StrEnum):
     ACCEPT = "accept"
     REJECT = "reject"
     NO_MATCH = "no_match"
@@ -28,7 +28,7 @@ class Verdict(StrEnum):
 class Evidence:
     """What is known of one decision. None stands for missing, and is masked."""
 
-    verdict: Verdict
+    verdict: DecisionKind
     score: float
     """The matcher's probability, before the decision, of the pair; for a no-match, of no pair."""
     rival: float | None = None
@@ -48,7 +48,7 @@ class Evidence:
     @property
     def overrules(self) -> bool:
         """Whether it rejects a candidate, or takes an answer that the matcher liked less."""
-        return self.verdict == Verdict.REJECT or self.score < (self.rival or 0)
+        return self.verdict == DecisionKind.REJECT or self.score < (self.rival or 0)
 
 
 def encode(history: Sequence[Evidence]) -> Floats:
@@ -57,9 +57,9 @@ def encode(history: Sequence[Evidence]) -> Floats:
     def column(name: str) -> Floats:
         return np.array(list(map(attrgetter(name), history)), np.float32)
 
-    codes = {verdict: i for i, verdict in enumerate(Verdict)}
+    codes = {verdict: i for i, verdict in enumerate(DecisionKind)}
     kind = np.array([codes[decision.verdict] for decision in history])
-    rejects = kind == codes[Verdict.REJECT]
+    rejects = kind == codes[DecisionKind.REJECT]
     support = np.where(rejects, 1 - column("score"), column("score"))
     rival = np.where(rejects, np.nan, column("rival"))
     confidence = 2 * column("confidence").clip(0, 1) - 1

@@ -9,7 +9,7 @@ from omopmap_models.powarematch.runtime import Estimates
 P = TypeVar("P", bound=Hashable)
 
 
-class Target(StrEnum):
+class Objective(StrEnum):
     """The measure that a kept pair must not be expected to lower."""
 
     RECALL = "recall"
@@ -17,13 +17,17 @@ class Target(StrEnum):
     F_MEASURE = "f_measure"
 
 
-def threshold(target: Target, precision: float = 1, f_measure: float = 1) -> float:
+def threshold(target: Objective, precision: float = 1, f_measure: float = 1) -> float:
     """The least probability worth keeping, given the match so far; without it, the static one."""
-    return {Target.RECALL: 0, Target.PRECISION: precision, Target.F_MEASURE: f_measure / 2}[target]
+    return {
+        Objective.RECALL: 0,
+        Objective.PRECISION: precision,
+        Objective.F_MEASURE: f_measure / 2,
+    }[target]
 
 
 def process(
-    pairs: Sequence[P], estimates: Estimates, target: Target, *, dynamic: bool = True
+    pairs: Sequence[P], estimates: Estimates, target: Objective, *, dynamic: bool = True
 ) -> set[P]:
     """The `pairs` whose `Pr` reaches the threshold. A pair's last decision replaces any before."""
     kept = {}
@@ -34,7 +38,11 @@ def process(
 
 
 def process_unbiased(
-    history: Sequence[tuple[P, float]], target: Target, reference_size: int, *, dynamic: bool = True
+    history: Sequence[tuple[P, float]],
+    target: Objective,
+    reference_size: int,
+    *,
+    dynamic: bool = True,
 ) -> tuple[set[P], list[float]]:
     """The kept pairs and each decision's threshold, taking confidences as true probabilities."""
     match: dict[P, float] = {}

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from omopmap.cli.options import DataOption, ForceOption, ModelOption
-from omopmap.service.reproducing import Source, Variant, run_trials
+from omopmap.service.reproducing import OmapSource, Variant, run_trials
 
 
 def reproduce(
@@ -17,7 +17,7 @@ def reproduce(
         Path, typer.Option(dir_okay=False, help="A JSON line for each trial, as it ends.")
     ] = Path("reproduction.jsonl"),
     model: ModelOption = "bundled",
-    source: Annotated[list[Source] | None, typer.Option(help="Only these; may repeat.")] = None,
+    source: Annotated[list[OmapSource] | None, typer.Option(help="Only these; may repeat.")] = None,
     variant: Annotated[list[Variant] | None, typer.Option(help="Only these; may repeat.")] = None,
     seed: Annotated[
         list[int] | None,
@@ -33,7 +33,7 @@ def reproduce(
 
     The variant `best` needs a model that has not seen the source.
     """
-    sources = [s for s in Source if not source or s in source]
+    sources = [s for s in OmapSource if not source or s in source]
     variants = [v for v in Variant if not variant or v in variant]
     f1 = defaultdict(list)
     for trial in run_trials(

@@ -11,10 +11,10 @@ import numpy as np
 
 from omopmap.errors import OmopmapError
 from omopmap_models.powarematch.boosting import Mask
-from omopmap_models.powarematch.features import Evidence, Floats, Verdict
+from omopmap_models.powarematch.features import DecisionKind, Evidence, Floats
 from omopmap_models.powarematch.runtime import BUNDLED, GRAPH, Runtime
 
-__all__ = ["BUNDLED", "Calibrator", "Evidence", "Judgement", "Verdict"]
+__all__ = ["BUNDLED", "Calibrator", "DecisionKind", "Evidence", "Judgement"]
 
 SETTINGS = "calibrator.json"
 

@@ -38,7 +38,7 @@ READERS: tuple[Reader, ...] = (
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class Provenance:
     """Where a dictionary was read from. It holds no password, so it may be stored."""
 
     name: str
@@ -52,7 +52,7 @@ class Reading:
     dictionary: Dictionary
     notes: tuple[str, ...]
     """What was passed over, or did not match."""
-    origins: tuple[Origin, ...]
+    origins: tuple[Provenance, ...]
 
 
 def read_dictionary(paths: Sequence[Path | str]) -> Reading:
@@ -77,5 +77,5 @@ def read_dictionary(paths: Sequence[Path | str]) -> Reading:
     return Reading(
         dictionary,
         tuple(note for it in listings for note in (*it.document.notes, *it.notes)),
-        tuple(Origin(it.document.name, it.format, it.document.sha256) for it in listings),
+        tuple(Provenance(it.document.name, it.format, it.document.sha256) for it in listings),
     )

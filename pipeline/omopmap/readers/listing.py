@@ -30,7 +30,7 @@ class Place(NamedTuple):
         return any(a and b and a.casefold() != b.casefold() for a, b in pairs)
 
 
-class Findings:
+class Faults:
     """The faults of one input, gathered so that they are reported together."""
 
     def __init__(self, document: Document) -> None:
@@ -49,7 +49,7 @@ class Findings:
             raise InputError(self.faults)
 
 
-class Listing(Findings):
+class Listing(Faults):
     """What a reader finds in one input. Tables and columns are kept by their case-folded names."""
 
     def __init__(self, document: Document, format: str, *, describes: bool = False) -> None:

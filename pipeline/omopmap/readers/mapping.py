@@ -13,7 +13,7 @@ from omopmap.readers.document import Document
 from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.formats.mapping_yaml import open_mapping_yaml
 from omopmap.readers.formats.riah import open_specification
-from omopmap.readers.listing import Findings
+from omopmap.readers.listing import Faults
 from omopmap.readers.mappings.arrows import arrow_claims
 from omopmap.readers.mappings.claim import Claim
 from omopmap.readers.mappings.entries import entry_claims
@@ -46,7 +46,7 @@ def read_mapping(
     unless `trust` is set. InputError has every row that names an unknown column or field,
     or whose status is not clear.
     """
-    findings = Findings(Document(path))
+    findings = Faults(Document(path))
     refuse_foreign(findings.document)
     pairs = _Checker(findings, dictionary, cdm).check(list(_claims(findings, cdm, trust)))
     for note in findings.document.notes:
@@ -56,7 +56,7 @@ def read_mapping(
     return pairs
 
 
-def _claims(findings: Findings, cdm: Cdm, trust: bool) -> Iterable[Claim]:
+def _claims(findings: Faults, cdm: Cdm, trust: bool) -> Iterable[Claim]:
     document = findings.document
     if opened := open_mapping_yaml(document):
         if (stated := opened.content.cdm) != cdm.version:
@@ -77,7 +77,7 @@ def _claims(findings: Findings, cdm: Cdm, trust: bool) -> Iterable[Claim]:
 class _Checker:
     """Turns claims into pairs, and records a fault for each that cannot be one."""
 
-    def __init__(self, findings: Findings, dictionary: Dictionary, cdm: Cdm) -> None:
+    def __init__(self, findings: Faults, dictionary: Dictionary, cdm: Cdm) -> None:
         self.findings, self.dictionary, self.cdm = findings, dictionary, cdm
         self.tables = Spellings((table.name for table in dictionary.tables), tables=True)
         self.names = {t.name: Spellings(c.name for c in t.columns) for t in dictionary.tables}

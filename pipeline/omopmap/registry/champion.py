@@ -6,14 +6,14 @@ from omopmap.errors import InputError
 from omopmap.matching.calibrator import Calibrator
 from omopmap.matching.lexicon import load_lexicon
 from omopmap.matching.matcher import Matcher
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import BUNDLED, CHAMPION, Registry
 from omopmap.store.workspace import Workspace
 
 
-def resolve(workspace: Workspace, kind: str = Kind.MATCHER, ref: str = CHAMPION) -> str:
+def resolve(workspace: Workspace, kind: str = ModelKind.MATCHER, ref: str = CHAMPION) -> str:
     """What an alias points to now: a version's number, or `bundled`."""
-    registry = Registry(workspace, Kind(kind))
+    registry = Registry(workspace, ModelKind(kind))
     return BUNDLED if _is_bundled(registry, ref) else str(registry.get(ref).number)
 
 
@@ -28,11 +28,11 @@ def matcher_state(workspace: Workspace) -> tuple[str, str]:
 
 def load_matcher(workspace: Workspace, ref: str = CHAMPION) -> Matcher:
     """The matcher that `ref` names now: an alias, a version's number or `bundled`."""
-    return Matcher(folder_of(Registry(workspace, Kind.MATCHER), ref))
+    return Matcher(folder_of(Registry(workspace, ModelKind.MATCHER), ref))
 
 
 def load_calibrator(workspace: Workspace, ref: str = CHAMPION) -> Calibrator:
-    return Calibrator(folder_of(Registry(workspace, Kind.CALIBRATOR), ref))
+    return Calibrator(folder_of(Registry(workspace, ModelKind.CALIBRATOR), ref))
 
 
 def folder_of(registry: Registry, ref: str) -> Path:

@@ -8,23 +8,23 @@ from omopmap.matching.calibrator import SETTINGS, Calibrator
 from omopmap_models.powarematch import runtime
 
 
-class Kind(StrEnum):
+class ModelKind(StrEnum):
     MATCHER = "matcher"
     CALIBRATOR = "calibrator"
 
     @property
     def bundled(self) -> Path:
-        return model.BUNDLED if self is Kind.MATCHER else runtime.BUNDLED
+        return model.BUNDLED if self is ModelKind.MATCHER else runtime.BUNDLED
 
     def digest(self, folder: Path) -> str:
         """A hash of the model, the same at every site. A damaged folder is an OmopmapError."""
-        if self is Kind.MATCHER:
+        if self is ModelKind.MATCHER:
             return model.Model.load(folder).digest
         return Calibrator(folder).version
 
     def copy(self, folder: Path, into: Path) -> dict[Path, bytes]:
         """The model's own files in `folder`, as they are to be written `into` another."""
-        if self is Kind.MATCHER:
+        if self is ModelKind.MATCHER:
             return {into / name: content for name, content in model.read_files(folder).items()}
         names = runtime.WEIGHTS, runtime.GRAPH, SETTINGS
         return {into / name: (folder / name).read_bytes() for name in names}

@@ -13,7 +13,7 @@ from omopmap.files import write_atomically
 from omopmap.hashing import digest
 from omopmap.matching.cache import cache_folder
 from omopmap.registry.connection import connected
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.store.workspace import Workspace
 
 BUNDLED, CHAMPION, CHALLENGER = "bundled", "champion", "challenger"
@@ -47,7 +47,7 @@ class Registry:
     """One model's entries in MLflow. Nothing is cached, since people move aliases in its UI too."""
 
     workspace: Workspace
-    kind: Kind
+    kind: ModelKind
 
     @property
     def name(self) -> str:

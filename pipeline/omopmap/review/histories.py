@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from omopmap.matching.calibrator import Calibrator, Evidence, Verdict
+from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
@@ -145,7 +145,7 @@ def _entries(
         right = None if ruling is None else (target.key in ruling.choice) == accepts
         verdict = "reject" if not accepts else "accept" if target.table else "no_match"
         evidence = Evidence(
-            Verdict(verdict),
+            DecisionKind(verdict),
             score,
             decision.rival,
             decision.confidence,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omopmap.errors import OmopmapError
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import CHALLENGER, CHAMPION, ModelVersion, Registry
 from omopmap.service.models import is_registered
 from omopmap.store.workspace import Workspace
@@ -38,7 +38,7 @@ class ModelListing:
 
 def list_models(workspace: Workspace) -> list[ModelListing]:
     """The registered versions of the matcher and of the calibrator."""
-    registries = [Registry(workspace, kind) for kind in Kind]
+    registries = [Registry(workspace, kind) for kind in ModelKind]
     return [
         ModelListing(r.kind, r.kind.digest(r.kind.bundled), r.versions() if r.started else [])
         for r in registries
@@ -57,7 +57,7 @@ def train_challenger(workspace: Workspace, kind: str) -> int | None:
 
 def gate_challengers(workspace: Workspace, on_promoted: Callable[[], None]) -> list[Ruling]:
     """Promote or refuse each challenger that the gate can decide; return those that it cannot."""
-    ruled = [ruling for kind in Kind if (ruling := rulings.gate(workspace, kind))]
+    ruled = [ruling for kind in ModelKind if (ruling := rulings.gate(workspace, kind))]
     for ruling in ruled:
         if ruling.outcome != "wait":
             apply_ruling(workspace, ruling, promote=ruling.outcome == "promote", by="gate")
@@ -84,7 +84,7 @@ def promote_version(
 
     Unless `force` skips the gate, `approve` is shown its ruling and answers where it says "wait".
     """
-    registry, ref = Registry(workspace, Kind(kind)), ref or CHALLENGER
+    registry, ref = Registry(workspace, ModelKind(kind)), ref or CHALLENGER
     folder = registry.kind.bundled if ref == "bundled" else Path(ref)
     version = registry.get(ref) if is_registered(ref) else challenger.register(registry, folder)
     if CHAMPION in version.aliases:
@@ -104,4 +104,4 @@ def promote_version(
 
 def roll_back(workspace: Workspace, kind: str, by: str) -> int:
     """Make the previous champion the champion again, and return its number."""
-    return rulings.roll_back(Registry(workspace, Kind(kind)), by).number
+    return rulings.roll_back(Registry(workspace, ModelKind(kind)), by).number

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 from omopmap.errors import OmopmapError
 from omopmap.extras import require_train_extra
-from omopmap.training.paper.variants import Source, Variant
+from omopmap.training.paper.variants import OmapSource, Variant
 
 if TYPE_CHECKING:
     from omopmap.training.paper.trials import Trial
 
-__all__ = ["Source", "Variant", "run_trials"]
+__all__ = ["OmapSource", "Variant", "run_trials"]
 
 
 def run_trials(
     out: Path,
-    sources: Sequence[Source],
+    sources: Sequence[OmapSource],
     variants: Sequence[Variant],
     seeds: Sequence[int],
     *,

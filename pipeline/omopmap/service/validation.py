@@ -88,7 +88,7 @@ def check_mapping(name: str, pairs: Sequence[Pair], dictionary: Dictionary, cdm:
         "kind": [str(pair.kind) for pair in pairs],
         "probability": np.array([pair.probability for pair in pairs], float),
         "decided_by": [pair.decided_by for pair in pairs],
-        "alone": [count[pair.source] == 1 for pair in pairs],
+        "only_pair": [count[pair.source] == 1 for pair in pairs],
     }
     allowed = list(map(str, Status)), list(map(str, Kind))
     request = ValidationRequest("mapping_suite", allowed, frame)

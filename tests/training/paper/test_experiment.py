@@ -17,7 +17,7 @@ from omopmap.training.paper.experiment import Experiment
 from omopmap.training.paper.features import PairFeatures
 from omopmap.training.paper.pairs import Omap, split
 from omopmap.training.paper.trials import judge
-from omopmap.training.paper.variants import Source, Variant
+from omopmap.training.paper.variants import OmapSource, Variant
 
 
 def blank_evidence(omap):
@@ -42,7 +42,7 @@ def test_the_validation_part_chooses_the_epoch_and_the_threshold(toy):
     right_on_test = np.where(parts.test.matches, 9, 0)
 
     trial = judge(
-        Source.CMS, Variant.PAPER, 0, parts, [(1, right_on_test), (2, right_on_validation)]
+        OmapSource.CMS, Variant.PAPER, 0, parts, [(1, right_on_test), (2, right_on_validation)]
     )
 
     assert (trial.epoch, trial.validation_f1, trial.f1) == (2, 1, 0)
@@ -65,7 +65,7 @@ def test_our_best_knows_no_label_outside_the_training_part(toy):
 def test_a_model_that_saw_the_source_is_refused_before_any_work(tmp_path):
     matcher = SimpleNamespace(families=frozenset({"cms", "hcup"}))
     with pytest.raises(OmopmapError, match="trained or calibrated on cms,"):
-        next(Experiment(tmp_path, matcher).run(list(Source), list(Variant), [0]))
+        next(Experiment(tmp_path, matcher).run(list(OmapSource), list(Variant), [0]))
 
 
 def test_the_command_writes_a_line_for_each_trial(toy, word_vectors, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 
 from omopmap.registry import versions
 from omopmap.registry.connection import connected
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.settings import load_settings
 from omopmap.training.sources import invented_sources
@@ -46,4 +46,4 @@ def workspace(tmp_path, empty_mlflow, monkeypatch):
 
 @pytest.fixture
 def registry(workspace):
-    return Registry(workspace, Kind.MATCHER)
+    return Registry(workspace, ModelKind.MATCHER)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from omopmap.matching.model import BUNDLED, Model, read_files
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.schema.catalogue import load_cdm
 from omopmap.store.releases import add_release
@@ -29,7 +29,7 @@ def spoiled(folder, bias=-9.0):
 
 
 def worse_challenger(workspace, folder):
-    registry = Registry(workspace, Kind.MATCHER)
+    registry = Registry(workspace, ModelKind.MATCHER)
     version = register(registry, spoiled(folder, -8.0))
     nominate(registry, version, "test", "Spoiled.")
     return version.number
@@ -37,7 +37,7 @@ def worse_challenger(workspace, folder):
 
 def better_challenger(workspace, folder):
     """Makes a spoiled model the champion, and the bundled one its challenger."""
-    registry = Registry(workspace, Kind.MATCHER)
+    registry = Registry(workspace, ModelKind.MATCHER)
     make_champion(registry, register(registry, spoiled(folder)).number, "test", "Spoiled.")
     registry.point("challenger", bundled := register(registry, BUNDLED))
     return bundled.number

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from omopmap.matching.calibrator import Calibrator, Evidence, Verdict
+from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.matching.matcher import Matcher
 from omopmap.registry.champion import load_calibrator, load_matcher
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.dictionary import Column, Dictionary, Table
@@ -79,7 +79,7 @@ def test_an_interrupted_training_resumes_and_makes_one_challenger(workspace, reg
 def test_the_calibrator_learns_a_sites_habits_through_the_same_gate(
     workspace, histories, monkeypatch
 ):
-    registry, rng = Registry(workspace, Kind.CALIBRATOR), np.random.default_rng(0)
+    registry, rng = Registry(workspace, ModelKind.CALIBRATOR), np.random.default_rng(0)
     histories += hasty_site(1, rng)
     assert due(workspace) == []
     histories += hasty_site(11, rng)
@@ -111,7 +111,7 @@ def test_the_calibrator_learns_a_sites_habits_through_the_same_gate(
 
 
 def test_both_models_load_by_alias_and_predict_in_a_new_process(workspace):
-    for kind in Kind:
+    for kind in ModelKind:
         version = register(Registry(workspace, kind), kind.bundled)
         suffixes = {file.suffix for file in Path(version.location).rglob("*")}
         assert suffixes <= {"", ".json", ".onnx", ".safetensors", ".txt", ".yaml"}
@@ -137,6 +137,6 @@ print(calibrator.predict(rows).to_json(orient="records"))
     for candidate, probability in zip(candidates[::2], scores.probability, strict=True):
         assert candidate["target_column"] == load_cdm().fields[probability.argmax()].name
         assert candidate["probability"] == pytest.approx(probability.max(), abs=1e-4)
-    history = [Evidence(Verdict.ACCEPT, 0.9, seconds=3), Evidence(Verdict.REJECT, 0.9)]
+    history = [Evidence(DecisionKind.ACCEPT, 0.9, seconds=3), Evidence(DecisionKind.REJECT, 0.9)]
     expected = Calibrator().judge(history).probability
     assert [row["probability"] for row in judgements] == pytest.approx(expected)

@@ -10,7 +10,7 @@ from omopmap.store.sources import set_trains
 from omopmap.training.matcher.batches import labelled_tables
 from omopmap.training.promotion.jobs import calibrator, matcher
 from omopmap.training.sources import Split, invented_sources, split_of
-from omopmap.training.stewards.simulation import Steward, simulate
+from omopmap.training.stewards.simulation import SimulatedSteward, simulate
 from tests.training.promotion.models import sign_example
 
 INVENTED = invented_sources()
@@ -75,7 +75,7 @@ def test_a_job_follows_releases_ingested_labels_and_opting_out(workspace):
 
 def test_whole_histories_that_the_champion_never_saw_are_kept_for_the_gate():
     rng = np.random.default_rng(0)
-    histories = [simulate(Steward(0.8), 50, rng) for _ in range(8)]
+    histories = [simulate(SimulatedSteward(0.8), 50, rng) for _ in range(8)]
     kept = calibrator.hold_out(histories, ())
     assert 0.25 <= calibrator.outcomes(*kept) / calibrator.outcomes(*histories) <= 0.5
     later = calibrator.hold_out(histories, set(map(calibrator.identity, kept)))
@@ -85,6 +85,6 @@ def test_whole_histories_that_the_champion_never_saw_are_kept_for_the_gate():
 
 
 def test_a_history_stays_itself_as_it_grows():
-    history = simulate(Steward(0.8), 50, np.random.default_rng(0))
+    history = simulate(SimulatedSteward(0.8), 50, np.random.default_rng(0))
     early = replace(history, decisions=(replace(history.decisions[0], others=7),), right=(None,))
     assert calibrator.identity(early) == calibrator.identity(history)

@@ -13,7 +13,7 @@ from omopmap.errors import OmopmapError, StoreError
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.model import WEIGHTS
 from omopmap.registry.champion import load_matcher, resolve
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.settings import load_settings
 from omopmap.training.promotion.challenger import nominate, register
@@ -162,12 +162,12 @@ def test_a_damaged_copy_is_fetched_again_and_a_damaged_version_is_named(
 
 
 def test_a_lost_champion_is_an_error_and_never_silently_the_bundled_model(workspace, registry):
-    register(registry, Kind.MATCHER.bundled)
+    register(registry, ModelKind.MATCHER.bundled)
     with registry.client() as client:
         client.delete_registered_model(registry.name)
     with pytest.raises(OmopmapError, match="no champion"):
         load_matcher(workspace)
-    make_champion(registry, register(registry, Kind.MATCHER.bundled).number, "admin", "")
+    make_champion(registry, register(registry, ModelKind.MATCHER.bundled).number, "admin", "")
     assert load_matcher(workspace).version == Matcher().version
 
 
@@ -176,19 +176,19 @@ def test_workers_that_register_at_once_make_one_version(workspace, server, reque
     if server:
         url = new_database(request.getfixturevalue("postgres_url"))
         workspace = replace(workspace, settings=replace(workspace.settings, mlflow_url=url))
-    registry = Registry(workspace, Kind.CALIBRATOR)
+    registry = Registry(workspace, ModelKind.CALIBRATOR)
     assert registry.versions() == []
     with ThreadPoolExecutor(3) as pool:
-        made = list(pool.map(lambda _: register(registry, Kind.CALIBRATOR.bundled), range(3)))
+        made = list(pool.map(lambda _: register(registry, ModelKind.CALIBRATOR.bundled), range(3)))
     assert {version.number for version in made} == {1}
     assert aliases(registry) == {"champion": 1}
-    assert Kind.CALIBRATOR.digest(registry.folder(made[0])) == made[0].tags["digest"]
+    assert ModelKind.CALIBRATOR.digest(registry.folder(made[0])) == made[0].tags["digest"]
 
 
 def test_an_unusable_address_is_explained_without_its_password(workspace):
     settings = replace(workspace.settings, mlflow_url="nonsense://user:secret@127.0.0.1/db")
     with pytest.raises(StoreError, match="OMOPMAP_MLFLOW_URL") as caught:
-        Registry(replace(workspace, settings=settings), Kind.MATCHER).versions()
+        Registry(replace(workspace, settings=settings), ModelKind.MATCHER).versions()
     assert "secret" not in str(caught.value)
 
 

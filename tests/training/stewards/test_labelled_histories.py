@@ -1,10 +1,10 @@
 import numpy as np
 
-from omopmap.matching.calibrator import Evidence, Verdict
+from omopmap.matching.calibrator import DecisionKind, Evidence
 from omopmap.training.stewards.histories import LabelledHistory
-from omopmap.training.stewards.simulation import Steward, simulate
+from omopmap.training.stewards.simulation import SimulatedSteward, simulate
 
-ACCEPT, REJECT = Evidence(Verdict.ACCEPT, 0.5), Evidence(Verdict.REJECT, 0.5)
+ACCEPT, REJECT = Evidence(DecisionKind.ACCEPT, 0.5), Evidence(DecisionKind.REJECT, 0.5)
 DECISIONS = (ACCEPT, REJECT, ACCEPT, ACCEPT)
 ADJUDICATED = (None, True, False, None)
 
@@ -24,7 +24,7 @@ def test_a_signed_source_teaches_the_match_so_far_and_no_more_outcomes():
 
 
 def test_each_outcome_is_a_target_once_and_never_while_the_network_sees_it():
-    history = simulate(Steward(0.7, checked=0.4), 60, np.random.default_rng(0))
+    history = simulate(SimulatedSteward(0.7, checked=0.4), 60, np.random.default_rng(0))
     folds = list(history.folds())
     taught = ~np.isnan([fold.targets() for fold in folds])
     seen = np.array([[d.check is not None for d in fold.decisions] for fold in folds])

@@ -5,21 +5,21 @@ import numpy as np
 import pytest
 
 from omopmap.errors import OmopmapError
-from omopmap.matching.calibrator import Calibrator, Evidence, Judgement, Verdict
+from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence, Judgement
 from omopmap.training.stewards.histories import LabelledHistory
 from omopmap.training.stewards.measures import Measures, better, measure
 from omopmap.training.stewards.retraining import enough, retrain
-from omopmap.training.stewards.simulation import Steward, simulate
+from omopmap.training.stewards.simulation import SimulatedSteward, simulate
 from omopmap.training.stewards.starting import train_starting
 
 
 def outcomes(*right):
-    return [LabelledHistory((Evidence(Verdict.ACCEPT, 0.5),) * len(right), right)]
+    return [LabelledHistory((Evidence(DecisionKind.ACCEPT, 0.5),) * len(right), right)]
 
 
 def hasty_site(stewards, rng):
     """Their errors are their quickest decisions, and only every other outcome is known."""
-    histories = (simulate(Steward(0.8, hesitation=-3), 150, rng) for _ in range(stewards))
+    histories = (simulate(SimulatedSteward(0.8, hesitation=-3), 150, rng) for _ in range(stewards))
     return [
         LabelledHistory(h.decisions, tuple(None if t % 2 else r for t, r in enumerate(h.right)))
         for h in histories

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from omopmap.training.stewards.cards import deal
-from omopmap.training.stewards.simulation import Steward, population, simulate
+from omopmap.training.stewards.simulation import SimulatedSteward, population, simulate
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_the_favourite_is_right_about_half_the_time_and_about_as_often_as_it_cla
 @pytest.mark.parametrize("habit", ["tiring", "struggling", "following", "deferring"])
 def test_habits_move_errors_and_keep_accuracy(rng, habit):
     cards = deal(6000, rng)
-    plain, habitual = (Steward(0.7, **{habit: h}).answer(cards, rng) for h in (0, 1))
+    plain, habitual = (SimulatedSteward(0.7, **{habit: h}).answer(cards, rng) for h in (0, 1))
     assert np.mean(habitual == cards.truth) == pytest.approx(0.7, abs=0.02)
 
     def sign(taken):
@@ -38,7 +38,7 @@ def test_habits_move_errors_and_keep_accuracy(rng, habit):
 
 
 def test_an_overconfident_steward_claims_more_than_they_achieve(rng):
-    history = simulate(Steward(0.6, usual_confidence=0.95), 500, rng)
+    history = simulate(SimulatedSteward(0.6, usual_confidence=0.95), 500, rng)
     assert np.mean([d.confidence for d in history.decisions]) > np.mean(history.right) + 0.2
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from omopmap.readers import limits
 from omopmap.readers.document import Document
-from omopmap.readers.listing import Findings, Listing
+from omopmap.readers.listing import Faults, Listing
 from omopmap.readers.trees import check_yaml
 from omopmap.schema.dictionary import Column
 
@@ -36,7 +36,7 @@ def open_mapping_yaml(document: Document) -> OpenedYaml | None:
 
     from omopmap.schema.mapping_file import FORMAT_VERSION, MappingFile
 
-    findings, lines = Findings(document), dict[_Keys, int]()
+    findings, lines = Faults(document), dict[_Keys, int]()
     tree = _load(findings, lines)
     version = tree.get("format_version") if isinstance(tree, dict) else None
     if isinstance(version, str) and re.fullmatch("[0-9]{1,9}", version):
@@ -78,7 +78,7 @@ def _is_null(node: Any) -> bool:
     return node.value in ("", "~", "null") and not node.style
 
 
-def _load(findings: Findings, lines: dict[_Keys, int]) -> Any:
+def _load(findings: Faults, lines: dict[_Keys, int]) -> Any:
     """The file as dicts, lists and text, without its nulls. It fills `lines`.
 
     Scalars stay text, so that a column named `no` is not False and the code `007` is not 7.

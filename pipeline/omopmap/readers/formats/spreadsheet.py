@@ -15,7 +15,7 @@ from omopmap.readers.sheets.extracts import (
 )
 from omopmap.readers.sheets.grid import Row, Sheet
 from omopmap.readers.sheets.header_words import is_understood, meanings
-from omopmap.readers.sheets.layout import Layout, Role, find_layout
+from omopmap.readers.sheets.layout import Content, Layout, find_layout
 from omopmap.readers.sheets.opening import sheets_of
 from omopmap.readers.sheets.samples import without_samples
 from omopmap.readers.sheets.sections import sections
@@ -34,7 +34,7 @@ def read(document: Document) -> Listing:
     sheets = sheets_of(document)
     layouts, doubts = _vetted(document, sheets)
     of_tables = {
-        sheet: layout for sheet, layout in layouts.items() if Role.COLUMN not in layout.positions
+        sheet: layout for sheet, layout in layouts.items() if Content.COLUMN not in layout.positions
     }
     of_columns = _main({s: layout for s, layout in layouts.items() if s not in of_tables})
     if not of_columns and not of_tables:
@@ -103,20 +103,20 @@ def _is_aside(sheet: Sheet) -> bool:
     return _ASIDE.search(sheet.name.replace("_", " ")) is not None
 
 
-def _layout(sheet: Sheet, alone: bool) -> Layout | None:
+def _layout(sheet: Sheet, only_sheet: bool) -> Layout | None:
     layout = None if sheet.hidden else find_layout(sheet)
     if layout is None:
         return None
     roles = dict(layout.positions)
-    headed = meanings(layout.cell(layout.header, Role.COLUMN))
-    names = [layout.cell(row, Role.COLUMN) for row in sheet.head if row > layout.header]
-    if Role.TABLE in roles and any(names) and all(name.isdigit() for name in names if name):
-        del roles[Role.COLUMN]  # Beside "Table", numbers under "Columns" count them.
-    elif Role.TABLE not in roles and _CONTENTS.fullmatch(sheet.name) and headed == {"name"}:
-        roles[Role.TABLE] = roles.pop(Role.COLUMN)
+    headed = meanings(layout.cell(layout.header, Content.COLUMN))
+    names = [layout.cell(row, Content.COLUMN) for row in sheet.head if row > layout.header]
+    if Content.TABLE in roles and any(names) and all(name.isdigit() for name in names if name):
+        del roles[Content.COLUMN]  # Beside "Table", numbers under "Columns" count them.
+    elif Content.TABLE not in roles and _CONTENTS.fullmatch(sheet.name) and headed == {"name"}:
+        roles[Content.TABLE] = roles.pop(Content.COLUMN)
     layout = Layout(layout.header, roles)
-    lists_values = Role.VALUE in roles and not roles.keys() & {Role.TYPE, Role.DESCRIPTION}
-    if alone and layout.cell(layout.header, Role.VALUE).casefold().endswith("s"):
+    lists_values = Content.VALUE in roles and not roles.keys() & {Content.TYPE, Content.DESCRIPTION}
+    if only_sheet and layout.cell(layout.header, Content.VALUE).casefold().endswith("s"):
         lists_values = False  # "Allowed values" has all of a column's values in one cell.
     return None if lists_values else layout
 
@@ -129,7 +129,7 @@ def _main(layouts: dict[Sheet, Layout]) -> dict[Sheet, Layout]:
     by_column = any(_names_tables(layout) for layout in sure)
 
     def is_main(layout: Layout) -> bool:
-        if Role.TYPE in layout.positions and Role.TABLE not in layout.positions:
+        if Content.TYPE in layout.positions and Content.TABLE not in layout.positions:
             return True
         return tuple(layout.header.filled) in usual and (_names_tables(layout) or not by_column)
 
@@ -140,19 +140,23 @@ def _main(layouts: dict[Sheet, Layout]) -> dict[Sheet, Layout]:
     return {
         sheet: layout
         if _names_tables(layout)
-        else Layout(layout.header, {r: at for r, at in layout.positions.items() if r != Role.TABLE})
+        else Layout(
+            layout.header, {r: at for r, at in layout.positions.items() if r != Content.TABLE}
+        )
         for sheet, layout in main.items()
     }
 
 
 def _names_tables(layout: Layout) -> bool:
-    return "table" in meanings(layout.cell(layout.header, Role.TABLE))
+    return "table" in meanings(layout.cell(layout.header, Content.TABLE))
 
 
 def _describe_tables(listing: Listing, sheet: Sheet, layout: Layout) -> None:
     for row in sheet.below(layout.header):
-        name = layout.cell(row, Role.TABLE)
-        texts = layout.cells(row, Role.TABLE_DESCRIPTION) + layout.cells(row, Role.DESCRIPTION)
+        name = layout.cell(row, Content.TABLE)
+        texts = layout.cells(row, Content.TABLE_DESCRIPTION) + layout.cells(
+            row, Content.DESCRIPTION
+        )
         if name and texts:
             known = listing.tables.get(name.casefold())
             name = known.name if known else name

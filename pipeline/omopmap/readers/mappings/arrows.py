@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from omopmap.readers.formats.riah import RiahFile, written_by_people
-from omopmap.readers.listing import Findings
+from omopmap.readers.listing import Faults
 from omopmap.readers.mappings.claim import Claim, parse_claim
 from omopmap.readers.sheets.grid import clean
 from omopmap.readers.trees import Node, nodes, text
@@ -31,7 +31,7 @@ class _Arrow(NamedTuple):
     to_stem: bool
 
 
-def arrow_claims(findings: Findings, specification: RiahFile, trust: bool) -> Iterator[Claim]:
+def arrow_claims(findings: Faults, specification: RiahFile, trust: bool) -> Iterator[Claim]:
     """A claim for each arrow, and for each row that our own export kept beside the arrows."""
     arrows = list(_live_arrows(specification))
     onward = defaultdict(list)
@@ -55,7 +55,7 @@ def arrow_claims(findings: Findings, specification: RiahFile, trust: bool) -> It
     yield from _rejected(findings, specification)
 
 
-def _without_column(findings: Findings, specification: RiahFile) -> Iterator[Claim]:
+def _without_column(findings: Faults, specification: RiahFile) -> Iterator[Claim]:
     """Constants, which are kept on their field, and filters and joins, on their tables' arrow."""
     for name, texts in _arrowless(specification, "cdmDb"):
         yield parse_claim(findings, (texts["source_table"], ""), name, texts)
@@ -65,7 +65,7 @@ def _without_column(findings: Findings, specification: RiahFile) -> Iterator[Cla
             yield parse_claim(findings, source, target, texts)
 
 
-def _rejected(findings: Findings, specification: RiahFile) -> Iterator[Claim]:
+def _rejected(findings: Faults, specification: RiahFile) -> Iterator[Claim]:
     for texts in _kept(specification, specification.root):
         source, target = ((texts[f"{end}_table"], texts[f"{end}_column"]) for end in _SIDES)
         yield parse_claim(findings, source, target, texts)

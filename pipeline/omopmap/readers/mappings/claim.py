@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from omopmap.readers.listing import Findings
+from omopmap.readers.listing import Faults
 from omopmap.readers.sheets.grid import MISSING
 from omopmap.readers.sheets.header_words import plain
 from omopmap.schema.mapping import DETAILS, Kind, Status
@@ -35,7 +35,7 @@ class Claim:
 
 
 def parse_claim(
-    findings: Findings,
+    findings: Faults,
     source: tuple[str, str],
     target: tuple[str, str],
     texts: Mapping[str, str],

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from omopmap.readers.document import Document
 from omopmap.readers.formats.mapping_yaml import OpenedYaml, open_mapping_yaml
-from omopmap.readers.listing import Findings
+from omopmap.readers.listing import Faults
 from omopmap.readers.mappings.claim import Claim
 from omopmap.schema.attributes import ATTRIBUTES
 from omopmap.schema.mapping import Kind
@@ -24,7 +24,7 @@ def stated_cdm(path: Path | str) -> str | None:
     return opened.content.cdm if opened else None
 
 
-def entry_claims(findings: Findings, opened: OpenedYaml) -> Iterator[Claim]:
+def entry_claims(findings: Faults, opened: OpenedYaml) -> Iterator[Claim]:
     """A claim for each field, each flow that has a rule, and each unmapped column."""
     for f, flow in enumerate(opened.content.flows):
         line = opened.lines["flows", f]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from omopmap.readers.formulas import requote
-from omopmap.readers.listing import Findings
+from omopmap.readers.listing import Faults
 from omopmap.readers.mappings.claim import Claim, parse_claim
 from omopmap.readers.mappings.verdicts import verdict_rows
 from omopmap.readers.sheets.extracts import identifies_people
@@ -32,7 +32,7 @@ _COLUMNLESS = Kind.CONSTANT, Kind.TABLE
 _SEVERAL = re.compile(r"[,;|\n]| (?=\w+\.\w)")
 
 
-def sheet_claims(findings: Findings) -> Iterator[Claim]:
+def sheet_claims(findings: Faults) -> Iterator[Claim]:
     """The claims of every sheet that has a mapping's header."""
     sheets = [sheet for sheet in sheets_of(findings.document) if not sheet.hidden]
     headed = [(sheet, found) for sheet in sheets if (found := _header(sheet))]
@@ -52,7 +52,7 @@ def sheet_claims(findings: Findings) -> Iterator[Claim]:
 
 
 def _refuse_verdicts(
-    findings: Findings, sheet: Sheet, header: Row, positions: dict[str, int]
+    findings: Faults, sheet: Sheet, header: Row, positions: dict[str, int]
 ) -> None:
     """A fault for each other column of verdicts. Comments count only where there is no status."""
     read = {i for name, i in positions.items() if name != "comment" or "status" in positions}
@@ -101,7 +101,7 @@ def _positions(header: Row, above: Row) -> dict[str, int]:
 
 class _MappingRows:
     def __init__(
-        self, findings: Findings, sheet: Sheet, header: Row, positions: dict[str, int]
+        self, findings: Faults, sheet: Sheet, header: Row, positions: dict[str, int]
     ) -> None:
         self.findings, self.sheet, self.header, self.positions = findings, sheet, header, positions
         # A table may be named on its first row only, and the CDM's by the sheet.

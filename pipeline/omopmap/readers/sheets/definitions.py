@@ -7,7 +7,7 @@ from omopmap.readers import limits
 from omopmap.readers.listing import Listing, Place
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
 from omopmap.readers.sheets.keys import is_primary_key, reference
-from omopmap.readers.sheets.layout import Layout, Role, is_name
+from omopmap.readers.sheets.layout import Content, Layout, is_name
 from omopmap.readers.sheets.samples import first_sample_row
 from omopmap.readers.sheets.sections import Section, sections
 from omopmap.readers.sheets.titles import Title, default_table, read_title
@@ -70,7 +70,7 @@ class Definitions:
     def _rows(self) -> list[Row]:
         """The rows below the header. Raises as soon as they name more columns than the limit."""
         rows, names = [], set()
-        table, name = self.layout.position(Role.TABLE), self.layout.position(Role.COLUMN)
+        table, name = self.layout.position(Content.TABLE), self.layout.position(Content.COLUMN)
         for row in self.sheet.below(self.layout.header):
             rows.append(row)
             if row.at(name) and row.cells != self.layout.header.cells:
@@ -86,19 +86,23 @@ class Definitions:
         if not (title and title.declared):
             below = self.layout.header.number
             self.passed_over += [row.number for row in section.headings if row.number > below]
-        elif Role.TABLE in section.layout.positions:
+        elif Content.TABLE in section.layout.positions:
             self.table = title.name
             self._describe(self.schema, title.name, title.description)
 
     def _define(self, row: Row, layout: Layout) -> None:
-        table = layout.cell(row, Role.TABLE)
-        name = "" if layout.position(Role.COLUMN) in row.merged else layout.cell(row, Role.COLUMN)
+        table = layout.cell(row, Content.TABLE)
+        name = (
+            ""
+            if layout.position(Content.COLUMN) in row.merged
+            else layout.cell(row, Content.COLUMN)
+        )
         named = bool(table) and table not in _DITTO
         opens = named and table.casefold() != self.table.casefold()
         self.table = table if named else self.table
-        self.database = layout.cell(row, Role.DATABASE) or self.database
-        self.schema = layout.cell(row, Role.SCHEMA) or self.schema
-        self._describe(self.schema, self.table, _text(layout, row, Role.TABLE_DESCRIPTION))
+        self.database = layout.cell(row, Content.DATABASE) or self.database
+        self.schema = layout.cell(row, Content.SCHEMA) or self.schema
+        self._describe(self.schema, self.table, _text(layout, row, Content.TABLE_DESCRIPTION))
         if not self.sheet.name and any(row.cells[len(layout.header.cells) :]):
             remedy = "Put quotation marks around a cell that holds the separator, or add a header."
             self._fault(row, "The row has more cells than the header.", remedy)
@@ -106,17 +110,17 @@ class Definitions:
             name = (self.table and name.removeprefix(f"{self.table}.")) or name
             place = self.database, self.schema, self.table
             self.entries.append(_Entry(row, layout, *place, name, self.title))
-        elif not (layout.cell(row, Role.VALUE) or layout.position(Role.COLUMN) in row.merged):
+        elif not (layout.cell(row, Content.VALUE) or layout.position(Content.COLUMN) in row.merged):
             self._nameless(row, layout, opens)
 
     def _nameless(self, row: Row, layout: Layout, opens_table: bool) -> None:
-        description = _text(layout, row, Role.DESCRIPTION)
-        typed = _text(layout, row, Role.TYPE).casefold() not in ("", "table", "view")
-        if typed or (layout.cell(row, Role.TABLE) and description and not opens_table):
+        description = _text(layout, row, Content.DESCRIPTION)
+        typed = _text(layout, row, Content.TYPE).casefold() not in ("", "table", "view")
+        if typed or (layout.cell(row, Content.TABLE) and description and not opens_table):
             self._fault(row, "The column has no name.", "Name it, or delete the row.")
         elif opens_table:
             self._describe(self.schema, self.table, description)
-        elif not layout.cell(row, Role.TABLE_DESCRIPTION):
+        elif not layout.cell(row, Content.TABLE_DESCRIPTION):
             self.passed_over.append(row.number)
 
     def _describe(self, schema: str, table: str, description: str) -> None:
@@ -130,7 +134,7 @@ class Definitions:
             for entry in entries:
                 parts = [part.strip('[]"` ') or part for part in entry.name.split(".")]
                 entry.database, entry.schema, entry.table, entry.name = ["", "", *parts][-4:]
-                about = _text(entry.layout, entry.row, Role.TABLE_DESCRIPTION)
+                about = _text(entry.layout, entry.row, Content.TABLE_DESCRIPTION)
                 self._describe(entry.schema, entry.table, about)
             return
         # Headings are tables where they say so, where they look like tables' names, or where one
@@ -143,7 +147,7 @@ class Definitions:
         for entry in entries:
             title = entry.title if entry.title and (titled or entry.title.declared) else default
             entry.table = title.name
-            about = _text(entry.layout, entry.row, Role.TABLE_DESCRIPTION)
+            about = _text(entry.layout, entry.row, Content.TABLE_DESCRIPTION)
             self._describe(entry.schema, entry.table, about or title.description)
             if title is default:
                 self.listing.unnamed.add(title.name.casefold())
@@ -157,13 +161,13 @@ class Definitions:
             if not entry.table:
                 self._fault(row, "The column has no table.", "Name its table on this row.")
                 continue
-            texts = _text(layout, row, Role.TYPE), _text(layout, row, Role.DESCRIPTION)
+            texts = _text(layout, row, Content.TYPE), _text(layout, row, Content.DESCRIPTION)
             keys = is_primary_key(layout, row), reference(layout, row)
             table = names[Place(entry.database, entry.schema, entry.table)]
             column = Column(table, entry.name, *texts, *keys)
             self.listing.add_table(column.table, self.descriptions.get(home, ""))
             earlier, key = self.listing.add_column(column, row.number, self.sheet.name), column.key
-            another_value = key == above and layout.cell(row, Role.VALUE)
+            another_value = key == above and layout.cell(row, Content.VALUE)
             if earlier and key in first and not another_value:
                 self._repeated(row, first[key], earlier, column)
             elif earlier and key not in first and _disagree(earlier, column):
@@ -178,7 +182,7 @@ class Definitions:
             self.listing.note(note, self.sheet.name)
             return
         remedy = "Keep one of the two rows, or rename one column."
-        if Role.TABLE not in self.layout.positions:
+        if Content.TABLE not in self.layout.positions:
             remedy += " If they are in two tables, name these in a column headed `table`."
         self._fault(row, f"{name} is a duplicate: row {first.number} defines it otherwise.", remedy)
 
@@ -191,7 +195,7 @@ def _disagree(earlier: Column, column: Column) -> bool:
     return any(a and b and a.casefold() != b.casefold() for a, b in said)
 
 
-def _text(layout: Layout, row: Row, role: Role) -> str:
+def _text(layout: Layout, row: Row, role: Content) -> str:
     """The row's text for a role. Several cells, such as a label and a definition, are joined."""
     text = ""
     for cell in layout.cells(row, role):

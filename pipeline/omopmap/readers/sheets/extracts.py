@@ -12,7 +12,7 @@ from itertools import groupby
 from omopmap.readers.sheets import cells
 from omopmap.readers.sheets.grid import MISSING, Row
 from omopmap.readers.sheets.header_words import is_understood, meanings, plain
-from omopmap.readers.sheets.layout import Layout, Role, is_name, is_type, share
+from omopmap.readers.sheets.layout import Content, Layout, is_name, is_type, share
 
 _WHO = "patient|pat|pt|person|subject|subj|usubj|participant|member|paciente|patienten|患者"
 _IDENTITY = re.compile(
@@ -53,14 +53,14 @@ NO_DICTIONARY = Doubt(
 
 def find_doubt(layout: Layout, rows: Sequence[Row]) -> Doubt | None:
     """What is lacking for `rows` to count as definitions; None where nothing is."""
-    if Role.COLUMN not in layout.positions:
+    if Content.COLUMN not in layout.positions:
         logged = _any_column(cells.is_date_time, layout, rows) and _vague_texts(layout)
         return NO_DICTIONARY if logged or identifies_people(layout.header, rows) else None
     if _holds_records(layout, rows):
         return NO_DICTIONARY
     if not _names_are_columns(layout, rows):
         return Doubt(
-            f"The header {_quoted(layout, layout.positions[Role.COLUMN][0])} could stand over "
+            f"The header {_quoted(layout, layout.positions[Content.COLUMN][0])} could stand over "
             "patient data as well as over column names.",
             'If each row defines a column, change that header to "Column name".',
         )
@@ -77,7 +77,7 @@ def find_doubt(layout: Layout, rows: Sequence[Row]) -> Doubt | None:
 
 def unproven_texts(layout: Layout, rows: Sequence[Row]) -> list[int]:
     """The positions of texts under a vague header, such as Notes, that may be patients' values."""
-    if Role.COLUMN not in layout.positions:
+    if Content.COLUMN not in layout.positions:
         return []
     return [at for at in _vague_texts(layout) if not _are_descriptions(layout, rows, at)]
 
@@ -89,19 +89,19 @@ def identifies_people(header: Row, rows: Sequence[Row]) -> bool:
 
 def is_typed(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether most rows give a data type."""
-    position = layout.position(Role.TYPE)
+    position = layout.position(Content.TYPE)
     return position is not None and share(cells.is_data_type, rows, position) > 0.5
 
 
 def has_common_names(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether several of the names are like `visit_id` or "Date of birth"."""
-    names = {name for row in rows if (name := layout.cell(row, Role.COLUMN))}
+    names = {name for row in rows if (name := layout.cell(row, Content.COLUMN))}
     return sum(map(cells.is_common_name, names)) >= min(3, len(names) / 4) > 0
 
 
 def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether the header, the data types or the names themselves show that these are columns."""
-    name, header = layout.positions[Role.COLUMN][0], layout.cell(layout.header, Role.COLUMN)
+    name, header = layout.positions[Content.COLUMN][0], layout.cell(layout.header, Content.COLUMN)
     says_column, several_roles = "column" in meanings(header), len(layout.positions) > 1
     understood = 2 * sum(map(is_understood, layout.header.filled)) > len(layout.header.filled)
     if says_column and plain(header) not in _VAGUE_NAME and (understood or several_roles):
@@ -112,7 +112,9 @@ def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
         return True
     if not (says_column or (understood and several_roles)) or _is_one_persons_form(layout, rows):
         return False
-    texts = [at for at in layout.positions.get(Role.DESCRIPTION, ()) if not _is_vague(layout, at)]
+    texts = [
+        at for at in layout.positions.get(Content.DESCRIPTION, ()) if not _is_vague(layout, at)
+    ]
     unlike_people = share(cells.is_column_name, rows, name)
     if (
         unlike_people >= 0.5
@@ -136,7 +138,7 @@ def _is_token(name: str) -> bool:
 
 
 def _hints_at_types(layout: Layout, rows: Sequence[Row]) -> bool:
-    position = layout.position(Role.TYPE)
+    position = layout.position(Content.TYPE)
     return position is not None and share(is_type, rows, position) > 0.5
 
 
@@ -150,7 +152,7 @@ def _is_one_persons_form(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether details such as "Name" and "Date of birth" are filled in, and not described."""
     filled = described = 0
     for row in rows:
-        name, text = layout.cell(row, Role.COLUMN), layout.cell(row, Role.DESCRIPTION)
+        name, text = layout.cell(row, Content.COLUMN), layout.cell(row, Content.DESCRIPTION)
         if text and (_is_personal_detail(name) or plain(name) == "name"):
             if cells.is_description(text) or cells.abbreviations(name, text):
                 described += 1
@@ -161,14 +163,16 @@ def _is_one_persons_form(layout: Layout, rows: Sequence[Row]) -> bool:
 
 def _spells_out(layout: Layout, rows: Sequence[Row], position: int) -> bool:
     """Whether the names are often abbreviations of the texts beside them, each in its own way."""
-    found = [cells.abbreviations(layout.cell(row, Role.COLUMN), row.at(position)) for row in rows]
+    found = [
+        cells.abbreviations(layout.cell(row, Content.COLUMN), row.at(position)) for row in rows
+    ]
     matched = min(sum(map(bool, found)), len(set().union(*found)))
     return matched >= max(2, 0.3 * len(_filled(rows, position)))
 
 
 def _lists_tables(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether a column names tables. Under "File" or "Form", each must have several rows."""
-    if (position := layout.position(Role.TABLE)) is None:
+    if (position := layout.position(Content.TABLE)) is None:
         return False
     names = _filled(rows, position)
     said = plain(layout.header.cells[position]).startswith(("tab", "tbl"))
@@ -182,7 +186,9 @@ def _are_descriptions(layout: Layout, rows: Sequence[Row], position: int) -> boo
     if identifies_people(layout.header, rows) or _has_results(layout, rows):
         return False
     if not is_typed(layout, rows):
-        names = [(layout.cell(row, Role.TABLE), layout.cell(row, Role.COLUMN)) for row in rows]
+        names = [
+            (layout.cell(row, Content.TABLE), layout.cell(row, Content.COLUMN)) for row in rows
+        ]
         listed_once = len(set(names)) >= max(_ENOUGH_NAMES, 0.9 * len(names))
         if not (listed_once or all(map(is_understood, layout.header.filled))):
             return False
@@ -195,7 +201,7 @@ def _are_descriptions(layout: Layout, rows: Sequence[Row], position: int) -> boo
 
 def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether something shows that each row is about a person or an event."""
-    header, name = layout.header, layout.positions[Role.COLUMN][0]
+    header, name = layout.header, layout.positions[Content.COLUMN][0]
     if (
         _is_first_record(layout)
         or share(cells.is_number, rows, name) > 0.5
@@ -204,7 +210,7 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
         return True
     says_column = "column" in meanings(header.cells[name])
     typed, results = _hints_at_types(layout, rows), _has_results(layout, rows)
-    if says_column and typed and not results and Role.VALUE not in layout.positions:
+    if says_column and typed and not results and Content.VALUE not in layout.positions:
         return False
     headed = says_column and len(layout.positions) > 1
     if identifies_people(header, rows) or (not headed and _has_header(_PERSONAL, header, rows)):
@@ -219,7 +225,7 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
         or (cell.casefold() == "entity" and share(re.compile(r"\d").search, rows, at) > 0.8)
         for at, cell in enumerate(header.cells[:name])
     )
-    defined = is_typed(layout, rows) or Role.DESCRIPTION in layout.positions
+    defined = is_typed(layout, rows) or Content.DESCRIPTION in layout.positions
     return results and (owned or not defined)
 
 
@@ -232,7 +238,7 @@ def _has_results(layout: Layout, rows: Sequence[Row]) -> bool:
 
 
 def _vague_texts(layout: Layout) -> list[int]:
-    return [at for at in layout.positions.get(Role.DESCRIPTION, ()) if _is_vague(layout, at)]
+    return [at for at in layout.positions.get(Content.DESCRIPTION, ()) if _is_vague(layout, at)]
 
 
 def _is_vague(layout: Layout, position: int) -> bool:
@@ -280,12 +286,12 @@ def _is_first_record(layout: Layout) -> bool:
 
 def _recurs(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether the same names come round again with new values, as they do for each patient."""
-    if Role.VALUE not in layout.positions:
+    if Content.VALUE not in layout.positions:
         return False
     table, names = "", []
     for row in rows:
-        table = layout.cell(row, Role.TABLE) or table
-        if layout.cell(row, Role.COLUMN) and layout.cell(row, Role.VALUE):
-            names.append((table, layout.cell(row, Role.COLUMN)))
+        table = layout.cell(row, Content.TABLE) or table
+        if layout.cell(row, Content.COLUMN) and layout.cell(row, Content.VALUE):
+            names.append((table, layout.cell(row, Content.COLUMN)))
     runs = [name for name, _ in groupby(names)]
     return 3 * len(set(runs)) <= 2 * len(runs) != 0

@@ -10,7 +10,7 @@ from omopmap.readers.sheets.grid import Row, Sheet
 from omopmap.readers.sheets.header_words import meanings, plain
 
 
-class Role(Enum):
+class Content(Enum):
     DATABASE = auto()
     SCHEMA = auto()
     TABLE = auto()
@@ -28,24 +28,25 @@ class Role(Enum):
 
 # The meanings of the headers that have each role, the surest first.
 _SPELLINGS = {
-    Role.SCHEMA: "schema, schema name, table schema",
-    Role.TABLE: "table name, table, table id, table code, group name, group",
-    Role.TABLE_DESCRIPTION: """table description, table label, table label name, table note,
+    Content.SCHEMA: "schema, schema name, table schema",
+    Content.TABLE: "table name, table, table id, table code, group name, group",
+    Content.TABLE_DESCRIPTION: """table description, table label, table label name, table note,
         table label description, group description, group label""",
-    Role.COLUMN: """column name, column, table column, table column name, column code, column id,
+    Content.COLUMN: """column name, column, table column, table column name, column code, column id,
         item column, item name, name, item, item id, item code""",
-    Role.TYPE: """type, column type, type name, item type, value type, type format, type detail,
+    Content.TYPE: """type, column type, type name, item type, value type, type format, type detail,
         column type detail, type label, format, column format, format detail""",
-    Role.DESCRIPTION: """label, column label, label name, column label name, item label,
+    Content.DESCRIPTION: """label, column label, label name, column label name, item label,
         description, column description, item description, label description, description note,
         column label description, column description note, name description""",
-    Role.NOTE: "column note, note",
-    Role.KEY: "key, column key, key type, primary foreign, primary foreign key",
-    Role.PRIMARY_KEY: "primary, primary key",
-    Role.FOREIGN_KEY: """foreign table, foreign key table, foreign table name, foreign, foreign key,
+    Content.NOTE: "column note, note",
+    Content.KEY: "key, column key, key type, primary foreign, primary foreign key",
+    Content.PRIMARY_KEY: "primary, primary key",
+    Content.FOREIGN_KEY: """foreign table, foreign key table, foreign table name, foreign,
+        foreign key,
         foreign table column""",
-    Role.FOREIGN_COLUMN: """foreign column, foreign key column, foreign column name""",
-    Role.VALUE: "value, code, value code, column value",
+    Content.FOREIGN_COLUMN: """foreign column, foreign key column, foreign column name""",
+    Content.VALUE: "value, code, value code, column value",
 }
 _ROLES = {
     frozenset(spelling.split()): (role, rank)
@@ -70,7 +71,7 @@ _TYPE = re.compile(
 )
 
 
-def role_of(header: str) -> tuple[Role, int] | None:
+def role_of(header: str) -> tuple[Content, int] | None:
     """A header's role, and its rank among the headers that have that role."""
     found = meanings(header)
     core = found - {"source", "physical"}
@@ -81,7 +82,7 @@ def role_of(header: str) -> tuple[Role, int] | None:
         first, *others = re.split(r"[/\n]", header, maxsplit=1)
         return role_of(first) if others and (not found or "other" in found) else None
     role, rank = _ROLES[core]
-    return (role, -1) if "physical" in found and role is not Role.DESCRIPTION else (role, rank)
+    return (role, -1) if "physical" in found and role is not Content.DESCRIPTION else (role, rank)
 
 
 def share(test: Callable[[str], object], rows: Sequence[Row], position: int) -> float:
@@ -103,16 +104,16 @@ def is_type(cell: str) -> bool:
 @dataclass(frozen=True)
 class Layout:
     header: Row
-    positions: dict[Role, list[int]]
+    positions: dict[Content, list[int]]
     """The columns that are read for each role."""
 
-    def position(self, role: Role) -> int | None:
+    def position(self, role: Content) -> int | None:
         return self.positions[role][0] if role in self.positions else None
 
-    def cell(self, row: Row, role: Role) -> str:
+    def cell(self, row: Row, role: Content) -> str:
         return row.at(self.position(role))
 
-    def cells(self, row: Row, role: Role) -> list[str]:
+    def cells(self, row: Row, role: Content) -> list[str]:
         return [cell for i in self.positions.get(role, ()) if (cell := row.at(i))]
 
     def without(self, positions: Collection[int]) -> "Layout":
@@ -123,7 +124,7 @@ class Layout:
     @property
     def unread(self) -> list[str]:
         """The headers of the columns that are passed over."""
-        read = {i for role, at in self.positions.items() if role is not Role.VALUE for i in at}
+        read = {i for role, at in self.positions.items() if role is not Content.VALUE for i in at}
         return [cell for i, cell in enumerate(self.header.cells) if cell and i not in read]
 
 
@@ -135,13 +136,13 @@ def find_layout(sheet: Sheet) -> Layout | None:
         # More than a few full rows above it make it a row of data that looks like a header.
         full = sum(width >= max(widths[i], 3) for width in widths[:i])
         if full <= 2 and (roles := _roles(row)):
-            if Role.COLUMN in roles and len(roles) > 1:
+            if Content.COLUMN in roles and len(roles) > 1:
                 return layout_of(row, rows[i + 1 :])
             seen.append((i, roles))
-    described = {Role.TABLE_DESCRIPTION, Role.DESCRIPTION, Role.NOTE}
-    lesser = [i for i, roles in seen if Role.TABLE in roles and roles.keys() & described]
+    described = {Content.TABLE_DESCRIPTION, Content.DESCRIPTION, Content.NOTE}
+    lesser = [i for i, roles in seen if Content.TABLE in roles and roles.keys() & described]
     # A title such as "Variables" is not the header of a list of bare names: the widest row is.
-    bare = [i for i, roles in seen if Role.COLUMN in roles]
+    bare = [i for i, roles in seen if Content.COLUMN in roles]
     lesser += sorted(bare, key=lambda i: -widths[i])
     return layout_of(rows[lesser[0]], rows[lesser[0] + 1 :]) if lesser else None
 
@@ -150,9 +151,9 @@ def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
     """Where several headers have one role, the cells of `sample` decide."""
     roles = _roles(header)
     for role, label, test in (
-        (Role.TABLE, Role.TABLE_DESCRIPTION, is_name),
-        (Role.COLUMN, Role.DESCRIPTION, is_name),
-        (Role.TYPE, None, is_type),
+        (Content.TABLE, Content.TABLE_DESCRIPTION, is_name),
+        (Content.COLUMN, Content.DESCRIPTION, is_name),
+        (Content.TYPE, None, is_type),
     ):
         if role in roles:
             best, *others = sorted(roles[role], key=lambda i: share(test, sample, i) < 0.6)
@@ -168,46 +169,46 @@ def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
                 roles[label] = labels[:1] + roles.get(label, [])
     _split_descriptions(roles, header)
     _leave_out_value_labels(roles, sample)
-    notes = roles.pop(Role.NOTE, [])
-    if notes and Role.DESCRIPTION not in roles:
-        roles[Role.DESCRIPTION] = notes[:1]
+    notes = roles.pop(Content.NOTE, [])
+    if notes and Content.DESCRIPTION not in roles:
+        roles[Content.DESCRIPTION] = notes[:1]
     return Layout(header, roles)
 
 
-def _roles(row: Row) -> dict[Role, list[int]]:
+def _roles(row: Row) -> dict[Content, list[int]]:
     ranked = [(found, i) for i, cell in enumerate(row.cells) if cell and (found := role_of(cell))]
-    roles: dict[Role, list[int]] = {}
+    roles: dict[Content, list[int]] = {}
     for (role, rank), i in sorted(ranked, key=lambda entry: entry[0][1]):
         if rank < _LOOSE_RANK or role not in roles:
             roles.setdefault(role, []).append(i)
     # Left of the table's name, "Database name" is not a column's name in the database.
-    for i, cell in enumerate(row.cells[: roles.get(Role.TABLE, [0])[0]]):
-        others = [at for at in roles.get(Role.COLUMN, ()) if at != i]
+    for i, cell in enumerate(row.cells[: roles.get(Content.TABLE, [0])[0]]):
+        others = [at for at in roles.get(Content.COLUMN, ()) if at != i]
         if others and _DATABASE.fullmatch(plain(cell)):
-            roles |= {Role.DATABASE: [i], Role.COLUMN: others}
-    codes = [i for i in roles.get(Role.VALUE, ()) if meanings(row.cells[i]) == {"code"}]
-    if codes and Role.COLUMN not in roles and Role.TYPE in roles:
-        del roles[Role.VALUE]
-        roles[Role.COLUMN] = codes[:1]
+            roles |= {Content.DATABASE: [i], Content.COLUMN: others}
+    codes = [i for i in roles.get(Content.VALUE, ()) if meanings(row.cells[i]) == {"code"}]
+    if codes and Content.COLUMN not in roles and Content.TYPE in roles:
+        del roles[Content.VALUE]
+        roles[Content.COLUMN] = codes[:1]
     return roles
 
 
-def _split_descriptions(roles: dict[Role, list[int]], header: Row) -> None:
+def _split_descriptions(roles: dict[Content, list[int]], header: Row) -> None:
     """In "Table, Description, Column, Description", the first is the table's."""
-    texts = roles.get(Role.DESCRIPTION, [])
-    if {Role.TABLE, Role.COLUMN} <= roles.keys() and len(texts) == 2:
+    texts = roles.get(Content.DESCRIPTION, [])
+    if {Content.TABLE, Content.COLUMN} <= roles.keys() and len(texts) == 2:
         first, second = sorted(texts)
-        between = roles[Role.TABLE][0] < first < roles[Role.COLUMN][0] < second
+        between = roles[Content.TABLE][0] < first < roles[Content.COLUMN][0] < second
         if between and meanings(header.cells[first]) in ({"description"}, {"label"}):
-            roles.setdefault(Role.TABLE_DESCRIPTION, [first])
-            roles[Role.DESCRIPTION] = [second]
+            roles.setdefault(Content.TABLE_DESCRIPTION, [first])
+            roles[Content.DESCRIPTION] = [second]
 
 
-def _leave_out_value_labels(roles: dict[Role, list[int]], sample: Sequence[Row]) -> None:
+def _leave_out_value_labels(roles: dict[Content, list[int]], sample: Sequence[Row]) -> None:
     """Where a column has a row for each of its values, text that changes is about the values."""
-    if Role.VALUE not in roles or Role.COLUMN not in roles:
+    if Content.VALUE not in roles or Content.COLUMN not in roles:
         return
-    name, value = roles[Role.COLUMN][0], roles[Role.VALUE][0]
+    name, value = roles[Content.COLUMN][0], roles[Content.VALUE][0]
     runs = [(a, b) for a, b in pairwise(sample) if b.at(value) and b.at(name) in ("", a.at(name))]
 
     def labels_values(i: int) -> bool:
@@ -215,6 +216,6 @@ def _leave_out_value_labels(roles: dict[Role, list[int]], sample: Sequence[Row])
         described = [row for row in sample if row.at(i)]
         return 5 * changes >= len(described) > 0 and all(row.at(value) for row in described)
 
-    for role in (Role.DESCRIPTION, Role.NOTE):
+    for role in (Content.DESCRIPTION, Content.NOTE):
         if kept := [i for i in roles.pop(role, ()) if not labels_values(i)]:
             roles[role] = kept

@@ -7,10 +7,10 @@ from omopmap.readers.sheets import cells
 from omopmap.readers.sheets.extracts import has_common_names, identifies_people, is_typed
 from omopmap.readers.sheets.grid import HEAD, Row
 from omopmap.readers.sheets.header_words import meanings
-from omopmap.readers.sheets.layout import Layout, Role, share
+from omopmap.readers.sheets.layout import Content, Layout, share
 from omopmap.readers.sheets.sections import Section
 
-_RECORD_ROLES = (Role.TABLE, Role.COLUMN, Role.TYPE, Role.DESCRIPTION)
+_RECORD_ROLES = (Content.TABLE, Content.COLUMN, Content.TYPE, Content.DESCRIPTION)
 
 
 def without_samples(layout: Layout, rows: Sequence[Row]) -> Layout:
@@ -18,24 +18,24 @@ def without_samples(layout: Layout, rows: Sequence[Row]) -> Layout:
 
     Those are a table of records beyond a blank column, and a "Format" that shows example values.
     """
-    header, name = layout.header, layout.position(Role.COLUMN)
+    header, name = layout.header, layout.position(Content.COLUMN)
     if name is None:
         return layout
-    listed = {layout.cell(row, Role.COLUMN).casefold() for row in rows} - {""}
+    listed = {layout.cell(row, Content.COLUMN).casefold() for row in rows} - {""}
     for gap in range(name + 1, len(header.cells)):
         beyond = header._replace(cells=[""] * gap + list(header.cells[gap:]))
         repeats = any(cell.casefold() in listed and not meanings(cell) for cell in beyond.filled)
         if not header.cells[gap] and (repeats or identifies_people(beyond, rows)):
             layout = layout.without(range(gap, len(header.cells)))
             break
-    types = [layout.cell(row, Role.TYPE) for row in rows]
+    types = [layout.cell(row, Content.TYPE) for row in rows]
     typed = any(map(cells.is_data_type, types))
     if (
         any(map(cells.is_date, types))
         and not typed
-        and "format" in meanings(layout.cell(header, Role.TYPE))
+        and "format" in meanings(layout.cell(header, Content.TYPE))
     ):
-        return layout.without(layout.positions[Role.TYPE])
+        return layout.without(layout.positions[Content.TYPE])
     return layout
 
 
@@ -53,7 +53,7 @@ def first_sample_row(sections: Sequence[Section]) -> int | None:
             for row in block:
                 if names and (_heads_records(layout, row, names) or _is_record(layout, row)):
                     return row.number
-                names.add(layout.cell(row, Role.COLUMN).casefold())
+                names.add(layout.cell(row, Content.COLUMN).casefold())
     return None
 
 
@@ -75,11 +75,11 @@ def _is_foreign(
     layout: Layout, block: Sequence[Row], first: Sequence[Row], *, announced: bool
 ) -> bool:
     """Whether a block that is set apart lacks the evidence that the `first` block has."""
-    types = [layout.cell(row, Role.TYPE) for row in block]
+    types = [layout.cell(row, Content.TYPE) for row in block]
     if any(map(cells.is_data_type, types)) or has_common_names(layout, block):
         return False
-    typed, name = is_typed(layout, first), layout.positions[Role.COLUMN][0]
-    if any(cells.has_common_word(layout.cell(row, Role.DESCRIPTION)) for row in block):
+    typed, name = is_typed(layout, first), layout.positions[Content.COLUMN][0]
+    if any(cells.has_common_word(layout.cell(row, Content.DESCRIPTION)) for row in block):
         return announced and typed
     worded = [not cells.is_technical(row.at(name)) for row in block if len(row.filled) > 1]
     if len(worded) < 2 and len(block[0].filled) <= len(layout.header.filled):
@@ -92,12 +92,12 @@ def _is_foreign(
 def _heads_records(layout: Layout, row: Row, names: set[str]) -> bool:
     """Whether a row is made of the names defined above it, as the header of their data is."""
     filled = [cell.casefold() for cell in row.filled]
-    fewest = 3 if Role.TABLE in layout.positions else 2
+    fewest = 3 if Content.TABLE in layout.positions else 2
     return (
         len(set(filled)) == len(filled) >= fewest
-        and layout.cell(row, Role.COLUMN).casefold() in names
+        and layout.cell(row, Content.COLUMN).casefold() in names
         and names.issuperset(filled)
-        and not cells.is_data_type(layout.cell(row, Role.TYPE))
+        and not cells.is_data_type(layout.cell(row, Content.TYPE))
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from omopmap.readers.sheets.grid import Row
-from omopmap.readers.sheets.layout import Layout, Role, layout_of, role_of
+from omopmap.readers.sheets.layout import Content, Layout, layout_of, role_of
 
 _SAMPLE = 2000
 """The number of rows from which a sheet's style is judged."""
@@ -39,7 +39,7 @@ def sections(layout: Layout, opening: list[Row], rows: Sequence[Row]) -> Iterato
                 section.headings.append(row)
             elif row.cells == layout.header.cells:
                 section.layout = layout
-            elif Role.COLUMN in (other := layout_of(row, rows[i + 1 : i + 20])).positions:
+            elif Content.COLUMN in (other := layout_of(row, rows[i + 1 : i + 20])).positions:
                 section.layout = other
         else:
             section.rows.append(row)
@@ -48,8 +48,8 @@ def sections(layout: Layout, opening: list[Row], rows: Sequence[Row]) -> Iterato
 
 def _is_header(layout: Layout, row: Row) -> bool:
     header = layout.header
-    title = layout.cell(header, Role.COLUMN)
-    if title not in row.cells and layout.cell(row, Role.COLUMN).casefold() != title.casefold():
+    title = layout.cell(header, Content.COLUMN)
+    if title not in row.cells and layout.cell(row, Content.COLUMN).casefold() != title.casefold():
         return False
     shared = set(map(str.casefold, row.filled)) & set(map(str.casefold, header.filled))
     return len(shared) >= min(2, len(header.filled)) and 2 * len(shared) > len(row.filled)
@@ -60,25 +60,27 @@ class _Style:
 
     def __init__(self, layout: Layout, rows: Sequence[Row]) -> None:
         self.layout, self.rows = layout, rows
-        self.has_tables = Role.TABLE in layout.positions
+        self.has_tables = Content.TABLE in layout.positions
         full = [
             row
             for row in rows[:_SAMPLE]
-            if layout.cell(row, Role.COLUMN) and len(row.filled) > 1 and not _is_header(layout, row)
+            if layout.cell(row, Content.COLUMN)
+            and len(row.filled) > 1
+            and not _is_header(layout, row)
         ]
         self.shapes = {
             role: {_shape(cell) for row in full if (cell := layout.cell(row, role))}
-            for role in (Role.TABLE, Role.COLUMN)
+            for role in (Content.TABLE, Content.COLUMN)
         }
         lone = [i for i, row in enumerate(rows[:_SAMPLE]) if len(row.filled) == 1]
         gaps = sum(map(self._follows_gap, range(min(len(rows), _SAMPLE))))
         self.apart = 1 < len(lone) >= gaps - 1 and all(map(self._follows_gap, lone)) and bool(full)
         """Whether rows with one cell follow a blank row, as titles do, and few other rows do."""
-        detailed = layout.positions.keys() & {Role.TYPE, Role.DESCRIPTION}
+        detailed = layout.positions.keys() & {Content.TYPE, Content.DESCRIPTION}
         self.bare = not detailed or len(lone) > 2 * len(full)
         """Whether it is usual for a column to have only a name."""
         self.regular = any(
-            all(layout.cell(row, role) for row in full) for role in (Role.TABLE, Role.TYPE)
+            all(layout.cell(row, role) for row in full) for role in (Content.TABLE, Content.TYPE)
         )
         """Whether every column has its table, or its type, beside it."""
 
@@ -89,16 +91,16 @@ class _Style:
         if len(filled) > 1:
             return len(filled) == 2 and self._is_labelled(i)
         text = filled[0]
-        if _PROSE.search(text) and not layout.cell(row, Role.VALUE):
+        if _PROSE.search(text) and not layout.cell(row, Content.VALUE):
             return True
-        if layout.cell(row, Role.TABLE):
-            shapes = self.shapes[Role.TABLE]
+        if layout.cell(row, Content.TABLE):
+            shapes = self.shapes[Content.TABLE]
             return bool(shapes) and _shape(text) in _WORDY - shapes
-        if not layout.cell(row, Role.COLUMN):
-            return not (layout.cell(row, Role.TYPE) or layout.cell(row, Role.VALUE))
+        if not layout.cell(row, Content.COLUMN):
+            return not (layout.cell(row, Content.TYPE) or layout.cell(row, Content.VALUE))
         if not self.has_tables and (self.apart or self._over_header(i)):
             return True
-        unusual = (_WORDY if self.has_tables else _WORDY | {"UPPER"}) - self.shapes[Role.COLUMN]
+        unusual = (_WORDY if self.has_tables else _WORDY | {"UPPER"}) - self.shapes[Content.COLUMN]
         return not self.bare and (_shape(text) in unusual or (self.regular and " " in text))
 
     def _is_labelled(self, i: int) -> bool:
@@ -108,9 +110,9 @@ class _Style:
         if self.has_tables:
             return label.endswith(":") or _DATE.fullmatch(text) is not None
         role = found[0] if (found := role_of(label)) else None
-        if role is Role.TABLE:
+        if role is Content.TABLE:
             return label.endswith(":") or self._over_header(i) or self._over_header(i + 1)
-        describes = role in (Role.DESCRIPTION, Role.TABLE_DESCRIPTION)
+        describes = role in (Content.DESCRIPTION, Content.TABLE_DESCRIPTION)
         return (
             describes
             and i > 0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from omopmap.readers.document import Document
 from omopmap.readers.sheets.grid import Row, Sheet
 from omopmap.readers.sheets.header_words import meanings, plain
-from omopmap.readers.sheets.layout import Role, role_of
+from omopmap.readers.sheets.layout import Content, role_of
 
 SHEET_NAME_LENGTH = 31
 _GENERIC = re.compile(
@@ -34,9 +34,9 @@ def read_title(rows: Sequence[Row]) -> Title | None:
         label, *rest = filled if len(filled) > 1 else _COLON.split(filled[0], maxsplit=1)
         role = found[0] if rest and (found := role_of(label)) else None
         # "Dataset: ..." and "File: ..." above a header are usually about the whole source.
-        if role is Role.TABLE and plain(label) not in ("dataset", "file", "database"):
+        if role is Content.TABLE and plain(label) not in ("dataset", "file", "database"):
             declared = rest[0].strip() if "table" in meanings(label) else declared
-        elif role in (Role.TABLE_DESCRIPTION, Role.DESCRIPTION):
+        elif role in (Content.TABLE_DESCRIPTION, Content.DESCRIPTION):
             description = rest[0].strip()
         elif len(filled) == 1 and (line := _NUMBERED.sub("", filled[0].strip("#*=- "))):
             lines.append(line)

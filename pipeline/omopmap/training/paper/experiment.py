@@ -14,7 +14,7 @@ from omopmap.training.paper.best import best_logits
 from omopmap.training.paper.features import PairFeatures
 from omopmap.training.paper.pairs import Omap, Sentences, split
 from omopmap.training.paper.trials import RECIPES, Trial, judge, smat_trial
-from omopmap.training.paper.variants import Source, Variant
+from omopmap.training.paper.variants import OmapSource, Variant
 from omopmap.training.paper.vectors import WordVectors, load_word_vectors
 
 
@@ -27,7 +27,7 @@ class Experiment:
     glove: Path | None = None
 
     def run(
-        self, sources: Sequence[Source], variants: Sequence[Variant], seeds: Sequence[int]
+        self, sources: Sequence[OmapSource], variants: Sequence[Variant], seeds: Sequence[int]
     ) -> Iterator[Trial]:
         """The trials, each as it ends. The model and the workbooks are checked before the first."""
         if Variant.BEST in variants and (seen := sorted(self.matcher.families & set(sources))):

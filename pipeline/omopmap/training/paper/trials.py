@@ -9,7 +9,7 @@ from omopmap.matching.scores import Floats
 from omopmap.training.paper.fitting import PaperRecipe, fit
 from omopmap.training.paper.measures import best_cut, measure
 from omopmap.training.paper.pairs import Parts, Sentences
-from omopmap.training.paper.variants import Source, Variant
+from omopmap.training.paper.variants import OmapSource, Variant
 from omopmap.training.paper.vectors import WordVectors
 from omopmap_models.smat.config import PAPER
 
@@ -26,7 +26,7 @@ RECIPES = {
 class Trial:
     """Precision, recall and F1 are the test part's."""
 
-    source: Source
+    source: OmapSource
     variant: Variant
     seed: int
     epoch: int | None
@@ -38,7 +38,7 @@ class Trial:
 
 
 def judge(
-    source: Source,
+    source: OmapSource,
     variant: Variant,
     seed: int,
     parts: Parts,
@@ -52,7 +52,7 @@ def judge(
 
 
 def smat_trial(
-    source: Source,
+    source: OmapSource,
     variant: Variant,
     seed: int,
     parts: Parts,

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Source(StrEnum):
+class OmapSource(StrEnum):
     """OMAP's sources. Each value is also the name of the source's family."""
 
     MIMIC = "mimic"

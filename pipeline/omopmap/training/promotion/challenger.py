@@ -9,7 +9,7 @@ from filelock import FileLock
 from omopmap.extras import require_train_extra
 from omopmap.hashing import digest
 from omopmap.registry.champion import folder_of, resolve
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import (
     CHALLENGER,
     CHAMPION,
@@ -23,17 +23,17 @@ from omopmap.training.promotion.jobs.job import Job
 from omopmap.training.promotion.jobs.matcher import matcher_job
 from omopmap.training.promotion.runs import running
 
-_JOBS = {Kind.MATCHER: matcher_job, Kind.CALIBRATOR: calibrator_job}
+_JOBS = {ModelKind.MATCHER: matcher_job, ModelKind.CALIBRATOR: calibrator_job}
 
 
 def due(workspace: Workspace) -> list[str]:
     """The kinds of model that have labels which no challenger was made from."""
-    return [kind.value for kind in Kind if _waiting(Registry(workspace, kind), CHAMPION)]
+    return [kind.value for kind in ModelKind if _waiting(Registry(workspace, kind), CHAMPION)]
 
 
 def train(workspace: Workspace, kind: str) -> int | None:
     """Train from the champion; returns the challenger's number, or None if nothing was due."""
-    registry = Registry(workspace, Kind(kind))
+    registry = Registry(workspace, ModelKind(kind))
     scratch = workspace.settings.home / "training" / kind
     scratch.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{scratch}.lock"):

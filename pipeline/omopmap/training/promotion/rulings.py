@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from omopmap.errors import OmopmapError
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import (
     CHALLENGER,
     CHAMPION,
@@ -20,7 +20,7 @@ from omopmap.training.promotion.runs import run_of
 
 GateOutcome = Literal["promote", "refuse", "wait"]
 
-_GATES = {Kind.MATCHER: compare_matchers, Kind.CALIBRATOR: compare_calibrators}
+_GATES = {ModelKind.MATCHER: compare_matchers, ModelKind.CALIBRATOR: compare_calibrators}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Ruling:
 
 def gate(workspace: Workspace, kind: str) -> Ruling | None:
     """Rule on the challenger, if there is one. No alias but a stale `challenger` is changed."""
-    registry = Registry(workspace, Kind(kind))
+    registry = Registry(workspace, ModelKind(kind))
     if not (registry.started and (challenger := registry.find(CHALLENGER))):
         return None
     if CHAMPION in challenger.aliases:  # As a promotion in MLflow's UI leaves it.
@@ -79,7 +79,7 @@ def promote(workspace: Workspace, ruling: Ruling, by: str) -> None:
     """Make the ruling's challenger the champion, unless an alias has moved since."""
     if ruling.outcome == "refuse":
         raise OmopmapError(f"The gate refused version {ruling.challenger}. {ruling.reason}")
-    registry = Registry(workspace, Kind(ruling.kind))
+    registry = Registry(workspace, ModelKind(ruling.kind))
     make_champion(
         registry, ruling.challenger, by, ruling.reason, over=ruling.champion, as_challenger=True
     )
@@ -87,7 +87,7 @@ def promote(workspace: Workspace, ruling: Ruling, by: str) -> None:
 
 def refuse(workspace: Workspace, ruling: Ruling, by: str) -> None:
     """Mark the challenger as refused, unless it has been replaced. It stays in the registry."""
-    registry = Registry(workspace, Kind(ruling.kind))
+    registry = Registry(workspace, ModelKind(ruling.kind))
     with registry.locked():
         version = registry.get(ruling.challenger)
         if CHALLENGER in version.aliases and CHAMPION not in version.aliases:

@@ -9,20 +9,20 @@ from typing import Any
 
 from omopmap.errors import OmopmapError
 from omopmap.files import write_atomically
-from omopmap.matching.calibrator import Calibrator, Evidence, Verdict
+from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.model import RECORD
 from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import read_dictionary
-from omopmap.registry.kinds import Kind
+from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import PACKAGED_FOLDER
 
 # Each column's MLflow type. A name that ends in `?` may be left out.
 _INPUTS = {
-    Kind.MATCHER: dict.fromkeys(
+    ModelKind.MATCHER: dict.fromkeys(
         ["table", "column", "type?", "table_description?", "column_description?"], "string"
     ),
-    Kind.CALIBRATOR: {
+    ModelKind.CALIBRATOR: {
         "verdict": "string",
         **dict.fromkeys(["score", "rival?", "confidence?", "seconds?"], "double"),
         **dict.fromkeys(["agreeing?", "others?"], "long"),
@@ -30,17 +30,17 @@ _INPUTS = {
     },
 }
 _EXAMPLES = {
-    Kind.MATCHER: {"table": ["patient"], "column": ["dob"], "type": ["date"]},
-    Kind.CALIBRATOR: {"verdict": ["accept"], "score": [0.8], "seconds": [9.0]},
+    ModelKind.MATCHER: {"table": ["patient"], "column": ["dob"], "type": ["date"]},
+    ModelKind.CALIBRATOR: {"verdict": ["accept"], "score": [0.8], "seconds": [9.0]},
 }
 _OUTPUTS = {
-    Kind.MATCHER: {
+    ModelKind.MATCHER: {
         **dict.fromkeys(["source_table", "source_column"], "string"),
         **dict.fromkeys(["target_table", "target_column"], "string"),
         "rank": "long",
         "probability": "double",
     },
-    Kind.CALIBRATOR: {"probability": "double", "disputed": "boolean"},
+    ModelKind.CALIBRATOR: {"probability": "double", "disputed": "boolean"},
 }
 
 
@@ -68,7 +68,7 @@ class _Candidates:
             )
             for rank, j in enumerate(own, 1)
         ]
-        return pandas.DataFrame(rows, columns=list(_OUTPUTS[Kind.MATCHER]))
+        return pandas.DataFrame(rows, columns=list(_OUTPUTS[ModelKind.MATCHER]))
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class _Judgements:
         import pandas
 
         rows = (row.dropna().to_dict() for _, row in model_input.iterrows())
-        history = [Evidence(**row | {"verdict": Verdict(row["verdict"])}) for row in rows]
+        history = [Evidence(**row | {"verdict": DecisionKind(row["verdict"])}) for row in rows]
         judgement = self.calibrator.judge(history)
         return pandas.DataFrame(
             {"probability": judgement.probability.astype(float), "disputed": judgement.disputed}
@@ -96,7 +96,7 @@ def _load_pyfunc(path: str) -> _Candidates | _Judgements:
     return _Judgements(Calibrator(folder))
 
 
-def package(kind: Kind, folder: Path, scratch: Path) -> Path:
+def package(kind: ModelKind, folder: Path, scratch: Path) -> Path:
     """Write the MLflow model of `folder` somewhere under `scratch`."""
     import pandas
     from mlflow.models import ModelSignature
@@ -115,7 +115,7 @@ def package(kind: Kind, folder: Path, scratch: Path) -> Path:
         str(scratch / "model"),
         loader_module=__name__,
         data_path=str(scratch / PACKAGED_FOLDER),
-        signature=ModelSignature(inputs, outputs, options if kind is Kind.MATCHER else None),
+        signature=ModelSignature(inputs, outputs, options if kind is ModelKind.MATCHER else None),
         input_example=pandas.DataFrame(_EXAMPLES[kind]),
         pip_requirements=[f"omopmap=={version('omopmap')}"],
     )

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from omopmap_models.powarematch.features import Evidence, Floats, Verdict
+from omopmap_models.powarematch.features import DecisionKind, Evidence, Floats
 
 FOLDS = 3
 
@@ -32,7 +32,7 @@ class LabelledHistory:
         right = np.array(self.right, np.float32)
         targets[:, 0] = np.where([d.check is None for d in self.decisions], right, np.nan)
         if self.reference_size is not None:
-            accepts = np.array([d.verdict == Verdict.ACCEPT for d in self.decisions])
+            accepts = np.array([d.verdict == DecisionKind.ACCEPT for d in self.decisions])
             hits = np.where(accepts, np.array(self.signed or self.right, np.float32), 0)
             size, found = (np.append(0, np.cumsum(counts)[:-1]) for counts in (accepts, hits))
             targets[:, 1] = found / np.maximum(size, 1)

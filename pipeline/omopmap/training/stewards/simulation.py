@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from omopmap.training.stewards.cards import Cards, deal, pick
 from omopmap.training.stewards.histories import LabelledHistory
-from omopmap_models.powarematch.features import Evidence, Verdict
+from omopmap_models.powarematch.features import DecisionKind, Evidence
 
 
 @dataclass(frozen=True, slots=True)
-class Steward:
+class SimulatedSteward:
     accuracy: float
     """The share of cards answered rightly. The next five say where the errors fall."""
     tiring: float = 0
@@ -91,12 +91,12 @@ class Steward:
         return [value if gives else None for value, gives in zip(values, given, strict=True)]
 
 
-def simulate(steward: Steward, count: int, rng: np.random.Generator) -> LabelledHistory:
+def simulate(steward: SimulatedSteward, count: int, rng: np.random.Generator) -> LabelledHistory:
     """Their history on a new source of `count` cards, with every outcome known."""
     cards = deal(count, rng)
     taken = steward.answer(cards, rng)
     right = taken == cards.truth
-    colleague = Steward.draw(rng).answer(cards, rng)
+    colleague = SimulatedSteward.draw(rng).answer(cards, rng)
     confidences = steward.confidences(right, rng)
     effort = rng.normal(size=count) + steward.hesitation * ~right + rng.uniform(0, 1) * (taken > 0)
     seconds = steward.usual_seconds * np.exp(rng.uniform(0.4, 1) * effort)
@@ -106,7 +106,7 @@ def simulate(steward: Steward, count: int, rng: np.random.Generator) -> Labelled
     outcomes: list[tuple[Evidence, bool]] = []
     for t, rank in enumerate(taken):
         answer = Evidence(
-            Verdict.NO_MATCH if rank == cards.nothing[t] else Verdict.ACCEPT,
+            DecisionKind.NO_MATCH if rank == cards.nothing[t] else DecisionKind.ACCEPT,
             score=cards.probability[t, rank],
             rival=cards.probability[t, 0 if rank else 1],
             confidence=confidences[t],
@@ -119,7 +119,7 @@ def simulate(steward: Steward, count: int, rng: np.random.Generator) -> Labelled
             rejection = _rejection(answer, cards.probability[t, 0], bool(colleague[t]))
             outcomes.append((rejection, bool(cards.truth[t])))
         outcomes.append((answer, bool(right[t])))
-        if paired[t] and answer.verdict is Verdict.ACCEPT:
+        if paired[t] and answer.verdict is DecisionKind.ACCEPT:
             second = replace(answer, score=answer.score * cards.companion[t], further=True)
             outcomes.append((second, bool(right[t])))
     decisions, rights = zip(*outcomes, strict=True)
@@ -131,7 +131,12 @@ def simulate(steward: Steward, count: int, rng: np.random.Generator) -> Labelled
 def _rejection(answer: Evidence, favourite: float, colleague_agrees: bool) -> Evidence:
     agreeing = answer.others * colleague_agrees
     return replace(
-        answer, verdict=Verdict.REJECT, score=favourite, rival=None, agreeing=agreeing, check=None
+        answer,
+        verdict=DecisionKind.REJECT,
+        score=favourite,
+        rival=None,
+        agreeing=agreeing,
+        check=None,
     )
 
 
@@ -139,4 +144,4 @@ def population(size: int, rng: np.random.Generator) -> Iterator[LabelledHistory]
     """The histories of `size` drawn stewards, from a few cards long to several hundred."""
     for _ in range(size):
         count = 1 + int(600 * rng.random() ** 2)
-        yield simulate(Steward.draw(rng), count, rng)
+        yield simulate(SimulatedSteward.draw(rng), count, rng)
