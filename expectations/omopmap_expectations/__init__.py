@@ -1,4 +1,4 @@
-"""Great Expectations suites: frames in, findings out."""
+"""Great Expectations suites: a table goes in, and its faults come out."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Child processes that end with their parent, and take all that they started with them."""
+"""Child processes that are stopped with their parent, along with their own children."""
 
 import logging
 import os
@@ -77,7 +77,7 @@ class Children:
         return child
 
     def check(self) -> None:
-        """Raise where a child has ended."""
+        """Raise if any child has ended."""
         for child in self._running:
             if child.process.poll() is not None:
                 raise child.failure()

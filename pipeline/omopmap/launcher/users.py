@@ -55,7 +55,7 @@ class Users:
         self._save(roles, passwords)
 
     def environment(self) -> dict[str, str]:
-        """What tells Airflow's simple auth manager and the review app about the users."""
+        """The variables that list the users for Airflow's auth manager and the review app."""
         roles = self.roles()
         return {
             "AIRFLOW__CORE__AUTH_MANAGER": (

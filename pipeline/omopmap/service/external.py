@@ -55,7 +55,7 @@ SHA256 = {
 
 
 def ingest_external_data(workspace: Workspace) -> Outcome:
-    """Keep, as Parquet, what OMOPMAP_DATA holds, and download the rest if that is turned on."""
+    """Store the files under OMOPMAP_DATA as Parquet, and download the rest if that is turned on."""
     settings = workspace.settings
     present = [
         f"{file.parent.name}/{file.name}"
@@ -81,7 +81,7 @@ def ingest_external_data(workspace: Workspace) -> Outcome:
             else:
                 files = [_download(settings, each) for each in names]
             digest = _digest(files)
-            mark = f"outside/{name}.sha256"
+            mark = f"outside/{name}.sha256"  # Workspaces already have this folder.
             if workspace.files.exists(mark) and workspace.files.read(mark) == digest:
                 return False
             _log.info("Reading %s", name)

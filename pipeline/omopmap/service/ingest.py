@@ -19,6 +19,8 @@ _CONNECTION = "connection:"
 
 @dataclass(frozen=True, slots=True)
 class _Offer:
+    """The files and the Airflow connection that a source would be read from."""
+
     name: str
     files: tuple[Path, ...] = ()
     connection: str = ""
@@ -41,7 +43,7 @@ def ingest_dictionaries(
     for found in list_findings(workspace):
         if found.stage in (_STAGE, "dictionary") and found.name.casefold() in offers:
             stopped.add(found.name.casefold())
-        elif found.stage in (_STAGE, "dictionary"):  # What was at fault has been taken away.
+        elif found.stage in (_STAGE, "dictionary"):  # The faulty input was removed.
             set_findings(workspace, found.name, found.stage, [])
 
     def take(name: str) -> bool:
@@ -63,7 +65,7 @@ def ingest_dictionaries(
 
 
 def _offers(workspace: Workspace, connections: Sequence[str]) -> dict[str, _Offer]:
-    """By name, without case. A source whose files are gone stays as it was last read."""
+    """What there is to read, by lower-case name. A source whose files are gone is left out."""
     inbox = workspace.settings.inbox
     offers = {
         name.casefold(): _Offer(name, tuple(files)) for name, files in list_inbox(inbox).items()
@@ -84,7 +86,7 @@ def _unchanged(source: Source, offer: _Offer) -> bool:
 
 
 def _may_replace(source: Source, offer: _Offer, inbox: Path) -> bool:
-    """Otherwise an inbox file would undo each `omopmap add` of its name, or take over a source."""
+    """False for a source that was added from elsewhere, which an inbox file must not replace."""
     return all(
         location in offer.locations or Path(location).is_relative_to(inbox)
         for location in source.locations

@@ -26,9 +26,9 @@ class Overview:
 
 @lru_cache(maxsize=100)
 def overview_of(workspace: Workspace, source: Source) -> Overview | None:
-    """None until the source is scored.
+    """The source's counts and unfed fields; None until it is scored.
 
-    `source` differs after any decision or run, so what is remembered is never out of date.
+    `source` is part of the cache's key, and changes with every decision and run.
     """
     if not source.scored_version:
         return None

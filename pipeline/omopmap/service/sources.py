@@ -1,7 +1,7 @@
 """The stages that take things in: a source's dictionary, its mapping, labels and CDM definitions.
 
-Each is safe to run twice. `register` and the `ingest` functions are for work that no one watches:
-what stops them is kept as findings.
+Each is safe to run twice. `register` and the `ingest` functions are for the DAGs, so they keep
+their errors as findings.
 """
 
 import hashlib
@@ -46,7 +46,7 @@ _HARMLESS = ("schema", "driver", "host", "port", "sslmode", "service_name", "war
 
 @dataclass(frozen=True, slots=True)
 class Read:
-    """All that is kept of a source's files."""
+    """What was read from a source's files, and where they are."""
 
     dictionary: Dictionary
     locations: tuple[str, ...]
@@ -57,9 +57,11 @@ class Read:
 
 @dataclass(frozen=True, slots=True)
 class Registered:
+    """The result of adding a dictionary."""
+
     source: Source
     changed: bool
-    """Whether that made a new version of the dictionary."""
+    """Whether this made a new version of the dictionary."""
     imported: Imported | None
 
     @property

@@ -29,7 +29,7 @@ class Database:
         if self.engine.dialect.name != "postgresql" and not (sqlite and self.engine.url.database):
             raise StoreError(_UNUSABLE)
         self.file = Path(self.engine.url.database or "") if sqlite else None
-        # SQLite's own waiting is a poll that can starve a writer, so threads queue here first.
+        # SQLite polls for its lock, which can starve a writer, so threads queue here first.
         self._turn = threading.Lock() if sqlite else nullcontext()
         if sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
@@ -70,7 +70,7 @@ class Database:
         from omopmap.store.migrations import migrate
 
         if self.file:
-            # Readers then never wait for a writer. SQLite does not wait its turn to switch.
+            # In WAL mode readers never wait. Switching to it fails if two processes try at once.
             with FileLock(f"{self.file}.lock"), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         with self.write("migration") as connection:

@@ -19,7 +19,7 @@ def draft_folder(source: Source) -> str:
 
 
 def edited_mappings(workspace: Workspace, source: Source) -> list[str]:
-    """Where the copies are that were kept of an edited `mapping.csv`, oldest first."""
+    """The kept copies of a hand-edited `mapping.csv`, oldest first."""
     return workspace.files.matching(f"{draft_folder(source)}/mapping-*.csv")
 
 
@@ -31,16 +31,16 @@ def save_draft(
     *,
     scored: bool,
 ) -> None:
-    """Make `draft` current, with its files and, where it was newly `scored`, its grid.
+    """Save `draft` and its files as the current ones. If `scored`, its new scores come into use.
 
-    `source` is as the draft saw it. Nothing is written where another run has overtaken this one.
+    `source` is the state that the draft was made from. Nothing is saved if it is out of date.
     """
     with changing(workspace, source) as (connection, now):
         if scored:
             overtaken = draft.version != now.version
         else:
-            regridded = (draft.version, draft.model) != (now.scored_version, now.model)
-            overtaken = regridded or draft.revision < now.drafted
+            rescored = (draft.version, draft.model) != (now.scored_version, now.model)
+            overtaken = rescored or draft.revision < now.drafted
         if overtaken:
             return
         connection.execute(delete(drafts).filter_by(source=source.id))

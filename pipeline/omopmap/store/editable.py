@@ -29,7 +29,7 @@ class EditableFolder:
         return {name: self.files.read(p) for name, p in paths.items() if self.files.exists(p)}
 
     def write(self, new: Mapping[str, bytes], *, keep_all: bool = False) -> None:
-        """Replace files. Those that were edited are kept, or with `keep_all` any that differ."""
+        """Replace files, first copying aside edited ones, or with `keep_all` any that differ."""
         old, written = self.read(new), self.written
         changed = {name: content for name, content in new.items() if old.get(name) != content}
         copies = {
