@@ -96,6 +96,8 @@ class Branch:
     """A yes/no column whose value map says which values make a row."""
     key: tuple[Term, ...] = ()
     """The source key, from which the id comes."""
+    choice: tuple[str, str] = ("", "")
+    """A REDCap checkbox and the one of its codes that this branch is for."""
     guesses: tuple[Pair, ...] = ()
     """The pairs that it rests on and that are not settled."""
 
@@ -115,7 +117,8 @@ def role(field: Field) -> str:
     >>> role(Field("drug_exposure", "drug_exposure_start_date", "date"))
     'event_date'
     """
-    return part(field).replace("*", "event_") or field.name
+    own = part(field)
+    return f"event_{own}" if own not in ("", field.name) else field.name
 
 
 def fields_by_role(cdm: Cdm, target: str) -> dict[str, dict[str, Field]]:
