@@ -26,6 +26,7 @@ class Environment(BaseSettings):
     files_url: str = Field(default="", repr=False)
     inbox: Path | None = None
     data: Path | None = None
+    vocabulary: Path | None = None
     download_from: str = Field(default="", repr=False)
 
     cache: Path | None = None

@@ -33,6 +33,8 @@ class Settings:
     """These three set how the matcher is retrained."""
     download_from: str = field(default="", repr=False)
     """The host, or mirror, of external data. Nothing is downloaded while it is empty."""
+    vocabulary: Path | None = None
+    """The Athena download that a build uses unless it is given another."""
 
 
 def load_settings(home: Path | None = None) -> Settings:
@@ -56,6 +58,7 @@ def load_settings(home: Path | None = None) -> Settings:
         training_rows=given.training_rows,
         training_rate=given.training_rate,
         download_from=given.download_from.rstrip("/"),
+        vocabulary=given.vocabulary and _absolute(given.vocabulary),
     )
 
 

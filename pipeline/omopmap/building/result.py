@@ -1,17 +1,10 @@
 """What a build reports: counts, and no row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from sqlglot import exp
 
 FEWEST_PEOPLE = 5
 """A code is named only if it occurs for at least this many people."""
-
-RunQuery = Callable[["exp.Query"], list[tuple[Any, ...]]]
-"""Runs a SELECT on a CDM that is built but not yet published. Name its tables bare: `person`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ import traceback
 import typer
 
 from omopmap.cli.add import add
+from omopmap.cli.build import build
 from omopmap.cli.dag import dag
 from omopmap.cli.diff import diff
 from omopmap.cli.evaluate import evaluate
@@ -42,6 +43,7 @@ COMMANDS = (
     status,
     publish,
     export,
+    build,
     diff,
     up,
     user,

@@ -32,6 +32,9 @@ def export(
         bool, Option("--trust", help="Count arrows that are not marked complete as decided.")
     ] = False,
     dialect: Annotated[str, Option(help=f"For sql and dbt: {_DIALECTS}.")] = "postgres",
+    values: Annotated[
+        Path | None, Option(help="For sql and dbt: a file of codes and their concepts.")
+    ] = None,
     force: ForceOption = False,
 ) -> None:
     """Write a mapping for Rabbit-in-a-Hat, Excel, an ETL document, SSSOM, SQL or dbt."""
@@ -52,7 +55,7 @@ def export(
             "Give either NAME, with --release or --draft if you wish, "
             "or both --dictionary and --mapping, with --cdm and --trust if you wish."
         )
-    chosen.save(out, format, dialect=dialect, force=force)
+    chosen.with_values(values).save(out, format, dialect=dialect, force=force)
     counts = Counter(pair.status for pair in chosen.specification.pairs)
     rows = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
     typer.echo(f"Wrote {out} from {chosen.origin}. Rows: {rows or 'none'}.")

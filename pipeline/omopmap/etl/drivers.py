@@ -178,16 +178,9 @@ class Drivers:
             self._lent.update(supplier.helpers)
 
     def _apart(self, other: Supplier, own: Sequence[Supplier]) -> bool:
-        """Whether both are events in their own right, so that one cannot complete the other."""
-        if other.targets[0] not in DOMAINS or not other.has_substance:
-            return False
-        grouped = (
-            all(p.group for p in other.pairs if p.target_column in RESULTS) and not other.helpers
-        )
-        coded = not _CODES.isdisjoint(other.fields)
-        return (
-            any(each.has_substance for each in own) and self._relations.flat and (grouped or coded)
-        )
+        """Whether they are forms that each record events, so that neither completes the other."""
+        events = other.targets[0] in DOMAINS and self._relations.flat
+        return events and other.has_substance and any(each.has_substance for each in own)
 
     def _question(self, chosen: list[Supplier]) -> None:
         """Ask about each table that could as well be joined as make rows of its own."""

@@ -15,6 +15,7 @@ from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.names import Key
 from omopmap.schema.release import Manifest
+from omopmap.schema.values import ValueMaps
 
 K = TypeVar("K", bound=Hashable)
 
@@ -30,6 +31,7 @@ class Specification:
     annotations: Annotations = dataclasses.field(default_factory=Annotations)
     release: Manifest | None = None
     """Who signed the mapping, where it is a release."""
+    values: ValueMaps = dataclasses.field(default_factory=dict)
 
     @cached_property
     def in_use(self) -> list[Pair]:

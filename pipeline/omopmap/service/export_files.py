@@ -1,7 +1,7 @@
 """Exporting a mapping to a file, and reading one to export from a user's files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from omopmap.exports import formats
@@ -11,6 +11,7 @@ from omopmap.readers.dictionary import Reading
 from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
+from omopmap.readers.values import read_values
 from omopmap.service.inputs import cdm_inputs
 from omopmap.service.saving import save_export
 
@@ -24,6 +25,14 @@ class Exportable:
     """In words, such as "release 2" or a file's name."""
     inputs: tuple[Path | str, ...] = ()
     """The files that it was read from, which an export may not replace."""
+
+    def with_values(self, file: Path | None) -> "Exportable":
+        """With the value maps of a values file, if one is given."""
+        if file is None:
+            return self
+        values = read_values(file, self.specification.dictionary)
+        specification = replace(self.specification, values=values)
+        return Exportable(specification, self.origin, (*self.inputs, file))
 
     def save(self, out: Path, format: str, *, dialect: str, force: bool) -> None:
         """Write it to `out` in one of `exports.formats.FORMATS`."""

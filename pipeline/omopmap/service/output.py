@@ -38,7 +38,7 @@ class Output:
 
     def check(self, *names: str) -> None:
         """Refuse now, before long work, what `write` would refuse afterwards."""
-        self._check_places(names)
+        self.check_places(names)
         self._refuse(self._read(names), {}, ())
 
     def write(
@@ -50,7 +50,7 @@ class Output:
         paths of the copies.
         """
         names = [*files, *remove]
-        self._check_places(names)
+        self.check_places(names)
         with locked([self.folder]):
             old = self._read(names)
             self._refuse(old, files, keep)
@@ -67,7 +67,7 @@ class Output:
                 (self.folder / name).unlink()
         return list(kept)
 
-    def _check_places(self, names: Collection[str]) -> None:
+    def check_places(self, names: Collection[str]) -> None:
         """Refuse the places that even force may not write to."""
         settings = load_settings()
         replacing = any(self._real(name).exists() for name in names)

@@ -51,7 +51,7 @@ def read(document: Document) -> Listing | None:
     try:
         url = sqlalchemy.make_url(re.sub(r"^postgres:", "postgresql:", document.url))
         schemas = ",".join(url.normalized_query.get("schema", ()))
-        engine = sqlalchemy.create_engine(_careful(url), poolclass=sqlalchemy.NullPool)
+        engine = sqlalchemy.create_engine(connection_url(url), poolclass=sqlalchemy.NullPool)
         with engine.connect() as connection, warnings.catch_warnings(action="ignore"):
             list_relations(listing, _relations(listing, connection, schemas))
     except (ImportError, sqlalchemy.exc.NoSuchModuleError):
@@ -65,7 +65,7 @@ def read(document: Document) -> Listing | None:
     raise document.error(*cause)  # Outside the handler, so that no traceback holds the cause.
 
 
-def _careful(url: "URL") -> "URL":
+def connection_url(url: "URL") -> "URL":
     """The URL to connect with: no `schema` option, a time-out, and SQLite opened read-only."""
     url = url.difference_update_query(["schema"])
     backend = url.get_backend_name()
@@ -77,18 +77,24 @@ def _careful(url: "URL") -> "URL":
     return url
 
 
+def catalogue_schemas(inspector: "Inspector", wanted: str) -> list[str | None]:
+    """Those in the URL's `schema` option; else all of the users' own. None is the default one."""
+    if wanted:
+        return [name.strip() for name in wanted.split(",")]
+    if inspector.dialect.name in ("postgresql", "mssql"):
+        return [name for name in inspector.get_schema_names() if not _SYSTEM.fullmatch(name)]
+    return [None]
+
+
 def _relations(listing: Listing, connection: "Connection", wanted: str) -> list[Relation]:
     import sqlalchemy
 
     inspector = sqlalchemy.inspect(connection)
-    schemas: list[str | None] = [None]
+    schemas = catalogue_schemas(inspector, wanted)
     if wanted:
-        schemas = [name.strip() for name in wanted.split(",")]
         known = [name for name in inspector.get_schema_names() if not _SYSTEM.fullmatch(name)]
         if not set(schemas) <= set(known):
             raise listing.document.error("It has no such schema.", f"Use {', '.join(known)}.")
-    elif connection.dialect.name in ("postgresql", "mssql"):
-        schemas = [name for name in inspector.get_schema_names() if not _SYSTEM.fullmatch(name)]
     found = {
         (r.schema, r.name): r for schema in schemas for r in _schema(listing, inspector, schema)
     }

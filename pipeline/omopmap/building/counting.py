@@ -1,0 +1,154 @@
+"""Counting what the steps did with the rows. Only counts and common codes leave the database."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from omopmap.building.engine import BuildEngine
+from omopmap.building.result import FEWEST_PEOPLE, CodeCount, FieldCount, RowCount, UnmappedCode
+from omopmap.etl.branches import Branch, role
+from omopmap.etl.numbering import ONE_A_KEY, Numbering
+from omopmap.etl.relations import quoted
+from omopmap.etl.steps import WORK, RowFlag, StagedRows
+from omopmap.etl.trees import column, relation, select, sql
+
+_MOST_CODES = 20
+
+
+@dataclass
+class _BranchCount:
+    branch: Branch
+    read: int
+    filtered: Counter[str] = field(default_factory=Counter)
+    rejected: Counter[str] = field(default_factory=Counter)
+    written: Counter[str] = field(default_factory=Counter)
+    loaded: int = 0
+
+
+class Accountant:
+    """Adds up the counts of a build, step by step."""
+
+    def __init__(self, engine: BuildEngine) -> None:
+        self._engine = engine
+        self.sources: dict[str, tuple[int, Mapping[str, int]]] = {}
+        """By the name of a source's step: its rows, and by reason its unreadable lines."""
+        self._branches: dict[int, _BranchCount] = {}
+        self._lost: dict[str, Counter[tuple[str, str, str, str]]] = defaultdict(Counter)
+        self._coded: dict[str, Counter[tuple[str, str, str, str]]] = defaultdict(Counter)
+        self._unmapped: dict[tuple[str, str, str, str], dict[str, UnmappedCode]] = defaultdict(dict)
+
+    def count_staged(self, staged: StagedRows) -> None:
+        """After a step of staged rows."""
+        rows, unreadable = self.sources[staged.source.name]
+        for number, branch in staged.branches.items():
+            read = rows + sum(unreadable.values())
+            self._branches[number] = _BranchCount(branch, read, rejected=Counter(unreadable))
+        routed = "etl_table" in staged.columns
+        flags = [name for name in staged.columns if name.startswith("etl_flags_")]
+        keys = ", ".join(["etl_branch", "etl_reason", *["etl_table", "etl_part"] * routed, *flags])
+        table = self._engine.locate(WORK, staged.name)
+        query = f"SELECT COUNT(*), {keys} FROM {table} GROUP BY {keys} ORDER BY 2, 3"
+        seen: Counter[int] = Counter()
+        for count, number, reason, *rest in self._engine.execute(query):
+            to, part, *bits = rest if routed else (0, 1, *rest)
+            own = self._branches[number]
+            own.written[staged.tables[to]] += 0 if reason else count
+            # A code with several concepts makes several parts of one source row.
+            if part == 1:
+                seen[number] += count
+                self._count_fate(own, staged, reason, count)
+                for flag in () if reason else staged.raised(bits):
+                    self._count_flag(own.branch, flag, staged.tables[to], count)
+        for number, branch in staged.branches.items():
+            if branch.present and rows > seen[number]:
+                self._branches[number].filtered["has no value"] = rows - seen[number]
+        for flag in (flag for flag in staged.flags if flag.kind == "code"):
+            self._list_unmapped(staged, flag)
+
+    def _count_fate(self, own: _BranchCount, staged: StagedRows, reason: int, count: int) -> None:
+        if reason:
+            text, filtered = staged.reasons[reason - 1]
+            (own.filtered if filtered else own.rejected)[text] += count
+        else:
+            own.loaded += count
+
+    def _count_flag(self, branch: Branch, flag: RowFlag, table: str, count: int) -> None:
+        if table not in flag.fields:
+            return
+        if flag.kind in ("code", "mapped"):
+            self._coded[flag.kind][_lookup(branch, flag)] += count
+        else:
+            self._lost[flag.kind][branch.source, table, flag.fields[table], flag.reason] += count
+
+    def _list_unmapped(self, staged: StagedRows, flag: RowFlag) -> None:
+        person = "etl_key" if staged.tables[0] == "person" else "person_id"
+        groups = defaultdict(list)
+        for number, branch in staged.branches.items():
+            if (at := _lookup(branch, flag)) and self._coded["code"][at] > self._coded["mapped"][
+                at
+            ]:
+                groups[at].append(str(number))
+        code = quoted(f"etl_unmapped_{flag.role}")
+        once = " AND etl_part = 1" * ("etl_part" in staged.columns)
+        for at, numbers in groups.items() if person in staged.columns else ():
+            found = self._engine.execute(
+                f"SELECT {code}, COUNT(*), COUNT(DISTINCT {person}) "
+                f"FROM {self._engine.locate(WORK, staged.name)} WHERE {code} IS NOT NULL "
+                f"AND etl_reason IS NULL AND etl_branch IN ({', '.join(numbers)}){once} GROUP BY 1 "
+                f"HAVING COUNT(DISTINCT {person}) >= {FEWEST_PEOPLE} "
+                f"ORDER BY 2 DESC, 1 LIMIT {_MOST_CODES}"
+            )
+            self._unmapped[at] |= {row[0]: UnmappedCode(*row) for row in found}
+
+    def count_repeats(self, numbering: Numbering) -> None:
+        """After a table's rows are numbered: those that repeat a key make no row."""
+        name = numbering.table.name
+        if name not in ONE_A_KEY:
+            return
+        table = self._engine.locate(WORK, numbering.name)
+        query = f"SELECT etl_branch, COUNT(*) FROM {table} WHERE etl_repeat > 0 GROUP BY 1"
+        for number, count in self._engine.execute(query):
+            own = self._branches[number]
+            own.loaded -= count
+            own.written[name] -= count
+            if name in ("location", "provider", "care_site"):
+                own.filtered[f"repeats another row's {name.replace('_', ' ')}"] += count
+            else:
+                own.rejected[f"repeats another row's {'person' if name == 'death' else 'key'}"] += (
+                    count
+                )
+
+    def count_late_links(self, numbering: Numbering) -> None:
+        """Once all that a table links to is there."""
+        for each, join, found in numbering.late_links():
+            key = column(f"etl_late_{role(each)}", "r")
+            lost = sql("NOT :key IS NULL AND :id IS NULL", key=key, id=found)
+            values = {"etl_branch": column("etl_branch", "r"), "n": sql("COUNT(*)")}
+            query = select(values, relation(WORK, numbering.name, "r"), [join], lost).group_by("1")
+            for number, count in self._engine.execute(self._engine.sql(query)):
+                source = self._branches[number].branch.source
+                self._lost["link"][source, each.table, each.name, "is not found"] += count
+
+    def rows(self) -> Iterator[RowCount]:
+        """For each branch."""
+        for _, own in sorted(self._branches.items()):
+            about = own.branch.source, own.branch.target, own.branch.group, own.read, own.loaded
+            yield RowCount(*about, dict(own.filtered), dict(own.rejected), dict(+own.written))
+
+    def lost(self, kind: str) -> Iterator[FieldCount]:
+        """The links, or the values."""
+        return (FieldCount(*about, count) for about, count in sorted(self._lost[kind].items()))
+
+    def codes(self) -> Iterator[CodeCount]:
+        """For each look-up that met a code."""
+        for at, count in sorted((+self._coded["code"]).items()):
+            common = sorted(self._unmapped[at].values(), key=lambda code: (-code.rows, code.code))
+            yield CodeCount(*at, count, self._coded["mapped"][at], tuple(common))
+
+
+def _lookup(branch: Branch, flag: RowFlag) -> tuple[str, str, str, str]:
+    """The source table, column, CDM table and field of a look-up."""
+    feed = branch.feeds.get(flag.role)
+    table = branch.target if branch.target in flag.fields else next(iter(flag.fields))
+    source = (feed.term.table or branch.source, feed.term.column) if feed else (branch.source, "")
+    return *source, table, flag.fields[table]

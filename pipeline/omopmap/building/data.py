@@ -1,0 +1,188 @@
+"""The source's rows: a folder of CSV or Parquet files, or a database. All are read as text."""
+
+import csv
+import gzip
+import io
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from omopmap.errors import Fault, InputError
+from omopmap.etl.relations import quoted
+from omopmap.readers.spelling import Spellings
+from omopmap.schema.mapping import sql_text
+
+_SUFFIX = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.IGNORECASE)
+_DELIMITERS = ",;\t|"
+_LONGEST_LINE = 2_000_000
+_CSV = (
+    """auto_detect = false, header = true, quote = '"', escape = '"', store_rejects = true, """
+    rf"nullstr = ['', 'NULL', '\N'], max_line_size = {_LONGEST_LINE}, hive_partitioning = false"
+)
+_UNREADABLE = {
+    "INVALID ENCODING": "is not UTF-8 text",
+    "MISSING COLUMNS": "has too few cells",
+    "TOO MANY COLUMNS": "has too many cells",
+    "UNQUOTED VALUE": "has a stray quotation mark",
+}
+
+Reader = duckdb.DuckDBPyConnection
+
+
+class RowSource(ABC):
+    """One table of the source."""
+
+    name: str
+    """What messages call it."""
+    columns: Sequence[str]
+
+    @abstractmethod
+    def texts(self, reader: Reader, columns: Sequence[str]) -> tuple[list[str], str]:
+        """DuckDB's SQL for the text of each of `columns`, and for the table that they are from."""
+
+    def unreadable(self, reader: Reader) -> dict[str, int]:
+        """After the rows are read: how many lines were passed over, by reason."""
+        return {}
+
+
+class CsvFile(RowSource):
+    """With a header line, in UTF-8, or in UTF-16 with its byte order mark."""
+
+    def __init__(self, path: Path) -> None:
+        self.name, self._path = str(path), path
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            start = file.read(_LONGEST_LINE)
+        self._encoding = "utf-16" if start.startswith(b"\xff\xfe") else "utf-8"
+        lines = io.StringIO(start.decode(self._encoding, "replace").lstrip("\ufeff"), newline=None)
+        header = lines.readline()
+        self._skip = bool(re.fullmatch(r"sep=.\n", header))  # Excel's own first line.
+        header = lines.readline() if self._skip else header
+        self._delimiter = max(_DELIMITERS, key=re.sub('"[^"]*"', "", header).count)
+        self.columns = [
+            cell.strip()
+            for cell in next(csv.reader([header[:131_000]], delimiter=self._delimiter), [])
+        ]
+
+    def texts(self, reader: Reader, columns: Sequence[str]) -> tuple[list[str], str]:
+        reader.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
+        types = ", ".join(f"'c{n}': 'VARCHAR'" for n in range(len(self.columns)))
+        table = (
+            f"read_csv({_literal_path(self._path)}, columns = {{{types}}}, {_CSV}, "
+            f"skip = {int(self._skip)}, delim = {sql_text(self._delimiter)}, "
+            f"encoding = '{self._encoding}')"
+        )
+        return [f"c{self.columns.index(name)}" for name in columns], table
+
+    def unreadable(self, reader: Reader) -> dict[str, int]:
+        lines = (
+            "SELECT MIN(error_type::TEXT) AS kind FROM reject_errors GROUP BY line_byte_position"
+        )
+        found = reader.execute(
+            f"SELECT kind, COUNT(*) FROM ({lines}) GROUP BY 1 ORDER BY 1"
+        ).fetchall()
+        return {f"its line {_UNREADABLE.get(kind, 'cannot be read')}": n for kind, n in found}
+
+
+class ParquetFile(RowSource):
+    """One file, or a folder of them as Spark writes it."""
+
+    def __init__(self, path: Path, reader: Reader) -> None:
+        self.name = str(path)
+        files = sorted(path.rglob("[!._]*.parquet")) if path.is_dir() else [path]
+        self._table = (
+            f"read_parquet([{', '.join(map(_literal_path, files))}], union_by_name = true, "
+            f"hive_partitioning = {path.is_dir() and any('=' in p.name for p in path.iterdir())}, "
+            "hive_types_autocast = false)"
+        )
+        try:
+            described = reader.execute(f"DESCRIBE FROM {self._table}").fetchall()
+        except duckdb.Error:
+            raise InputError([Fault(self.name, "It is not Parquet.", "Export it again.")]) from None
+        self._types = {name: datatype for name, datatype, *_ in described}
+        self.columns = list(self._types)
+
+    def texts(self, reader: Reader, columns: Sequence[str]) -> tuple[list[str], str]:
+        # pandas keeps whole numbers as floats where some are missing, and 7.0 is no key or code.
+        floats = "NULLIF(regexp_replace({}::TEXT, '[.]0$', ''), 'nan')"
+        forms = (floats if self._types[c] in ("DOUBLE", "FLOAT") else "{}::TEXT" for c in columns)
+        return [form.format(quoted(c)) for form, c in zip(forms, columns, strict=True)], self._table
+
+
+class SourceData(ABC):
+    """All the source's tables."""
+
+    name: str
+    tables: Collection[str]
+
+    @abstractmethod
+    def open(self, table: str) -> RowSource:
+        """One of `tables`."""
+
+
+class DataFolder(SourceData):
+    """A file for each table, named after it."""
+
+    def __init__(self, path: Path, reader: Reader) -> None:
+        self.name, self._reader = str(path), reader
+        if not path.exists():
+            remedy = "Give a folder with a CSV or Parquet file for each table, or a database's URL."
+            raise InputError([Fault(self.name, "There is no such folder.", remedy)])
+        self._files: dict[str, list[Path]] = {}
+        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+            parts = file.is_dir() and any(file.glob("**/part-*.parquet"))
+            if (_SUFFIX.search(file.name) or parts) and not file.name.startswith("."):
+                self._files.setdefault(_SUFFIX.sub("", file.name).casefold(), []).append(file)
+        self.tables = self._files.keys()
+
+    def open(self, table: str) -> RowSource:
+        file, *others = self._files[table]
+        if others:
+            problem = f"{file.name} and {others[0].name} both stand for one table."
+            raise InputError([Fault(self.name, problem, "Move one of them away.")])
+        parquet = file.is_dir() or file.suffix.lower() == ".parquet"
+        return ParquetFile(file, self._reader) if parquet else CsvFile(file)
+
+
+@contextmanager
+def open_data(data: str, reader: Reader) -> Iterator[SourceData]:
+    """The folder or the database that `data` names."""
+    if "://" not in data:
+        yield DataFolder(Path(data), reader)
+        return
+    from omopmap.building.database import source_database
+
+    with source_database(data) as database:
+        yield database
+
+
+def find_table(data: SourceData, table: str) -> RowSource:
+    """The rows of a dictionary's table. Raises InputError if the data lacks it."""
+    if not (found := Spellings(data.tables, tables=True).find(table)):
+        remedy = f"Add {table}, with just its header if it has no rows."
+        raise InputError([Fault(data.name, f"It has no table {table}.", remedy)])
+    return data.open(found)
+
+
+def find_columns(rows: RowSource, wanted: Sequence[str]) -> Mapping[str, str]:
+    """The data's own spelling of each wanted column. Raises InputError if any is missing."""
+    spellings, exact = Spellings(rows.columns), set(rows.columns)
+    found = {name: name if name in exact else spellings.find(name) or "" for name in wanted}
+    if missing := [name for name, own in found.items() if not own]:
+        problem = (
+            f"It lacks the columns {', '.join(missing[:10])}{' and more' * (len(missing) > 10)}."
+        )
+        raise InputError(
+            [Fault(rows.name, problem, "Its header must use the dictionary's names.", 1)]
+        )
+    if twice := [own for own in found.values() if rows.columns.count(own) > 1]:
+        raise InputError([Fault(rows.name, f"It has {twice[0]} twice.", "Rename one of them.", 1)])
+    return found
+
+
+def _literal_path(path: Path) -> str:
+    """DuckDB takes a path for a pattern."""
+    return sql_text(re.sub(r"[*?\[]", r"[\g<0>]", str(path.absolute())))

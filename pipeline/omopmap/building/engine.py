@@ -1,0 +1,112 @@
+"""What a build needs of the database that it runs in."""
+
+import resource
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from sqlglot import exp
+
+from omopmap.errors import OmopmapError
+from omopmap.etl.dialects import render
+from omopmap.etl.relations import quoted
+from omopmap.etl.steps import CDM, KEYS
+
+CONTENTS = "omopmap_contents"
+"""The table, among the keys, that lists what a build wrote. It marks an output as ours."""
+
+
+class BuildEngine(ABC):
+    """A new CDM in the making. Nothing replaces the earlier output until `publish`."""
+
+    dialect: str
+    reader: duckdb.DuckDBPyConnection
+    """It reads the files, whichever database the build runs in."""
+    schema: str
+    catalog: str | None
+    """Where the new CDM's tables are until they are published."""
+    earlier_keys: set[str]
+    """The key tables that an earlier build left, which are in `KEYS` already."""
+
+    @abstractmethod
+    def locate(self, schema: str, table: str) -> str:
+        """The SQL that names a table of one of the compiler's schemas."""
+
+    @abstractmethod
+    def execute(self, statement: str) -> list[tuple[Any, ...]]:
+        """Run SQL, and give its rows if it has any."""
+
+    @abstractmethod
+    def load(self, table: str, query: str) -> None:
+        """Add to `table` the rows of a query that `reader` runs."""
+
+    @abstractmethod
+    def filled(self, table: str) -> None:
+        """Take note that a table now has its rows."""
+
+    @abstractmethod
+    def publish(self) -> None:
+        """Put the new CDM in the earlier one's place, all at once."""
+
+    def sql(self, query: exp.Query) -> str:
+        """The text of a query over the compiler's schemas."""
+        return render(query, self.dialect, self.locate)
+
+    def fetch(self, query: exp.Query) -> list[tuple[Any, ...]]:
+        """The rows of a sqlglot query. A bare table name is one of the new CDM."""
+        query = query.copy()
+        named = {cte.alias for cte in query.find_all(exp.CTE)}
+        for table in query.find_all(exp.Table):
+            if not table.db and table.name not in named:
+                table.set("db", exp.to_identifier(self.schema, quoted=True))
+                table.set("catalog", exp.to_identifier(self.catalog, quoted=True))
+        return self.execute(query.sql(self.dialect, copy=False))
+
+    def _refuse_strangers(
+        self, place: str, tables: Iterable[tuple[str, str]], home: str = ""
+    ) -> None:
+        """Raise unless `tables`, as (schema, name), are just what an earlier build wrote."""
+        remedy = "Nothing was written. Choose another --out, or give --force to replace it."
+        found = set(tables)
+        if not found:
+            return
+        if (KEYS, CONTENTS) not in found:
+            raise OmopmapError(f"{place} is already there, and omopmap did not build it. {remedy}")
+        written = dict(self.execute(f"SELECT name, row_count FROM {home}{KEYS}.{CONTENTS}"))
+        for schema, name in sorted(found):
+            ours = schema == CDM and name in written
+            count = f"SELECT COUNT(*) FROM {home}{CDM}.{quoted(name)}"
+            if schema != KEYS and not (ours and self.execute(count) == [(written[name],)]):
+                change = "changed" if ours else "added"
+                raise OmopmapError(
+                    f"In {place}, {schema}.{name} was {change} after the build. {remedy}"
+                )
+
+    def record_contents(self, rows: Mapping[str, int]) -> None:
+        """List the CDM's tables, so that a later build can tell if people have changed them."""
+        table = self.locate(KEYS, CONTENTS)
+        self.execute(f"CREATE TABLE {table} (name TEXT, row_count BIGINT)")
+        listed = exp.values(list(rows.items())).sql(self.dialect)
+        self.execute(f"INSERT INTO {table} {listed}")
+
+
+def open_duckdb(spill: Path | None) -> duckdb.DuckDBPyConnection:
+    """DuckDB in memory, which downloads nothing, and writes what does not fit only to `spill`."""
+    settings = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "preserve_insertion_order": False,
+        "temp_directory": str(spill or ""),
+    }
+    connection = duckdb.connect(config=settings)  # type: ignore[arg-type]
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    # DuckDB's own limit is 80% of the machine or container, which leaves too little for Python.
+    [(limit,)] = connection.execute(
+        "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
+    ).fetchall()
+    caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    allowed = min([limit * 6 // 10, *(cap * 3 // 10 for cap in caps if cap > 0)])
+    connection.execute(f"SET memory_limit = '{allowed}B'")
+    return connection

@@ -1,0 +1,85 @@
+"""`omopmap build`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from omopmap.cli.options import ForceOption
+from omopmap.cli.terminal import say, show
+from omopmap.errors import OmopmapError
+
+if TYPE_CHECKING:
+    from omopmap.service.building import BuildResult
+
+_MOST_LINES = 15
+
+
+def build(
+    data: Annotated[
+        str, Option(help="A folder with a CSV or Parquet file for each table, or a database's URL.")
+    ],
+    out: Annotated[str, Option(help="A DuckDB file, or a PostgreSQL URL.")],
+    name: Annotated[str | None, Argument(help="A source in the workspace.")] = None,
+    release: Annotated[
+        int | None, Option(help="Which release of NAME. Default: the newest.")
+    ] = None,
+    draft: Annotated[bool, Option("--draft", help="Build on guesses too.")] = False,
+    dictionary: Annotated[
+        list[str] | None, Option(help="Instead of NAME: a dictionary. Repeat it for more files.")
+    ] = None,
+    mapping: Annotated[Path | None, Option(help="The mapping of --dictionary.")] = None,
+    values: Annotated[Path | None, Option(help="A file of codes and their concepts.")] = None,
+    cdm: Annotated[str | None, Option(help="The CDM of --mapping. Default: 5.4.")] = None,
+    vocabulary: Annotated[
+        Path | None, Option(help="An Athena download, or its zip. Default: OMOPMAP_VOCABULARY.")
+    ] = None,
+    force: ForceOption = False,
+) -> None:
+    """Build the CDM from the source's rows. No other command reads them."""
+    from omopmap.readers.dictionary import read_dictionary
+    from omopmap.service.building import build_cdm
+    from omopmap.service.export_files import read_mapping_file
+
+    if name and not (dictionary or mapping or cdm or (draft and release is not None)):
+        from omopmap.service.exporting import exportable_draft, exportable_release
+        from omopmap.service.workspaces import open_workspace
+
+        workspace = open_workspace(create=False)
+        chosen = (
+            exportable_draft(workspace, name)[0]
+            if draft
+            else exportable_release(workspace, name, release)
+        )
+    elif (
+        mapping
+        and (dictionary or mapping.suffix in (".yaml", ".yml"))
+        and not name
+        and release is None
+    ):
+        files = dictionary or [str(mapping)]
+        chosen = read_mapping_file(
+            mapping, read_dictionary(files), files, cdm=cdm or "5.4", trust=False
+        )
+    else:
+        raise OmopmapError(
+            "Give either NAME, with --release or --draft if you wish, "
+            "or both --dictionary and --mapping."
+        )
+    chosen = chosen.with_values(values)
+    result = build_cdm(chosen, data, out, vocabulary=vocabulary, guesses=draft, force=force)
+    say(f"Built {'the schema cdm' if '://' in out else out} from {chosen.origin}.")
+    _show_counts(result)
+
+
+def _show_counts(result: "BuildResult") -> None:
+    written = {table for count in result.rows for table in count.written}
+    made = (t for t in result.tables if t in written or t.endswith(("_era", "_period")))
+    say("Rows: " + ", ".join(f"{result.tables[t]:,} {t}" for t in made if result.tables[t]) + ".")
+    rejected = [
+        f"{count.source} -> {f'{count.target} {count.group}'.strip()}: {rows:,}, {why}"
+        for count in result.rows
+        for why, rows in count.rejected.items()
+    ]
+    show("Rejected", rejected, _MOST_LINES)
+    show("Notes", result.notes, _MOST_LINES)

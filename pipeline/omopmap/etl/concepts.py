@@ -1,0 +1,207 @@
+"""A step's concept fields, and the CDM table that an event's concept sends it to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from omopmap.etl.branches import CONCEPT, Branch, FieldFeed, Term, is_concept
+from omopmap.etl.lookups import Lookups
+from omopmap.etl.reading import RowReader
+from omopmap.etl.staging import Input, QueryLayer, Staging
+from omopmap.etl.steps import CDM, WORK, RowFlag
+from omopmap.etl.translation import Sort
+from omopmap.etl.trees import (
+    Tree,
+    among,
+    case,
+    cast,
+    column,
+    first,
+    left_join,
+    literal,
+    relation,
+    sql,
+)
+from omopmap.etl.vocabularies import USUAL_VOCABULARIES
+from omopmap.schema.constants import constant_value
+from omopmap.schema.events import DOMAINS
+from omopmap.schema.values import ValueMaps
+
+WHOLE = "CASE WHEN :n = FLOOR(:n) AND :n BETWEEN :least AND :most THEN ETL_BIGINT(:n) END"
+"""A number that is whole and within bounds, or else NULL."""
+
+
+@dataclass(frozen=True, slots=True)
+class FoundConcept:
+    """The columns that a look-up gives."""
+
+    concept: Tree
+    """NULL where nothing is found."""
+    code: Tree | None
+    """The source's code, if the field has one."""
+
+
+class ConceptFields:
+    """Adds look-ups to a step: a value map first, then the vocabularies, then a stated id."""
+
+    def __init__(self, staging: Staging, lookups: Lookups, values: ValueMaps) -> None:
+        self._staging, self._lookups, self._values = staging, lookups, values
+        self._found: dict[str, FoundConcept] = {}
+        self._event: tuple[Tree | None, Tree | None] = None, None
+        self.answer: Tree | None = None
+        """What `Maps to value` gives for the event's code."""
+
+    def route(self, usual: Tree) -> None:
+        """Look up the event's concept, and send the row to its domain's table, or else `usual`."""
+        staging, layer = self._staging, self._staging.routing
+        code, mapped, coded, stated = self._joins(CONCEPT, layer)
+        aliases = [alias for alias in (mapped, coded) if alias]
+        ids: list[Tree] = [column("concept_id", alias) for alias in aliases]
+        domains: list[Tree] = [column("domain_id", alias) for alias in aliases]
+        if stated:
+            on = sql("g.concept_id = :id AND g.standard_concept = 'S'", id=stated)
+            layer.joins.append(left_join(relation(CDM, "concept", "g"), on))
+            ids.append(stated)
+            domains.append(column("domain_id", "g"))
+        domain = domains[-1] if domains else cast(None, "text")
+        if mapped and domains[1:]:
+            # A concept of the value map decides, even one of no known domain.
+            domain = case([(sql(":a IS NULL", a=ids[0]), first(*domains[1:]))], domains[0])
+        elif domains[1:]:
+            domain = first(*domains)
+        numbers = {DOMAINS[table]: n for n, table in enumerate(staging.tables)}
+        routes = [(sql(":a = :b", a=domain, b=name), n) for name, n in numbers.items()]
+        # OMOP keeps in `observation` whatever has no table of its own.
+        other = literal(numbers["Observation"]) if "Observation" in numbers else usual
+        staging.table = case([(sql(":a IS NULL", a=domain), usual), *routes], other)
+        layer.values["etl_table"] = staging.table
+        layer.values["etl_part"] = first(*(column("part", a) for a in aliases), literal(1))
+        layer.values["etl_concept"] = cast(first(*ids) if ids else None, "integer")
+        self._found[CONCEPT] = FoundConcept(column("etl_concept", "r"), code)
+        if coded:
+            layer.values["etl_source_concept"] = column("source_concept_id", coded)
+            unless = sql(":a IS NULL", a=ids[0]) if mapped else sql("1 = 1")
+            layer.values["etl_answer"] = case([(unless, column("value_concept_id", coded))])
+            self.answer = column("etl_answer", "r")
+            self._event = code, self._vocabulary(CONCEPT)
+
+    def find(self, role: str) -> FoundConcept:
+        """The concept for a field."""
+        if role in self._found:
+            return self._found[role]
+        staging = self._staging
+        source = _is_source_concept(role)
+        if source and self.answer and (self._code(role), self._vocabulary(role)) == self._event:
+            return FoundConcept(column("etl_source_concept", "r"), self._event[0])
+        code, mapped, coded, stated = self._joins(role, staging.converting)
+        ids: list[Tree] = [column("concept_id", mapped)] if mapped else []
+        ids += [column("source_concept_id" if source else "concept_id", coded)] if coded else []
+        ids += [stated] if stated else []
+        value = first(*ids) if ids else cast(None, "integer")
+        return FoundConcept(staging.add(staging.converting, role, role, lambda: value), code)
+
+    def count(self, role: str, fields: Mapping[str, str], concept: Tree, code: Tree) -> None:
+        """Have a look-up's codes counted, and those that find no concept kept for the report."""
+        coded = sql("NOT :code IS NULL AND NOT :a IS NULL", code=code, a=concept)
+        self._staging.flags += [
+            (RowFlag("code", role, fields=fields), coded),
+            (
+                RowFlag("mapped", role, fields=fields),
+                sql(":coded AND :a <> 0", coded=coded, a=concept),
+            ),
+        ]
+        unmapped = case([(sql(":a = 0", a=concept), code)])
+        self._staging.final.values[f"etl_unmapped_{role}"] = unmapped
+
+    def _joins(self, role: str, layer: QueryLayer) -> tuple[Tree | None, str, str, Tree | None]:
+        """The code, the aliases of the value map and the vocabulary if any, and a stated id."""
+        staging, code, mapped, coded = self._staging, self._code(role), "", ""
+        several = role == CONCEPT
+
+        def joined(table: str, lookup: Tree, text: Tree, only: str) -> str:
+            def make(alias: str) -> Tree:
+                on = f"{alias}.lookup = :lookup AND {alias}.code = :code{only}".replace("?", alias)
+                return left_join(relation(WORK, table, alias), sql(on, lookup=lookup, code=text))
+
+            return staging.join(layer, (table, lookup, text), make)  # type: ignore[arg-type]
+
+        if lookup := staging.of_feeds(role, lambda b, f: self._map(role, b, f), "integer"):
+            text = staging.of_feeds(role, lambda b, f: self._mapped_code(role, b, f))
+            mapped = joined("value_maps", lookup, literal(text), " AND ?.part = 1" * (not several))
+        if code and (lookup := self._vocabulary(role)):
+            only = f" AND (?.part = 1 OR {mapped}.code IS NULL)" if mapped else ""
+            coded = joined("codes", lookup, code, only if several else " AND ?.part = 1")
+        return (
+            code,
+            mapped,
+            coded,
+            staging.of_feeds(role, lambda _, f: self._stated(role, f), "integer"),
+        )
+
+    def _is_code(self, role: str, feed: FieldFeed) -> bool:
+        """Whether the term gives a code to look up. An expression may instead give the id."""
+        term = feed.term
+        if not term.expression or feed.vocabularies:
+            return True
+        if term.constant:
+            return term == term.title
+        return term.key in self._values or role in USUAL_VOCABULARIES
+
+    def _code(self, role: str) -> Tree | None:
+        return self._staging.of_feeds(role, lambda _, f: f.term if self._is_code(role, f) else None)
+
+    def _vocabulary(self, role: str) -> Tree | None:
+        usual = USUAL_VOCABULARIES.get(role.replace("_source_", "_"), ())
+
+        def number(_: Branch, feed: FieldFeed) -> Input:
+            own = feed.vocabularies or (() if feed.term.constant else usual)
+            return self._lookups.vocabularies(own)
+
+        return self._staging.of_feeds(role, number, "integer")
+
+    def _stated(self, role: str, feed: FieldFeed) -> Input:
+        term = feed.term
+        if not term.expression or feed.vocabularies or term == term.title:
+            return None
+        if term.constant:
+            return int(float(constant_value(term.expression)))
+        return _stated_id, term, self._is_code(role, feed)
+
+    def _map(self, role: str, branch: Branch, feed: FieldFeed) -> Input:
+        term = feed.term
+        others = [
+            other.term
+            for name, other in branch.feeds.items()
+            if name != role and is_concept(name) and not _is_source_concept(name)
+            if other.term.key == term.key and self._is_code(name, other)
+        ]
+        if _is_source_concept(role) or (others and not self._is_code(role, feed)):
+            return None
+        if term.constant and term != term.title and role != CONCEPT:
+            return None
+        return self._lookups.value_map(term.key, role, term in others or term == term.title)
+
+    def _mapped_code(self, role: str, branch: Branch, feed: FieldFeed) -> Input:
+        term = feed.term
+        if self._map(role, branch, feed) is None:
+            return None
+        if not term.expression or term == term.title:
+            return term
+        return term.bare if term.constant else (_either_code, term, tuple(self._values[term.key]))
+
+
+def _is_source_concept(role: str) -> bool:
+    return role.endswith("_source_concept_id") and role != "admitting_source_concept_id"
+
+
+def _stated_id(reader: RowReader, term: Term, only_number: bool) -> Tree:
+    scalar = reader.scalar(term)
+    if scalar.sort is Sort.DATE or (only_number and scalar.meaning is not Sort.NUMBER):
+        return cast(None, "integer")
+    number = sql("ETL_READ_NUMBER(:a)", a=scalar.tree) if scalar.sort is Sort.TEXT else None
+    return cast(sql(WHOLE, n=number or scalar.to(Sort.NUMBER), least=0, most=2**31 - 1), "integer")
+
+
+def _either_code(reader: RowReader, term: Term, codes: tuple[str, ...]) -> Tree:
+    """A value map may list what the column holds, or what its expression gives."""
+    own = reader.text(term.bare)
+    return case([(among(own, codes), own)], reader.text(term))

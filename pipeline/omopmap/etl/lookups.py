@@ -1,0 +1,147 @@
+"""The steps that turn codes into concepts: vocabularies, value maps and operators."""
+
+from collections.abc import Iterator
+
+from omopmap.etl.steps import WORK, SqlStep, listed
+from omopmap.etl.trees import sql
+from omopmap.schema.names import Key
+from omopmap.schema.values import ValueMaps
+
+_OPERATORS = {"<": 4171756, "<=": 4171754, "=": 4172703, ">": 4172704, ">=": 4171755}
+_DOMAINS = {"value_as": "Meas Value", "operator": "Meas Value Operator", "specialty": "Provider"}
+
+_CODES = """
+SELECT s.lookup, s.code, s.concept_id AS source_concept_id, t.concept_id, t.domain_id,
+  v.concept_id AS value_concept_id,
+  ETL_INTEGER(ROW_NUMBER() OVER (PARTITION BY s.lookup, s.code ORDER BY t.concept_id)) AS part
+FROM (
+  SELECT f.lookup, f.code, f.concept_id, f.is_standard, ROW_NUMBER() OVER (
+    PARTITION BY f.lookup, f.code ORDER BY f.place, f.form, f.is_invalid, f.concept_id
+  ) AS choice
+  FROM (
+    SELECT l.lookup, l.place, w.form, c.concept_id,
+      CASE
+        WHEN w.form = 1 THEN c.concept_code
+        WHEN c.concept_code LIKE '%.%' THEN REPLACE(c.concept_code, '.', '')
+        WHEN LENGTH(c.concept_code) > 3
+        THEN SUBSTRING(c.concept_code, 1, 3) || '.' || SUBSTRING(c.concept_code, 4, 50)
+      END AS code,
+      CASE WHEN NULLIF(c.invalid_reason, '') IS NULL THEN 0 ELSE 1 END AS is_invalid,
+      CASE WHEN c.standard_concept = 'S' AND NULLIF(c.invalid_reason, '') IS NULL
+        THEN 1 ELSE 0 END AS is_standard
+    FROM cdm.concept AS c
+    JOIN :lookups ON LOWER(c.vocabulary_id) = l.vocabulary_id
+    JOIN :forms ON w.form <= l.forms
+  ) AS f
+  WHERE NOT f.code IS NULL
+) AS s
+LEFT JOIN (
+  SELECT DISTINCT r.concept_id_1, r.concept_id_2 FROM cdm.concept_relationship AS r
+  JOIN cdm.concept AS c ON c.concept_id = r.concept_id_2
+  WHERE r.relationship_id = 'Maps to' AND NULLIF(r.invalid_reason, '') IS NULL
+    AND c.standard_concept = 'S' AND NULLIF(c.invalid_reason, '') IS NULL
+) AS m ON m.concept_id_1 = s.concept_id
+LEFT JOIN cdm.concept AS t
+  ON t.concept_id = COALESCE(m.concept_id_2, CASE WHEN s.is_standard = 1 THEN s.concept_id END)
+LEFT JOIN (
+  SELECT r.concept_id_1, MIN(r.concept_id_2) AS concept_id FROM cdm.concept_relationship AS r
+  JOIN cdm.concept AS c ON c.concept_id = r.concept_id_2
+  WHERE r.relationship_id = 'Maps to value' AND NULLIF(r.invalid_reason, '') IS NULL
+  GROUP BY r.concept_id_1
+) AS v ON v.concept_id_1 = s.concept_id
+WHERE s.choice = 1
+"""
+_VALUE_MAPS = """
+SELECT f.lookup, f.code, f.concept_id, f.domain_id, ETL_INTEGER(ROW_NUMBER() OVER (
+  PARTITION BY f.lookup, f.code ORDER BY f.misfit, f.concept_id
+)) AS part
+FROM (
+  SELECT m.lookup, m.code, m.concept_id, m.is_shared,
+    CASE WHEN c.standard_concept = 'S' THEN c.domain_id END AS domain_id,
+    CASE
+      WHEN c.concept_id IS NULL OR m.concept_id = 0 OR c.domain_id = m.domain_id THEN 0
+      WHEN m.domain_id = 'Event' AND NOT c.domain_id IN ('Unit', 'Meas Value') THEN 0
+      ELSE 1
+    END AS misfit
+  FROM :rows LEFT JOIN cdm.concept AS c ON c.concept_id = m.concept_id
+) AS f
+WHERE f.misfit = 0 OR f.is_shared = 0
+"""
+
+
+class Lookups:
+    """Numbers the look-ups that a plan uses, and then makes their steps."""
+
+    def __init__(self, values: ValueMaps) -> None:
+        self._values = values
+        self._vocabularies: dict[tuple[str, ...], int] = {}
+        self._maps: dict[tuple[Key, str, bool], int] = {}
+        self.uses_operators = False
+
+    def vocabularies(self, ids: tuple[str, ...]) -> int | None:
+        """The `lookup` in `codes` of these vocabularies, in this order."""
+        return self._vocabularies.setdefault(ids, len(self._vocabularies) + 1) if ids else None
+
+    def value_map(self, column: Key, role: str, shared: bool) -> int | None:
+        """The `lookup` in `value_maps` of a column for one field.
+
+        Where the column is `shared` by several fields, each takes the concepts of its own domain.
+        """
+        if not self._values.get(column):
+            return None
+        stem = role.removesuffix("_concept_id")
+        at = column, _DOMAINS.get(stem, stem.title()), shared
+        return self._maps.setdefault(at, len(self._maps) + 1)
+
+    @property
+    def vocabulary_ids(self) -> list[str]:
+        """Every vocabulary that a look-up names."""
+        return list(dict.fromkeys(each for ids in self._vocabularies for each in ids))
+
+    def steps(self) -> Iterator[SqlStep]:
+        """Those that are used."""
+        if self._vocabularies:
+            yield self._codes()
+        if self._maps:
+            yield self._value_maps()
+        if self.uses_operators:
+            signs = listed([*_OPERATORS.items()], {"symbol": "text", "concept_id": "integer"}, "o")
+            query = sql(
+                "SELECT o.symbol, COALESCE(c.concept_id, 0) AS concept_id FROM :signs "
+                "LEFT JOIN cdm.concept AS c ON c.concept_id = o.concept_id",
+                signs=signs,
+            )
+            yield SqlStep(
+                WORK, "operators", query, ["The concept of the < in a result such as <5."]
+            )
+
+    def _codes(self) -> SqlStep:
+        rows: list[list[str | int]] = [
+            [number, place, each.lower(), 2 if each.upper().startswith(("ICD", "CIM")) else 1]
+            for ids, number in self._vocabularies.items()
+            for place, each in enumerate(ids)
+        ]
+        types = {
+            "lookup": "integer",
+            "place": "integer",
+            "vocabulary_id": "text",
+            "forms": "integer",
+        }
+        forms = listed([[1], [2]], {"form": "integer"}, "w")
+        query = sql(_CODES, lookups=listed(rows, types, "l"), forms=forms)
+        note = (
+            "Each code's source concept and standard concepts, from the first vocabulary with it."
+        )
+        return SqlStep(WORK, "codes", query, [note, "ICD codes stand with and without their dot."])
+
+    def _value_maps(self) -> SqlStep:
+        rows: list[list[str | int]] = [
+            [number, code, concept, domain, int(shared)]
+            for (column, domain, shared), number in self._maps.items()
+            for code, concepts in self._values[column].items()
+            for concept in concepts
+        ]
+        types = {"lookup": "integer", "code": "text", "concept_id": "integer"}
+        types |= {"domain_id": "text", "is_shared": "integer"}
+        query = sql(_VALUE_MAPS, rows=listed(rows, types, "m"))
+        return SqlStep(WORK, "value_maps", query, ["The concepts that people chose for codes."])

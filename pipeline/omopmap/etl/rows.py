@@ -1,0 +1,439 @@
+"""Compiling the branches from one source table to one target into a step of typed fields."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from omopmap.etl.branches import (
+    CONCEPT,
+    Branch,
+    FieldFeed,
+    KeyLink,
+    Term,
+    fields_by_role,
+    is_concept,
+    linked_table,
+    role,
+)
+from omopmap.etl.concepts import WHOLE, ConceptFields
+from omopmap.etl.dialects import text_length
+from omopmap.etl.drivers import needed
+from omopmap.etl.lookups import Lookups
+from omopmap.etl.planning import Plan
+from omopmap.etl.reading import RowReader, SourceTables
+from omopmap.etl.staging import Input, Staging
+from omopmap.etl.steps import WORK, RowFlag, SqlStep, StagedRows
+from omopmap.etl.trees import (
+    Tree,
+    among,
+    any_of,
+    case,
+    cast,
+    caster,
+    column,
+    concatenated,
+    first,
+    left_join,
+    literal,
+    relation,
+    sql,
+)
+from omopmap.schema.cdm import Field
+from omopmap.schema.events import DOMAINS
+
+_BIRTH = {"year_of_birth": (1850, 2200), "month_of_birth": (1, 12), "day_of_birth": (1, 31)}
+_OPERATOR = """CASE
+  WHEN :x LIKE '<=%' OR :x LIKE '≤%' THEN '<=' WHEN :x LIKE '>=%' OR :x LIKE '≥%' THEN '>='
+  WHEN :x LIKE '<%' THEN '<' WHEN :x LIKE '>%' THEN '>' WHEN :x LIKE '=%' THEN '=' END"""
+_RESULT = """ETL_READ_NUMBER(CASE
+  WHEN :x LIKE '<=%' OR :x LIKE '>=%' THEN TRIM(SUBSTRING(:x, 3, 99))
+  WHEN :x LIKE '<%' OR :x LIKE '>%' OR :x LIKE '=%' OR :x LIKE '≤%' OR :x LIKE '≥%'
+  THEN TRIM(SUBSTRING(:x, 2, 99)) ELSE :x END)"""
+_NOT_READ = {
+    "ETL_DATE": "is not a date",
+    "ETL_TIMESTAMP": "is not a date",
+    "ETL_FLOAT": "is not a number",
+    "ETL_TEXT": "is too long",
+}
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """What all the steps of a plan have in common."""
+
+    plan: Plan
+    sources: SourceTables
+    lookups: Lookups
+    links: Mapping[tuple[KeyLink, bool], int]
+    """The number of each link, by whether it must stay within one person."""
+    order: Mapping[str, int]
+    """Each CDM table's turn. A link to a table that is not earlier is followed last of all."""
+    origins: Mapping[int, int]
+    """By branch, the number of the set of keys that its ids come from."""
+
+
+def staged_column(field: Field, fields: Mapping[str, Field]) -> str:
+    """A field's column in a step. `fields` are its counterparts, which share it if they can."""
+    usual = next(iter(fields.values()))
+    return (
+        role(field) if field.type == usual.type else f"{role(field)}_{caster(field.type).lower()}"
+    )
+
+
+def within_person(plan: Plan, target: str, link: KeyLink) -> bool:
+    """Whether both ends of a link belong to a person, who must then be the same."""
+    tables = (target, link.table)
+    return "person" not in tables and all((t, "person_id") in plan.cdm.index for t in tables)
+
+
+class RowCompiler:
+    """Makes the step for some branches with one source table and one target."""
+
+    def __init__(self, shared: Compilation, branches: Mapping[int, Branch]) -> None:
+        self._shared, self._branches = shared, list(branches.values())
+        self._target = self._branches[0].target
+        self._roles = fields_by_role(shared.plan.cdm, self._target)
+        tables = list(dict.fromkeys(table for at in self._roles.values() for table in at))
+        self._tables = [self._target, *(table for table in tables if table != self._target)]
+        self._staging = Staging(shared.sources, branches, self._tables)
+        self._concepts = ConceptFields(self._staging, shared.lookups, shared.plan.values)
+        self._values = self._staging.final.values
+        self._person: Tree = literal(0)
+        self._fed: dict[str, list[FieldFeed]] = {}
+        for branch in self._branches:
+            for name, feed in (
+                *branch.feeds.items(),
+                *((n, f) for (_, n), f in branch.variants.items()),
+            ):
+                self._fed.setdefault(name, []).append(feed)
+
+    def compile(self, name: str) -> tuple[SqlStep, StagedRows]:
+        """The step, and how to read it."""
+        staging = self._staging
+        self._values["etl_branch"] = column("etl_branch", "r")
+        origins = [self._shared.origins[number] for number in staging.branches]
+        self._values["etl_origin"] = literal(staging.input("origin", origins, "integer"))
+        self._choose_rows()
+        self._keys()
+        for each in sorted(self._roles, key=lambda each: each != "person_id"):
+            self._fill(each)
+        query = staging.query()
+        source = self._shared.sources.table(self._branches[0].source)
+        flags, reasons = [flag for flag, _ in staging.flags], list(staging.reasons)
+        staged = StagedRows(
+            name, source, staging.branches, self._tables, reasons, flags, list(self._values)
+        )
+        return SqlStep(WORK, name, query, list(self._notes(staged))), staged
+
+    def _notes(self, staged: StagedRows) -> Iterator[str]:
+        yield f"{self._branches[0].source} -> {self._target}"
+        yield "A row is loaded if etl_reason is NULL."
+        yield from (f"etl_reason {n}: {text}" for n, (text, _) in enumerate(staged.reasons, 1))
+        if staged.tables[1:]:
+            yield "etl_table: " + ", ".join(f"{n} {t}" for n, t in enumerate(staged.tables))
+        for pair in dict.fromkeys(pair for branch in self._branches for pair in branch.guesses):
+            what = pair.source_column or pair.expression or "a rule"
+            where = pair.target_column or pair.target_table
+            yield f"{pair.status.upper()}, not settled by a person: {what} -> {where}"
+
+    def _choose_rows(self) -> None:
+        """Filters, routing and joins."""
+        staging, branches = self._staging, self._branches
+        stated = [
+            any(b.filters.values()) or any(j.conditions for j in b.joins if not j.on)
+            for b in branches
+        ]
+        named: list[Input] = [
+            (_named_table, tuple((self._tables.index(t), f) for t, f in b.filters.items()))
+            if own
+            else 0
+            for b, own in zip(branches, stated, strict=True)
+        ]
+        usual = literal(staging.input("table", named, "integer"))
+        if self._target in DOMAINS:
+            self._concepts.route(usual)
+            self._values |= {name: column(name, "r") for name in ("etl_table", "etl_part")}
+        if any(stated):
+            staging.leave_out(sql(":a IS NULL", a=usual), "does not meet the filter", filtered=True)
+        for table in self._tables:
+            # A table's own filter also holds for the rows that are routed to it past another.
+            mixed = [b.filters.get(table) if not all(b.filters.values()) else () for b in branches]
+            if fails := staging.input(
+                "fails", [(_fails, f) if f else None for f in mixed], "integer"
+            ):
+                failed = staging.in_tables([table], sql(":a = 1", a=fails))
+                staging.leave_out(failed, "does not meet the filter", filtered=True)
+        for table in dict.fromkeys(j.table for branch in branches for j in branch.joins if j.on):
+            self._check_join(table)
+        marks = [b.marked and (_marked, b.marked, self._marks(b.marked)) for b in branches]
+        if marked := staging.input("marked", marks, "integer"):
+            staging.leave_out(sql(":a = 0", a=marked), "has no marked value", filtered=True)
+
+    def _marks(self, term: Term) -> tuple[str, ...]:
+        return tuple(code for code, ids in self._shared.plan.values[term.key].items() if any(ids))
+
+    def _check_join(self, table: str) -> None:
+        staging, relations = self._staging, self._shared.plan.relations
+        joins = [next((j for j in b.joins if j.table == table), None) for b in self._branches]
+        matches = staging.input(table, [(_matches, table) if j else None for j in joins], "integer")
+        own = [at[self._target] for at in self._roles.values() if self._target in at]
+        vital = {CONCEPT, *map(role, needed(own))}
+        needs = [
+            any(
+                term.table == table
+                for term in (*b.key, *(f.term for n, f in b.feeds.items() if n in vital))
+            )
+            for b in self._branches
+        ]
+        essential = literal(staging.input("needed", [int(each) for each in needs], "integer"))
+        if any(needs):
+            join = next(join for join in joins if join)
+            kind = any(relations.parent(own) == other for own, other in join.on)
+            state = sql("CASE WHEN :a = 1 THEN :n END", a=essential, n=matches)
+            reason = f"does not meet the filter of {table}"
+            staging.leave_out(sql(":n = 0", n=state), reason, filtered=True)
+            staging.leave_out(sql(":n < 0", n=state), f"has no row in {table}", filtered=kind)
+        staging.leave_out(sql(":n > 1", n=matches), f"matches several rows of {table}")
+        flag = RowFlag("link", "", f"has no row in {table}", dict.fromkeys(self._tables, table))
+        staging.flags.append((flag, sql(":n = -1", n=matches)))
+
+    def _keys(self) -> None:
+        staging = self._staging
+        keys = [self._key(branch) for branch in self._branches]
+        if key := staging.input("key", keys):
+            self._values["etl_key"] = key
+            if self._target == "person":
+                staging.leave_out(sql(":a IS NULL", a=key), "has no key")
+        source = self._branches[0].source
+        for (link, _), number in self._shared.links.items():
+            if link.table == self._target and (term := dict(link.keys).get(source)):
+                values: list[Input] = [term] * len(self._branches)
+                self._values[f"etl_key_{number}"] = literal(staging.input("key", values))
+
+    def _key(self, branch: Branch) -> Input:
+        terms = branch.key
+        if self._target == "location" or (self._target in ("provider", "care_site") and not terms):
+            # What has no key of its own is told apart by what it says.
+            own = (branch.feeds.get(name) for name in self._roles)
+            terms = tuple(
+                feed.term if feed and not feed.link else Term("", "", "''") for feed in own
+            )
+        return (_joined_key, terms) if terms[1:] else next(iter(terms), None)
+
+    def _fill(self, name: str) -> None:
+        fields = self._roles[name]
+        field = next(iter(fields.values()))
+        if name == "operator_concept_id" and "value_as_number" in self._fed:
+            self._values[name] = self._operator()
+        elif is_concept(name):
+            if name in self._fed or (name == "value_as_concept_id" and self._concepts.answer):
+                self._values[name] = self._concept(name, fields)
+        elif name not in self._fed:
+            return
+        elif linked_table(field):
+            self._link(name, fields)
+        else:
+            for own in {staged_column(f, fields): f for f in fields.values()}.values():
+                self._plain(name, own, {t: f for t, f in fields.items() if f.type == own.type})
+
+    def _text(self, name: str) -> Tree:
+        return literal(self._staging.of_feeds(name, lambda _, feed: feed.term))
+
+    def _converted(self, name: str, template: str) -> Tree:
+        staging, text = self._staging, self._text(name)
+        return staging.add(
+            staging.converting, name, (template, text), lambda: sql(template, x=text)
+        )
+
+    def _concept(self, name: str, fields: Mapping[str, Field]) -> Tree:
+        found = self._concepts.find(name)
+        value, code = found.concept, found.code
+        looked_up = code and not all(feed.term.constant for feed in self._fed[name])
+        coded = sql("NOT :a IS NULL", a=code)
+        if name == "value_as_concept_id":
+            value = first(value, *filter(None, [self._concepts.answer]))
+            if "value_as_number" in self._fed:
+                coded = sql(
+                    ":a AND :n IS NULL", a=coded, n=self._converted("value_as_number", _RESULT)
+                )
+        if looked_up:
+            value = first(value, case([(coded, 0)]))
+        if code and looked_up and not name.endswith("_source_concept_id"):
+            self._concepts.count(name, _names(fields), value, code)
+        return cast(value, "integer")
+
+    def _operator(self) -> Tree:
+        staging, name = self._staging, "operator_concept_id"
+        number = self._converted("value_as_number", _RESULT)
+        sign = case(
+            [(sql("NOT :n IS NULL", n=number), self._converted("value_as_number", _OPERATOR))]
+        )
+        values: list[Tree] = [column("concept_id", "o")]
+        if name in self._fed:
+            found = self._concepts.find(name)
+            values.insert(0, found.concept)
+            if found.code:
+                sign = first(found.code, sign)
+                values.append(case([(sql("NOT :a IS NULL", a=found.code), 0)]))
+        self._shared.lookups.uses_operators = True
+        operators = relation(WORK, "operators", "o")
+        staging.final.joins.append(left_join(operators, sql("o.symbol = :a", a=sign)))
+        return cast(first(*values), "integer")
+
+    def _link(self, name: str, fields: Mapping[str, Field]) -> None:
+        staging, shared = self._staging, self._shared
+        field = next(iter(fields.values()))
+
+        def number(_: Branch, feed: FieldFeed) -> Input:
+            if not (link := feed.link):
+                return None
+            return shared.links.get((link, within_person(shared.plan, self._target, link)))
+
+        if not (link := staging.of_feeds(name, number, "integer")):
+            return
+        own = next(f.link for f in self._fed[name] if f.link and number(self._branches[0], f))
+        key, personal = self._text(name), within_person(shared.plan, self._target, own)
+        if shared.order[own.table] >= shared.order[self._target]:
+            self._values |= {f"etl_late_{name}": key, f"etl_link_{name}": link}
+            return
+        person = self._person if personal else literal(0)
+        alias = staging.join(
+            staging.converting, name, lambda a: link_join(own.table, a, link, key, person)
+        )
+        if name == "person_id":
+            self._person = column("id", alias)
+        value = staging.add(staging.converting, name, name, lambda: column("id", alias))
+        self._values[name] = value
+        reason = "is not found for this person" if personal else "is not found"
+        self._account(field, fields, key, value, "link", reason)
+
+    def _plain(self, name: str, field: Field, fields: Mapping[str, Field]) -> None:
+        text, kind = self._text(name), caster(field.type)
+        value = self._value(name, field, text)
+        self._values[staged_column(field, self._roles[name])] = cast(value, field.type)
+        length = text_length(field.type)
+        if length and _may_be_cut(field, length):
+            cut = sql("LENGTH(:a) > :n AND NOT :b IS NULL", a=text, n=length, b=value)
+            flag = RowFlag("value", name, f"is cut to {length} characters", _names(fields))
+            self._staging.flags.append((flag, cut))
+        drawn = not all(feed.implied for feed in self._fed[name])
+        told = name in ("value_as_number", "value_as_string") or (kind == "ETL_TEXT" and not length)
+        counted = drawn and not told and not (length and _may_be_cut(field, length))
+        reason = _NOT_READ.get(kind, "is not a whole number that the field can hold")
+        self._account(field, fields, text, value, "value" if counted else "", reason)
+
+    def _value(self, name: str, field: Field, text: Tree) -> Tree:
+        kind, length = caster(field.type), text_length(field.type)
+        if name in _BIRTH:
+            return self._birth_part(name, text)
+        if name == "value_as_number":
+            return self._result()
+        if kind in ("ETL_DATE", "ETL_TIMESTAMP"):
+            return self._converted(name, "ETL_READ_TIMESTAMP(:x)")
+        if kind != "ETL_TEXT":
+            number = self._converted(name, "ETL_READ_NUMBER(:x)")
+            most = 2**53 if kind == "ETL_BIGINT" else 2**31 - 1
+            return (
+                number
+                if kind == "ETL_FLOAT"
+                else literal(sql(WHOLE, n=number, least=-most, most=most))
+            )
+        if name == "event_time":
+            moment = self._converted(name, "ETL_READ_TIMESTAMP(:x)")
+            text = first(sql("SUBSTRING(ETL_DATE_TEXT(:a), 12, 8)", a=moment), text)
+        if name == "value_as_string" and "value_as_number" in self._fed:
+            implied = self._staging.of_feeds(name, lambda _, feed: int(feed.implied), "integer")
+            text = case([(sql(":a = 0 OR :n IS NULL", a=implied, n=self._result()), text)])
+        if not length:
+            return text
+        too_long = (
+            sql("SUBSTRING(:a, 1, :n)", a=text, n=length) if _may_be_cut(field, length) else None
+        )
+        return case([(sql("LENGTH(:a) <= :n", a=text, n=length), text)], too_long)
+
+    def _result(self) -> Tree:
+        """Without its operator, `<5` would read as 5. Only some tables have a field for that."""
+        sign = self._converted("value_as_number", _OPERATOR)
+        lacking = [t for t in self._tables if t not in self._roles.get("operator_concept_id", ())]
+        number = self._converted("value_as_number", _RESULT)
+        if not lacking:
+            return number
+        return case([(self._staging.in_tables(lacking, sql(":a <> '='", a=sign)), None)], number)
+
+    def _birth_part(self, name: str, text: Tree) -> Tree:
+        moment = self._converted(name, "ETL_READ_TIMESTAMP(:x)")
+        part = sql(f"EXTRACT({name.partition('_')[0]} FROM :a)", a=moment)
+        if all(feed.implied for feed in self._fed[name]) and name != "year_of_birth":
+            return literal(part)
+        # A year alone may be followed by its month: 1980-05.
+        head = "CASE WHEN :x LIKE '____-__' THEN SUBSTRING(:x, 1, 4) ELSE :x END"
+        number = self._converted(name, f"ETL_READ_NUMBER({head})")
+        return first(part, sql(WHOLE, n=number, least=_BIRTH[name][0], most=_BIRTH[name][1]))
+
+    def _account(
+        self,
+        field: Field,
+        fields: Mapping[str, Field],
+        text: Tree,
+        value: Tree,
+        kind: str,
+        reason: str,
+    ) -> None:
+        """A value that is missing or bad rejects its row if it is required, and else is counted."""
+        staging = self._staging
+        lost = sql("NOT :text IS NULL AND :value IS NULL", text=text, value=value)
+        if required := [each.table for each in needed(fields.values())]:
+            empty = staging.in_tables(required, sql(":a IS NULL", a=text))
+            staging.leave_out(empty, f"{field.name} is empty")
+            staging.leave_out(staging.in_tables(required, lost), f"{field.name} {reason}")
+        if kind and len(required) < len(fields):
+            staging.flags.append((RowFlag(kind, role(field), reason, _names(fields)), lost))
+        if field.name == "observation_period_end_date":
+            start = self._values["observation_period_start_date"]
+            staging.leave_out(sql("ETL_DATE(:a) < :b", a=value, b=start), "ends before it starts")
+
+
+def link_join(table: str, alias: str, link: Tree, key: Tree, person: Tree) -> exp.Join:
+    """The join that finds the id for a source's key."""
+    on = f"{alias}.link = :link AND {alias}.source_key = :key AND {alias}.person_id = :person"
+    return left_join(
+        relation(WORK, f"links_{table}", alias), sql(on, link=link, key=key, person=person)
+    )
+
+
+def _names(fields: Mapping[str, Field]) -> dict[str, str]:
+    return {table: field.name for table, field in fields.items()}
+
+
+def _may_be_cut(field: Field, length: int) -> bool:
+    """The start of a name or a source value still says something, unlike that of a zip code."""
+    return length >= 50 or field.name == "stop_reason"
+
+
+def _named_table(reader: RowReader, filters: tuple[tuple[int, tuple[Term, ...]], ...]) -> Tree:
+    """The first table whose filter the row meets; NULL for none."""
+    return case((reader.holds(terms), number) for number, terms in filters)
+
+
+def _fails(reader: RowReader, terms: tuple[Term, ...]) -> Tree:
+    return case([(reader.holds(terms), 0)], literal(1))
+
+
+def _matches(reader: RowReader, table: str) -> Tree:
+    """How many joined rows match: -1 where the key is not found, and -2 where it is empty."""
+    missing = case([(sql(":a IS NULL", a=reader.key_of(table)), -2)], literal(-1))
+    return cast(first(reader.matches(table), missing), "integer")
+
+
+def _marked(reader: RowReader, term: Term, codes: tuple[str, ...]) -> Tree:
+    return case([(any_of([among(reader.text(term), codes)] if codes else []), 1)], literal(0))
+
+
+def _joined_key(reader: RowReader, terms: tuple[Term, ...]) -> Tree:
+    """Several values as one text, which no other values give."""
+    escaped = "COALESCE(REPLACE(REPLACE(:a, '^', '^^'), '|', '^|'), '') || '|'"
+    return concatenated(
+        literal("|") if term.expression == "''" else sql(escaped, a=reader.text(term))
+        for term in terms
+    )

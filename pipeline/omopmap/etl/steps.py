@@ -1,0 +1,106 @@
+"""What the compiler makes: a table for each step, and the means to count what it did."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from omopmap.etl.branches import Branch
+from omopmap.etl.trees import Tree, cast, literal, nested, select, union
+from omopmap.schema.cdm import Field
+from omopmap.schema.dictionary import Column
+
+CDM, KEYS, WORK = "cdm", "cdm_keys", "cdm_work"
+"""The schemas: the CDM and its vocabulary; the key tables, which last; and the steps between."""
+SOURCE = "source"
+"""It stands for wherever the source's tables are."""
+
+
+@dataclass(frozen=True, slots=True)
+class SqlStep:
+    """A table and the query that fills it. In `KEYS`, the rows are added to those there."""
+
+    schema: str
+    name: str
+    query: exp.Query
+    notes: Sequence[str] = ()
+    fresh: exp.Query | None = None
+    """A quicker query for the same rows, if no earlier build has left keys."""
+    fields: Sequence[Field] = ()
+    """The columns of a table in `CDM` or `KEYS`."""
+
+
+@dataclass(frozen=True, slots=True)
+class SourceTable:
+    """What is read of a source table, as trimmed text with NULL for none."""
+
+    table: str
+    """Empty for the one file of a REDCap project."""
+    name: str
+    """Its table in `WORK`."""
+    columns: dict[Column, str] = field(default_factory=dict)
+    """Each column's name there."""
+
+
+@dataclass(frozen=True, slots=True)
+class RowFlag:
+    """Something to count about a loaded row."""
+
+    kind: str
+    """`link`, `value`, `code` (it has one) or `mapped`."""
+    role: str
+    reason: str = ""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """By CDM table, the field that it is about."""
+
+
+@dataclass(frozen=True)
+class StagedRows:
+    """A step that holds a source table's rows for one target, each with its fate."""
+
+    name: str
+    source: SourceTable
+    branches: Mapping[int, Branch]
+    """By the number in `etl_branch`."""
+    tables: Sequence[str]
+    """The CDM tables, by the number in `etl_table`."""
+    reasons: Sequence[tuple[str, bool]]
+    """By `etl_reason` less one: why a row is not loaded, and whether that is a filter."""
+    flags: Sequence[RowFlag]
+    """The bits of `etl_flags_0` and so on, `FLAGS_A_COLUMN` to each."""
+    columns: Sequence[str]
+
+    def raised(self, bits: Sequence[int]) -> list[RowFlag]:
+        """The flags that are set in a row's `etl_flags_` columns."""
+        places = (divmod(n, FLAGS_A_COLUMN) for n in range(len(self.flags)))
+        return [f for f, (at, bit) in zip(self.flags, places, strict=True) if bits[at] >> bit & 1]
+
+
+FLAGS_A_COLUMN = 30
+
+
+class Names:
+    """Hands out distinct names that suit any database, and a file."""
+
+    def __init__(self) -> None:
+        self._taken: dict[str, int] = {}
+
+    def new(self, prefix: str, text: str) -> str:
+        """One that recalls `text`."""
+        stem = f"{prefix}_{'_'.join(re.findall('[a-z0-9]+', text.lower()))[:30]}".strip("_")
+        count = self._taken[stem] = self._taken.get(stem, 0) + 1
+        return stem if count == 1 else f"{stem}__{count}"
+
+
+def listed(rows: Sequence[Sequence[str | int]], types: Mapping[str, str], alias: str) -> Tree:
+    """A table of constants, which has at least one row."""
+
+    def selected(row: Sequence[str | int], typed: bool) -> exp.Select:
+        values = zip(types.items(), row, strict=True)
+        return select(
+            {n: cast(v, datatype) if typed else literal(v) for (n, datatype), v in values}
+        )
+
+    # Every database knows UNION ALL, and several lack VALUES.
+    return nested(union([selected(row, not n % 50) for n, row in enumerate(rows)]), alias)

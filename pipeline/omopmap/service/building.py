@@ -1,0 +1,87 @@
+"""Building a CDM from a mapping and the source's rows."""
+
+import os
+import re
+import stat
+from dataclasses import replace
+from pathlib import Path
+
+from omopmap.building.athena import AthenaDownload
+from omopmap.building.result import BuildResult
+from omopmap.building.running import open_output, run_plan
+from omopmap.errors import OmopmapError
+from omopmap.etl.planning import Plan, plan
+from omopmap.schema.mapping import Status
+from omopmap.service.export_files import Exportable
+from omopmap.service.output import Output
+from omopmap.settings import load_settings
+
+__all__ = ["BuildResult", "build_cdm"]
+
+
+def build_cdm(
+    mapping: Exportable,
+    data: Path | str,
+    out: Path | str,
+    *,
+    vocabulary: Path | None = None,
+    guesses: bool = False,
+    force: bool = False,
+) -> BuildResult:
+    """Build the rows in `data` into `out`: a DuckDB file, or a PostgreSQL URL.
+
+    Pairs that are not settled are used only with `guesses`. If it fails, `out` is as it was.
+    """
+    chosen, notes = _plan(mapping, guesses)
+    if not (vocabulary := vocabulary or load_settings().vocabulary):
+        raise OmopmapError("Give --vocabulary, or set OMOPMAP_VOCABULARY, to an Athena download.")
+    download = AthenaDownload(vocabulary)
+    place = _place(str(out), [*mapping.inputs, vocabulary, *_data_files(str(data))], force)
+    with open_output(place, force=force) as engine:
+        result = run_plan(chosen, mapping.specification.name, str(data), download, engine)
+        result = replace(result, notes=(*notes, *result.notes))
+        engine.publish()
+    return result
+
+
+def _plan(mapping: Exportable, guesses: bool) -> tuple[Plan, list[str]]:
+    """Raises OmopmapError, with the obstacles, unless all of the mapping can be built."""
+    given = mapping.specification
+    open_rows = sum(
+        p.status in (Status.PROPOSED, Status.DISPUTED) for p in given.pairs if p.target_table
+    )
+    pairs = [pair for pair in given.pairs if guesses or pair.settled]
+    chosen = plan(given.dictionary, given.cdm, pairs, given.values)
+    fate = "were used" if guesses else "were left out; --draft uses them"
+    notes = [f"{open_rows:,} rows of the mapping are not settled, and {fate}."] * bool(open_rows)
+    if chosen.blockers:
+        lines = (f"  {obstacle}" for obstacle in chosen.blockers)
+        raise OmopmapError(
+            "\n".join([f"Nothing was built, as {mapping.origin} will not run:", *lines, *notes])
+        )
+    if not chosen.branches:
+        raise OmopmapError(" ".join([f"Nothing in {mapping.origin} makes rows.", *notes]))
+    return chosen, notes
+
+
+def _data_files(data: str) -> list[Path]:
+    """The output may stand in the folder of the rows, but not in place of one of their files."""
+    path = Path(data)
+    if "://" in data or not path.is_dir():
+        return [path]
+    return [
+        file for file in path.iterdir() if re.search(r"(?i)\.(csv|tsv|txt|gz|parquet)$", file.name)
+    ]
+
+
+def _place(out: str, inputs: list[Path | str], force: bool) -> Path | str:
+    """A PostgreSQL URL, or the file to write once the rule for outputs allows its place."""
+    if re.match(r"\s*postgres(ql)?(\+\w+)?://", out, re.IGNORECASE):
+        return out
+    if "://" in out or "password=" in out.lower():
+        raise OmopmapError("--out must be a DuckDB file, or a URL that starts with postgresql://.")
+    path = Path(out)
+    Output(path.parent, inputs, force).check_places([path.name])
+    if path.exists() and not force and not path.stat().st_mode & stat.S_IWUSR:
+        raise OmopmapError(f"{path} is read-only. Choose another --out, or give --force.")
+    return Path(os.path.realpath(path))
