@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 from bs4 import BeautifulSoup
 from typer.testing import CliRunner
@@ -34,6 +35,9 @@ def test_the_manuals_code_runs_from_top_to_bottom(capsys):
     assert len(reviewed) == len(made["answers"]) > 0
     assert made["progress"].to_dict("records")[0]["reviewed"] == 68
     assert all(Path(name).stat().st_size for name in re.findall(r'"(\S+)", format=', page))
+    with duckdb.connect("omop.duckdb", read_only=True) as cdm:
+        [(people,)] = cdm.execute("SELECT count(*) FROM cdm.person").fetchall()
+    assert people == made["people"] > 0
     assert "absent.csv" in capsys.readouterr().out
 
 

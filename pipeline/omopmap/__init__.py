@@ -15,11 +15,13 @@ from omopmap_models.telemetry import disable_telemetry
 disable_telemetry()
 
 __all__ = [
+    "BuiltCdm",
     "DataDictionary",
     "OmopmapError",
     "SourceMapping",
     "SuggestedMapping",
     "WorkspaceClient",
+    "build",
     "export",
     "open_workspace",
     "read_dictionary",
@@ -28,12 +30,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from omopmap.api.building import BuiltCdm, build
     from omopmap.api.files import export, read_dictionary, read_mapping, suggest
     from omopmap.api.results import DataDictionary, SourceMapping, SuggestedMapping
     from omopmap.api.workspace import WorkspaceClient, open_workspace
     from omopmap.errors import OmopmapError
 else:
     _MODULES = {
+        "api.building": ("BuiltCdm", "build"),
         "api.files": ("export", "read_dictionary", "read_mapping", "suggest"),
         "api.results": ("DataDictionary", "SourceMapping", "SuggestedMapping"),
         "api.workspace": ("WorkspaceClient", "open_workspace"),
