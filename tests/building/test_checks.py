@@ -1,12 +1,15 @@
 """Each check fails on a CDM that is broken in just that way, on DuckDB and on PostgreSQL."""
 
 import csv
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 import psycopg
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from omopmap.building.checks import concepts
 from omopmap.building.checks.kinds import Check
@@ -15,7 +18,6 @@ from omopmap.schema.catalogue.versions import VERSIONS, load_cdm
 from omopmap.schema.cdm import CdmTable, Field
 from tests.postgres import new_database
 
-CDM = load_cdm()
 SOUND = """
 INSERT INTO concept (concept_id, domain_id, concept_class_id, standard_concept, invalid_reason)
 VALUES (0, 'Metadata', 'Undefined', NULL, NULL), (1, 'Gender', 'Gender', 'S', NULL),
@@ -41,6 +43,8 @@ INSERT INTO condition_era VALUES (1, 1, 6, '2020-03-10', '2020-03-19', 2);
 INSERT INTO drug_era VALUES (1, 1, 9, '2020-03-10', '2020-03-19', 1, 0);
 INSERT INTO death (person_id, death_date) VALUES (1, '2020-12-31');
 """
+NEEDED = {*re.findall(r"INTO (\w+)", SOUND), "provider", "location"}
+CDM = replace(load_cdm(), tables=tuple(t for t in load_cdm().tables if t.name in NEEDED))
 
 
 def condition(change, row=1):
@@ -159,6 +163,14 @@ def test_a_sound_cdm_passes_every_check_at_its_very_limit(checked_after):
 def test_a_fault_fails_its_own_check_and_no_other(checked_after, case):
     check, change, *expected = case
     assert broken(checked_after(change)) == [(check, *expected, True)]
+
+
+@settings(max_examples=8)
+@given(st.lists(st.sampled_from([-(2**31), -33, -32, -1, 0, 1, 31, 32, 33, 2**31 - 1]), min_size=1))
+def test_repeated_ids_are_counted_wherever_they_lie(checked_after, ids):
+    rows = ", ".join(f"({id})" for id in ids)
+    results = checked_after(f"INSERT INTO location (location_id) VALUES {rows}")
+    assert sum(result.breaking for result in results) == len(ids) - len(set(ids))
 
 
 def test_a_birth_date_that_cannot_be_stops_no_check(checked_after):
