@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+OUT := out
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 # requirements.txt leaves torch out, so that pip may take the build that suits the machine.
 TORCH ?= torch==2.13.0
@@ -16,6 +17,9 @@ setup: .venv/extras .venv/tagger
 run: .venv/installed
 	$(BIN)/omopmap add example examples/dictionary.csv --no-train
 	$(BIN)/omopmap dag omop_map
+	$(BIN)/omopmap build --dictionary examples/dictionary.csv --mapping examples/mapping.csv \
+		--values examples/values.csv --data examples/rows --vocabulary examples/vocabulary \
+		--out "$(OUT)/example.duckdb"
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder

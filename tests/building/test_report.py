@@ -1,5 +1,6 @@
 """The report of a build, from counts that are given."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -33,7 +34,7 @@ def counts(source="dx", reason="no person", code="X9", group=""):
 
 
 def page(result, checks=CHECKS, name="ward"):
-    html = build_report(result, checks, name=name, version="5.4", origin=name)
+    html = build_report(replace(result, checks=checks), name=name, version="5.4", origin=name)
     return BeautifulSoup(html, "html.parser")
 
 
@@ -71,16 +72,17 @@ def test_a_check_is_passed_failed_or_had_no_rows():
     assert len(rows) == len(Check)
     assert [row for row in rows if not row.endswith("no rows")] == [
         "Required fields are filled passed",
-        "Few concepts are 0 (5% allowed) person.race_concept_id: 2 of 40 (5%, allowed) passed",
+        "Few concepts are 0 (5% allowed) "
+        "person.race_concept_id: 2 of 40 rows have concept 0 (5%, allowed) passed",
         "Nothing starts before birth (1% allowed) "
-        "observation.observation_date: 3 of 30 (10%) failed",
+        "observation.observation_date: 3 of 30 rows are before birth (10%) failed",
     ]
 
 
 def test_one_fatal_row_in_a_million_is_the_headline():
     soup = page(counts(), [CheckResult(Check.PRIMARY_KEY, "person", "person_id", 1, 10**6)])
     assert texts(soup, ".verdict.failed b") == ["This CDM was not kept."]
-    assert texts(soup, "#fatal li") == ["person.person_id: 1 of 1,000,000 (<1%)"]
+    assert texts(soup, "#fatal li") == ["person.person_id: 1 of 1,000,000 rows repeat an id (<1%)"]
 
 
 def test_a_build_of_nothing_has_a_report():

@@ -31,15 +31,18 @@ def run(home, *command, **variables):
     return subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
 
 
-def test_make_run_maps_the_example(home):
-    done = run(home, "make", "run", f"BIN={OMOPMAP.parent}", "--old-file=.venv/installed")
+def test_make_run_maps_and_builds_the_example(home, tmp_path):
+    places = f"BIN={OMOPMAP.parent}", f"OUT={tmp_path}"
+    done = run(home, "make", "run", *places, "--old-file=.venv/installed")
     assert done.returncode == 0, done.stderr
     assert "example: 68 columns" in done.stdout
-    mapping, report = map(Path, re.findall(r"(?:Mapping|Report): +(.*)", done.stdout))
+    mapping, report, built = map(Path, re.findall(r"(?:Mapping|Report): +(.*)", done.stdout))
     rows = list(csv.DictReader(mapping.read_text("utf-8-sig").splitlines()))
     assert "person_id" in {row["target_column"] for row in rows}
     assert {row["status"] for row in rows} <= {"proposed", "auto"}
     assert "<html" in report.read_text("utf-8")
+    assert (tmp_path / "example.duckdb").exists()
+    assert "Every fatal check passed" in built.read_text("utf-8")
     assert not get_source(open_workspace(load_settings(home)), "example").trains
 
 

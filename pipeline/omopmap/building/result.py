@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+
+from omopmap.building.checks.kinds import CheckResult, Severity
 
 FEWEST_PEOPLE = 5
 """A code is named only if it occurs for at least this many people."""
@@ -75,3 +78,16 @@ class BuildResult:
     """The rows in each table of the CDM, vocabulary and empty ones included."""
     notes: tuple[str, ...] = ()
     """What the user should know but did not stop the build, such as a type concept that is 0."""
+    checks: tuple[CheckResult, ...] = ()
+    report: Path | None = None
+    """Where its report was written."""
+
+    @property
+    def fatal(self) -> list[CheckResult]:
+        """The fatal checks that failed. A CDM that has any is not published."""
+        return [c for c in self.checks if c.failed and c.check.severity is Severity.FATAL]
+
+    @property
+    def warnings(self) -> list[CheckResult]:
+        """The other checks that failed."""
+        return [c for c in self.checks if c.failed and c.check.severity is not Severity.FATAL]

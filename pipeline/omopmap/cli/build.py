@@ -34,9 +34,13 @@ def build(
     vocabulary: Annotated[
         Path | None, Option(help="An Athena download, or its zip. Default: OMOPMAP_VOCABULARY.")
     ] = None,
+    report: Annotated[
+        Path | None,
+        Option(help="The report's file. Default: beside --out, or cdm.report.html for a URL."),
+    ] = None,
     force: ForceOption = False,
 ) -> None:
-    """Build the CDM from the source's rows. No other command reads them."""
+    """Build the CDM from the source's rows, and check it. No other command reads them."""
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.building import build_cdm
     from omopmap.service.export_files import read_mapping_file
@@ -67,7 +71,10 @@ def build(
             "or both --dictionary and --mapping."
         )
     chosen = chosen.with_values(values)
-    result = build_cdm(chosen, data, out, vocabulary=vocabulary, guesses=draft, force=force)
+    report = report or (Path("cdm.report.html") if "://" in out else None)
+    result = build_cdm(
+        chosen, data, out, vocabulary=vocabulary, report=report, guesses=draft, force=force
+    )
     say(f"Built {'the schema cdm' if '://' in out else out} from {chosen.origin}.")
     _show_counts(result)
 
@@ -83,3 +90,6 @@ def _show_counts(result: "BuildResult") -> None:
     ]
     show("Rejected", rejected, _MOST_LINES)
     show("Notes", result.notes, _MOST_LINES)
+    say("Every fatal check passed.")
+    show("Other checks that failed", [str(failure) for failure in result.warnings], _MOST_LINES)
+    say(f"Report: {result.report}")

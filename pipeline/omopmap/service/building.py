@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from omopmap.building.athena import AthenaDownload
+from omopmap.building.checks.running import run_checks
+from omopmap.building.report.page import build_report
 from omopmap.building.result import BuildResult
 from omopmap.building.running import open_output, run_plan
 from omopmap.errors import OmopmapError
@@ -25,23 +27,46 @@ def build_cdm(
     out: Path | str,
     *,
     vocabulary: Path | None = None,
+    report: Path | None = None,
     guesses: bool = False,
     force: bool = False,
 ) -> BuildResult:
     """Build the rows in `data` into `out`: a DuckDB file, or a PostgreSQL URL.
 
-    Pairs that are not settled are used only with `guesses`. If it fails, `out` is as it was.
+    Pairs that are not settled are used only with `guesses`. If the build or a fatal check fails,
+    `out` is as it was. The `report` goes beside a file by default; a URL has no default.
     """
     chosen, notes = _plan(mapping, guesses)
     if not (vocabulary := vocabulary or load_settings().vocabulary):
         raise OmopmapError("Give --vocabulary, or set OMOPMAP_VOCABULARY, to an Athena download.")
     download = AthenaDownload(vocabulary)
-    place = _place(str(out), [*mapping.inputs, vocabulary, *_data_files(str(data))], force)
+    inputs = [*mapping.inputs, vocabulary, *_data_files(str(data))]
+    place, given = _place(str(out), inputs, force), mapping.specification
+    if isinstance(place, Path):
+        report = report or Path(out).with_suffix(".report.html")
+    if report:
+        if report.resolve() == place:
+            raise OmopmapError("The report cannot be the same file as --out.")
+        output = Output(report.parent, inputs, force, "--report names another file for it.")
+        output.check(report.name)
     with open_output(place, force=force) as engine:
-        result = run_plan(chosen, mapping.specification.name, str(data), download, engine)
-        result = replace(result, notes=(*notes, *result.notes))
+        result = run_plan(chosen, given.name, str(data), download, engine)
+        checks = run_checks(given.cdm, engine.fetch, engine.schema, engine.catalog)
+        result = replace(result, notes=(*notes, *result.notes), checks=(*checks,), report=report)
+        if report:
+            about = {"name": given.name, "version": given.cdm.version, "origin": mapping.origin}
+            output.write({report.name: build_report(result, **about)})
+        _refuse_fatal(result)
         engine.publish()
     return result
+
+
+def _refuse_fatal(result: BuildResult) -> None:
+    if result.fatal:
+        lines = ["The new CDM failed fatal checks, so any earlier output is as it was:"]
+        lines += [f"  {failure}" for failure in result.fatal]
+        lines += [f"Report: {result.report}"] * bool(result.report)
+        raise OmopmapError("\n".join(lines))
 
 
 def _plan(mapping: Exportable, guesses: bool) -> tuple[Plan, list[str]]:

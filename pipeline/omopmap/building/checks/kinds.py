@@ -1,6 +1,5 @@
 """What is checked, and the result of one check."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, StrEnum
 
@@ -21,42 +20,48 @@ class Severity(StrEnum):
     PLAUSIBILITY = "plausibility"
 
 
+_FATAL, _CONVENTION, _PLAUSIBILITY = Severity
+
+
 class Check(Enum):
-    """Each has a severity, a statement that should hold, and the share that may break it."""
+    """Each has a severity, what should hold, what is counted, and the share that is allowed."""
 
-    TABLE = Severity.FATAL, "Every table exists"
-    FIELD = Severity.FATAL, "Every field exists"
-    DATATYPE = Severity.FATAL, "Every field has the right type"
-    REQUIRED = Severity.FATAL, "Required fields are filled"
-    PRIMARY_KEY = Severity.FATAL, "Primary keys are unique"
-    FOREIGN_KEY = Severity.FATAL, "Foreign keys resolve"
-    OVERLAP = Severity.FATAL, "A person's observation periods do not overlap"
+    TABLE = _FATAL, "Every table exists", "missing"
+    FIELD = _FATAL, "Every field exists", "missing"
+    DATATYPE = _FATAL, "Every field has the right type", "of another type"
+    REQUIRED = _FATAL, "Required fields are filled", "rows are empty"
+    PRIMARY_KEY = _FATAL, "Primary keys are unique", "rows repeat an id"
+    FOREIGN_KEY = _FATAL, "Foreign keys resolve", "rows name a concept or row that is not there"
+    OVERLAP = _FATAL, "Observation periods do not overlap", "people have periods that overlap"
 
-    STANDARD = Severity.CONVENTION, "Concepts are standard and valid"
-    DOMAIN = Severity.CONVENTION, "Concepts are of their field's domain"
-    CLASS = Severity.CONVENTION, "Concepts are of their field's class"
-    MAPPED = Severity.CONVENTION, "Few concepts are 0", 0.05
-    PERIODS = Severity.CONVENTION, "Every person has an observation period"
-    EVENTS = Severity.CONVENTION, "Every person has events"
-    ERAS = Severity.CONVENTION, "Every person with conditions has condition eras"
-    OWN_VISIT = Severity.CONVENTION, "An event's visit is its own person's"
+    STANDARD = _CONVENTION, "Concepts are standard and valid", "rows have a non-standard concept"
+    DOMAIN = _CONVENTION, "Concepts are of their field's domain", "rows are of another domain"
+    CLASS = _CONVENTION, "Concepts are of their field's class", "rows are of another class"
+    MAPPED = _CONVENTION, "Few concepts are 0", "rows have concept 0", 0.05
+    PERIODS = _CONVENTION, "Every person has an observation period", "people have no period"
+    EVENTS = _CONVENTION, "Every person has events", "people have no event"
+    ERAS = _CONVENTION, "Every person with conditions has eras", "people have no era"
+    OWN_VISIT = _CONVENTION, "An event's visit is its person's", "rows have another person's visit"
 
-    AFTER_BIRTH = Severity.PLAUSIBILITY, "Nothing starts before birth", 0.01
+    AFTER_BIRTH = _PLAUSIBILITY, "Nothing starts before birth", "rows are before birth", 0.01
     BEFORE_DEATH = (
-        Severity.PLAUSIBILITY,
-        f"Nothing starts more than {DAYS_AFTER_DEATH} days after death",
+        _PLAUSIBILITY,
+        "Nothing starts long after death",
+        f"rows are over {DAYS_AFTER_DEATH} days after death",
         0.01,
     )
     WITHIN_VISIT = (
-        Severity.PLAUSIBILITY,
-        f"Events start within {DAYS_AROUND_VISIT} days of their visit",
+        _PLAUSIBILITY,
+        "Events start at about the time of their visit",
+        f"rows are over {DAYS_AROUND_VISIT} days from their visit",
         0.01,
     )
-    START_BEFORE_END = Severity.PLAUSIBILITY, "Nothing ends before it starts", 0.01
+    START_BEFORE_END = _PLAUSIBILITY, "Nothing ends before it starts", "rows end too early", 0.01
 
-    def __init__(self, severity: Severity, statement: str, allowed: float = 0) -> None:
+    def __init__(self, severity: Severity, rule: str, counted: str, allowed: float = 0) -> None:
         self.severity = severity
-        self.statement = statement
+        self.rule = rule
+        self.counted = counted
         self.allowed = allowed
 
 
@@ -85,7 +90,5 @@ class CheckResult:
         """The table, or `table.field`."""
         return f"{self.table}.{self.field}" if self.field else self.table
 
-
-def failures(results: Iterable[CheckResult], severity: Severity) -> list[CheckResult]:
-    """The results of one severity that failed."""
-    return [result for result in results if result.failed and result.check.severity is severity]
+    def __str__(self) -> str:
+        return f"{self.place}: {self.breaking:,} of {self.checked:,} {self.check.counted}"
