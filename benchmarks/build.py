@@ -34,7 +34,13 @@ TABLES = {
         *("visit_occurrence", "visit", "class", "began"),
         ["visit_start_datetime", "visit_end_datetime"],
     ),
-    "diagnoses": ("condition_occurrence", "condition", "code", "noted", ["condition_start_datetime"]),
+    "diagnoses": (
+        "condition_occurrence",
+        "condition",
+        "code",
+        "noted",
+        ["condition_start_datetime"],
+    ),
     "results": ("measurement", "measurement", "code", "taken", ["measurement_datetime"]),
 }
 VOCABULARIES = dict(zip(TABLES, ["Gender", "Visit", "Diagnoses", "Tests"], strict=True))
@@ -101,7 +107,9 @@ def carrot(venv):
             f"{source}.csv": {
                 "person_id_mapping": {"source_field": "patient", "dest_field": "person_id"},
                 "date_mapping": {"source_field": date, "dest_field": dates},
-                "concept_mappings": {column: codes | {"original_value": [f"{prefix}_source_value"]}},
+                "concept_mappings": {
+                    column: codes | {"original_value": [f"{prefix}_source_value"]}
+                },
             }
         }
     Path("rules.json").write_text(json.dumps({"metadata": {"dataset": "job"}, "cdm": rules}))

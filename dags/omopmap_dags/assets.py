@@ -14,6 +14,7 @@ INBOX = _watched("inbox")
 DICTIONARIES = _watched("dictionaries")
 DECISIONS = _watched("decisions", rest=60)  # Else stewards at work would keep a core busy.
 LABELS = _watched("labels")
+RELEASES = _watched("releases")
 CHAMPION = _watched("champion")
 PROMOTIONS = AssetAlias("omopmap_promotions")
 """Lets a task announce CHAMPION only when it has promoted."""

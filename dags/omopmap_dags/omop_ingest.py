@@ -1,11 +1,10 @@
 """Takes in new and changed dictionaries, the OMAP workbooks and OHDSI's CDM definitions."""
 
-from airflow.sdk import BaseHook, Variable, dag, task
-from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException, AirflowSkipException
+from airflow.sdk import Variable, dag, task
+from airflow.sdk.exceptions import AirflowSkipException
 
-from omopmap.errors import OmopmapError
 from omopmap_dags.assets import DICTIONARIES, INBOX, LABELS
-from omopmap_dags.wiring import conclude, started_by, task_workspace
+from omopmap_dags.wiring import conclude, database_url, started_by, task_workspace
 
 
 @task(outlets=[DICTIONARIES])
@@ -14,7 +13,7 @@ def dictionaries() -> list[str]:
 
     with task_workspace() as workspace:
         connections = Variable.get("omopmap_connections", default="").replace(",", " ").split()
-        outcome = ingest_dictionaries(workspace, connections, _database_url)
+        outcome = ingest_dictionaries(workspace, connections, database_url)
     return _announce(conclude(outcome))
 
 
@@ -31,16 +30,6 @@ def _announce(changed: list[str]) -> list[str]:
     if not changed:
         raise AirflowSkipException("Nothing changed.")  # A skipped task announces no asset.
     return changed
-
-
-def _database_url(connection: str) -> str:
-    try:
-        return str(BaseHook.get_hook(connection).get_uri())
-    except (AirflowException, AirflowNotFoundException, AttributeError):
-        raise OmopmapError(
-            f"Airflow has no connection {connection!r} to a SQL database. Add it, and install "
-            "the Airflow provider of its type."
-        ) from None
 
 
 @dag(**started_by(INBOX, "5 * * * *"), doc_md=__doc__)

@@ -6,8 +6,13 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import AssetOrTimeSchedule, CronTriggerTimetable, get_current_context
-from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from airflow.sdk import AssetOrTimeSchedule, BaseHook, CronTriggerTimetable, get_current_context
+from airflow.sdk.exceptions import (
+    AirflowException,
+    AirflowFailException,
+    AirflowNotFoundException,
+    AirflowSkipException,
+)
 
 from omopmap.errors import OmopmapError, StoreError
 from omopmap.extras import MissingExtraError
@@ -70,6 +75,17 @@ def hiding_secrets(name: str) -> Iterator[None]:
         raise AirflowFailException(str(error)) from None
     except Exception as error:
         raise RuntimeError(log_crash(name, error)) from None
+
+
+def database_url(connection: str) -> str:
+    """The URL of an Airflow connection, with its password."""
+    try:
+        return str(BaseHook.get_hook(connection).get_uri())
+    except (AirflowException, AirflowNotFoundException, AttributeError):
+        raise OmopmapError(
+            f"Airflow has no connection {connection!r} to a SQL database. Add it, and install "
+            "the Airflow provider of its type."
+        ) from None
 
 
 def conclude(outcome: "Outcome") -> list[str]:

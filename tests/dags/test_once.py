@@ -1,11 +1,13 @@
 """`omopmap dag` runs the real DAGs with no service. The tests share one workspace."""
 
 import csv
+import json
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
+from sqlalchemy import NullPool, create_engine, make_url
 
 from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
@@ -14,7 +16,9 @@ from omopmap.store.drafts import load_progress
 from omopmap.store.ingested import labelled_names
 from omopmap.store.sources import get_source, list_sources
 from omopmap.store.workspace import open_workspace
+from tests.postgres import new_database
 from tests.services import OMOPMAP, environment
+from tests.workspaces import Desk
 
 pytestmark = pytest.mark.services
 
@@ -57,3 +61,24 @@ def test_one_command_takes_omap_from_ingest_through_training_to_drafts(home, dat
     assert labelled_names(workspace) == ["omap_cms", "omap_mimic", "omap_synthea"]
     champion, challenger = Registry(workspace, ModelKind.MATCHER).versions()
     assert (champion.aliases, challenger.tags["state"]) == (("champion",), "refused")
+
+
+def test_a_release_is_built_into_an_airflow_connection(home, tmp_path, postgres_url):
+    desk = Desk(open_workspace(load_settings(home))).load()
+    desk.decide("patient.id", "person.person_id")
+    desk.decide("patient.born", "person.birth_datetime")
+    desk.sign()
+    (tmp_path / "patient.csv").write_text("id,born,sex\n1,1980-01-02,F\n")
+    url = make_url(new_database(postgres_url)).set(password="Zq7/Marker")
+    given = {"data": str(tmp_path), "out_connection": "cdm", "report": f"{tmp_path}/report.html"}
+    done = run(
+        *(home, OMOPMAP, "dag", "omop_build"),
+        AIRFLOW_VAR_OMOPMAP_BUILDS=json.dumps({"clinic": given}),
+        AIRFLOW_CONN_CDM=url.set(drivername="postgres").render_as_string(hide_password=False),
+        OMOPMAP_VOCABULARY=str(ROOT / "examples" / "vocabulary"),
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "clinic: release 1 is built in the connection cdm" in done.stdout
+    with create_engine(url, poolclass=NullPool).connect() as connection:
+        assert connection.exec_driver_sql("SELECT year_of_birth FROM cdm.person").all() == [(1980,)]
+    assert not any(b"Zq7" in path.read_bytes() for path in home.rglob("*") if path.is_file())

@@ -9,6 +9,7 @@ import typer
 
 from omopmap.cli.promote import promote
 from omopmap.cli.status import show_draft_files, status
+from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 from omopmap.settings import load_settings
 
@@ -18,6 +19,7 @@ class Dag(StrEnum):
     TRAIN = "omop_train"
     MAP = "omop_map"
     PUBLISH = "omop_publish"
+    BUILD = "omop_build"
 
 
 def dag(
@@ -32,6 +34,7 @@ def dag(
 
     from omopmap.launcher.once import run_dags
     from omopmap.launcher.processes import interruptible
+    from omopmap.service.release_builds import last_builds
     from omopmap.service.status import workspace_status
     from omopmap.service.workspaces import open_workspace
 
@@ -46,5 +49,7 @@ def dag(
     for each in workspace_status(workspace).sources:
         if each.progress:
             show_draft_files(workspace, each.source.name)
+    for name, last in last_builds(workspace).items() if Dag.BUILD in dags else ():
+        say(f"{name}: release {last.release} is built in {last.out}", f"Report:  {last.report}")
     if failed:
         raise OmopmapError("\n".join(f"{run.name} failed. Its log is {run.log}" for run in failed))

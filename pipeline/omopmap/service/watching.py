@@ -62,11 +62,17 @@ def _labels(workspace: Workspace) -> object:
     return [*releases, *labelled_paths(workspace)]
 
 
+def _releases(workspace: Workspace) -> object:
+    sources = list_sources(workspace)
+    return [(s.id, m.release) for s in sources for m in list_releases(workspace, s)[-1:]]
+
+
 # Each function returns a value that describes the waiting work, and is empty if there is none.
 _WAITING: dict[str, Callable[[Workspace], object]] = {
     "inbox": _inbox,
     "dictionaries": _dictionaries,
     "decisions": _decisions,
     "labels": _labels,
+    "releases": _releases,
     "champion": matcher_state,
 }
