@@ -40,6 +40,7 @@ def publish(
         ]
         show("Settled by the matcher alone", auto)
         show("Still open", [".".join(column) for column in draft.open])
+        show("Obstacles to a build", draft.obstacles)
         say(f"{draft.source}: {describe(draft.progress)}")
         lead = Steward(by or getpass.getuser(), lead=True)
         if not yes and not confirm(f"Sign this as {lead.name}?"):

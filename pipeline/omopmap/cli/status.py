@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from omopmap.cli.terminal import say
+from omopmap.cli.terminal import say, show
 from omopmap.schema.release import Progress
 
 if TYPE_CHECKING:
@@ -35,10 +35,12 @@ def status(
 
 
 def describe(progress: Progress) -> str:
+    obstacles = progress.obstacles
     return (
         f"{progress.columns:,} columns: {progress.reviewed:,} reviewed, {progress.auto:,} auto, "
-        f"{progress.disputed:,} disputed, {progress.open:,} open. "
-        f"Required fields unfed: {progress.unfed:,}."
+        f"{progress.disputed:,} disputed, {progress.open:,} open."
+        + (f" Obstacles to a build: {obstacles:,}." if obstacles else "")
+        + (" It will build." if obstacles == 0 else "")
     )
 
 
@@ -61,7 +63,7 @@ def _summary(status: "SourceStatus") -> None:
 
 
 def _details(workspace: "Workspace", status: "SourceStatus") -> None:
-    from omopmap.service.status import locate_files
+    from omopmap.service.status import draft_obstacles, locate_files
 
     source = status.source
     say(f"  Dictionary: version {source.version}, from {', '.join(source.locations)}")
@@ -69,6 +71,7 @@ def _details(workspace: "Workspace", status: "SourceStatus") -> None:
     say(f"  Training: models {training}")
     if source.scored_version:
         say(f"  Draft: model {source.model}, in {locate_files(workspace, source.name)}")
+        show("Obstacles, with their remedies under “Will it run?” in the app", draft_obstacles(workspace, source.name), 50)
     for manifest in status.releases:
         folder = locate_files(workspace, source.name, manifest.release)
         signature = f"signed by {manifest.signed_by}, {manifest.signed_at:%F %R} UTC"

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from omopmap.review.answers import check_answer, has_own_answer, in_order
+from omopmap.review.answers import check_answer, check_groups, has_own_answer, in_order
 from omopmap.review.beliefs import Belief, beliefs
+from omopmap.review.checks import checked
 from omopmap.review.ledger.items import Item
 from omopmap.review.patterns.wide import INTO, Wide, wide_targets
 from omopmap.review.recording import Action, check_notes_kept, new_decision
@@ -31,10 +32,11 @@ def decide(
     shown, made = beliefs(review, request.ticket, answers), []
     for i, answer in answers.items():
         check_answer(answer, review.cdm)
+        checked(review, review.dictionary.columns[i].table, answer.targets)
         targets = _scored(review, shown[i], answer)
         made.append(_answer(review, request, shown[i], i, targets, answer.by_domain))
     if keep_notes:
-        check_notes_kept(review.ledger, made)
+        check_notes_kept(review, made)
     return Action(review, request, made)
 
 
@@ -94,18 +96,17 @@ def decide_wide(review: Review, request: Request, wide: Wide) -> Action:
     return Action(review, request, _wide(review, request, wide))
 
 
-def set_constants(review: Review, request: Request, answers: Mapping[int, Answer]) -> Action:
-    """Give fields constants in place of columns. An answer with no targets withdraws one."""
+def set_rules(review: Review, request: Request, answers: Mapping[Item, Answer]) -> Action:
+    """Give fields their constants, and flows their rules. An answer with no targets withdraws one."""
     read_ticket(review, request.ticket)
-    check(review, Scope.FIELD, answers)
     if not answers:
-        raise ReviewError("Nothing was changed. Give a constant, or a note, for a field.")
+        raise ReviewError("Nothing was changed.")
     made = []
-    for j, answer in answers.items():
-        item, targets = Item(Scope.FIELD, j), tuple(in_order(answer.targets, review.cdm))
-        if len({target.group for target in targets}) < len(targets):
-            name = ".".join(review.cdm.fields[j].key)
-            raise ReviewError(f"{name} has two constants in one group. Give each its own.")
+    for item, answer in answers.items():
+        check(review, item.scope, [item.position])
+        table = review.ledger.items.describe(item)[1] if item.scope is Scope.FLOW else ""
+        check_groups(answer)
+        targets = tuple(checked(review, table, in_order(answer.targets, review.cdm)))
         if targets:
             made.append(new_decision(review, request, Verb.ANSWER, item, targets=targets))
         else:
@@ -216,7 +217,7 @@ def _wide(review: Review, request: Request, wide: Wide) -> list[Decision]:
             raise ReviewError(f"This CDM's {wide.into} lacks the fields for a wide table.")
         score = max(float(shown[i].fields[review.cdm.index[t.key]]) for t in targets)
         made.append(_answer(review, request, shown[i], i, (replace(value, score=score), *rest)))
-    check_notes_kept(review.ledger, made)
+    check_notes_kept(review, made)
     return made
 
 

@@ -1,20 +1,26 @@
 """Whole answers: the one that a page opens with, and the checks on the one that it posts."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from omopmap.etl.vocabularies import propose_vocabulary
 from omopmap.review.ledger.verdicts import Verdict, distinct
 from omopmap.review.patterns.series import NUMBER, REPEATING
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.decision import NOTHING, Answer, Scope, Target
-from omopmap.schema.events import DOMAINS, counterparts
+from omopmap.schema.events import DOMAINS, counterparts, part
 from omopmap.schema.mapping import Kind, infer_kind, join_notes
 
 LONGEST_TEXT = 10_000
+
+_SQL = "expression", "filter"
+_CODES = "*concept_id", "*source_concept_id"
+"""The parts of an event that a column's code is looked up for."""
 
 
 def clean_text(text: str) -> str:
@@ -42,9 +48,14 @@ def check_answer(answer: Answer, cdm: Cdm) -> None:
             raise ReviewError("There is no such field.")
         if target.kind in (Kind.NONE, Kind.CONSTANT, Kind.TABLE):
             raise ReviewError("A column's pair is of kind copy, lookup, key or derived.")
-    (field, _), count = Counter((t.key, t.group) for t in answer.targets).most_common(1)[0]
-    if count > 1:
-        raise ReviewError(f"{'.'.join(field)} is ticked twice in one group. Give each its own.")
+    check_groups(answer)
+
+
+def check_groups(answer: Answer) -> None:
+    """Refuse an answer that has one field twice in one group."""
+    for (field, _), count in Counter((t.key, t.group) for t in answer.targets).items():
+        if count > 1:
+            raise ReviewError(f"{'.'.join(field)} stands twice in one group. Give each its own.")
 
 
 def in_order(targets: Iterable[Target], cdm: Cdm) -> list[Target]:
@@ -77,28 +88,42 @@ def usual_target(
     groups = [target.group for target in beside if target.table == own.table]
     if not groups and own.table in REPEATING:
         groups = [t.group for t in beside if t.group] or [_numbered_group(review, column, own)]
-    return Target(own.table, own.name, infer_kind(own), group=min(groups, default=""))
+    kind, group = infer_kind(own), min(groups, default="")
+    looked_up = kind is Kind.LOOKUP and own.table in DOMAINS and part(own) in _CODES
+    vocabulary = propose_vocabulary(review.dictionary.columns[column]) if looked_up else ""
+    return Target(own.table, own.name, kind, group=group, vocabulary=vocabulary)
 
 
-def as_pattern(review: Review, column: int, answer: Answer) -> Answer:
-    """The answer as a series' card shows it, with `{n}` for the column's number in its groups."""
-    pattern = review.series.pattern
-    targets = frozenset(replace(t, group=pattern(column, t.group)) for t in answer.targets)
-    return replace(answer, targets=targets)
+def as_pattern(review: Review, column: int, target: Target) -> Target:
+    """The target as the card of a series shows it, with `{n}` for the column's own number."""
+    name, series = review.dictionary.columns[column].name, review.series
+    if not series.numbered(column):
+        return target
+    pattern = series.pattern(column, name)
+    sql = {d: _named(name).sub(lambda _: pattern, getattr(target, d)) for d in _SQL}
+    return replace(target, group=series.pattern(column, target.group), **sql)  # type: ignore[arg-type]
+
+
+def filled_in(review: Review, column: int, pattern: Target) -> Target:
+    """The reverse of `as_pattern`."""
+    texts = {d: review.series.fill(column, getattr(pattern, d)) for d in ("group", *_SQL)}
+    return replace(pattern, **texts)  # type: ignore[arg-type]
 
 
 def for_members(review: Review, columns: Collection[int], pattern: Answer) -> dict[int, Answer]:
-    """Each member's own answer, from the one that was given on their series' card."""
+    """Each member's own answer, from the one that was given on the card of their series."""
     if len(columns) > 1 and any(t.group and NUMBER not in t.group for t in pattern.targets):
         raise ReviewError(
             f"One group for all these columns would merge them into one row. Put {NUMBER} in it, "
             "where each column's own number goes."
         )
-    fill = review.series.fill
+    sql = " ".join(getattr(target, detail) for target in pattern.targets for detail in _SQL)
+    for i in columns if len(columns) > 1 and sql.strip() else ():
+        if _named(name := review.dictionary.columns[i].name).search(sql):
+            each = review.series.pattern(i, name)
+            raise ReviewError(f"Every one of these columns would read {name}. Write {each} for it.")
     return {
-        i: replace(
-            pattern, targets=frozenset(replace(t, group=fill(i, t.group)) for t in pattern.targets)
-        )
+        i: replace(pattern, targets=frozenset(filled_in(review, i, t) for t in pattern.targets))
         for i in columns
     }
 
@@ -130,6 +155,11 @@ def has_own_answer(verdict: Verdict) -> bool:
     proposed = verdict.proposal.targets if verdict.proposal else ()
     answered = any(decision.scope is Scope.COLUMN for decision in verdict.answers)
     return answered or any(target.finished or target.texts for target in proposed)
+
+
+def _named(name: str) -> re.Pattern[str]:
+    """Finds a column's name in SQL."""
+    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
 
 
 def _proposed(verdict: Verdict, cdm: Cdm) -> list[Target]:

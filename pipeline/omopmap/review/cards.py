@@ -168,7 +168,7 @@ def shape(review: Review, column: int) -> object:
     verdict = review.ledger.verdict(Scope.COLUMN, column)
     said = (d for d in verdict.standing if d.targets)
     return verdict.disputed, frozenset(
-        (d.steward, d.origin, d.verb, as_pattern(review, column, d.answer)) for d in said
+        (d.steward, d.origin, d.verb, d.by_domain, frozenset(as_pattern(review, column, t) for t in d.targets)) for d in said
     )
 
 
@@ -200,7 +200,7 @@ class _Rows:
 
     def _row(self, j: int, target: Target, reasons: bool, ticked: bool, repeat: int) -> CardRow:
         if self.series:
-            target = replace(target, group=self.review.series.pattern(self.column, target.group))
+            target = as_pattern(self.review, self.column, target)
         why = reason(self.scores, self.known, self.column, j) if reasons else ""
         probability = float(self.scores.probability[self.column, j])
         return CardRow(j, probability, why, target, ticked, repeat)

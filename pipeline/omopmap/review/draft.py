@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from omopmap.etl.planning import Plan, plan
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import Verdict, distinct
@@ -18,17 +19,14 @@ from omopmap.schema.mapping import Pair, Status
 from omopmap.schema.release import Draft, Progress
 
 _worked_out: WeakKeyDictionary[Review, list[list[Pair]]] = WeakKeyDictionary()
+_planned: WeakKeyDictionary[Review, Plan] = WeakKeyDictionary()
 
 
 def build_draft(review: Review) -> Draft:
     """The draft as of this review. Decisions that are not assessed yet have no probability."""
     ledger, columns = review.ledger, review.dictionary.columns
     by_column = column_pairs(review)
-    rules = sorted(item for item in ledger.verdicts if item.scope in (Scope.FIELD, Scope.FLOW))
-    pairs = (
-        *(pair for pairs in by_column for pair in pairs),
-        *(pair for item in rules for pair in decided_pairs(ledger, item)),
-    )
+    pairs, blockers = tuple(_pairs(review)), plan_of(review).blockers
     waiting = {*review.queue, *(i for i, own in enumerate(by_column) if not own)}
     unsettled = waiting | ledger.disputed
     settled = [pair for pair in pairs if pair.settled]
@@ -40,7 +38,7 @@ def build_draft(review: Review) -> Draft:
         open=len(waiting),
         unmapped=sum(not pair.target_table for pair in settled),
         disputes=ledger.disputes,
-        unfed=len(unfed_required(settled, review.cdm)),
+        obstacles=len(blockers),
     )
     return Draft(
         review.source.name,
@@ -52,6 +50,7 @@ def build_draft(review: Review) -> Draft:
         pairs,
         tuple((columns[i].table, columns[i].name) for i in sorted(unsettled)),
         progress,
+        tuple(map(str, blockers)),
     )
 
 
@@ -93,6 +92,23 @@ def _column_pairs(review: Review) -> list[list[Pair]]:
                 if review.cdm.index.get(target.key) not in verdict.rejected
             ]
     return pairs
+
+
+def plan_of(review: Review) -> Plan:
+    """What the settled pairs would build, and what stands in the way. It is worked out once."""
+    if review not in _planned:
+        settled = (pair for pair in _pairs(review) if pair.settled)
+        _planned[review] = plan(review.dictionary, review.cdm, settled)
+    return _planned[review]
+
+
+def _pairs(review: Review) -> Iterator[Pair]:
+    """Each column's rows, then the constants and the rules of flows."""
+    ledger = review.ledger
+    for pairs in column_pairs(review):
+        yield from pairs
+    for item in sorted(item for item in ledger.verdicts if item.scope in (Scope.FIELD, Scope.FLOW)):
+        yield from decided_pairs(ledger, item)
 
 
 def decided_pairs(ledger: Ledger, item: Item) -> list[Pair]:

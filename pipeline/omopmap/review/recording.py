@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from omopmap.etl.vocabularies import propose_vocabulary
+from omopmap.schema.names import key
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import replaces
@@ -74,25 +76,22 @@ class Action:
             )
 
 
-def check_notes_kept(ledger: Ledger, made: Iterable[Decision]) -> None:
-    """For a page that has no box for notes: refuse decisions that would remove a note or a rule.
-
-    A wide table's column has its own name as an expression, which no one typed.
-    """
-    noted = [
-        f"{decision.table}.{decision.name}"
-        for decision in made
-        if any(
-            earlier.texts - decision.texts - {sql_text(decision.name)}
-            for earlier in _replaced(ledger, decision)
-        )
-    ]
+def check_notes_kept(review: Review, made: Iterable[Decision]) -> None:
+    """For a page that has no box for them: refuse decisions that would remove a note or a rule."""
+    noted = [f"{d.table}.{d.name}" for d in made if _texts_removed(review, d)]
     if noted:
         others = f" and {len(noted) - 1:,} more" if noted[1:] else ""
         raise ReviewError(
-            f"That would remove the note on {noted[0]}{others}, so nothing was recorded. "
+            f"That would remove a note or rule on {noted[0]}{others}, so nothing was recorded. "
             "Change such a column on its card, or reopen it first."
         )
+
+
+def _texts_removed(review: Review, decision: Decision) -> set[str]:
+    """No one typed a column's proposed vocabulary, or a wide table's name for it."""
+    column = review.dictionary.columns[review.dictionary.index[key(decision.table, decision.name)]]
+    before = {text for earlier in _replaced(review.ledger, decision) for text in earlier.texts}
+    return before and before - decision.texts - {sql_text(column.name), propose_vocabulary(column)}
 
 
 def _replaces_unseen(ledger: Ledger, decision: Decision) -> bool:

@@ -1,4 +1,4 @@
-"""Many columns at once: a table for bulk decisions, a search, the disputes, the required fields."""
+"""Many columns at once: a table for bulk decisions, a search, and the disputes."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -50,18 +50,6 @@ class Dispute:
     """For each side, the calibrator's least probability that it is right."""
 
 
-@dataclass(frozen=True, slots=True)
-class Need:
-    """A required field that no settled column feeds, or a field that has a constant."""
-
-    field: int
-    constants: tuple[Pair, ...]
-    own: tuple[Target, ...]
-    """What the steward's boxes open with: the settled constants, or their own side of a dispute."""
-    proposed: tuple[int, ...]
-    """The open or disputed columns that may come to feed it."""
-
-
 def states(review: Review) -> list[ColumnState]:
     """The state of each column, in the dictionary's order."""
     found = [ColumnState.AUTO] * len(review.dictionary.columns)
@@ -102,7 +90,11 @@ def disputes(review: Review) -> list[Dispute]:
     alike = defaultdict(list)
     for item in sorted(item for item, verdict in ledger.verdicts.items() if verdict.disputed):
         actions = tuple(decision.action for decision in ledger.verdict(*item).standing)
-        said = shape(review, item.position) if item.scope is Scope.COLUMN else item
+        said: object = item
+        if item.scope is Scope.COLUMN:
+            said = shape(review, item.position)
+        elif item.scope is Scope.FIELD:  # The type concept is one choice for many fields.
+            said = str([t.details for d in ledger.verdict(*item).standing for t in d.targets])
         alike[item.scope, (actions, said)].append(item.position)
     found = []
     for (scope, _), positions in alike.items():
@@ -111,41 +103,6 @@ def disputes(review: Review) -> list[Dispute]:
         least = tuple(min(a.probabilities) if a else None for a in assessments)
         found.append(Dispute(scope, tuple(positions), verdict, least))
     return found
-
-
-def needs(review: Review, steward: Steward) -> list[Need]:
-    """The required fields that nothing feeds, and the fields with constants, in the CDM's order."""
-    ledger, index = review.ledger, review.cdm.index
-    settled, proposed = [], defaultdict(list)
-    for i, pairs in enumerate(column_pairs(review)):
-        for pair in pairs:
-            if pair.settled:
-                settled.append(pair)
-            else:
-                proposed[pair.target].append(i)
-    constants = {
-        j: tuple(decided_pairs(ledger, Item(scope, j)))
-        for (scope, j), verdict in ledger.verdicts.items()
-        if scope is Scope.FIELD and verdict.answers
-    }
-    settled += [p for pairs in constants.values() for p in pairs if p.status is Status.REVIEWED]
-    fields = {index[field.key] for field in unfed_required(settled, review.cdm)} | set(constants)
-    return [
-        Need(
-            j,
-            constants.get(j, ()),
-            _own_constants(ledger.verdict(Scope.FIELD, j), steward),
-            tuple(dict.fromkeys(proposed[review.cdm.fields[j].key])),
-        )
-        for j in sorted(fields)
-    ]
-
-
-def _own_constants(verdict: Verdict, steward: Steward) -> tuple[Target, ...]:
-    own = (
-        decision.targets for decision in verdict.answers if decision.steward.name == steward.name
-    )
-    return verdict.targets or next(own, ())
 
 
 def _row(review: Review, column: int, state: ColumnState) -> ListRow:

@@ -34,8 +34,8 @@ class Progress:
     """How many of the `reviewed` and `auto` columns map to nothing."""
     disputes: int
     """How many items of any scope are in dispute."""
-    unfed: int
-    """Required fields of the fed CDM tables that nothing settled feeds."""
+    obstacles: int | None = None
+    """How many things stop the settled pairs from building. None in records of format 1."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Draft:
     open: tuple[tuple[str, str], ...]
     """The table and name of each column whose whole answer is not settled."""
     progress: Progress
+    obstacles: tuple[str, ...] = ()
+    """What stops the settled pairs from building, a line each."""
 
     @cached_property
     def settled(self) -> tuple[Pair, ...]:

@@ -21,7 +21,7 @@ __all__ = ["Overview", "list_findings", "list_sources", "overview_of"]
 class Overview:
     cdm: str
     progress: Progress
-    unfed: list[Field]
+    obstacles: tuple[str, ...]
 
 
 @lru_cache(maxsize=100)
@@ -37,4 +37,4 @@ def overview_of(workspace: Workspace, source: Source) -> Overview | None:
     else:
         review = load_review(workspace, source.name)
         draft, cdm = build_draft(review), review.cdm
-    return Overview(cdm.version, draft.progress, unfed_required(draft.settled, cdm))
+    return Overview(cdm.version, draft.progress, draft.obstacles)

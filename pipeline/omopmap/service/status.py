@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from omopmap.schema.release import Manifest, Progress
 from omopmap.schema.source import Source
-from omopmap.store.drafts import draft_folder, edited_mappings, load_progress
+from omopmap.store.drafts import draft_folder, edited_mappings, load_draft, load_progress
 from omopmap.store.findings import Findings, list_findings
 from omopmap.store.ingested import labelled_names
 from omopmap.store.releases import list_releases, release_folder
@@ -44,6 +44,12 @@ def workspace_status(workspace: Workspace, name: str | None = None) -> Workspace
         for source in sources
     ]
     return WorkspaceStatus(each, labelled, findings)
+
+
+def draft_obstacles(workspace: Workspace, name: str) -> tuple[str, ...]:
+    """What stops the saved draft's settled pairs from building."""
+    draft = load_draft(workspace, get_source(workspace, name))
+    return draft.obstacles if draft else ()
 
 
 def locate_files(workspace: Workspace, name: str, release: int | None = None) -> str:

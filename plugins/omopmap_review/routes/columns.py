@@ -1,4 +1,4 @@
-"""Lists: a source's tables, its columns with bulk decisions, and the required fields."""
+"""Lists: a source's tables, and its columns with bulk decisions."""
 
 from collections import Counter
 from typing import Annotated, Literal
@@ -59,19 +59,6 @@ def bulk(visit: Visit, action: _BulkAction, form: Annotated[forms.Bulk, Form()])
         made = actions.decide(review, request, _to_field(review, form), keep_notes=True)
     else:
         made = actions.decide_wide(review, request, Wide(action, tuple(form.column)))
-    return visit.record(made, form.back)
-
-
-@router.get("/fields")
-def fields(visit: Visit) -> Response:
-    return visit.render("fields.html", needs=views.needs(visit.review, visit.visitor.steward))
-
-
-@router.post("/constant")
-def constants(visit: Visit, form: Annotated[forms.Constants, Form()]) -> Response:
-    made = actions.set_constants(
-        visit.review, form.by(visit.visitor), form.changes(visit.review.cdm)
-    )
     return visit.record(made, form.back)
 
 

@@ -2,7 +2,7 @@
 "use strict";
 
 const byDomain = () => card.elements.by_domain.checked;
-const pairRows = () => all("#options > [data-table], #counterparts > [data-table]");
+const pairRows = () => all("#options > [data-cdm-table], #counterparts > [data-cdm-table]");
 const isTicked = (row) => boxOf(row).checked;
 const groupOf = (row) => row.querySelector("[name^='group.']");
 // The same field of each event table, such as their dates.
@@ -11,7 +11,7 @@ const isCounterpart = (row) => row.parentElement.id === "counterparts" || "broug
 
 // Whether two rows fill one output row, and so usually share a group.
 const together = (a, b) =>
-  a.dataset.table === b.dataset.table || (byDomain() && a.dataset.part && b.dataset.part);
+  a.dataset.cdmTable === b.dataset.cdmTable || (byDomain() && a.dataset.part && b.dataset.part);
 
 function joinGroup(row) {
   const beside = pairRows().find((each) => each !== row && isTicked(each) && together(row, each));
@@ -50,14 +50,16 @@ function showCounterparts() {
   }
 }
 
-// A change to one row's kind or group is made in the ticked rows that had the same, unless they were edited.
+// A change to one row's kind, group or SQL is made in the ticked rows that had the same, unless they were edited.
 function follow(box, before) {
-  const [row, detail] = [box.closest("[data-table]"), box.name.split(".")[0]];
+  const [row, detail] = [box.closest("[data-cdm-table]"), box.name.split(".")[0]];
   const linked = detail === "group" ? pairRows().filter((each) => together(row, each)) : byDomain() ? samePart(row) : [];
   box.dataset.edited = "true";
   for (const other of linked.filter(isTicked)) {
     const same = other.querySelector(`[name^='${detail}.']`);
-    if (!same.dataset.edited && same.value === before) same.value = box.value;
+    if (!same || same.dataset.edited || same.value !== before) continue;
+    same.value = box.value;
+    same.closest(".own")?.removeAttribute("hidden");
   }
 }
 
@@ -65,14 +67,13 @@ function setUpPairs() {
   let before = "";
   card.addEventListener("focusin", ({ target }) => (before = target.value));
   card.addEventListener("input", ({ target }) => {
-    if (!target.matches(".settings > *")) return;
+    if (!target.matches(".settings > *, .own > .sql")) return;
     follow(target, before);
     before = target.value;
   });
   card.addEventListener("click", ({ target }) => {
     if (!target.matches("[data-adds-note]")) return;
-    const own = target.closest("li").querySelector("[name^='logic.']");
-    own.parentElement.hidden = false;
-    own.focus();
+    for (const line of all(".own", target.closest("li"))) line.hidden = false;
+    target.closest("li").querySelector(".own textarea").focus();
   });
 }

@@ -13,7 +13,8 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omopmap.exports.wording import MEANINGS, percent
-from omopmap.review.answers import split_note
+from omopmap.review.answers import as_pattern, split_note
+from omopmap.review.rules import TYPE_CONCEPTS
 from omopmap.review.draft import author
 from omopmap.schema.decision import NOTHING, Answer
 from omopmap.schema.events import DOMAINS, part
@@ -101,10 +102,11 @@ _templates.filters |= {
 }
 _templates.globals |= {
     "Answer": Answer,
-    "NOTHING": NOTHING,
     "Page": Page,
     "details": _DETAILS,
     "domains": DOMAINS,
+    "type_concepts": TYPE_CONCEPTS,
+    "as_pattern": as_pattern,
     "meanings": MEANINGS | {"open": "waiting for a steward"},
     "assets": {
         file.name: f"static/{file.name}?{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
