@@ -10,7 +10,7 @@ from typing import TypeVar
 from omopmap.exports.wording import MEANINGS
 from omopmap.schema.annotations import Annotations
 from omopmap.schema.cdm import Cdm, CdmTable, Field
-from omopmap.schema.coverage import unfed_required
+from omopmap.etl.planning import Obstacle, plan
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.names import Key
@@ -76,8 +76,9 @@ class Specification:
         return [table for table in self.cdm.tables if table.name in fed]
 
     @cached_property
-    def unfed(self) -> list[Field]:
-        return unfed_required(self.in_use, self.cdm)
+    def obstacles(self) -> Sequence[Obstacle]:
+        """What would stop the mapping from building, or is worth knowing, if its guesses held."""
+        return plan(self.dictionary, self.cdm, self.in_use).obstacles
 
     @cached_property
     def unmapped(self) -> list[Pair]:

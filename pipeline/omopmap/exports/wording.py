@@ -1,6 +1,7 @@
 """A pair in a reader's words: how sure it is, and what its rules are."""
 
 from omopmap.schema.attributes import RULES
+from omopmap.etl.obstacles import Remedy
 from omopmap.schema.mapping import Pair, Status
 
 MEANINGS = {
@@ -10,6 +11,21 @@ MEANINGS = {
     Status.DISPUTED: "in doubt, waiting for a second opinion",
 }
 """Each status in a reader's words, from the surest to the least sure."""
+
+REMEDIES = {
+    Remedy.FEED_FIELD: "Draw a column to the field, or add a row of kind constant for it.",
+    Remedy.CONFIRM_JOIN: "State the join on a row of the two tables, or write none as its join.",
+    Remedy.FIX_JOIN: "Correct the join: a line of equalities for each joined table.",
+    Remedy.FIX_EXPRESSION: "Write or correct the pair's expression.",
+    Remedy.FIX_FILTER: "Write or correct the filter on a row of the two tables.",
+    Remedy.CHOOSE_COLUMN: "Reject all but one, give each a group, or combine them in an expression.",
+    Remedy.FIX_CONSTANT: "Give the constant's value as its expression.",
+    Remedy.NAME_KEY: "Draw the column that identifies the other table's rows to its id.",
+    Remedy.NAME_VOCABULARY: "Name the pair's vocabulary, or give a values file.",
+    Remedy.SET_TYPE_CONCEPT: "Give the field a constant, such as 32817 for an EHR.",
+    Remedy.REMOVE_ARROW: "Reject the pair.",
+}
+"""What to do about each kind of obstacle, in a mapping file. The review app links to the place."""
 
 
 def percent(probability: float) -> str:

@@ -81,8 +81,9 @@ def _summary(specification: Specification) -> Iterator[Cells]:
         yield {"about": f"Columns: {status}", "value": count, "detail": meaning}
     yield {"about": "Columns: no answer yet", "value": len(specification.unanswered)}
     yield {"about": "To add a pair", "detail": _ADDING}
-    for field in specification.unfed:
-        yield {"about": "Required, but nothing feeds it", "detail": f"{field.table}.{field.name}"}
+    for obstacle in specification.obstacles:
+        if obstacle.blocks:
+            yield {"about": "Stops a build", "detail": str(obstacle)}
 
 
 def _table_rows(specification: Specification, table: CdmTable) -> Iterator[Cells]:

@@ -3,7 +3,6 @@
 from omopmap.exports.pages.diagram import diagram
 from omopmap.exports.pages.rendering import render
 from omopmap.exports.specification import Specification
-from omopmap.schema.coverage import generated
 
 
 def design_document(specification: Specification) -> bytes:
@@ -14,4 +13,4 @@ def design_document(specification: Specification) -> bytes:
         }
         for table, sources in specification.flows.items()
     }
-    return render("design.html", specification, diagrams=diagrams, generated=generated)
+    return render("design.html", specification, diagrams=diagrams)

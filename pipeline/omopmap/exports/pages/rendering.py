@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from omopmap.exports.pages.diagram import diagram
 from omopmap.exports.specification import Specification
-from omopmap.exports.wording import MEANINGS, percent, provenance, rules
+from omopmap.exports.wording import MEANINGS, REMEDIES, percent, provenance, rules
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -17,7 +17,7 @@ def render(template: str, specification: Specification, **values: object) -> byt
         lambda pair: (specification.column(pair).table, specification.field(pair).table),
     )
     page = template_environment().get_template(template)
-    return page.render(spec=specification, flow=flow, meanings=MEANINGS, **values).encode()
+    return page.render(spec=specification, flow=flow, meanings=MEANINGS, remedies=REMEDIES, **values).encode()
 
 
 @cache
