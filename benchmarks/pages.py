@@ -46,7 +46,7 @@ PAGES = {
     "field search": BASE + "columns/1/search?text=date",
     "columns": BASE + "columns?page=2",
     "column search": BASE + "columns?text=date",
-    "required fields": BASE + "fields",
+    "will it run": BASE + "fields",
     "disputes": BASE + "disputes",
     "stewards": BASE + "stewards",
     "draft": BASE + "draft",

@@ -12,8 +12,8 @@ from omopmap.review import actions
 from omopmap.review.answers import usual_target
 from omopmap.review.draft import build_draft
 from omopmap.review.histories import assess
-from omopmap.review.patterns.series import Series
 from omopmap.review.ledger.items import Item
+from omopmap.review.patterns.series import Series
 from omopmap.review.requests import Request, ticket
 from omopmap.review.state import Review
 from omopmap.schema.catalogue import load_cdm, translate
@@ -157,7 +157,12 @@ class Desk:
 
     def constant(self, field, text, by=ONE):
         answer = Answer(frozenset([Target(*field.split("."), Kind.CONSTANT, expression=text)]))
-        self.do(actions.set_rules, self.review, self.request(by), {Item(Scope.FIELD, self.field(field)): answer})
+        self.do(
+            actions.set_rules,
+            self.review,
+            self.request(by),
+            {Item(Scope.FIELD, self.field(field)): answer},
+        )
 
     def reject(self, column, field, by=ONE, page=None, **effort):
         request = self.request(by, page, **effort)

@@ -178,8 +178,8 @@ def test_a_typed_group_goes_to_the_fields_that_share_its_row(desk, page):
     page.keyboard.press("Escape")
     page.keyboard.type("2/death.death_date\n")
     expect(page.locator("#accept")).to_contain_text("Accept 3")
-    page.get_by_label(f"Add a note on {MOMENT}").click()
-    page.keyboard.type("Noon.")
+    page.get_by_label(f"Add an expression, a filter or a note on {MOMENT}").click()
+    page.get_by_label(f"Note on {MOMENT}", exact=True).fill("Noon.")
     send(page, "Control+Enter")
     assert [(p.target_column, p.group, p.logic) for p in desk.pairs("patient.born")] == [
         ("year_of_birth", "birth", ""),
@@ -210,3 +210,21 @@ def test_a_step_by_domain_shows_that_no_event_table_can_be_left_out(desk, page):
     expect(page.locator("[name=feed]:checked:disabled")).to_have_count(6)
     page.keyboard.press("d")
     expect(page.locator("[name=feed][data-event]:checked:enabled")).to_have_count(1)
+
+
+def test_sql_is_checked_when_its_box_is_left_and_one_filter_can_go_to_every_table(desk, page):
+    desk.step("patient", "person", "death")
+    page.goto(f"rules/{desk.table('patient')}")
+    box = page.get_by_label("Filter for person")
+    box.fill("sexx = 'F'")
+    box.blur()
+    expect(page.locator(".fault").first).to_contain_text("Did you mean sex?")
+    box.fill("sex = 'F'")
+    page.get_by_text("Same for all").first.click()
+    expect(page.locator(".fault").first).to_be_empty()
+    with page.expect_navigation():
+        page.get_by_text("Save all changes").click()
+    assert {(p.target_table, p.filter) for p in desk.pairs("patient.")} == {
+        ("person", "sex = 'F'"),
+        ("death", "sex = 'F'"),
+    }

@@ -9,14 +9,14 @@ def listed(page):
     return page.texts("[data-main]")
 
 
-def test_home_shows_progress_disputes_and_unfed_fields_as_of_the_last_decision(desk, one):
+def test_home_shows_progress_disputes_and_obstacles_as_of_the_last_decision(desk, one):
     assert one.open("/review/").texts(".figures li")[0] == "0 reviewed"
     desk.decide("patient.sex", GENDER)
     desk.decide("patient.born", YEAR)
     desk.decide("patient.born", by=TWO)
     page = one.open("/review/")
     assert page.texts(".figures li")[0::2] == ["1 reviewed", "1 disputed"]
-    assert YEAR in page.texts(".unfed .name")
+    assert "Nothing feeds year_of_birth" in page.texts(".outlook")[0]
     assert page.follow("1 dispute").texts(".dispute h2") == ["patient.born"]
 
 
@@ -35,7 +35,7 @@ def test_an_empty_workspace_says_how_to_begin(tmp_path):
 
 def test_tables_show_what_each_feeds_and_how_much_is_settled(desk, one):
     desk.step("vitals")
-    assert "vitals nothing 5 of 5" in one.open().texts("tbody tr")
+    assert "vitals nothing 5 of 5 Rules" in one.open().texts("tbody tr")
 
 
 def test_columns_are_found_by_table_state_and_text(desk, one):
@@ -83,13 +83,8 @@ def test_bulk_decisions_map_reopen_and_undo(desk, one):
 
 
 def test_a_required_field_takes_a_constant_which_can_be_withdrawn(desk, one):
-    unfed = desk.draft.progress.unfed
-    page = one.open("fields")
-    field = page.texts("tbody .name")[0]
-    page = page.type(f"Constant for {field}", "0").press("Save")
-    assert page.title == f"{unfed - 1} required fields unfed"
-    assert [(".".join(p.target), p.expression) for p in desk.pairs(".")] == [(field, "0")]
-    assert (
-        page.type(f"Constant for {field}", "").press("Save").title
-        == f"{unfed} required fields unfed"
-    )
+    page = one.open("fields").type(f"Constant for {YEAR}", "1900").press("Save")
+    assert page.title == "It will run"
+    assert [(".".join(p.target), p.expression) for p in desk.pairs(".")] == [(YEAR, "1900")]
+    page = page.type(f"Constant for {YEAR}", "").press("Save")
+    assert page.title == "It will not run yet: 1 obstacle"

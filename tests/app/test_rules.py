@@ -58,9 +58,9 @@ def test_a_proposed_join_is_a_guess_until_a_steward_saves_it(desk, one):
     draw_drugs(desk)
     page = one.open("fields").follow("Rules")
     join = page.html.select_one("[data-join]")["data-join"]
-    assert (join, stated(desk, "orders")) == ("drug_order.order_id = orders.order_id", set())
+    assert (join, stated(desk, "drug_order")) == ("orders.order_id = drug_order.order_id", set())
     page.type("Joins for", join).type("Filter for", "voided = 0").press("Save")
-    assert stated(desk, "orders") == {("", "voided = 0", join, "")}
+    assert stated(desk, "drug_order") == {("", "voided = 0", join, "")}
     assert one.open("fields").title == "It will run"
 
 
@@ -121,7 +121,9 @@ def test_two_type_concepts_are_one_dispute(desk, one, two, lead):
     assert {(p.expression, p.status) for p in desk.pairs(".")} == {("32810", "reviewed")}
 
 
-@pytest.mark.parametrize(("typed", "saved"), [("unknown", "'unknown'"), ("UPPER(sex)", "UPPER(sex)")])
+@pytest.mark.parametrize(
+    ("typed", "saved"), [("unknown", "'unknown'"), ("UPPER(sex)", "UPPER(sex)")]
+)
 def test_a_table_gives_a_field_a_constant_or_an_expression(desk, one, typed, saved):
     page = rules(one, desk, "patient").type("Another field", "race_source_value")
     page.type("Expression for another", typed).press("Save")
@@ -130,9 +132,13 @@ def test_a_table_gives_a_field_a_constant_or_an_expression(desk, one, typed, sav
 
 def test_a_cards_expression_is_checked_and_saved_apart_from_its_note(desk, one):
     page = one.open(f"columns/{desk.column('patient.sex')}").type("Note on ETL", "Mixed case.")
-    assert "no column sexx" in page.type(f"Expression on {GENDER}", "UPPER(sexx)").press("Accept").text
+    assert (
+        "no column sexx" in page.type(f"Expression on {GENDER}", "UPPER(sexx)").press("Accept").text
+    )
     page.type(f"Expression on {GENDER}", "UPPER(sex)").press("Accept")
-    assert [(p.expression, p.logic) for p in desk.pairs("patient.sex")] == [("UPPER(sex)", "Mixed case.")]
+    assert [(p.expression, p.logic) for p in desk.pairs("patient.sex")] == [
+        ("UPPER(sex)", "Mixed case.")
+    ]
     desk.decide("patient.sex", GENDER, by=TWO, expression="LOWER(sex)", logic="Mixed case.")
     assert desk.verdict("patient.sex").disputed
 
@@ -147,5 +153,7 @@ def test_each_member_of_a_series_reads_its_own_column(desk, one):
 
 def test_a_look_ups_vocabulary_is_proposed_from_the_columns_text(desk, one):
     field = desk.field(f"{DRUG}.drug_concept_id")
-    found = one.open(f"columns/{desk.column('drug_order.ndc')}/search?text=drug_exposure.drug_concept")
+    found = one.open(
+        f"columns/{desk.column('drug_order.ndc')}/search?text=drug_exposure.drug_concept"
+    )
     assert found.html.select_one(f"[name='vocabulary.{field}']")["value"] == "NDC"

@@ -50,9 +50,8 @@ def on_card(form, nothing):
     domain, pairs = form.select_one("[name=by_domain][checked]"), set()
     for row in (box.find_parent("li") for box in form.select("[name=field][checked]")):
         field = words(row.select_one(".name"))
-        kind, group, own = (
-            value_of(box) for box in row.select("select, input:not([type]), textarea")
-        )
+        boxes = (row.select_one(f"[name^='{name}.']") for name in ("kind", "group", "logic"))
+        kind, group, own = map(value_of, boxes)
         pairs.add((field, kind, group, noted(field, domain, note, own)))
     return pairs
 
@@ -168,7 +167,7 @@ class Team(RuleBasedStateMachine):
         for box in form.select("li:not([hidden]) [name=field], [name=by_domain], .members input"):
             if hand.random() < 0.15:
                 box.attrs.pop("checked") if "checked" in box.attrs else box.attrs.update(checked="")
-        for box in form.select("textarea"):
+        for box in form.select("textarea[name^=logic]"):
             if hand.random() < (0.5 if box["name"] == "logic" else 0.1):
                 box.string = hand.choice(
                     ["", f"note-{next(self.numbers)}", f"note-{next(self.numbers)}"]

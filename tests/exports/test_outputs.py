@@ -53,16 +53,15 @@ def test_the_files_have_their_columns_and_order():
     assert rows(files["queue.csv"]) == [pairs[:2], ["patient", "sex"], ["patient", "born"]]
 
 
-def test_the_report_draws_guesses_apart_and_lists_what_is_unfed():
+def test_the_report_draws_guesses_apart_and_lists_what_stops_a_build():
     page = outputs()["report.html"].decode()
     assert re.findall(r'<path class="(\w+)" role="img".*?<title>(.*?):', page) == [
         ("reviewed", "patient → person"),
         ("proposed", "patient → person"),
         ("proposed", "stay → condition_occurrence"),
     ]
-    unfed = re.findall(r'scope="row"><code>(.*?)<', page)
-    assert "condition_occurrence.condition_start_date" in unfed
-    assert "person.year_of_birth" not in unfed
+    assert "Nothing feeds condition_start_date, which is required." in page
+    assert "Nothing feeds year_of_birth" not in page
 
 
 def test_a_fields_description_stands_once_however_many_columns_it_is_offered_to():

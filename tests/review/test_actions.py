@@ -218,13 +218,12 @@ def test_a_wide_tables_text_columns_are_not_taken_for_numbers(desk):
 
 
 def test_a_constant_feeds_a_required_field_until_it_is_withdrawn(desk):
-    race, unfed = desk.field("person.race_concept_id"), desk.draft.progress.unfed
-    desk.constant("person.race_concept_id", "0")
+    desk.constant(YEAR, "1900")
     [pair] = desk.pairs(".")
-    assert (pair.kind, pair.expression, pair.status) == ("constant", "0", "reviewed")
-    assert desk.draft.progress.unfed == unfed - 1
-    desk.do(actions.reopen, desk.review, desk.request(), Scope.FIELD, [race])
-    assert desk.pairs(".") == []
+    assert (pair.kind, pair.expression, pair.status) == ("constant", "1900", "reviewed")
+    assert desk.draft.progress.obstacles == 0
+    desk.do(actions.reopen, desk.review, desk.request(), Scope.FIELD, [desk.field(YEAR)])
+    assert (desk.pairs("."), desk.draft.progress.obstacles) == ([], 1)
 
 
 def test_only_its_steward_or_a_lead_withdraws_an_answer(desk):
@@ -267,7 +266,7 @@ def test_a_page_of_an_earlier_dictionary_records_nothing(desk):
         lambda review, request: actions.decide_table(review, request, 0, [-1]),
         lambda review, request: actions.decide_table(review, request, 9, []),
         lambda review, request: actions.decide_wide(review, request, Wide("person", (0,))),
-        lambda review, request: actions.set_constants(review, request, {}),
+        lambda review, request: actions.set_rules(review, request, {}),
         lambda review, request: Request(ONE, request.ticket, confidence=math.nan),
         lambda review, request: Request(ONE, request.ticket, seconds=-1),
         lambda review, request: Request(Steward(" "), request.ticket),

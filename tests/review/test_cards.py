@@ -6,7 +6,7 @@ from omopmap.review import actions
 from omopmap.review.cards import column_card, search_fields
 from omopmap.review.patterns.series import Series
 from omopmap.review.steps import table_step
-from omopmap.review.views import ColumnState, find, needs, rows, tally
+from omopmap.review.views import ColumnState, find, rows, tally
 from omopmap.schema.decision import NOTHING
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from tests.workspaces import CONDITION, GENDER, ONE, TWO, YEAR, answers_of
@@ -130,15 +130,3 @@ def test_the_last_action_is_what_an_undo_would_withdraw(desk):
         "born",
         "sex",
     ]
-
-
-def test_a_required_field_is_needed_until_something_settled_feeds_it(desk):
-    desk.decide("patient.sex", GENDER)
-    race = desk.field("person.race_concept_id")
-    desk.constant("person.race_concept_id", "0")
-    found = {need.field: need for need in needs(desk.review, ONE)}
-    assert found[desk.field(YEAR)].proposed == (desk.column("patient.born"),)
-    assert found[race].constants[0].expression == "0"
-    assert sum(not need.constants for need in found.values()) == desk.draft.progress.unfed
-    desk.decide("patient.born", YEAR)
-    assert desk.field(YEAR) not in [need.field for need in needs(desk.review, ONE)]

@@ -71,7 +71,11 @@ def _details(workspace: "Workspace", status: "SourceStatus") -> None:
     say(f"  Training: models {training}")
     if source.scored_version:
         say(f"  Draft: model {source.model}, in {locate_files(workspace, source.name)}")
-        show("Obstacles, with their remedies under “Will it run?” in the app", draft_obstacles(workspace, source.name), 50)
+        show(
+            "Obstacles, with their remedies under “Will it run?” in the app",
+            draft_obstacles(workspace, source.name),
+            50,
+        )
     for manifest in status.releases:
         folder = locate_files(workspace, source.name, manifest.release)
         signature = f"signed by {manifest.signed_by}, {manifest.signed_at:%F %R} UTC"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from omopmap.etl.planning import Obstacle, plan
 from omopmap.exports.wording import MEANINGS
 from omopmap.schema.annotations import Annotations
 from omopmap.schema.cdm import Cdm, CdmTable, Field
-from omopmap.etl.planning import Obstacle, plan
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.names import Key

@@ -1,7 +1,7 @@
 """A pair in a reader's words: how sure it is, and what its rules are."""
 
-from omopmap.schema.attributes import RULES
 from omopmap.etl.obstacles import Remedy
+from omopmap.schema.attributes import RULES
 from omopmap.schema.mapping import Pair, Status
 
 MEANINGS = {
@@ -18,7 +18,7 @@ REMEDIES = {
     Remedy.FIX_JOIN: "Correct the join: a line of equalities for each joined table.",
     Remedy.FIX_EXPRESSION: "Write or correct the pair's expression.",
     Remedy.FIX_FILTER: "Write or correct the filter on a row of the two tables.",
-    Remedy.CHOOSE_COLUMN: "Reject all but one, give each a group, or combine them in an expression.",
+    Remedy.CHOOSE_COLUMN: "Reject all but one, give each a group, or write an expression.",
     Remedy.FIX_CONSTANT: "Give the constant's value as its expression.",
     Remedy.NAME_KEY: "Draw the column that identifies the other table's rows to its id.",
     Remedy.NAME_VOCABULARY: "Name the pair's vocabulary, or give a values file.",

@@ -97,7 +97,7 @@ def decide_wide(review: Review, request: Request, wide: Wide) -> Action:
 
 
 def set_rules(review: Review, request: Request, answers: Mapping[Item, Answer]) -> Action:
-    """Give fields their constants, and flows their rules. An answer with no targets withdraws one."""
+    """Give fields their constants, and flows their rules. An empty answer withdraws one."""
     read_ticket(review, request.ticket)
     if not answers:
         raise ReviewError("Nothing was changed.")

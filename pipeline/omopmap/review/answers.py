@@ -13,14 +13,14 @@ from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.decision import NOTHING, Answer, Scope, Target
-from omopmap.schema.events import DOMAINS, counterparts, part
+from omopmap.schema.events import DOMAINS, counterparts
 from omopmap.schema.mapping import Kind, infer_kind, join_notes
 
 LONGEST_TEXT = 10_000
 
 _SQL = "expression", "filter"
-_CODES = "*concept_id", "*source_concept_id"
-"""The parts of an event that a column's code is looked up for."""
+_CODE = re.compile(rf"({'|'.join(DOMAINS.values()).lower()}|cause)(_source)?_concept_id")
+"""The fields that a code of a standard terminology is looked up for."""
 
 
 def clean_text(text: str) -> str:
@@ -89,7 +89,7 @@ def usual_target(
     if not groups and own.table in REPEATING:
         groups = [t.group for t in beside if t.group] or [_numbered_group(review, column, own)]
     kind, group = infer_kind(own), min(groups, default="")
-    looked_up = kind is Kind.LOOKUP and own.table in DOMAINS and part(own) in _CODES
+    looked_up = kind is Kind.LOOKUP and _CODE.fullmatch(own.name)
     vocabulary = propose_vocabulary(review.dictionary.columns[column]) if looked_up else ""
     return Target(own.table, own.name, kind, group=group, vocabulary=vocabulary)
 

@@ -1,7 +1,7 @@
 """A column's card: which fields does a column feed?"""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -168,7 +168,14 @@ def shape(review: Review, column: int) -> object:
     verdict = review.ledger.verdict(Scope.COLUMN, column)
     said = (d for d in verdict.standing if d.targets)
     return verdict.disputed, frozenset(
-        (d.steward, d.origin, d.verb, d.by_domain, frozenset(as_pattern(review, column, t) for t in d.targets)) for d in said
+        (
+            d.steward,
+            d.origin,
+            d.verb,
+            d.by_domain,
+            frozenset(as_pattern(review, column, t) for t in d.targets),
+        )
+        for d in said
     )
 
 

@@ -12,7 +12,6 @@ from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import Verdict, distinct
 from omopmap.review.recall import boost_recall
 from omopmap.review.state import Review
-from omopmap.schema.coverage import unfed_required
 from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Pair, Status

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from omopmap.etl.vocabularies import propose_vocabulary
-from omopmap.schema.names import key
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import replaces
@@ -14,6 +13,7 @@ from omopmap.review.requests import Request, ReviewError, StaleError, read_ticke
 from omopmap.review.state import Review
 from omopmap.schema.decision import Decision, Origin, Verb
 from omopmap.schema.mapping import sql_text
+from omopmap.schema.names import key
 
 
 def new_decision(

@@ -1,4 +1,4 @@
-"""What stewards state beside the arrows: constants, each flow's filter and joins, the type concept."""
+"""What stewards state beside the arrows: constants, filters, joins and the type concept."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -45,7 +45,9 @@ def constants(review: Review, steward: Steward) -> list[Rule]:
 def flow_rules(review: Review, steward: Steward, table: int) -> list[Rule]:
     """A rule for each CDM table that a source table feeds, or that someone has given a rule."""
     ledger, pairs = review.ledger, column_pairs(review)
-    fed = {pair.target_table for i in ledger.items.spans[table] for pair in pairs[i] if pair.settled}
+    fed = {
+        pair.target_table for i in ledger.items.spans[table] for pair in pairs[i] if pair.settled
+    }
     fed |= {target.table for target in ledger.verdict(Scope.TABLE, table).targets}
     return [
         _rule(review, steward, item, _blanks(cdm_table))

@@ -7,12 +7,10 @@ from enum import StrEnum
 
 from omopmap.review.answers import given_answer, in_order, suggested_answer
 from omopmap.review.cards import LIKELY, shape
-from omopmap.review.draft import column_pairs, decided_pairs, to_pair
-from omopmap.review.ledger.items import Item
+from omopmap.review.draft import column_pairs, to_pair
 from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.state import Review
-from omopmap.schema.coverage import unfed_required
-from omopmap.schema.decision import Answer, Scope, Steward, Target
+from omopmap.schema.decision import Answer, Scope
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Pair, Status
 

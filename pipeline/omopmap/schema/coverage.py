@@ -1,9 +1,6 @@
 """What a mapping still lacks."""
 
-from collections.abc import Iterable
-
-from omopmap.schema.cdm import Cdm, Field
-from omopmap.schema.mapping import Pair
+from omopmap.schema.cdm import Field
 
 
 def generated(field: Field) -> bool:
@@ -18,18 +15,3 @@ def generated(field: Field) -> bool:
         ("note", "encoding_concept_id"),
         ("note", "language_concept_id"),
     }
-
-
-def unfed_required(pairs: Iterable[Pair], cdm: Cdm) -> list[Field]:
-    """The required fields that no pair feeds, in the tables that are fed, in the CDM's order.
-
-    Pairs count whatever their status. Fields that an ETL generates are left out.
-    """
-    fed = {pair.target for pair in pairs if pair.target_column}
-    tables = {table for table, _ in fed}
-    return [
-        field
-        for field in cdm.fields
-        if field.required and field.table in tables and field.key not in fed
-        if not generated(field)
-    ]

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from omopmap.review.draft import build_draft
-from omopmap.schema.cdm import Field
-from omopmap.schema.coverage import unfed_required
 from omopmap.schema.release import Progress
 from omopmap.schema.source import Source
 from omopmap.service.reviews import load_review

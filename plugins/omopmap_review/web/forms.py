@@ -1,7 +1,7 @@
 """What the pages post, and the answers that it stands for."""
 
 import re
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -13,8 +13,7 @@ from omopmap.readers.limits import COLUMNS
 from omopmap.review import requests
 from omopmap.review.answers import add_note, clean_text
 from omopmap.review.patterns.wide import Wide
-from omopmap.schema.cdm import Cdm, Field
-from omopmap.schema.constants import constant_expression
+from omopmap.schema.cdm import Cdm
 from omopmap.schema.decision import NOTHING, Answer, Scope, Target
 from omopmap.schema.mapping import DETAILS, Kind, infer_kind
 from omopmap.schema.names import key

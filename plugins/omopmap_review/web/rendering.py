@@ -14,9 +14,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omopmap.exports.wording import MEANINGS, percent
 from omopmap.review.answers import as_pattern, split_note
-from omopmap.review.rules import TYPE_CONCEPTS
 from omopmap.review.draft import author
-from omopmap.schema.decision import NOTHING, Answer
+from omopmap.review.rules import TYPE_CONCEPTS
+from omopmap.schema.decision import Answer
 from omopmap.schema.events import DOMAINS, part
 from omopmap.schema.mapping import DETAILS
 from omopmap_review.web.forms import to_json

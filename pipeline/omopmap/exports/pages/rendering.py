@@ -17,7 +17,9 @@ def render(template: str, specification: Specification, **values: object) -> byt
         lambda pair: (specification.column(pair).table, specification.field(pair).table),
     )
     page = template_environment().get_template(template)
-    return page.render(spec=specification, flow=flow, meanings=MEANINGS, remedies=REMEDIES, **values).encode()
+    return page.render(
+        spec=specification, flow=flow, meanings=MEANINGS, remedies=REMEDIES, **values
+    ).encode()
 
 
 @cache
