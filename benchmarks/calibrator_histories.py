@@ -26,7 +26,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from omopmap.training.stewards.histories import LabelledHistory
-from omopmap_models.powarematch.boosting import Rule, boost
+from omopmap_models.powarematch.boosting import BoostRule, boost
 from omopmap_models.powarematch.features import DecisionKind, Evidence, encode
 from omopmap_models.powarematch.fitting import Example, fit
 from omopmap_models.powarematch.network import PoWareMatch
@@ -164,14 +164,16 @@ class Study:
         last = dict(zip(self.pairs[person], keeps, strict=True))
         return {pair for pair, keep in last.items() if keep}
 
-    def boosted(self, kept: set[Pair], ruled: set[Pair], rule: Rule = Rule.UNIFORM) -> set[Pair]:
+    def boosted(
+        self, kept: set[Pair], ruled: set[Pair], rule: BoostRule = BoostRule.UNIFORM
+    ) -> set[Pair]:
         rows, columns = (sorted(set(names)) for names in zip(*self.score, strict=True))
         grid = list(product(rows, columns))
         shape = len(rows), len(columns)
         scores = np.array([self.score.get(pair, 0) for pair in grid], np.float32).reshape(shape)
         masks = [np.reshape([pair in pairs for pair in grid], shape) for pairs in (kept, ruled)]
         added = boost(
-            scores, masks[0], masks[1], rule, THETA if rule is Rule.UNIFORM else 1 - THETA
+            scores, masks[0], masks[1], rule, THETA if rule is BoostRule.UNIFORM else 1 - THETA
         )
         return kept | {grid[i] for i in np.flatnonzero(added)}
 
@@ -222,7 +224,7 @@ def main() -> None:
         cells = " | ".join(f"{value:.3f}" for value in table.mean(axis=0))
         print(f"| {name} | {cells} | {by_seed.min():.3f} to {by_seed.max():.3f} |")
     print(f"\nThe matcher alone: F {study.f_measure(study.boosted(set(), set())):.3f}")
-    for rule in Rule:
+    for rule in BoostRule:
         matches = (
             study.boosted(k["PoWareMatch: chosen"], set(study.pairs[p]), rule) for p, k in runs
         )

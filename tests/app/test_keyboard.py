@@ -228,3 +228,12 @@ def test_sql_is_checked_when_its_box_is_left_and_one_filter_can_go_to_every_tabl
         ("person", "sex = 'F'"),
         ("death", "sex = 'F'"),
     }
+
+
+def test_a_card_checks_an_expression_when_its_box_is_left(page):
+    page.goto("columns/1")
+    page.get_by_label(f"Add an expression, a filter or a note on {YEAR}").click()
+    box = page.get_by_label(f"Expression on {YEAR}", exact=True)
+    box.fill("year(bornn)")
+    box.blur()
+    expect(page.locator(".fault")).to_contain_text("Did you mean born?")

@@ -69,10 +69,12 @@ def test_a_fields_description_stands_once_however_many_columns_it_is_offered_to(
     assert page.count(CDM.fields[CDM.index["measurement", "value_as_number"]].description) == 1
 
 
-def test_the_design_document_counts_required_fields():
-    pairs = [p for p in example().pairs if p.target_column != "race_concept_id"]
+def test_the_design_document_names_a_required_field_that_nothing_feeds():
+    pairs = [p for p in example().pairs if p.target_column != "person_id"]
     page = exported("html", replace(example(), pairs=pairs)).decode()
-    assert re.search(r"<b>4 of 5</b>\.\s*<span[^>]*>Missing: race_concept_id\.", page)
+    assert re.search(
+        r'<p class="missing">From \w+: Nothing feeds person_id, which is required', page
+    )
 
 
 def test_a_diagram_of_many_sources_keeps_the_busiest_and_loses_no_pair():

@@ -10,7 +10,7 @@ from omopmap_models.powarematch.features import Floats
 Mask = NDArray[np.bool_]
 
 
-class Rule(StrEnum):
+class BoostRule(StrEnum):
     UNIFORM = "uniform"
     """A score of at least `theta`."""
     MAX_DELTA_ROW = "max_delta_row"
@@ -21,17 +21,17 @@ class Rule(StrEnum):
     """Any score where neither row nor column has a kept pair; elsewhere more than `1 - theta`."""
 
 
-def boost(scores: Floats, kept: Mask, ruled: Mask, rule: Rule, theta: float) -> Mask:
+def boost(scores: Floats, kept: Mask, ruled: Mask, rule: BoostRule, theta: float) -> Mask:
     """The pairs to add to `kept`: never one that was kept, or otherwise `ruled` on."""
     row, column = kept.any(axis=1, keepdims=True), kept.any(axis=0, keepdims=True)
     match rule:
-        case Rule.UNIFORM:
+        case BoostRule.UNIFORM:
             passes = scores >= theta
-        case Rule.MAX_DELTA_ROW:
+        case BoostRule.MAX_DELTA_ROW:
             passes = ~row | (scores > 1 - theta)
-        case Rule.MAX_DELTA_COLUMN:
+        case BoostRule.MAX_DELTA_COLUMN:
             passes = ~column | (scores > 1 - theta)
-        case Rule.DOMINANTS:
+        case BoostRule.DOMINANTS:
             passes = ~(row | column) | (scores > 1 - theta)
     added: Mask = passes & ~kept & ~ruled
     return added

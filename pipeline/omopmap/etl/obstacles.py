@@ -33,6 +33,7 @@ class Obstacle:
     source: str
     """The source table; empty for a constant of the whole source."""
     target: str
+    """The CDM table; empty where the whole mapping is meant."""
     remedy: Remedy
     message: str
     field: str = ""
@@ -42,6 +43,8 @@ class Obstacle:
     """False where the build goes ahead, and the entry is only listed."""
 
     def __str__(self) -> str:
+        if not self.target:
+            return self.message
         group = f" (group {self.group})" if self.group else ""
         return f"{self.source or 'constant'} -> {self.target}{group}: {self.message}"
 

@@ -94,6 +94,8 @@ def plan(
         own += [o for o in inspector.obstacles(branch) if not o.field or o.field not in named]
     obstacles += [*drivers.obstacles, *(each for own in found.values() for each in own)]
     obstacles += _unused_constants(constants, drivers.drivers, branches)
+    if not branches and not blocking(obstacles):
+        obstacles.append(Obstacle("", "", Remedy.FEED_FIELD, "No column feeds a CDM table yet."))
     order = {table.name: n for n, table in enumerate(dictionary.tables)}
     return Plan(
         relations,

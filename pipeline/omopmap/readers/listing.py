@@ -114,6 +114,9 @@ class Listing(Faults):
         A name that differs from an earlier one only in case is a fault. The members of an `enum`
         or `set` type are values from the data, so they are left out.
         """
+        if not (column.table.strip() and column.name.strip()):
+            self.fault("A table or a column has a blank name.", "Give it a name.", row, sheet)
+            return None
         if members := _MEMBERS.search(column.type):
             column = replace(column, type=column.type.replace(members[0], members[1]))
         table = self.add_table(column.table)

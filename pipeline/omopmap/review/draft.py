@@ -1,7 +1,7 @@
 """The draft: people's answers, their disputes, and the matcher's pairs where no one has ruled."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,7 +12,7 @@ from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import Verdict, distinct
 from omopmap.review.recall import boost_recall
 from omopmap.review.state import Review
-from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target
+from omopmap.schema.decision import Decision, Origin, Scope, Target
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Pair, Status
 from omopmap.schema.release import Draft, Progress
@@ -51,14 +51,6 @@ def build_draft(review: Review) -> Draft:
         progress,
         tuple(map(str, blockers)),
     )
-
-
-def with_assessments(review: Review, assessments: Mapping[int, Assessment]) -> Review:
-    """`review` with new assessments. It is re-ranked again only if they change what is settled."""
-    assessed = replace(review, ledger=review.ledger.extended((), assessments))
-    if "live" in vars(review) and assessed.ledger.known == review.ledger.known:
-        vars(assessed)["live"] = review.live  # Where `cached_property` keeps it.
-    return assessed
 
 
 def column_pairs(review: Review) -> Sequence[Sequence[Pair]]:

@@ -8,7 +8,7 @@ from omopmap.matching.known import Known
 from omopmap.matching.routing import route
 from omopmap.matching.scores import Scores
 from omopmap.schema.mapping import Pair
-from omopmap_models.powarematch.boosting import Rule, boost
+from omopmap_models.powarematch.boosting import BoostRule, boost
 
 
 def boost_recall(scores: Scores, known: Known) -> list[Pair]:
@@ -27,5 +27,5 @@ def boost_recall(scores: Scores, known: Known) -> list[Pair]:
         rows = source_table == t
         shown = cdm_table[kept[rows].any(axis=0)]
         ruled[rows] |= ~np.isin(cdm_table, [*fed, *shown])
-    added = boost(scores.probability, kept, ruled, Rule.UNIFORM, scores.thresholds.proposed)
+    added = boost(scores.probability, kept, ruled, BoostRule.UNIFORM, scores.thresholds.proposed)
     return route(replace(scores, probability=scores.probability * added), known)

@@ -1,7 +1,7 @@
 """A source's review at one moment: the matcher's scores, re-ranked by the decisions so far."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,6 +46,13 @@ class Review:
     def live(self) -> LiveScores:
         """The scores, re-ranked by the decisions so far."""
         return rerank(self.scores, self.ledger.known)
+
+    def later(self, source: Source, ledger: Ledger) -> "Review":
+        """The review with a later ledger. It is re-ranked only if other things are now known."""
+        later = replace(self, source=source, ledger=ledger)
+        if "live" in vars(self) and ledger.known == self.ledger.known:
+            vars(later)["live"] = self.live  # Where `cached_property` keeps it.
+        return later
 
     @cached_property
     def held(self) -> frozenset[int]:

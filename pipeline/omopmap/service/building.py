@@ -84,8 +84,6 @@ def _plan(mapping: Exportable, guesses: bool) -> tuple[Plan, list[str]]:
         raise OmopmapError(
             "\n".join([f"Nothing was built, as {mapping.origin} will not run:", *lines, *notes])
         )
-    if not chosen.branches:
-        raise OmopmapError(" ".join([f"Nothing in {mapping.origin} makes rows.", *notes]))
     return chosen, notes
 
 

@@ -8,7 +8,7 @@ from omopmap.exports.outputs import MAPPING, render_outputs
 from omopmap.matching.calibrator import Calibrator
 from omopmap.matching.suggestion import Suggestion
 from omopmap.registry.champion import load_calibrator
-from omopmap.review.draft import build_draft, with_assessments
+from omopmap.review.draft import build_draft
 from omopmap.review.histories import assess
 from omopmap.review.requests import StaleError
 from omopmap.review.signing import check_signing, obstacle
@@ -137,7 +137,7 @@ def _assessed(workspace: Workspace, review: Review, calibrator: Calibrator | Non
     signed = max((m.decisions for m in list_releases(workspace, source)), default=0)
     assessments = assess(review.ledger, calibrator or load_calibrator(workspace), signed)
     save_assessments(workspace, source, assessments)
-    return with_assessments(review, assessments)
+    return review.later(review.source, review.ledger.extended((), assessments))
 
 
 def _record_unedited_mapping(workspace: Workspace, source: Source) -> None:

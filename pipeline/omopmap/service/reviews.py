@@ -2,7 +2,6 @@
 
 import threading
 from collections import defaultdict
-from dataclasses import replace
 
 from cachetools import LRUCache
 
@@ -44,8 +43,7 @@ def load_review(workspace: Workspace, name: str) -> Review:
             scores = load_scores(workspace, source, version)
             review = Review(source, ledger, scores, Series(version.dictionary))
         elif source != review.source:
-            ledger = update_ledger(workspace, source, review.ledger)
-            review = replace(review, source=source, ledger=ledger)
+            review = review.later(source, update_ledger(workspace, source, review.ledger))
         with _keeping:
             _reviews[identity] = review
     return review

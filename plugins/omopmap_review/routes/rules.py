@@ -62,7 +62,7 @@ def save_rules(visit: Visit, form: Annotated[rule_forms.FlowRules, Form()]) -> R
 
 
 @router.post("/check")
-def check(visit: Visit, form: Annotated[rule_forms.Trial, Form()]) -> Response:
+def check(visit: Visit, form: Annotated[rule_forms.RuleToCheck, Form()]) -> Response:
     """Say what is wrong with one row's SQL, before it is saved."""
     review = visit.review
     actions.check(review, Scope.TABLE, [form.table])

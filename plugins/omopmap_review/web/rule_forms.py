@@ -85,7 +85,7 @@ class FlowRules(_Rules, frozen=True):
         return found
 
 
-class Trial(OnColumns, frozen=True):
+class RuleToCheck(OnColumns, frozen=True):
     """The boxes of one row, named `detail.row`. `column` is given for the card of a series."""
 
     table: int
