@@ -1,5 +1,6 @@
 """The stewards' web app."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 
@@ -28,6 +29,9 @@ _STATUSES = {
 
 def create_app(workspace: Callable[[], Workspace], identify: Identify) -> FastAPI:
     """Make the app. `workspace` is called for each request, so a failure to open it gets a page."""
+    # A page of a large source makes many short-lived objects. At Python's usual threshold, it
+    # spends half of its time in the garbage collector.
+    gc.set_threshold(50_000, 20, 100)
     app = FastAPI(openapi_url=None)
     app.state.workspace = workspace
     app.add_middleware(BaseHTTPMiddleware, dispatch=partial(guard, identify))

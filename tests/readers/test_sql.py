@@ -167,3 +167,8 @@ def test_later_statements_change_the_tables(tmp_path):
 def test_broken_sql_is_refused_by_line_and_is_not_quoted(tmp_path, sql, row, problem):
     (fault,) = refusal(write(tmp_path / "a.sql", sql)).faults
     assert (fault.row, problem in fault.problem, MARKER in str(fault)) == (row, True, False)
+
+
+def test_a_blank_name_is_refused(tmp_path):
+    (fault,) = refusal(write(tmp_path / "a.sql", 'CREATE TABLE a (x int, " " text);')).faults
+    assert "blank name" in fault.problem

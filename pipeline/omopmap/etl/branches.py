@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 
 from omopmap.etl.relations import Join
 from omopmap.schema.cdm import Cdm, Field
@@ -150,6 +151,7 @@ def linked_table(field: Field) -> str:
     return _UNMARKED_LINKS.get(field.key, field.references)
 
 
+@cache
 def companion(concept: str, suffix: str) -> str:
     """The role beside a concept's that ends in `source_value` or `source_concept_id`.
 

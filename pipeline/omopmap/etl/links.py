@@ -222,9 +222,8 @@ class Linker:
                 return _term(namesake)
         if len(driver.key) == 1:
             return driver.key[0]
-        named = (join.on[0] for join in self._relations.likely_joins(term.table or driver.source))
-        own = (key for key, by in named if key.table == driver.source and by.name == term.column)
-        return next(map(_term, own), None)
+        named = self._relations.likely_parents(term.table or driver.source, term.column)
+        return next((_term(key) for key in named if key.table == driver.source), None)
 
     def _through_parent(self, branch: Branch, table: str, feed: FieldFeed) -> FieldFeed:
         """Follow declared keys on from the table that a column refers to: visit, then person."""

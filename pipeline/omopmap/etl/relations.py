@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from omopmap.errors import OmopmapError
 from omopmap.schema.dictionary import Column, Dictionary, Table
@@ -168,10 +168,13 @@ class Relations:
         return [
             Join(own.table, ((own, column),))
             for column in self.table(table).columns
-            if len(named := self._key_names.get(_letters(column.name), [])) <= 3
-            for own in named
-            if own.table != table
+            for own in self.likely_parents(table, column.name)
         ]
+
+    def likely_parents(self, table: str, column: str) -> list[Column]:
+        """The keys of other tables that a column's name suggests; none if there are many."""
+        named = self._key_names.get(_letters(column), [])
+        return [own for own in named if own.table != table] if len(named) <= 3 else []
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
@@ -216,5 +219,6 @@ class Relations:
         return found
 
 
+@lru_cache(maxsize=50_000)
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())

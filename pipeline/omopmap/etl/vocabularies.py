@@ -1,6 +1,7 @@
 """Which vocabulary a column's codes are from."""
 
 import re
+from functools import lru_cache
 
 from omopmap.schema.dictionary import Column
 
@@ -39,6 +40,7 @@ USUAL_VOCABULARIES = {"gender_concept_id": ("Gender",), "unit_concept_id": ("UCU
 """For the fields whose standard concepts all come from one vocabulary, whatever the source."""
 
 
+@lru_cache(maxsize=50_000)
 def propose_vocabulary(column: Column) -> str:
     """The `vocabulary` that a column's name, or else its description, points to; or "".
 

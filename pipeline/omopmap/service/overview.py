@@ -24,7 +24,7 @@ class Overview:
 
 @lru_cache(maxsize=100)
 def overview_of(workspace: Workspace, source: Source) -> Overview | None:
-    """The source's counts and unfed fields; None until it is scored.
+    """The source's counts and obstacles; None until it is scored.
 
     `source` is part of the cache's key, and changes with every decision and run.
     """
