@@ -17,6 +17,7 @@ import numpy as np
 from omopmap.matching.live import rerank
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.queue import queue
+from omopmap.matching.routing import may_settle
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.names import key
@@ -66,9 +67,10 @@ def settled_in_review(grids):
     for scores, labels in grids:
         auto, none = np.zeros(labels.shape, bool), np.zeros((len(labels), 1), bool)
         for live, known in answers(scores, labels):
-            unanswered = ~np.isin(range(len(labels)), list(known.columns))[:, None]
-            auto |= unanswered & (live.probability >= live.thresholds.auto)
-            none |= unanswered & (live.nothing[:, None] >= live.thresholds.nothing)
+            unanswered = ~np.isin(range(len(labels)), list(known.columns))
+            allowed = (unanswered & may_settle(live, known))[:, None]
+            auto |= allowed & (live.probability >= live.thresholds.auto)
+            none |= allowed & (live.nothing[:, None] >= live.thresholds.nothing)
         pairs.append(precision_and_coverage(auto, labels))
         nothing.append(precision_and_coverage(none, nothing_labels(labels)[:, None]))
     for name, measures in (("auto pairs", pairs), ("maps to nothing", nothing)):

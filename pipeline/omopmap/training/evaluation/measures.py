@@ -95,7 +95,10 @@ def in_mapping(scores: Scores) -> NDArray[np.bool_]:
 
 
 def routing_measures(scores: Scores, labels: Labels) -> dict[str, Ratio]:
-    """The precision and coverage of what the matcher settles without asking."""
+    """The precision and coverage of the thresholds for settling without asking.
+
+    Every column counts, also those that `omopmap.matching.conditions` keeps for review.
+    """
     auto = in_mapping(scores) & (scores.probability >= scores.thresholds.auto)
     none = scores.nothing >= scores.thresholds.nothing
     names = "auto_precision", "auto_coverage", "nothing_precision", "nothing_coverage"
