@@ -2,7 +2,7 @@
 
 import csv
 
-from tests.building.sources import write_csv
+from tests.building.harness import write_csv
 
 _JOINED = "encounters.id = {}.encounter"
 # source table, column, CDM table, field, and one detail.
