@@ -12,7 +12,7 @@ SPACY_MODEL_VERSION := 3.8.0
 .PHONY: setup run test lint
 .DELETE_ON_ERROR:
 
-setup: .venv/extras .venv/tagger
+setup: .venv/extras .venv/tagger .venv/dbt/installed
 
 run: .venv/installed
 	$(BIN)/omopmap add example examples/dictionary.csv --no-train
@@ -38,6 +38,14 @@ lint: .venv/extras
 
 .venv/extras: .venv/installed
 	$(INSTALL) $(TORCH) --requirement requirements.txt
+	touch $@
+
+# The tests run the exported project with dbt, whose pins conflict with Airflow's. From 1.12 on,
+# installing dbt-core downloads a program from GitHub.
+.venv/dbt/installed: | .venv/installed
+	$(PYTHON) -m venv .venv/dbt
+	.venv/dbt/bin/pip install --quiet --disable-pip-version-check dbt-core==1.11.17 dbt-duckdb==1.12.0 \
+		$$(grep -o '^duckdb==[^ ]*' requirements.txt)
 	touch $@
 
 # spaCy's tagger is not on PyPI. Only training in the paper's configuration needs it.

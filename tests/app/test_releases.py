@@ -76,7 +76,7 @@ def test_the_drafts_downloads_have_the_latest_decisions(desk, signed, viewer):
     assert "reviewed,none" in next(row for row in rows if row.startswith("patient,sex"))
     report = page.follow("The matcher's report").response
     assert report.headers["Content-Disposition"].startswith("attachment")
-    assert page.press("Starting SQL", dialect="none").status == 400
+    assert page.press("SQL script", dialect="none").status == 400
 
 
 def test_two_releases_are_compared(desk, lead, signed):

@@ -33,7 +33,7 @@ def test_the_name_decides_how_an_export_is_packed(omopmap, tmp_path):
     here = tmp_path / "here"
     assert gzip.decompress((here / "a.json.gz").read_bytes()) == (here / "a.json").read_bytes()
     assert "cdmDb" in json.loads((here / "a.json").read_bytes())
-    assert (here / "etl/models/staging/stg_measurement__vitals.sql").is_file()
+    assert (here / "etl/models/staging/rows_measurement_vitals.sql").is_file()
     assert (here / "e.zip").is_file()
 
 
@@ -95,9 +95,11 @@ def test_a_target_that_was_corrected_by_hand_is_exported_as_its_own_kind(omopmap
     Path("m.csv").write_text(
         "source_table,source_column,target_table,target_column,probability,status,kind\n"
         "patients,dob,drug_exposure,drug_exposure_start_date,0.3758,reviewed,derived\n"
+        "patients,pat_id,person,person_id,,reviewed,key\n"
+        "patients,dob,person,year_of_birth,,reviewed,derived\n"
     )
     assert omopmap("--format sql --out a.sql --dictionary dictionary.csv --mapping m.csv")[0] == 0
-    assert 'CAST(s."dob" AS DATE) AS drug_exposure_start_date' in Path("a.sql").read_text()
+    assert "r.event_date AS drug_exposure_start_date" in Path("a.sql").read_text()
 
 
 def notes_of(path):

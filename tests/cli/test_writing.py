@@ -149,7 +149,7 @@ def test_exports_that_run_at_once_in_one_folder_are_all_recorded(tmp_path):
 
 def test_a_dbt_project_is_renewed_but_for_edited_models(cli):
     cli(DBT)
-    model, own = Path("etl/models/cdm/measurement.sql"), Path("etl/models/own.sql")
+    model, own = Path("etl/models/staging/rows_measurement_vitals.sql"), Path("etl/models/own.sql")
     own.write_text("mine")
     lines = Path("mapping.csv").read_text().splitlines(keepends=True)
     Path("mapping.csv").write_text("".join(line for line in lines if "measurement" not in line))

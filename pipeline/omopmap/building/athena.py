@@ -1,6 +1,5 @@
 """A vocabulary as Athena gives it: tab-separated files with no quoting, in a folder or its zip."""
 
-import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +8,12 @@ import duckdb
 
 from omopmap.building.engine import BuildEngine
 from omopmap.errors import Fault, InputError
+from omopmap.etl.branches import is_vocabulary
 from omopmap.etl.dialects import text_length
 from omopmap.etl.relations import quoted
 from omopmap.etl.steps import CDM
 from omopmap.schema.cdm import Cdm, CdmTable, Field
 
-_TABLES = re.compile(r"concept(_\w+)?|vocabulary|domain|relationship|drug_strength")
 _DATES = {"valid_start_date": "1970-01-01", "valid_end_date": "2099-12-31"}
 _AGAIN = "Use the file as Athena gives it: tab-separated, in UTF-8, with its header."
 
@@ -35,7 +34,15 @@ class AthenaDownload:
 
     def tables(self, cdm: Cdm) -> list[CdmTable]:
         """The CDM's vocabulary tables that it has a file for."""
-        return [t for t in cdm.tables if _TABLES.fullmatch(t.name) and t.name in self._files]
+        return [t for t in cdm.tables if is_vocabulary(t.name) and t.name in self._files]
+
+    def list_domains(self, engine: BuildEngine, cdm: Cdm) -> None:
+        """Without DOMAIN.csv, take the domains from the concepts: `cost` refers to them."""
+        if "domain" not in self._files and ("domain", "domain_id") in cdm.index:
+            domain, concept = (engine.locate(CDM, name) for name in ("domain", "concept"))
+            engine.execute(
+                f"INSERT INTO {domain} SELECT DISTINCT domain_id, domain_id, 0 FROM {concept}"
+            )
 
     def load(self, engine: BuildEngine, table: CdmTable) -> None:
         """Fill one of `tables`. A zip is read as it is, and never unpacked."""

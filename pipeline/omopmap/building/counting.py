@@ -52,7 +52,8 @@ class Accountant:
         for count, number, reason, *rest in self._engine.execute(query):
             to, part, *bits = rest if routed else (0, 1, *rest)
             own = self._branches[number]
-            own.written[staged.tables[to]] += 0 if reason else count
+            if not reason:
+                own.written[staged.tables[to]] += count
             # A code with several concepts makes several parts of one source row.
             if part == 1:
                 seen[number] += count

@@ -64,7 +64,7 @@ class PostgresqlSchema(BuildEngine):
         from pyarrow import csv
 
         options = csv.WriteOptions(include_header=False)
-        batches: Any = self.reader.execute(query).to_arrow_reader(_BATCH)
+        batches: Any = self.reader.sql(query).to_arrow_reader(_BATCH)
         with self._connection.cursor().copy(
             f"COPY {table} FROM STDIN (FORMAT csv)".encode()
         ) as copy:

@@ -63,7 +63,11 @@ def run_plan(
             engine.execute(f"CREATE TABLE {engine.locate(CDM, table.name)} {columns}")
         runner = _StepRunner(engine, compiled, loader)
         work = [partial(vocabulary.load, engine, table) for table in vocabulary.tables(plan.cdm)]
-        tasks: list[Callable[[], None]] = [*work, *runner.tasks()]
+        tasks: list[Callable[[], None]] = [
+            *work,
+            partial(vocabulary.list_domains, engine, plan.cdm),
+            *runner.tasks(),
+        ]
         for task in progress(tasks, "Building"):
             task()
     counts = (f"SELECT COUNT(*) FROM {engine.locate(CDM, table.name)}" for table in plan.cdm.tables)

@@ -49,6 +49,11 @@ class Term:
         return Term(self.table, self.column)
 
     @property
+    def original(self) -> "Term":
+        """What the source says, before an expression works on it."""
+        return self.bare if self.column and not self.constant else self
+
+    @property
     def title(self) -> "Term":
         """Its column's name, as a constant."""
         return Term(self.table, self.column, sql_text(self.column))
@@ -99,12 +104,24 @@ class Branch:
     """The source key, from which the id comes."""
     choice: tuple[str, str] = ("", "")
     """A REDCap checkbox and the one of its codes that this branch is for."""
-    guesses: tuple[Pair, ...] = ()
-    """The pairs that it rests on and that are not settled."""
+    pairs: tuple[Pair, ...] = ()
+    """Those that it rests on."""
 
     @property
     def target(self) -> str:
         return self.targets[0]
+
+    def drop(self, feed: FieldFeed) -> None:
+        """Do without a feed, and those that conventions made of it."""
+
+        def kept(other: FieldFeed) -> bool:
+            return other is not feed and not (
+                other.implied and other.term == feed.term and other.rank == feed.rank
+            )
+
+        self.feeds = {name: other for name, other in self.feeds.items() if kept(other)}
+        self.variants = {at: other for at, other in self.variants.items() if kept(other)}
+        self.present = tuple(t for t in self.present if t != feed.term or not t.expression)
 
     def scope(self, table: str) -> list[str]:
         """The tables that an expression of `table` may read, its own first."""
@@ -112,6 +129,7 @@ class Branch:
         return list(dict.fromkeys(tables))
 
 
+@cache
 def role(field: Field) -> str:
     """A field's name, or for an event's field a name that its counterparts share.
 
@@ -135,6 +153,17 @@ def fields_by_role(cdm: Cdm, target: str) -> dict[str, dict[str, Field]]:
 def is_concept(name: str) -> bool:
     """Whether a field or role holds a concept's id."""
     return "concept_id" in name
+
+
+def is_source_concept(name: str) -> bool:
+    """Whether it holds a code's own concept. CDM 5.3 has one standard concept with such a name."""
+    return name.endswith("_source_concept_id") and name != "admitting_source_concept_id"
+
+
+def is_vocabulary(table: str) -> bool:
+    """Whether a CDM table comes with the vocabulary."""
+    others = ("vocabulary", "domain", "relationship", "drug_strength", "source_to_concept_map")
+    return table in others or table.partition("_")[0] == "concept"
 
 
 def is_id(field: Field) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from omopmap.etl.branches import CONCEPT, Branch, FieldFeed, Term, is_concept
+from omopmap.etl.branches import CONCEPT, Branch, FieldFeed, Term, is_concept, is_source_concept
 from omopmap.etl.lookups import Lookups
 from omopmap.etl.reading import RowReader
 from omopmap.etl.staging import Input, QueryLayer, Staging
@@ -89,7 +89,7 @@ class ConceptFields:
         if role in self._found:
             return self._found[role]
         staging = self._staging
-        source = _is_source_concept(role)
+        source = is_source_concept(role)
         if source and self.answer and (self._code(role), self._vocabulary(role)) == self._event:
             return FoundConcept(column("etl_source_concept", "r"), self._event[0])
         code, mapped, coded, stated = self._joins(role, staging.converting)
@@ -144,7 +144,7 @@ class ConceptFields:
             return True
         if term.constant:
             return term == term.title
-        return term.key in self._values or role in USUAL_VOCABULARIES
+        return feed.implied or term.key in self._values or role in USUAL_VOCABULARIES
 
     def _code(self, role: str) -> Tree | None:
         return self._staging.of_feeds(role, lambda _, f: f.term if self._is_code(role, f) else None)
@@ -160,7 +160,7 @@ class ConceptFields:
 
     def _stated(self, role: str, feed: FieldFeed) -> Input:
         term = feed.term
-        if not term.expression or feed.vocabularies or term == term.title:
+        if not term.expression or feed.vocabularies or feed.implied or term == term.title:
             return None
         if term.constant:
             return int(float(constant_value(term.expression)))
@@ -171,10 +171,10 @@ class ConceptFields:
         others = [
             other.term
             for name, other in branch.feeds.items()
-            if name != role and is_concept(name) and not _is_source_concept(name)
+            if name != role and is_concept(name) and not is_source_concept(name)
             if other.term.key == term.key and self._is_code(name, other)
         ]
-        if _is_source_concept(role) or (others and not self._is_code(role, feed)):
+        if is_source_concept(role) or (others and not self._is_code(role, feed)):
             return None
         if term.constant and term != term.title and role != CONCEPT:
             return None
@@ -187,10 +187,6 @@ class ConceptFields:
         if not term.expression or term == term.title:
             return term
         return term.bare if term.constant else (_either_code, term, tuple(self._values[term.key]))
-
-
-def _is_source_concept(role: str) -> bool:
-    return role.endswith("_source_concept_id") and role != "admitting_source_concept_id"
 
 
 def _stated_id(reader: RowReader, term: Term, only_number: bool) -> Tree:

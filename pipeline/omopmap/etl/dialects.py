@@ -89,7 +89,7 @@ _FUNCTIONS = {
         "bigquery": "COALESCE(SAFE_CAST(@1 AS DATETIME), SAFE_CAST(@1 || ':00' AS DATETIME))",
         "mysql postgres redshift": "ETL_TIMESTAMP("
         f"CASE WHEN MATCHES(@1, '{_CALENDAR}') THEN @1 END)",
-        "oracle": "TO_TIMESTAMP(@1 DEFAULT NULL ON CONVERSION ERROR, 'YYYY-MM-DD HH24:MI:SS')",
+        "oracle": "CAST(@1 AS TIMESTAMP DEFAULT NULL ON CONVERSION ERROR, 'YYYY-MM-DD HH24:MI:SS')",
         "snowflake": "TRY_TO_TIMESTAMP_NTZ(@1)",
     },
     "DASHED": {
@@ -176,13 +176,25 @@ def render(tree: Tree, dialect: str, locate: Locate, *, pretty: bool = False) ->
     """
     root = exp.Paren(this=tree.copy())
     generator = sqlglot.Dialect.get_or_raise(dialect).generator(comments=False)
+
+    def written(text: str) -> Tree:
+        # Laying a query out must not indent a line break within a name or a text.
+        return exp.Var(this=text.replace("\n", generator.SENTINEL_LINE_BREAK) if pretty else text)
+
     for node in reversed(list(root.bfs())):
         if isinstance(node, exp.Anonymous):
             operands = [generator.generate(_closed(each), copy=False) for each in node.expressions]
-            node.replace(exp.Var(this=_filled(_template(node.name.upper(), dialect), operands)))
+            node.replace(written(_filled(_template(node.name.upper(), dialect), operands)))
         elif isinstance(node, exp.Table) and node.db:
-            node.set("this", exp.Var(this=locate(node.db, node.name)))
+            node.set("this", written(locate(node.db, node.name)))
             node.set("db", None)
+        elif isinstance(node, exp.Ordered):
+            node.set("nulls_first", True)  # The one order that every database can give.
+        elif isinstance(node, exp.Identifier) or node.is_string:
+            # No database takes a NUL in a statement.
+            node.set("this", node.name.replace("\0", ""))
+            if dialect == "tsql" and node.is_string and not node.name.isascii():
+                node.replace(exp.National(this=node.name))
     return str(root.this.pop().sql(dialect, copy=False, pretty=pretty))
 
 

@@ -206,8 +206,8 @@ class Drivers:
         if one in self._unclear and other in self._unclear:
             return []
         partial = [s for s in (one, other) if not s.lines and not self._complete(s, *s.helpers)]
-        if partial == [one] and one.has_substance and self._missing(one, *one.helpers):
-            return []  # It lacks a field, which is reported as such.
+        if partial == [one] and one.targets[0] in DOMAINS and not _CODES.isdisjoint(one.fields):
+            return []  # It has events of its own and lacks a field, which is reported as such.
         twins = len(path) == 1 and self._relations.one_to_one(path[0])
         if not partial and twins and not (one.lines or other.lines):
             return [one, other]
@@ -217,6 +217,9 @@ class Drivers:
         self, driver: Supplier, other: Supplier, path: Sequence[Join], unclear: list[Supplier]
     ) -> None:
         self._unclear.update(unclear)
+        if unclear == [driver] and len(path) == 1:
+            # The table that can make the rows by itself drives, whichever way the key points.
+            driver, other, path = other, driver, [path[0].reversed]
         if (driver, other.source) in self._asked:
             return
         self._asked.add((driver, other.source))

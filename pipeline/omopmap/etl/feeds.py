@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from omopmap.etl.branches import (
     CONCEPT,
@@ -12,6 +13,7 @@ from omopmap.etl.branches import (
     Term,
     companion,
     is_concept,
+    is_source_concept,
     linked_table,
     role,
 )
@@ -60,7 +62,11 @@ def drawn_feeds(flow: Flow, cdm: Cdm, report: Report) -> dict[str, FieldFeed]:
                 f"Several feed {fields[name].name}: {', '.join(named[:_MOST_NAMED])}{more}. Keep "
                 "one, combine them in an expression, or put each in a group of its own."
             )
-            report(Remedy.CHOOSE_COLUMN, message, own[0], True)
+            # Guesses that clash must not hold back the rows that were reviewed.
+            blocks = own[0].settled or fields[name].required
+            report(Remedy.CHOOSE_COLUMN, message, own[0], blocks)
+            if not blocks:
+                del feeds[name]
     return feeds
 
 
@@ -175,7 +181,7 @@ def _results(feeds: dict[str, FieldFeed], *_: object) -> _Found:
     for name in RESULTS:
         if (feed := feeds.get(name)) and not (is_concept(name) and feed.term.expression):
             plain = replace(feed, vocabularies=())
-            yield "value_source_value", plain
+            yield "value_source_value", replace(plain, term=feed.term.original)
             if name in ("value_as_number", "value_source_value"):
                 coded = feeds.get("value_as_concept_id")
                 if name == "value_as_number" or not coded or coded.term != feed.term:
@@ -185,18 +191,22 @@ def _results(feeds: dict[str, FieldFeed], *_: object) -> _Found:
 def _codes(
     feeds: dict[str, FieldFeed], roles: Sequence[str], _: Relations, values: ValueMaps
 ) -> _Found:
-    for name in roles:
-        text, source = (companion(name, end) for end in ("source_value", "source_concept_id"))
-        standard = not name.endswith("_source_concept_id") or name == "admitting_source_concept_id"
-        if not is_concept(name) or not standard or text == name:
-            continue
+    for name, text, source in _concept_roles(tuple(roles)):
         feed = feeds.get(name) or feeds.get(source) or feeds.get(text)
         if feed is None:
             continue
-        known = feed.vocabularies or feed.term.key in values or name in USUAL_VOCABULARIES
+        mapped = values.get(feed.term.key, {}).keys() - {feed.term.column}
+        known = feed.vocabularies or mapped or name in USUAL_VOCABULARIES
         if name not in feeds and not feed.term.constant and (known or name == CONCEPT):
             yield name, feed
         yield from _beside_concept(name, feed, feeds)
+
+
+@cache
+def _concept_roles(roles: tuple[str, ...]) -> list[tuple[str, str, str]]:
+    """Each standard concept's role, with those of its source value and source concept."""
+    own = (name for name in roles if name.endswith("concept_id") and not is_source_concept(name))
+    return [(n, companion(n, "source_value"), companion(n, "source_concept_id")) for n in own]
 
 
 def _beside_concept(name: str, feed: FieldFeed, feeds: Mapping[str, FieldFeed]) -> _Found:

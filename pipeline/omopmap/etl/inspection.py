@@ -12,6 +12,7 @@ from omopmap.etl.branches import (
     Term,
     fields_by_role,
     is_concept,
+    is_source_concept,
     role,
 )
 from omopmap.etl.drivers import needed
@@ -24,6 +25,7 @@ from omopmap.schema.constants import constant_expression
 from omopmap.schema.datatypes import Datatype, classify
 from omopmap.schema.dictionary import Column
 from omopmap.schema.events import DOMAINS
+from omopmap.schema.flows import SETTLED
 from omopmap.schema.values import ValueMaps
 
 _DEATH = re.compile(r"death|dead|died|deceas|mort|expir|dth|(\b|_)dod(\b|_)", re.IGNORECASE)
@@ -56,6 +58,10 @@ class Inspector:
         for field, feed in feeds:
             if not feed.implied and (found := self._fault(branch, field, feed)):
                 remedy, message, blocks = found
+                if blocks and feed.rank < SETTLED and not field.required:
+                    # A bad guess must not hold back the rows that were reviewed.
+                    branch.drop(feed)
+                    message, blocks = f"{message} Until then this guess is left out.", False
                 source = feed.term.table or branch.source
                 about = field.name, feed.term.column
                 yield Obstacle(source, field.table, remedy, message, *about, blocks=blocks)
@@ -114,7 +120,7 @@ class Inspector:
             return None if feed.link else _type_fault(column, field)
         if feed.vocabularies or term.key in self._values or field.name in USUAL_VOCABULARIES:
             return None
-        if field.name.endswith("_source_concept_id"):
+        if is_source_concept(field.name):
             return None
         likely = propose_vocabulary(column)
         message = (

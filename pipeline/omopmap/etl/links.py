@@ -64,7 +64,7 @@ class Linker:
         if table == ANY_TABLE:
             table = self._event_table(branch, feed.term) if field.required else ""
         branch.feeds[name] = feed = self._linked(branch, table, feed)
-        if feed.link and name == "cost_event_id":
+        if feed.link and name == "cost_event_id" and "cost_domain_id" in self._roles[field.table]:
             domain = DOMAINS.get(table) or table.partition("_")[0].title()
             branch.feeds.setdefault("cost_domain_id", FieldFeed(Term("", "", sql_text(domain))))
         if not feed.link:
@@ -88,20 +88,27 @@ class Linker:
         own = next((n for n, at in roles.items() if target in at and is_id(at[target])), "")
         if own in branch.feeds:
             return (branch.feeds.pop(own).term,)
-        beside = self._by_source[branch.source]
-        if target in _REGISTERS:
-            # A table of visits that also names the patient is not keyed by the patient.
-            others = (b.feeds.get(own) for b in beside if b.target != target)
-            if used := {feed.term for feed in others if feed}:
-                return (used.pop(),) if len(used) == 1 else self._source_value(branch)
-            if target != "person" and any(b.target not in (target, "location") for b in beside):
-                return self._source_value(branch)
+        if target in _REGISTERS and self._is_incidental(branch):
+            others = (b.feeds.get(own) for b in self._by_source[branch.source] if b is not branch)
+            used = {feed.term for feed in others if feed}
+            return (used.pop(),) if len(used) == 1 else self._source_value(branch)
         if self._relations.flat:
             record = (_term(self._relations.dictionary.columns[0]),)
             return record if target in ("person", "location") else ()
         referred = self._relations.referred[branch.source]
         declared = self._relations.primary_key(branch.source) or referred[: len(referred) == 1]
         return tuple(map(_term, declared)) or self._source_value(branch)
+
+    def _is_incidental(self, branch: Branch) -> bool:
+        """Whether the table's key stands for something else: a visit that names its patient."""
+        beside = [b for b in self._by_source[branch.source] if b.target != branch.target]
+        if branch.target != "person":
+            return any(b.target not in (branch.target, "location", "care_site") for b in beside)
+        key = tuple(map(_term, self._relations.primary_key(branch.source)))
+        used = {(b.feeds["person_id"].term,) for b in beside if "person_id" in b.feeds}
+        named = not key or self._source_value(branch) in used
+        visits = any(b.target == "visit_occurrence" for b in beside)
+        return bool(used) and key not in used and (named or visits)
 
     def _source_value(self, branch: Branch) -> tuple[Term, ...]:
         feed = branch.feeds.get(f"{branch.target}_source_value")

@@ -24,6 +24,7 @@ from omopmap.etl.trees import (
     row_number,
     select,
     sql,
+    total,
     union,
 )
 from omopmap.schema.cdm import Cdm, CdmTable, Field
@@ -199,12 +200,20 @@ class Numbering:
     def _order(self) -> list[Tree]:
         """By all that a row holds, so that the same rows get the same ids in any database."""
         types = self.columns
-        if not any("etl_key" in values for values, *_ in self.parts):
-            del types["etl_key"]
-        names = sorted(types, key=lambda name: (name != "person_id", types[name] != "date"))
-        if "etl_origin" in names and len(self.origins) < 2:
-            names.remove("etl_origin")
-        return [_sortable(column(name, "r"), types[name]) for name in names]
+        # A column that no part gives, or that is one constant, would only slow the sort.
+        given = {name: {values.get(name) for values, *_ in self.parts} for name in types}
+        varied = (n for n, own in given.items() if len(own) > 1 or _varies(*own))
+        names = sorted(varied, key=lambda name: (name != "person_id", types[name] != "date"))
+        order = [_sortable(column(name, "r"), types[name]) for name in names]
+        if self.table.name in ONE_A_KEY:
+            # Of the rows with one key, the earliest is kept, and then the fullest.
+            fields = [f for f in self.table.fields if f.name in names and not f.required]
+            blanks = (
+                sql("CASE WHEN :a IS NULL THEN 1 ELSE 0 END", a=column(f.name, "r")) for f in fields
+            )
+            place = sum(name == "person_id" or types[name] == "date" for name in names)
+            order[place:place] = [total(blanks)] if fields else []
+        return order or [column("etl_origin", "r")]
 
     def _copies(self) -> exp.Select:
         """The rows, each with its number among those of the same identity."""
@@ -298,3 +307,7 @@ class Numbering:
 
 def _sortable(value: Tree, datatype: str) -> Tree:
     return literal(sql("ETL_BYTE_ORDER(:a)", a=value)) if caster(datatype) == "ETL_TEXT" else value
+
+
+def _varies(value: Tree | None) -> bool:
+    return bool(value and value.find(exp.Column))

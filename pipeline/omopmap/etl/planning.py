@@ -14,6 +14,7 @@ from omopmap.etl.branches import (
     FieldFeed,
     Term,
     fields_by_role,
+    is_vocabulary,
     linked_table,
 )
 from omopmap.etl.drivers import Drivers, Supplier
@@ -130,8 +131,7 @@ def _respelled(pair: Pair, relations: Relations, cdm: Cdm) -> Pair:
 
 def _is_made(table: str) -> bool:
     """Whether a table is derived from the others, or comes with the vocabulary."""
-    vocabulary = ("vocabulary", "domain", "relationship", "drug_strength", "source_to_concept_map")
-    return table in (*DERIVED_TABLES, *vocabulary) or table.startswith("concept")
+    return table in DERIVED_TABLES or is_vocabulary(table)
 
 
 def _unusable(pairs: Iterable[Pair]) -> Iterator[Obstacle]:
@@ -259,7 +259,7 @@ class _BranchMaker:
             conditions = tuple(dict.fromkeys([*join.conditions, *stated]))
             branch.joins.append(replace(join, conditions=conditions))
         pairs = (pair for flow in flows for pair in (*flow.fields, *flow.rules))
-        branch.guesses = tuple(dict.fromkeys(pair for pair in pairs if not pair.settled))
+        branch.pairs = tuple(dict.fromkeys(pairs))
         branch.present = self._present(branch, flows)
         return branch
 

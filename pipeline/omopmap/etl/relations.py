@@ -31,6 +31,11 @@ class Join:
     conditions: tuple[str, ...] = ()
     """SQL over its own columns: only rows that meet all of these are joined."""
 
+    @property
+    def reversed(self) -> "Join":
+        """The join of the earlier table to this one."""
+        return Join(self.on[0][1].table, tuple((other, own) for own, other in self.on))
+
     def __str__(self) -> str:
         return " AND ".join(f"{qualified(own)} = {qualified(other)}" for own, other in self.on)
 
@@ -200,9 +205,9 @@ class Relations:
     def _extensions(self) -> dict[str, list[Join]]:
         """By table, the joins to the tables whose own key points to it."""
         found = defaultdict(list)
-        for table, joins in self._declared.items():
+        for joins in self._declared.values():
             for join in filter(self.one_to_one, joins):
-                found[join.table].append(Join(table, tuple((b, a) for a, b in join.on)))
+                found[join.table].append(join.reversed)
         return found
 
     @cached_property

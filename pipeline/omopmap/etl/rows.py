@@ -13,6 +13,7 @@ from omopmap.etl.branches import (
     Term,
     fields_by_role,
     is_concept,
+    is_source_concept,
     linked_table,
     role,
 )
@@ -41,6 +42,7 @@ from omopmap.etl.trees import (
 )
 from omopmap.schema.cdm import Field
 from omopmap.schema.events import DOMAINS
+from omopmap.schema.mapping import Status
 
 _BIRTH = {"year_of_birth": (1850, 2200), "month_of_birth": (1, 12), "day_of_birth": (1, 31)}
 _OPERATOR = """CASE
@@ -132,10 +134,13 @@ class RowCompiler:
         yield from (f"etl_reason {n}: {text}" for n, (text, _) in enumerate(staged.reasons, 1))
         if staged.tables[1:]:
             yield "etl_table: " + ", ".join(f"{n} {t}" for n, t in enumerate(staged.tables))
-        for pair in dict.fromkeys(pair for branch in self._branches for pair in branch.guesses):
+        for pair in dict.fromkeys(pair for branch in self._branches for pair in branch.pairs):
             what = pair.source_column or pair.expression or "a rule"
             where = pair.target_column or pair.target_table
-            yield f"{pair.status.upper()}, not settled by a person: {what} -> {where}"
+            if pair.status is not Status.REVIEWED:
+                yield f"{pair.status.upper()}, not settled by a person: {what} -> {where}"
+            if pair.logic:
+                yield f"Note on {what} -> {where}: {pair.logic}"
 
     def _choose_rows(self) -> None:
         """Filters, routing and joins."""
@@ -259,7 +264,7 @@ class RowCompiler:
                 )
         if looked_up:
             value = first(value, case([(coded, 0)]))
-        if code and looked_up and not name.endswith("_source_concept_id"):
+        if code and looked_up and not is_source_concept(name):
             self._concepts.count(name, _names(fields), value, code)
         return cast(value, "integer")
 
@@ -321,6 +326,7 @@ class RowCompiler:
         told = name in ("value_as_number", "value_as_string") or (kind == "ETL_TEXT" and not length)
         counted = drawn and not told and not (length and _may_be_cut(field, length))
         reason = _NOT_READ.get(kind, "is not a whole number that the field can hold")
+        reason = f"is not a {name.partition('_')[0]}" if name in _BIRTH else reason
         self._account(field, fields, text, value, "value" if counted else "", reason)
 
     def _value(self, name: str, field: Field, text: Tree) -> Tree:

@@ -6,7 +6,6 @@ other look-ups, links and conversions; and the fields, with the reason if the ro
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 
 from sqlglot import exp
 
@@ -23,6 +22,7 @@ from omopmap.etl.trees import (
     nested,
     select,
     sql,
+    total,
     union,
 )
 
@@ -128,8 +128,7 @@ class Staging:
         for start in range(0, len(self.flags), FLAGS_A_COLUMN):
             own = enumerate(self.flags[start : start + FLAGS_A_COLUMN])
             bits = [case([(condition, 2**n)], literal(0)) for n, (_, condition) in own]
-            total = reduce(lambda a, b: exp.Add(this=a, expression=b), bits)
-            self.final.values[f"etl_flags_{start // FLAGS_A_COLUMN}"] = total
+            self.final.values[f"etl_flags_{start // FLAGS_A_COLUMN}"] = total(bits)
         query = union([self._branch(n, number) for n, number in enumerate(self.branches)])
         for layer in (self.routing, self.converting):
             if layer.values:

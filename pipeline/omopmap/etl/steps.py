@@ -86,9 +86,9 @@ class Names:
     def __init__(self) -> None:
         self._taken: dict[str, int] = {}
 
-    def new(self, prefix: str, text: str) -> str:
+    def new(self, prefix: str, text: str, longest: int = 30) -> str:
         """One that recalls `text`."""
-        stem = f"{prefix}_{'_'.join(re.findall('[a-z0-9]+', text.lower()))[:30]}".strip("_")
+        stem = f"{prefix}_{'_'.join(re.findall('[a-z0-9]+', text.lower()))[:longest]}".strip("_")
         count = self._taken[stem] = self._taken.get(stem, 0) + 1
         return stem if count == 1 else f"{stem}__{count}"
 

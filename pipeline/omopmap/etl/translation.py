@@ -78,7 +78,7 @@ class Scalar:
         raise RuleError(f"It uses {self.sort.value} where {sort.value} is needed.")
 
     def _is_flag(self, sort: Sort) -> bool:
-        return self.declared is Datatype.FLAG and sort is Sort.NUMBER
+        return self.declared is Datatype.FLAG and (self.sort, sort) == (Sort.TEXT, Sort.NUMBER)
 
 
 _CONVERSIONS = {

@@ -112,6 +112,11 @@ def concatenated(texts: Iterable[Tree]) -> Tree:
     return _chain(exp.DPipe, list(texts) or [literal("")])
 
 
+def total(numbers: Iterable[Tree]) -> Tree:
+    """Their sum."""
+    return _chain(exp.Add, list(numbers) or [literal(0)])
+
+
 def case(
     branches: Iterable[tuple[Tree, Tree | str | int | None]], other: Tree | None = None
 ) -> Tree:
@@ -142,8 +147,8 @@ def union(queries: Sequence[exp.Query]) -> exp.Query:
 
 
 def row_number(partition: Iterable[Tree], order: Iterable[Tree]) -> Tree:
-    """ROW_NUMBER, with NULL last on every database."""
-    ordered = exp.Order(expressions=[exp.Ordered(this=each, nulls_first=False) for each in order])
+    """ROW_NUMBER."""
+    ordered = exp.Order(expressions=[exp.Ordered(this=each) for each in order])
     return exp.Window(
         this=exp.RowNumber(), partition_by=list(partition), order=ordered, over="OVER"
     )

@@ -9,9 +9,7 @@ from omopmap.exports.mapping_yaml import mapping_yaml
 from omopmap.exports.pages.design import design_document
 from omopmap.exports.riah import riah_specification
 from omopmap.exports.specification import Specification
-from omopmap.exports.sql.dbt import dbt_project
-from omopmap.exports.sql.dialect import DIALECTS
-from omopmap.exports.sql.script import sql_script
+from omopmap.exports.sql import DIALECTS
 from omopmap.exports.sssom import sssom_tsv
 from omopmap.exports.workbook import workbook
 
@@ -35,6 +33,20 @@ def _in_any_dialect(
     return lambda specification, _: write(specification)
 
 
+def sql_script(specification: Specification, dialect: str) -> bytes:
+    """The compiler and sqlglot are imported only by the two formats that need them."""
+    from omopmap.exports.sql import script
+
+    return script.sql_script(specification, dialect)
+
+
+def dbt_project(specification: Specification, dialect: str) -> bytes:
+    """As a zip."""
+    from omopmap.exports.sql import dbt
+
+    return dbt.dbt_project(specification, dialect)
+
+
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _TSV = "text/tab-separated-values"
 FORMATS = {
@@ -49,8 +61,8 @@ FORMATS = {
         _in_any_dialect(riah_specification),
     ),
     "sssom": Format("SSSOM mapping set", ".sssom.tsv", _TSV, _in_any_dialect(sssom_tsv)),
-    "sql": Format("Starting SQL", ".sql", "application/sql", sql_script),
-    "dbt": Format("Starting dbt project", ".zip", "application/zip", dbt_project),
+    "sql": Format("SQL script", ".sql", "application/sql", sql_script),
+    "dbt": Format("dbt project", ".zip", "application/zip", dbt_project),
 }
 
 

@@ -1,0 +1,99 @@
+"""What the script and the dbt project share: the steps, and what to tell their reader."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import sqlglot
+from sqlglot import exp
+
+from omopmap.etl.compiler import compile_plan
+from omopmap.etl.planning import plan
+from omopmap.etl.reading import Checkboxes, checkbox_column
+from omopmap.etl.steps import SOURCE, WORK, SourceTable, SqlStep
+from omopmap.etl.trees import literal, relation, select, sql
+from omopmap.exports.specification import Specification
+from omopmap.schema.datatypes import Datatype, classify
+from omopmap.schema.mapping import Status
+
+REDCAP_TABLE = "redcap_export"
+
+
+@dataclass(frozen=True, slots=True)
+class ExportedEtl:
+    """A mapping's steps, with those that read the source first."""
+
+    steps: list[SqlStep]
+    sources: dict[str, str]
+    """By the name that the steps read it under in `SOURCE`, each source table."""
+    notes: list[str]
+
+
+def exported_etl(specification: Specification, dialect: str) -> ExportedEtl:
+    """All of the mapping that can be built. Its notes say what was left out, and why."""
+    given = specification
+    chosen = plan(given.dictionary, given.cdm, given.pairs, given.values)
+    checkboxes = _checkboxes(given) if chosen.relations.flat else {}
+    compiled = compile_plan(chosen, given.name, checkboxes)
+    notes = []
+    counts = Counter(p.status.upper() for p in given.in_use if p.status is not Status.REVIEWED)
+    if listed := ", ".join(f"{count:,} {status}" for status, count in counts.items()):
+        notes.append(f"Rows that no person has settled: {listed}. Each step names those it uses.")
+    if chosen.relations.flat:
+        notes.append(f"Load REDCap's export, which holds every form, as the table {REDCAP_TABLE}.")
+    for title, blocks in (("LEFT OUT, with all that depends on it:", True), ("Note:", False)):
+        if own := [f"* {each}" for each in chosen.obstacles if each.blocks is blocks]:
+            notes += [title, *own]
+    return ExportedEtl(
+        [*(_reading(table, dialect) for table in compiled.sources), *compiled.steps],
+        {table.name: table.table or REDCAP_TABLE for table in compiled.sources},
+        notes,
+    )
+
+
+def _reading(table: SourceTable, dialect: str) -> SqlStep:
+    values = {}
+    for column, name in table.columns.items():
+        text = "ETL_DATE_TEXT" if classify(column.type) is Datatype.DATE else "ETL_TEXT"
+        own = exp.Column(this=source_name(column.name, dialect), table=exp.to_identifier("s"))
+        values[name] = sql(f"NULLIF(TRIM({text}(:a)), '')", a=own)
+    query = select(values or {"nothing_read": literal(1)}, relation(SOURCE, table.name, "s"))
+    return SqlStep(WORK, table.name, query, [f"{table.table or REDCAP_TABLE}, as text."])
+
+
+def _checkboxes(specification: Specification) -> Checkboxes:
+    """With no data at hand, a checkbox is known by a rule that names a column like `race___1`."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for pair in specification.in_use:
+        for name, code in re.findall(r"(\w+?)___(\w+)", f"{pair.expression} {pair.filter}".lower()):
+            found[name][checkbox_column(name, code)] = code
+    for (_, name), codes in specification.values.items():
+        if name in found:
+            found[name] |= {checkbox_column(name, code): code for code in codes if code != name}
+    return {name: list(codes.values()) for name, codes in found.items()}
+
+
+def source_name(name: str, dialect: str) -> exp.Identifier:
+    """Quoted. A name all in one case is taken to be in the database's own case."""
+    rules, identifier = sqlglot.Dialect.get_or_raise(dialect), exp.Identifier(this=name)
+    folds = rules.normalization_strategy.name in ("LOWERCASE", "UPPERCASE")
+    if folds and re.fullmatch(r"[a-z_][a-z0-9_]*|[A-Z_][A-Z0-9_]*", name):
+        identifier = rules.normalize_identifier(identifier)
+    return exp.Identifier(this=identifier.name, quoted=True)
+
+
+def table_path(name: str) -> list[str]:
+    """A source table's name in a database.
+
+    >>> table_path("patients.csv"), table_path("dbo.patients")
+    (['patients'], ['dbo', 'patients'])
+    """
+    name = re.sub(r"(?i)(?<=.)\.(csv|tsv|txt|sas7bdat)$", "", name)
+    return name.split(".") if re.fullmatch(r"\w+\.\w+", name) else [name]
+
+
+def comments(*texts: str) -> Iterator[str]:
+    """Comments that end with their line, whatever the texts hold."""
+    # Databricks continues a comment after a backslash.
+    return ("-- " + " ".join(text.replace("\0", " ").split()).rstrip("\\ ") for text in texts)
