@@ -14,7 +14,7 @@ Weights = Mapping[str, float]
 
 
 def weigh(features: Features, weights: Weights) -> Floats:
-    """The weighted sum. A feature that has no weight counts for nothing.
+    """Return the weighted sum of the features. A feature with no weight counts as zero.
 
     Stored weights are checked against the features when they are loaded (`check_weights`).
     """
@@ -42,12 +42,12 @@ def log_softmax(logits: Floats) -> Floats:
 
 
 def numbered(labels: ArrayLike) -> Ints:
-    """A number from 0 for each label; equal labels get equal numbers."""
+    """Number the labels from 0, giving equal labels equal numbers."""
     return np.unique(labels, return_inverse=True)[1]
 
 
 def reduce_rows(operation: np.ufunc, rows: Floats, group: Ints, groups: int = 0) -> Floats:
-    """`operation` over the rows of each numbered group, or 0 for a group that has none."""
+    """Reduce the rows of each numbered group with `operation`. An empty group gives 0."""
     order = np.argsort(group, kind="stable")
     present, starts = np.unique(group[order], return_index=True)
     result = np.zeros((groups or present[-1] + 1, rows.shape[1]), np.float32)
@@ -56,7 +56,7 @@ def reduce_rows(operation: np.ufunc, rows: Floats, group: Ints, groups: int = 0)
 
 
 def reduce_columns(operation: np.ufunc, grid: Floats, group: Ints) -> Floats:
-    """`operation` over the columns of each numbered group."""
+    """Reduce the columns of each numbered group with `operation`."""
     order = np.argsort(group, kind="stable")
     starts = np.unique(group[order], return_index=True)[1]
     result: Floats = operation.reduceat(grid.take(order, axis=1), starts, axis=1)

@@ -1,4 +1,4 @@
-"""Judging a steward's history with PoWareMatch."""
+"""The calibrator: it estimates, with PoWareMatch, how likely each decision is to be right."""
 
 import hashlib
 import json
@@ -19,17 +19,17 @@ __all__ = ["BUNDLED", "Calibrator", "DecisionKind", "Evidence", "Judgement"]
 SETTINGS = "calibrator.json"
 
 GOOD_STANDING = 0.8
-"""The mean probability of a steward's decisions from which they may overrule the matcher."""
+"""The mean probability of being right that a steward needs in order to overrule the matcher."""
 _NEWCOMER = np.full(20, 0.9)
-"""Counted into that mean, so that a steward starts in good standing."""
+"""Imaginary past decisions added to that mean, so that a new steward starts in good standing."""
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """One value for each decision of a history."""
+    """The calibrator's output for a steward's history. Each array has one value per decision."""
 
     probability: Floats
-    """That the decision is right."""
+    """The probability that the decision is right."""
     disputed: Mask
     """Whether it should go to a second steward or a lead."""
 
@@ -58,10 +58,10 @@ class Calibrator:
         return Runtime(self._graph)
 
     def judge(self, history: Sequence[Evidence]) -> Judgement:
-        """Judge a steward's decisions, in the order made and without those since undone.
+        """Judge a steward's decisions, given in order and without those that were undone.
 
-        One under the dispute threshold is disputed, unless a steward in good standing firmly
-        overruled the matcher: that is what they are there for.
+        A decision below the dispute threshold is disputed, unless a steward in good standing firmly
+        overruled the matcher. Correcting the matcher is a steward's job.
         """
         probability = self._runtime.estimate(history).right
         disputed = probability < self.dispute_threshold
@@ -72,6 +72,6 @@ class Calibrator:
 
 
 def _firm(decision: Evidence) -> bool:
-    """Neither the steward nor anyone else doubts it."""
+    """Whether the steward was confident, no one disagreed, and it failed no check question."""
     sure = decision.confidence is None or decision.confidence > 0.5
     return sure and decision.agreeing == decision.others and decision.check is not False

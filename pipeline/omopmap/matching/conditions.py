@@ -1,7 +1,8 @@
 """The conditions under which the thresholds' precision was measured.
 
-Outside them the matcher still ranks and proposes, but settles nothing unasked. The limits come
-from the real validation sources; `benchmarks/matcher_conditions.py` shows the errors on each side.
+Outside them the matcher still ranks and proposes, but settles nothing without review. The limits
+come from the real validation sources; `benchmarks/matcher_conditions.py` shows the errors on each
+side.
 """
 
 import re
@@ -17,11 +18,11 @@ from omopmap.schema.dictionary import Table
 from omopmap.schema.series import find_series
 
 FEWEST_TABLES, MOST_TABLES = 2, 70
-"""One table cannot be told from a dictionary that has lost its table names."""
+"""Limits on the number of tables. A lone table may be a dictionary that lost its table names."""
 MOST_COLUMNS = 800
 WIDEST_TABLE = 100
 LEAST_MAPPED = 0.4
-"""The answered columns that map to a field, as a share of how many the matcher expected to."""
+"""The lowest allowed ratio of answered columns that map to a field, to the number expected to."""
 
 _WORD = re.compile("[A-Za-z]{3}")
 

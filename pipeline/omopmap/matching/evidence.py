@@ -23,8 +23,10 @@ class NetworkEvidence:
     cdm: Cdm
     columns: Outputs[Floats]
     tables: Outputs[Floats]
-    """The outputs for each column's table, in a row for each column. A wide table is read in
-    parts, so its columns' rows may differ."""
+    """The outputs for each column's table, one row per column.
+
+    A wide table is read in parts, so the rows of its columns may differ.
+    """
 
 
 def _blocks(dictionary: Dictionary) -> list[list[list[int]]]:

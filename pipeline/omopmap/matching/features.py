@@ -41,7 +41,7 @@ def _names(*groups: Features) -> list[str]:
 
 
 def check_weights(stage: str, weights: Weights) -> None:
-    """Raise ValueError if a weight's feature is not computed: it must not count as zero."""
+    """Raise ValueError if a weight is for a feature that this version does not compute."""
     if missing := sorted(weights.keys() - feature_names()[stage]):
         raise ValueError(
             f"the `{stage}` weights are for features that this version of omopmap lacks: "

@@ -1,6 +1,8 @@
-"""What settled columns reveal of a team's table choices and habits, as named features.
+"""Features for live learning: what the answers so far reveal of a team's choices.
 
-Most compare what was chosen with what the matcher expected. All are 0 while nothing is known.
+Most compare what was chosen with what the matcher expected. All are 0 until something is answered.
+A "slot" is a field's purpose whatever its table, so `condition_start_date` and `procedure_date`
+share one (see `schema.events.slot_of`).
 """
 
 from weakref import WeakKeyDictionary
@@ -36,7 +38,7 @@ class Prior:
         self.by_target = reduce_columns(np.maximum, scores.probability, self.target)
         self.by_slot = reduce_columns(np.maximum, scores.probability, self.slot)
         self.lift = logit(self.by_slot)[:, self.slot] - self.logits
-        """How much better a column fits a field's counterpart in some other table."""
+        """(columns, fields): how far the logit of the best field in the same slot exceeds this."""
 
 
 _PRIORS: WeakKeyDictionary[Scores, Prior] = WeakKeyDictionary()
@@ -148,7 +150,7 @@ class Habits:
         yield "alike: chosen", alike @ self._chosen[latest]
 
     def precedent(self, column: int, field: int) -> int | None:
-        """A settled column of the same series or name that went to this field or one like it."""
+        """Find a settled column of the same series or name that went to this field or its slot."""
         prior = self.prior
         series, name = self._series.row[column], self._name.row[column]
         if self._series_chosen[series, field]:

@@ -21,7 +21,7 @@ class Known:
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[Pair], dictionary: Dictionary, cdm: Cdm) -> Self:
-        """What a mapping file settles and rules out."""
+        """Collect the answers and rejections in a mapping file's pairs."""
         columns, rejected = {}, set()
         for name, own in by_column(pairs).items():
             i = dictionary.index[name]

@@ -121,7 +121,7 @@ def _built_in() -> Lexicon:
 
 @lru_cache(maxsize=1)
 def _with_site_lines(text: str, file: str, *notes: str) -> Lexicon:
-    """Cached, so that the `notes` on the file's encoding are logged once."""
+    """Add a site's lexicon to the built-in one. Cached, so that `notes` are logged only once."""
     if faults := [Fault(file, *fault) for fault in islice(_faults(text), _MOST_FAULTS)]:
         raise InputError(faults)
     for note in notes:
@@ -130,7 +130,7 @@ def _with_site_lines(text: str, file: str, *notes: str) -> Lexicon:
 
 
 def _faults(text: str) -> Iterator[tuple[str, str, int]]:
-    """The problem, remedy and row of each line that would not do what its writer meant."""
+    """Yield the problem, remedy and row number of each faulty line."""
     known = set(_built_in().meanings.values())
     earlier: dict[str, _Line] = {}
     for line in _parse(text):

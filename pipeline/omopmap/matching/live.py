@@ -1,4 +1,4 @@
-"""Live learning: what is settled re-ranks what is open."""
+"""Live learning: re-ranking the open columns' candidates from the answers given so far."""
 
 from dataclasses import dataclass, replace
 
@@ -13,8 +13,10 @@ from omopmap.matching.scores import Floats, Scores, Thresholds
 _BLOCK = 256
 """Rows re-ranked at once, so that they stay in the CPU's cache."""
 _RULED_OUT = 0.01
-"""Scales the pairs outside a table's confirmed CDM tables. It is not 0, so that they keep their
-order in case the confirmation was wrong."""
+"""The factor for pairs outside the CDM tables that a source table was confirmed to feed.
+
+It is not 0, so that those pairs keep their order in case the confirmation was wrong.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +36,17 @@ def _learn(scores: Scores, habits: Habits, known: Known) -> tuple[Floats, Floats
     for rows in np.array_split(unsettled, 1 + len(unsettled) // _BLOCK):
         shift = by_table[prior.table[rows]] + weigh(habits.column_features(rows), weights)
         probability[rows] = sigmoid(prior.logits[rows] + shift)
-    # The odds that a column maps to something move with the number of fields expected of it.
+    # Lower the odds of "maps to nothing" as the column's expected number of fields grows.
     growth = np.log((probability.sum(axis=1) + 1e-3) / (prior.expected[:, 0] + 1e-3))
     return probability, sigmoid(logit(scores.nothing) - growth)
 
 
 def _raised_thresholds(thresholds: Thresholds, probability: Floats, known: Known) -> Thresholds:
-    """A pair improves F1 if its probability is over half the F1 so far, which nears 1 as the pairs
-    get settled. So the bar for a proposal rises towards a half."""
+    """Raise the `proposed` threshold towards 0.5 as more pairs are settled.
+
+    A pair improves F1 if its probability is over half the F1 so far, and that F1 nears 1 as review
+    goes on.
+    """
     settled = sum(map(len, known.columns.values())) / max(float(probability.sum()), 1)
     return replace(
         thresholds, proposed=thresholds.proposed + max(0.5 - thresholds.proposed, 0) * settled

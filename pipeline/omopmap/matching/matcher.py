@@ -45,13 +45,13 @@ class Matcher:
 
     @cached_property
     def version(self) -> str:
-        """Names all that the scores depend on: the model's digest, then the lexicon and code."""
+        """An id of all that the scores depend on: the model's digest, the lexicon and the code."""
         inputs = digest(self.lexicon.digest, feature_names(), self.graphs, _SCORING)
         return f"{self.model.digest}-{inputs[:8]}"
 
     @property
     def families(self) -> frozenset[str]:
-        """The families that the model was trained or calibrated on."""
+        """The families of sources that the model was trained or calibrated on."""
         return frozenset(self.model.trained_on + self.model.calibrated_on)
 
     def score(self, dictionary: Dictionary, cdm: Cdm) -> Scores:
@@ -68,7 +68,7 @@ class Matcher:
 
     @cached_property
     def graphs(self) -> Graphs | None:
-        """The folder's own; else the bundled model's, if the configurations are the same."""
+        """The folder's ONNX graphs, or else the bundled ones if the configuration is the same."""
         config = self.model.config
         if own := read_graphs(self.folder):
             return own

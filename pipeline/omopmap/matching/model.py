@@ -23,14 +23,14 @@ BUNDLED = Path(omopmap_models.smat.__file__).with_name("bundled")
 WEIGHTS, LIVE, RECORD = "network.safetensors", "live.json", "model.json"
 GRAPHS = "encode.onnx", "score.onnx"
 FILES = WEIGHTS, *GRAPHS, LIVE, RECORD
-"""The record is written last, so that a folder which has one is whole."""
+"""A model's files in writing order. The record is last, so a folder that has it is complete."""
 _FIRST_LIVE_WEIGHTS = "966eeef494f3df08"
 """The hash of the live weights that all models of omopmap 0.1.0 shared."""
 
 
 @cache
 def bundled_live_weights() -> Weights:
-    """Live weights only shift calibrated logits, so these serve a model that has none."""
+    """Load the bundled live weights. They only shift logits, so they suit a model with none."""
     return _read_live_weights(BUNDLED)
 
 

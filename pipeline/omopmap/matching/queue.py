@@ -8,18 +8,18 @@ from omopmap.matching.live import LiveScores
 from omopmap.matching.routing import settled_unasked
 from omopmap.matching.scores import Floats
 
-_TAUGHT = 0.3
-"""How much of the errors of other columns with the same name the first answer on it fixes."""
+_SAME_NAME_SHARE = 0.3
+"""The share of errors on same-named columns that answering the first of them should fix."""
 
 
-def _leaders(value: Floats, group: Ints) -> Ints:
-    """The most valuable column of each group."""
+def _best_of_groups(value: Floats, group: Ints) -> Ints:
+    """Return the position of the column with the highest value in each group."""
     order = np.argsort(-value, kind="stable")
     return order[np.unique(group[order], return_index=True)[1]]
 
 
 def queue(scores: LiveScores, known: Known) -> list[int]:
-    """The open columns, by the errors in the mapping that an answer is expected to fix.
+    """Sort the open columns by how many errors an answer is expected to fix, most first.
 
     The first answer in a series, or on a name that recurs, also fixes errors of the rest.
     """
@@ -29,8 +29,8 @@ def queue(scores: LiveScores, known: Known) -> list[int]:
     wrong = np.where(probability >= scores.thresholds.proposed, 1 - probability, probability)
     errors = wrong.sum(axis=1) * unsettled
     value = errors.copy()
-    for group, share in ((prior.series, 1), (prior.name, _TAUGHT)):
-        first = _leaders(errors, group)
+    for group, share in ((prior.series, 1), (prior.name, _SAME_NAME_SHARE)):
+        first = _best_of_groups(errors, group)
         first = first[~np.isin(group[first], group[list(known.columns)])]
         value[first] += share * (np.bincount(group, errors)[group[first]] - errors[first])
     order = np.argsort(-value, kind="stable")

@@ -8,7 +8,7 @@ from omopmap.matching.live import LiveScores
 from omopmap.matching.roles import ROLES, role_of
 
 _CLEAR, _FAINT = 0.0, -2.5
-"""A role's logit, for "reads as" and for "could be"."""
+"""The lowest role logits at which a reason says "Reads as" and "Could be"."""
 
 
 def _role(scores: LiveScores, column: int, field: int) -> str:

@@ -19,7 +19,10 @@ def sureness(probability: Floats, auto: float) -> Floats:
 
 
 def may_settle(scores: Scores, known: Known) -> NDArray[np.bool_]:
-    """(columns,): within the measured conditions, or in a table that a person said feeds none."""
+    """(columns,): whether the matcher is allowed to settle each column without review.
+
+    It may within the measured conditions, and in any table that a person said feeds no CDM table.
+    """
     unused = [table for table, targets in known.tables.items() if not targets]
     return within_conditions(scores, known) | np.isin(scores.dictionary.table_of, unused)
 

@@ -1,4 +1,4 @@
-"""What the matcher believes about a source."""
+"""The matcher's scores for a source, and the thresholds that route them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,11 +20,11 @@ class Thresholds:
 
     proposed: float
     auto: float
-    """For one pair."""
+    """For accepting one pair without review."""
     settled: float
-    """For a column's whole answer, so that it leaves the queue unasked."""
+    """For accepting a column's whole answer, so that it leaves the queue without review."""
     nothing: float
-    """For settling a column unasked as "maps to nothing"."""
+    """For settling a column as "maps to nothing" without review."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +37,11 @@ class Scores:
     """The version of the model that gave them."""
     thresholds: Thresholds
     probability: Floats
-    """(columns, fields): that the column feeds the field."""
+    """(columns, fields): the probability that the column feeds the field."""
     nothing: Floats
-    """(columns,): that the column maps to nothing."""
+    """(columns,): the probability that the column maps to nothing."""
     feeds: Floats
-    """(source tables, CDM tables): that the one feeds the other."""
+    """(source tables, CDM tables): the probability that the source table feeds the CDM table."""
     roles: Floats
     """(columns, roles): the network's logit for each of `omopmap.matching.roles.ROLES`."""
     vectors: Floats

@@ -118,8 +118,8 @@ class SourceLayout:
         """How the column compares with the other columns that could feed the same field."""
         logits = self.evidence.columns.pairs
         gap = self.listed(logits - reduce_rows(np.maximum, logits, self.table)[self.table])
-        claim = sigmoid(logits) * self.column_weight
-        others = self.listed(reduce_rows(np.add, claim, self.table)[self.table] - claim)
+        demand = sigmoid(logits) * self.column_weight
+        others = self.listed(reduce_rows(np.add, demand, self.table)[self.table] - demand)
         yield "rivals: gap in table", gap
         yield "rivals: lead in table", np.exp(4 * gap)
         yield "rivals: claims in table", np.log(others.clip(0) + 0.05)

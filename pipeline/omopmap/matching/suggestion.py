@@ -27,12 +27,12 @@ class Suggestion:
 def suggest(scores: Scores, given: Sequence[Pair] = ()) -> Suggestion:
     """Re-rank the matcher's `scores` by what the mapping `given` settles, and route the rest.
 
-    What people said in it is kept. A column that they began and did not settle stays open: it
+    People's rows in `given` are kept. A column that they began but did not settle stays open: it
     keeps its rows, or gets new guesses if they only rejected some.
     """
     known = Known.from_pairs(given, scores.dictionary, scores.cdm)
     live, position = rerank(scores, known), scores.dictionary.index
-    # The matcher writes no details, so a guess that has one has been worked on too.
+    # The matcher writes no details, so a guess that has any was edited by a person.
     answered = {
         pair.source
         for pair in given

@@ -33,7 +33,7 @@ def table_texts(table: Table, lexicon: Lexicon) -> list[Text]:
 
 
 def windows(count: int) -> Iterator[range]:
-    """`count` columns in the fewest runs of at most `WINDOW`, of even length."""
+    """Split `count` columns into the fewest runs of at most `WINDOW`, of nearly equal length."""
     parts = -(-count // WINDOW)
     return (range(count * p // parts, count * (p + 1) // parts) for p in range(parts))
 
