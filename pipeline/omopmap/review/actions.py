@@ -86,13 +86,13 @@ def decide_table(
     names = {review.cdm.tables[t].name for t in fed} | ({wide.into} if wide else set())
     targets = tuple(Target(name, "", Kind.COPY) for name in sorted(names)) or (NOTHING,)
     step = _table_answer(review, request, table, targets=targets, by_domain=by_domain)
-    # The page listed the columns that "feeds none" leaves alone, so that list must still hold.
+    # The page listed the columns that "feeds none" would skip. Refuse if any has changed since.
     listed = [Item(Scope.COLUMN, i) for i in review.ledger.items.spans[table] if not names]
     return Action(review, request, [step, *columns], unchanged=listed)
 
 
 def decide_wide(review: Review, request: Request, wide: Wide) -> Action:
-    """Make each of the columns a measurement or observation of its own: a `group`."""
+    """Answer each column as a measurement or observation, each in a `group` of its own."""
     return Action(review, request, _wide(review, request, wide))
 
 
@@ -117,7 +117,10 @@ def set_rules(review: Review, request: Request, answers: Mapping[Item, Answer]) 
 def uphold(
     review: Review, request: Request, scope: Scope, positions: Sequence[int], side: int
 ) -> Action:
-    """Settle a dispute by taking one answer whole, as the lead's. `side` is its action's number."""
+    """Settle a dispute by recording one side's answer as the lead's own.
+
+    `side` is the number of the action that gave that answer.
+    """
     read_ticket(review, request.ticket)
     check(review, scope, positions)
     if not request.steward.lead:

@@ -1,4 +1,4 @@
-"""Whole answers: the one that a page opens with, and the checks on the one that it posts."""
+"""A column's whole answer: building the one that a page opens with, and checking a posted one."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ LONGEST_TEXT = 10_000
 
 _SQL = "expression", "filter"
 _CODE = re.compile(rf"({'|'.join(DOMAINS.values()).lower()}|cause)(_source)?_concept_id")
-"""The fields that a code of a standard terminology is looked up for."""
+"""Matches the concept fields that are filled by looking a code up in a vocabulary."""
 
 
 def clean_text(text: str) -> str:
@@ -36,7 +36,7 @@ def clean_text(text: str) -> str:
 
 
 def check_answer(answer: Answer, cdm: Cdm) -> None:
-    """Refuse an answer for a column that no mapping could hold."""
+    """Raise ReviewError if a column's answer is empty, too long, or has a bad field or kind."""
     if not answer.targets:
         raise ReviewError("Tick a field, or choose “maps to nothing”.")
     for target in answer.targets:
@@ -111,7 +111,7 @@ def filled_in(review: Review, column: int, pattern: Target) -> Target:
 
 
 def for_members(review: Review, columns: Collection[int], pattern: Answer) -> dict[int, Answer]:
-    """Each member's own answer, from the one that was given on the card of their series."""
+    """Expand the answer given on a series' card into one answer for each of its columns."""
     if len(columns) > 1 and any(t.group and NUMBER not in t.group for t in pattern.targets):
         raise ReviewError(
             f"One group for all these columns would merge them into one row. Put {NUMBER} in it, "
@@ -158,7 +158,7 @@ def has_own_answer(verdict: Verdict) -> bool:
 
 
 def _named(name: str) -> re.Pattern[str]:
-    """Finds a column's name in SQL."""
+    """Compile a pattern that finds a column's name in SQL."""
     return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
 
 
@@ -170,7 +170,7 @@ def _proposed(verdict: Verdict, cdm: Cdm) -> list[Target]:
 
 
 def by_table_rule(review: Review, column: int, targets: Sequence[Target]) -> Answer:
-    """The answer of `targets`, plus their counterparts where the column's table goes by domain."""
+    """Build the answer of `targets`, adding their counterparts if the table is routed by domain."""
     ledger, cdm = review.ledger, review.cdm
     table = ledger.verdict(Scope.TABLE, review.dictionary.table_of[column])
     if not table.by_domain or not any(target.table in DOMAINS for target in targets):
@@ -186,7 +186,10 @@ def by_table_rule(review: Review, column: int, targets: Sequence[Target]) -> Ans
 
 
 def _numbered_group(review: Review, column: int, field: Field) -> str:
-    """Each numbered column makes an event row of its own, and `dx3_date` joins that of `dx3`."""
+    """Choose the group of a numbered column: its own name, or the group of a companion.
+
+    So `dx3` makes an event row of its own, and `dx3_date` joins that row.
+    """
     if not review.series.numbered(column):
         return ""
     for other in review.series.companions(column):

@@ -30,7 +30,7 @@ class Offer(NamedTuple):
 
     @property
     def card(self) -> str:
-        """The name that claims know the card by. It is the same whether or not it is blind."""
+        """The card's key in the claims table. It is the same whether or not the card is blind."""
         return f"{self.version} {self.scope} {self.position}"
 
     @classmethod
@@ -43,9 +43,10 @@ class Offer(NamedTuple):
 def offers(
     review: Review, steward: Steward, second_opinions: float, check_questions: float
 ) -> Iterator[Iterable[Offer]]:
-    """Lists of cards, the most useful first. A later list is for when all of the earlier are held.
+    """Yield lists of cards to offer, best first. Use a list only if all earlier cards are claimed.
 
-    The two shares are those of the workspace's settings.
+    `second_opinions` is the share of answers that a second steward answers again, blind.
+    `check_questions` is the share of a steward's cards that test them against a lead's answer.
     """
     ledger = review.ledger
     actions = [d for d in ledger.actions.get(steward.name, ()) if d.action not in ledger.undone]
@@ -84,7 +85,7 @@ def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
 
 
 def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterator[Offer]:
-    """The open columns' cards. A table's step is offered in place of its columns until answered."""
+    """Yield the open columns' cards. An unanswered table step comes before its columns."""
     version = review.ledger.items.version.number
     waiting = []
     for i in queue:
@@ -123,7 +124,10 @@ def _blind(
 
 
 def _sampled(verdict: Verdict, fingerprint: str, share: float) -> bool:
-    """Whether a column with one answer is drawn for a second opinion. Its hash is the draw."""
+    """Whether a column with one answer is in the `share` sampled for a second opinion.
+
+    Its fingerprint serves as the random number, so every process picks the same columns.
+    """
     if int(fingerprint, 16) >= share * 16 ** len(fingerprint):
         return False
     return len(verdict.answers) == 1 and verdict.settled and not verdict.answers[0].steward.lead

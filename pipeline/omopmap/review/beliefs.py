@@ -1,4 +1,4 @@
-"""What the matcher believed about a column when a steward was shown it."""
+"""The matcher's probabilities for a column at the time that a steward was shown it."""
 
 import threading
 from collections.abc import Collection
@@ -24,7 +24,7 @@ _lock = threading.Lock()
 
 
 def remember(ticket: str, scores: Scores, columns: Collection[int]) -> None:
-    """Keep a card's rows in this process, so that recording its answer needs no re-ranking."""
+    """Cache a card's probabilities, so that recording its answer needs no re-ranking."""
     with _lock:
         _shown.update(((ticket, i), _belief(scores, i)) for i in columns)
 

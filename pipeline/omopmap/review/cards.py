@@ -32,7 +32,7 @@ UNLIKELY = 0.01
 MOST_FOUND = 20
 NEIGHBOURS = 3
 LIKELY = 0.5
-"""A field this likely is ticked in advance. One key accepts it, so the bar is high."""
+"""The probability from which a field is ticked in advance. It is high, as one key accepts it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ class Card:
     nothing: float
     """The probability that it maps to nothing."""
     nothing_selected: Target | None
-    """Where the card opens with "maps to nothing", that target."""
+    """The "maps to nothing" target, if the card opens with that selected."""
     rejected: tuple[int, ...]
     neighbours: tuple[int, ...]
     """The columns around it in its table."""
@@ -164,7 +164,7 @@ def search_fields(
 
 
 def shape(review: Review, column: int) -> object:
-    """All that people have said on a column, with its number left out: equal across a series."""
+    """Summarise a column's decisions without its number, to compare the columns of a series."""
     verdict = review.ledger.verdict(Scope.COLUMN, column)
     said = (d for d in verdict.standing if d.targets)
     return verdict.disputed, frozenset(
@@ -189,7 +189,7 @@ class _Rows:
     column: int
     series: bool
     targets: Collection[Target]
-    """Those that the card opens with."""
+    """The targets that the card opens with."""
 
     def candidates(self, fields: Iterable[int], *, reasons: bool = True) -> tuple[CardRow, ...]:
         rows = []

@@ -103,7 +103,7 @@ def _answered(ledger: Ledger) -> set[Key]:
 
 
 def _by_identity(pairs: Iterable[Pair], cdm: Cdm) -> dict[tuple[Key, Key, int], Pair]:
-    """A column may feed one field in several groups, so repeats are numbered."""
+    """Key pairs by source, target and repeat number: a column may feed a field in many groups."""
     found: dict[tuple[Key, Key, int], Pair] = {}
     for pair in pairs:
         ends, repeat = (pair.source, translate(pair.target, cdm) or pair.target), 0

@@ -1,4 +1,4 @@
-"""Checking the SQL of an answer as it is entered, so that no fault waits for a build."""
+"""Checking an answer's SQL when it is entered, so that mistakes show before a build."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -35,7 +35,8 @@ def _checked(review: Review, table: str, joined: Sequence[str], target: Target) 
     text = target.expression
     if text and target.kind is Kind.CONSTANT:
         try:
-            with suppress(ReviewError):  # For one source table, it may be worked out from columns.
+            # A constant for one source table may be an expression over its columns.
+            with suppress(ReviewError):
                 if table and constant_value(text) == text and any(map(str.isalpha, text)):
                     _check(review, table, joined, target, "expression")
                     return target
@@ -49,7 +50,10 @@ def _checked(review: Review, table: str, joined: Sequence[str], target: Target) 
 
 
 def _check(review: Review, table: str, joined: Sequence[str], target: Target, detail: str) -> None:
-    """Joins that stand elsewhere in the mapping count too, but take longer to find."""
+    """Raise ReviewError if the target's `detail` (its filter or expression) is invalid SQL.
+
+    Joins stated elsewhere in the mapping are slow to find, so they are tried only on failure.
+    """
     text, condition = getattr(target, detail), detail == "filter"
     with suppress(RuleError):
         return check_expression(text, review.dictionary, table, joined, condition=condition)

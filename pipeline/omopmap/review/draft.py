@@ -1,4 +1,4 @@
-"""The draft: people's answers, their disputes, and the matcher's pairs where no one has ruled."""
+"""The draft mapping: people's answers and disputes, and the matcher's pairs for the rest."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,8 +17,8 @@ from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Pair, Status
 from omopmap.schema.release import Draft, Progress
 
-_worked_out: WeakKeyDictionary[Review, list[list[Pair]]] = WeakKeyDictionary()
-_planned: WeakKeyDictionary[Review, Plan] = WeakKeyDictionary()
+_cached_pairs: WeakKeyDictionary[Review, list[list[Pair]]] = WeakKeyDictionary()
+_cached_plans: WeakKeyDictionary[Review, Plan] = WeakKeyDictionary()
 
 
 def build_draft(review: Review) -> Draft:
@@ -55,9 +55,9 @@ def build_draft(review: Review) -> Draft:
 
 def column_pairs(review: Review) -> Sequence[Sequence[Pair]]:
     """Each column's rows of the mapping. They are worked out once for a review."""
-    if review not in _worked_out:
-        _worked_out[review] = _column_pairs(review)
-    return _worked_out[review]
+    if review not in _cached_pairs:
+        _cached_pairs[review] = _column_pairs(review)
+    return _cached_pairs[review]
 
 
 def _column_pairs(review: Review) -> list[list[Pair]]:
@@ -86,11 +86,11 @@ def _column_pairs(review: Review) -> list[list[Pair]]:
 
 
 def plan_of(review: Review) -> Plan:
-    """What the settled pairs would build, and what stands in the way. It is worked out once."""
-    if review not in _planned:
+    """Plan the ETL of the settled pairs, with its obstacles. The plan is cached for the review."""
+    if review not in _cached_plans:
         settled = (pair for pair in _pairs(review) if pair.settled)
-        _planned[review] = plan(review.dictionary, review.cdm, settled)
-    return _planned[review]
+        _cached_plans[review] = plan(review.dictionary, review.cdm, settled)
+    return _cached_plans[review]
 
 
 def _pairs(review: Review) -> Iterator[Pair]:

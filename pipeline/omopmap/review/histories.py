@@ -13,7 +13,10 @@ from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
 
 @dataclass(frozen=True)
 class Entry:
-    """One accept, reject or no-match. A series or a wide table is one, however many its columns."""
+    """One accept, reject or no-match in a steward's history.
+
+    An answer for a whole series or wide table is one entry.
+    """
 
     item: Item
     decision: Decision
@@ -27,13 +30,13 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Bin:
-    """A steward's decisions at about one stated confidence."""
+    """Totals for those of a steward's decisions that state about the same confidence."""
 
     confidence: float | None
-    """The mean; None for the decisions that stated none."""
+    """The mean stated confidence; None in the bin of decisions that stated none."""
     decisions: int
     estimated: float | None
-    """The share that the calibrator estimates to be right."""
+    """The share of the decisions that the calibrator estimates to be right."""
     ruled: int
     """How many of them can be compared with a lead's answer."""
     right: int
@@ -73,7 +76,10 @@ def histories(ledger: Ledger) -> dict[str, list[Entry]]:
 
 
 def assess(ledger: Ledger, calibrator: Calibrator, signed: int = 0) -> dict[int, Assessment]:
-    """Judge every history afresh. The first `signed` decisions keep what a lead signed."""
+    """Assess every decision with the calibrator, by decision number.
+
+    The first `signed` decisions are in a signed release, so they keep the assessments they have.
+    """
     judged: dict[int, dict[object, tuple[float, bool]]] = defaultdict(dict)
     decisions = {}
     for history in histories(ledger).values():

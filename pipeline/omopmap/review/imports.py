@@ -20,32 +20,32 @@ class Imported:
     unchanged: int
     """Imported before, just as they are now."""
     kept: int
-    """Passed over, because a steward has answered them, or only a guess came for an answer."""
+    """Skipped: a steward has answered them, or the import has only a guess for a settled item."""
 
 
 def imported(ledger: Ledger, pairs: Iterable[Pair], by: str) -> tuple[list[Decision], Imported]:
-    """The decisions that `pairs` amount to. They are marked as imported, and are no one's history.
+    """Turn `pairs` into decisions, and count them. Imports are in no steward's history.
 
-    A column that the mapping does not settle stays open, with its reviewed pairs as such, its
-    guesses as proposals and its rejected pairs ruled out. Disputed rows are left out.
+    A column that the mapping does not settle stays open: its reviewed pairs stay reviewed, its
+    guesses become proposals and its rejected pairs are ruled out. Disputed rows are left out.
     """
     now = datetime.now(UTC)
     made, unchanged, kept = [], 0, 0
     for item, own in _items(ledger.items, list(pairs)).items():
         verdict = ledger.verdict(*item)
-        verb, targets, rejected = _said(own)
+        verb, targets, rejected = _decision_parts(own)
         by_domain = any(pair.by_domain for pair in own.rows)
         if not (targets or own.ruled_out):
             continue
         earlier = verdict.answers if verb is Verb.ANSWER else verdict.standing
-        if any(not _gives_way(answer, verb, own) for answer in verdict.answers):
+        if any(not _may_replace(answer, verb, own) for answer in verdict.answers):
             kept += 1
         elif any(
             (d.targets, d.rejected, d.by_domain) == (targets, rejected, by_domain) for d in earlier
         ):
             unchanged += 1
         else:
-            # A bare rejection leaves the matcher's other guesses, but replaces no earlier import.
+            # Only rejections, and no earlier import to replace: keep the matcher's other guesses.
             if not (targets or verdict.standing) and len(rejected) == len(own.ruled_out):
                 verb = Verb.REJECT
             about = *ledger.items.describe(item), Steward(by), now
@@ -69,7 +69,7 @@ def _items(items: Items, pairs: Sequence[Pair]) -> dict[Item, ColumnRows]:
     return found
 
 
-def _said(own: ColumnRows) -> tuple[Verb, tuple[Target, ...], tuple[Target, ...]]:
+def _decision_parts(own: ColumnRows) -> tuple[Verb, tuple[Target, ...], tuple[Target, ...]]:
     """The verb, the targets and the rejected fields of the decision that the rows amount to."""
     verb = Verb.ANSWER if own.settled else Verb.PROPOSE
     offered = own.having(Status.REVIEWED, Status.AUTO, Status.PROPOSED)
@@ -77,7 +77,7 @@ def _said(own: ColumnRows) -> tuple[Verb, tuple[Target, ...], tuple[Target, ...]
     return verb, tuple(_target(p, verb) for p in offered), tuple(_target(p, verb) for p in rejected)
 
 
-def _gives_way(answer: Decision, verb: Verb, own: ColumnRows) -> bool:
+def _may_replace(answer: Decision, verb: Verb, own: ColumnRows) -> bool:
     """Whether an import may replace `answer`: only an earlier import that it redoes or rejects."""
     refuted = {pair.target for pair in own.ruled_out} & {target.key for target in answer.targets}
     return answer.origin is Origin.IMPORT and (verb is Verb.ANSWER or bool(refuted))

@@ -1,4 +1,4 @@
-"""Recall boosting: the matcher's pairs, where no person has ruled."""
+"""Recall boosting: adding the matcher's pairs for the columns that no one has answered."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""An action, and the rule that it replaces no answer that its page did not show."""
+"""Actions ready to record, and the check that none replaces an answer its page did not show."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -61,12 +61,12 @@ class Action:
 
     @property
     def page_left(self) -> str:
-        """The page whose card is free afterwards. After a rejection it is still on the screen."""
+        """The id of the page whose claim is released; "" for a rejection, which keeps it."""
         rejects = self.decisions[0].verb is Verb.REJECT
         return "" if rejects else read_ticket(self.review, self.request.ticket).id
 
     def check(self, now: Review) -> None:
-        """Raise StaleError if, as things stand `now`, the page did not show what this changes."""
+        """Raise StaleError if, in the review `now`, this changes what its page did not show."""
         revision, ledger = read_ticket(now, self.request.ticket).revision, now.ledger
         changed = any(ledger.changed_since(item, revision) for item in self.unchanged)
         if changed or any(_replaces_unseen(ledger, decision) for decision in self.decisions):
@@ -77,7 +77,7 @@ class Action:
 
 
 def check_notes_kept(review: Review, made: Iterable[Decision]) -> None:
-    """For a page that has no box for them: refuse decisions that would remove a note or a rule."""
+    """Refuse decisions that would remove a note or a rule. Used by pages that cannot edit them."""
     noted = [f"{d.table}.{d.name}" for d in made if _texts_removed(review, d)]
     if noted:
         others = f" and {len(noted) - 1:,} more" if noted[1:] else ""
@@ -88,7 +88,10 @@ def check_notes_kept(review: Review, made: Iterable[Decision]) -> None:
 
 
 def _texts_removed(review: Review, decision: Decision) -> set[str]:
-    """No one typed a column's proposed vocabulary, or a wide table's name for it."""
+    """Return the typed notes and rules that `decision` would remove.
+
+    A column's proposed vocabulary and its name in a wide table do not count: no one typed them.
+    """
     column = review.dictionary.columns[review.dictionary.index[key(decision.table, decision.name)]]
     before = {text for earlier in _replaced(review.ledger, decision) for text in earlier.texts}
     return before and before - decision.texts - {sql_text(column.name), propose_vocabulary(column)}

@@ -1,4 +1,4 @@
-"""Who is deciding, and what they were looking at."""
+"""A steward's request: who is deciding, and a ticket that tells what their page showed."""
 
 import math
 import re
@@ -45,7 +45,7 @@ class Request:
 
 
 class Ticket(NamedTuple):
-    """What a ticket says of the page that it was on."""
+    """A parsed ticket: the state of the review when a page was shown."""
 
     revision: int
     """How many decisions the source had when the page was made."""
@@ -59,9 +59,9 @@ def new_page_id() -> str:
 
 
 def ticket(review: Review, *, blind: bool = False, page: str = "") -> str:
-    """What a page hands back with a decision, so that it overrules only what the page showed.
+    """Make the token that a page posts with a decision, so that it overrules only what was shown.
 
-    A `blind` page shows no earlier answer. The same decision sent twice with one ticket is one.
+    A `blind` page shows no earlier answer. A decision sent twice with one ticket is recorded once.
     """
     version, revision = review.ledger.items.version.number, len(review.ledger.decisions)
     return f"{version}.{revision}.{blind:d}.{page or new_page_id()}"

@@ -1,4 +1,4 @@
-"""What stewards state beside the arrows: constants, filters, joins and the type concept."""
+"""Rules that stewards state besides pairs: constants, filters, joins and the type concept."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping

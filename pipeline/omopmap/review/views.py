@@ -104,9 +104,9 @@ def disputes(review: Review) -> list[Dispute]:
 
 
 def _row(review: Review, column: int, state: ColumnState) -> ListRow:
-    """A guess is shown as it would be saved: with its group and, by domain, its counterparts.
+    """Build a column's row, showing a guess as it would be saved, with group and counterparts.
 
-    An open column with no proposal shows "nothing" as one, where that is likely.
+    An open column with no proposal shows "maps to nothing" if that is likely.
     """
     pairs, answer = tuple(column_pairs(review)[column]), given_answer(review, column)
     if state in (ColumnState.REVIEWED, ColumnState.DISPUTED):

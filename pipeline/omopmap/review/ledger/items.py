@@ -118,9 +118,9 @@ class Items:
         return None if position is None else Item(decision.scope, position)
 
     def carry(self, decision: Decision, item: Item) -> Decision | None:
-        """`decision` in this CDM's names; None where its item has changed.
+        """Translate `decision` to this version's CDM names. Return None if its item has changed.
 
-        An answer whose target is gone reopens the item, so that what it overruled stays overruled.
+        An answer whose target is gone becomes a reopening, so that what it replaced stays replaced.
         """
         if decision.fingerprint != self.describe(item)[3]:
             return None

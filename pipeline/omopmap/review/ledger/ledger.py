@@ -26,7 +26,7 @@ class Ledger:
     actions: Mapping[str, tuple[Decision, ...]] = field(default_factory=dict)
     """The first decision of each action of each steward, apart from undos and imports."""
     carried: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
-    """Each item's decisions that still apply under this version, in its CDM's names."""
+    """Each item's decisions that still apply to this version, with its CDM's field names."""
     outdated: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
     """Each item's answers that no longer apply, because it changed or their field is gone."""
     verdicts: Mapping[Item, Verdict] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Ledger:
         return answers[-1] if answers else None
 
     def chance(self, decision: Decision, target: Target) -> float | None:
-        """The calibrated probability that `decision` judged `target` rightly, once assessed."""
+        """The probability that `decision` is right about `target`; None until it is assessed."""
         if not (assessment := self.assessments.get(decision.number)):
             return None
         keys = [named.key for named in (*decision.targets, *decision.rejected)]

@@ -1,4 +1,4 @@
-"""The rules by which the decisions on one item settle it, or put it in dispute."""
+"""How the decisions on one item settle it, or put it in dispute."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from omopmap.schema.mapping import DETAILS, join_notes
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """What the decisions on one item add up to."""
+    """The outcome of all the decisions on one item."""
 
     standing: tuple[Decision, ...] = ()
     """The decisions that no later one has replaced, oldest first."""
@@ -46,7 +46,7 @@ class Verdict:
 
     @property
     def ruling(self) -> Decision | None:
-        """The answer of a lead, where it stands undisputed."""
+        """The latest answer of a lead, if the item is settled."""
         rulings = [d for d in self.answers if d.steward.lead and d.origin is Origin.REVIEW]
         return rulings[-1] if rulings and self.settled else None
 
@@ -102,7 +102,7 @@ def distinct(targets: Iterable[Target]) -> tuple[Target, ...]:
 
 
 def counts(decision: Decision) -> bool:
-    """Whether it bears on the mapping: skips, undos and answers to check questions do not stand."""
+    """Whether a decision affects the mapping. Skips, undos and check questions do not."""
     return decision.verb not in (Verb.SKIP, Verb.UNDO) and decision.origin is not Origin.CHECK
 
 

@@ -13,7 +13,7 @@ from omopmap.schema.series import Stem, find_series
 
 MOST_COMPANIONS = 8
 NUMBER = "{n}"
-"""Stands for each column's own number in a group on a series' card."""
+"""The placeholder for each column's own number, in a group's name on a series' card."""
 REPEATING = {*DOMAINS, "specimen", "note"}
 """The CDM tables where each numbered column makes a row of its own."""
 
@@ -42,7 +42,7 @@ class Series:
         return column in self._runs
 
     def companions(self, column: int) -> list[int]:
-        """The columns with its number in other series of that length: `dx3_date` for `dx3`.
+        """Find the same-numbered columns in other series of equal length: `dx3_date` for `dx3`.
 
         The most alike come first. Where there are many, as in a questionnaire, there are none.
         """
@@ -69,7 +69,7 @@ class Series:
         )
 
     def _number(self, column: int) -> tuple[int, str]:
-        """Which of the numbers in its name is the one that runs, and how that is written."""
+        """Return the index, among the numbers in its name, of the series number, and its digits."""
         (_, before, _), _ = self._runs[column]
         place = len(_DIGITS.findall(before))
         return place, _DIGITS.findall(self.dictionary.columns[column].key[1])[place]
