@@ -7,7 +7,7 @@ from omopmap.store.workspace import Workspace
 
 
 def save_annotations(workspace: Workspace, source: Source, annotations: Annotations) -> None:
-    """Keep a mapping's annotations. If it has none, as a CSV file, the earlier ones stay."""
+    """Save a mapping's annotations. If it has none, as with a CSV file, the earlier ones stay."""
     if annotations != Annotations():
         workspace.files.write({_path(source): records.dump(annotations).encode()})
 

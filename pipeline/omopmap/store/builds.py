@@ -23,7 +23,7 @@ def save_last_build(workspace: Workspace, source: Source, build: LastBuild) -> N
 
 
 def load_last_build(workspace: Workspace, source: Source) -> LastBuild | None:
-    """None before the first build that succeeded."""
+    """Load the source's last successful build, or None if it has had none."""
     if not workspace.files.exists(_path(source)):
         return None
     return records.from_json(LastBuild, workspace.files.read(_path(source)).decode())

@@ -1,4 +1,4 @@
-"""Which cards are on whose screens. Each page that shows a card has a claim on it."""
+"""Claims: which steward has which card open, so that no card is dealt to two at once."""
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -13,7 +13,7 @@ from omopmap.store.tables import claims
 from omopmap.store.workspace import Workspace
 
 CLAIM = timedelta(minutes=10)
-"""How long a card stays held after its page was last heard from."""
+"""How long a claim lasts after the last message from its page."""
 
 
 def claim(
@@ -24,10 +24,10 @@ def claim(
     offers: Iterable[tuple[str, str]],
     wanted: Callable[[str], bool],
 ) -> str | None:
-    """Hold a card for the steward's page, and return the offer that it came from.
+    """Claim the first free and `wanted` card for the steward's page, and return its offer.
 
-    `offers` are pairs of a card and how it is offered. The card that the steward was dealt before
-    comes first, and then those that no one else holds. An offer must also be `wanted`.
+    `offers` are pairs of a card's key and its offer as text. A card that the steward was dealt
+    earlier is tried first. Returns None if no card is left.
     """
     with changing(workspace, source) as (connection, _):
         held = _held(connection, source)
@@ -42,9 +42,10 @@ def claim(
 
 
 def hold(workspace: Workspace, source: Source, steward: str, page: str, card: str) -> list[str]:
-    """Hold a card that the steward chose, or renew the hold; return the others who hold it.
+    """Claim a card that the steward chose, or renew the claim. Return its other holders.
 
-    With no `page`, it is kept for one that is still to come, unless there are others.
+    With no `page`, the claim is for a page that is about to be shown, and is made only if no one
+    else holds the card.
     """
     with changing(workspace, source) as (connection, _):
         rows = [row for row in _held(connection, source) if row.card == card]
@@ -56,7 +57,7 @@ def hold(workspace: Workspace, source: Source, steward: str, page: str, card: st
 
 
 def leave(workspace: Workspace, source: Source, steward: str, page: str) -> None:
-    """The page was closed. A card that was dealt still waits for the steward's return."""
+    """Release a closed page's claim. A dealt card stays reserved for the steward's return."""
     own = {"source": source.id, "steward": steward}
     with changing(workspace, source) as (connection, _):
         row = connection.execute(select(claims).filter_by(**own, page=page)).first()
@@ -66,7 +67,7 @@ def leave(workspace: Workspace, source: Source, steward: str, page: str) -> None
 
 
 def finish(connection: Connection, source: Source, steward: str, page: str) -> None:
-    """The steward acted on the page and left it. Their other tabs still hold what they show."""
+    """Release the claim of a page that the steward acted on. Their other tabs keep their claims."""
     own = {"source": source.id, "steward": steward}
     if card := connection.scalar(select(claims.c.card).filter_by(**own, page=page)):
         same = own | {"card": card}
@@ -84,7 +85,7 @@ def _held(connection: Connection, source: Source) -> Sequence[Row[Any]]:
 def _write(
     connection: Connection, source: Source, *, steward: str, card: str, page: str, offer: str
 ) -> None:
-    """`page` is empty for a card that is kept for the steward while no page shows it."""
+    """Save or renew a claim. `page` is empty for a reserved card that no page shows."""
     same = {"source": source.id, "steward": steward, "card": card}
     connection.execute(delete(claims).filter_by(**same).where(claims.c.page.in_([page, ""])))
     row = {"page": page, "offer": offer, "expires_at": datetime.now(UTC) + CLAIM}

@@ -49,7 +49,7 @@ class Database:
 
     @contextmanager
     def write(self, lock: str) -> Iterator[Connection]:
-        """A transaction that runs alone among those that name the same `lock`."""
+        """Open a transaction that excludes all others with the same `lock`."""
         with self._turn, self.read() as connection:
             if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -1,4 +1,4 @@
-"""A source's decisions, and what the calibrator made of them."""
+"""Storing a source's decisions, and the calibrator's assessments of them."""
 
 import hashlib
 from collections.abc import Sequence

@@ -64,7 +64,7 @@ def load_draft(workspace: Workspace, source: Source) -> Draft | None:
 
 
 def load_progress(workspace: Workspace, source: Source) -> Progress | None:
-    """The counts of `load_draft`, at a fraction of the cost."""
+    """Load only the draft's progress counts, which is much faster than `load_draft`."""
     text = _read(workspace, source, "progress")
     return records.load(Progress, text) if text else None
 

@@ -24,7 +24,7 @@ class EditableFolder:
         return Written.parse(self.read([RECORD]).get(RECORD))
 
     def read(self, names: Iterable[str]) -> dict[str, bytes]:
-        """Those of the files that exist."""
+        """Read those of the named files that exist, by name."""
         paths = {name: f"{self.path}/{name}" for name in names}
         return {name: self.files.read(p) for name, p in paths.items() if self.files.exists(p)}
 

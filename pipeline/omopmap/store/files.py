@@ -35,7 +35,7 @@ class Files:
             return bool(self._system.exists(self._full(path)))
 
     def matching(self, pattern: str) -> list[str]:
-        """Where a person finds the files whose name fits the last part of `pattern`."""
+        """Return the full paths or URLs of the files that match `pattern`, to show to a person."""
         folder, _, name = pattern.rpartition("/")
         with self._explaining():
             paths = self._system.ls(self._full(folder), detail=False) if self.exists(folder) else []

@@ -36,7 +36,7 @@ def set_findings(workspace: Workspace, name: str, stage: str, messages: Sequence
 
 @contextmanager
 def recording(workspace: Workspace, name: str, stage: str) -> Iterator[None]:
-    """Keep the message of an OmopmapError that passes through, or clear it on success."""
+    """Save an OmopmapError from the block as the stage's findings, or clear them on success."""
     try:
         yield
     except StoreError:

@@ -32,7 +32,7 @@ def read_cdm(workspace: Workspace, path: str) -> Cdm:
 
 def save_cdm(workspace: Workspace, cdm: Cdm) -> bool:
     """Store `cdm` under its version. Returns whether that changed anything."""
-    return _list(workspace, "cdm", cdm.version, write_cdm(workspace, cdm))
+    return _register(workspace, "cdm", cdm.version, write_cdm(workspace, cdm))
 
 
 def find_cdm(workspace: Workspace, version: str) -> Cdm | None:
@@ -54,7 +54,7 @@ def save_labelled(workspace: Workspace, source: LabelledSource) -> bool:
         "labelled_fields": None if considered is None else sorted(considered),
     }
     path = parquet.keep(workspace.files, "labelled", columns, about)
-    return _list(workspace, "labelled", source.name, path)
+    return _register(workspace, "labelled", source.name, path)
 
 
 def list_labelled(workspace: Workspace) -> list[LabelledSource]:
@@ -71,10 +71,10 @@ def labelled_names(workspace: Workspace) -> list[str]:
 
 
 def opted_out(workspace: Workspace) -> set[str]:
-    """The names, case-folded, under which nothing may train or judge a model.
+    """Return the case-folded names of the sources that may not train or judge a model.
 
-    They are those of the sources whose `trains` is false. That covers a labelled source of the
-    same name, whichever of the two was added first.
+    These are the sources whose `trains` is false. A labelled source of the same name is covered
+    too, whichever of the two was added first.
     """
     with workspace.database.read() as connection:
         return set(connection.scalars(select(sources.c.key).filter_by(trains=False)))
@@ -88,7 +88,7 @@ def forget_labelled(workspace: Workspace, name: str) -> bool:
 
 
 def _trainable(workspace: Workspace) -> dict[str, str]:
-    """Each labelled source's path by name. Every listing comes here, so all honour an opt-out."""
+    """Return each labelled source's path by name, leaving out those that opted out."""
     paths, barred = _paths(workspace, "labelled"), opted_out(workspace)
     return {name: path for name, path in paths.items() if name not in barred}
 
@@ -125,7 +125,7 @@ def _paths(workspace: Workspace, kind: str) -> dict[str, str]:
         return dict(sorted((row.key, row.path) for row in connection.execute(query)))
 
 
-def _list(workspace: Workspace, kind: str, name: str, path: str) -> bool:
+def _register(workspace: Workspace, kind: str, name: str, path: str) -> bool:
     this = ingested.c.kind == kind, ingested.c.key == name.casefold()
     with workspace.database.write(kind) as connection:
         if connection.scalar(select(ingested.c.path).where(*this)) == path:

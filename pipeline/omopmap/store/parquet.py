@@ -1,4 +1,4 @@
-"""Tables as Parquet files in the workspace. pyarrow is imported late, for `status`'s sake."""
+"""Tables as Parquet files in the workspace. pyarrow is imported late, to keep `status` fast."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ def encode(columns: Mapping[str, Any], about: object) -> bytes:
 
 
 def keep(files: Files, folder: str, columns: Mapping[str, Any], about: object) -> str:
-    """Write a file that is named for its content, and return its path."""
+    """Write a Parquet file named by the hash of its content, and return its path."""
     digest = hashlib.sha256(json.dumps([columns, about]).encode()).hexdigest()
     path = f"{folder}/{digest[:16]}.parquet"
     files.write({path: encode(columns, about)})
@@ -29,7 +29,7 @@ def keep(files: Files, folder: str, columns: Mapping[str, Any], about: object) -
 
 
 def read(files: Files, path: str) -> tuple[Any, Any]:
-    """The file's Arrow table, and what it is about."""
+    """Read a file's Arrow table, and the JSON metadata that `encode` stored with it."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -41,7 +41,7 @@ def is_database(path: Path) -> bool:
 
 
 def registered_files(settings: Settings) -> list[str]:
-    """Where the workspace's sources were read from. It is neither created nor upgraded."""
+    """List the locations of the sources' dictionaries, without creating or upgrading anything."""
     if settings.database_url.startswith("sqlite") and not _has_database(settings):
         return []
     from sqlalchemy import select
@@ -59,7 +59,7 @@ def registered_files(settings: Settings) -> list[str]:
 
 
 def _has_database(settings: Settings) -> bool:
-    """A look at the disk, which spares `suggest` the import of SQLAlchemy."""
+    """Whether the SQLite file exists. Checked without SQLAlchemy, which is slow to import."""
     return Path(unquote(settings.database_url.partition(":///")[2].partition("?")[0])).exists()
 
 

@@ -43,7 +43,7 @@ def load_as_stored(kind: type[T], text: str) -> T:
 
 
 def to_json(record: object, kind: Any = None, *, indent: int | None = None) -> str:
-    """The record alone, for a file that people read."""
+    """Serialise a record without its format number, for a file that people read."""
     return str(_adapter(cast(Any, kind or type(record))).dump_json(record, indent=indent).decode())
 
 
@@ -54,7 +54,7 @@ def from_json(kind: type[T], text: str) -> T:
 
 
 def _opened(text: str) -> tuple[int, Any]:
-    """The format and the content. Format 1 stored the content alone."""
+    """Return a stored record's format number and content. Format 1 stored only the content."""
     stored = json.loads(text)
     if not isinstance(stored, dict) or stored.keys() != {"format", "record"}:
         return 1, stored

@@ -19,9 +19,9 @@ def release_folder(source: Source, number: int) -> str:
 
 
 def add_release(workspace: Workspace, source: Source, draft: Draft, lead: str) -> Manifest | None:
-    """Number `draft` as the next release, unless the last release is already of this draft.
+    """Store `draft` as the next release, unless the last release is already of this draft.
 
-    None where the source has moved on since `draft` was made.
+    Returns its manifest, or None if the source has changed since `draft` was made.
     """
     with changing(workspace, source) as (connection, now):
         if (draft.version, draft.model, draft.revision) != (now.version, now.model, now.revision):

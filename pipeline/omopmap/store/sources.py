@@ -89,7 +89,7 @@ def add_version(
     trains: bool | None = None,
     family: str | None = None,
 ) -> tuple[Source, bool]:
-    """Register a source, and say whether its dictionary or CDM is new enough to make a version.
+    """Register a source. Return it, and whether a changed dictionary or CDM made a new version.
 
     `trains` and `family` stay as they were where they are None. Opting out drops labels of that
     name, as `set_trains` does.

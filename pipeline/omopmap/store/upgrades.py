@@ -10,7 +10,7 @@ from omopmap.schema.release import Draft, Release
 
 
 def _to_format_2(kind: object, record: Any) -> Any:
-    """Give constants, the domain rule and derived values their own places, apart from notes."""
+    """Move constants, the domain rule and derived values out of `logic`, into their own fields."""
     if kind is Dictionary:
         return {"tables": record}
     if kind is Decision:
@@ -25,4 +25,4 @@ def _to_format_2(kind: object, record: Any) -> Any:
 
 
 STEPS: list[Callable[[object, Any], Any]] = [_to_format_2]
-"""The first upgrades format 1. Each takes the record's class and its content."""
+"""The upgrade from each format to the next, from format 1. Each takes a record's class and JSON."""
