@@ -6,8 +6,8 @@ from omopmap.schema.mapping import DETAILS, NOTES, Pair
 
 _ALL = tuple(field.name for field in fields(Pair))
 ENDS = tuple(name for name in _ALL if name.endswith(("_table", "_column")))
-"""Where a pair comes from and goes to."""
+"""The attributes that name a pair's source and target."""
 ATTRIBUTES = tuple(name for name in _ALL if name not in ENDS)
-"""All that a file may say of a pair besides its ends."""
+"""Every other attribute of a pair."""
 RULES = tuple(name for name in DETAILS if name not in (*NOTES, "group"))
-"""The details that are run, and so must be kept exactly as they were written."""
+"""The details that the ETL executes, which must be kept exactly as they were written."""

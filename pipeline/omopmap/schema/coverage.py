@@ -4,7 +4,7 @@ from omopmap.schema.cdm import Field
 
 
 def generated(field: Field) -> bool:
-    """Whether an ETL makes the field itself: a row number, or a constant for the rows' origin.
+    """Whether an ETL fills the field itself, with a row number or a constant such as the type.
 
     `person.person_id` is not among them, since every other table has to find it again.
     """

@@ -14,7 +14,7 @@ class Steward:
 
     name: str
     lead: bool = False
-    """A lead's answer overrules those that the lead saw, and only a lead signs."""
+    """Whether they are a lead, who overrules the answers that they have seen, and signs."""
 
 
 class Scope(StrEnum):
@@ -97,7 +97,7 @@ class Decision:
     name: str
     """The column, the field, or a flow's CDM table; empty for a table."""
     fingerprint: str
-    """The item's fingerprint then. The decision applies for as long as that is unchanged."""
+    """The item's fingerprint when it was decided. The decision applies while that is unchanged."""
     steward: Steward
     at: datetime
     targets: tuple[Target, ...] = ()

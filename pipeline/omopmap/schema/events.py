@@ -1,4 +1,4 @@
-"""The six event tables, which a code's domain chooses between, and counterparts among fields."""
+"""The six event tables that a code's domain chooses between, and their equivalent fields."""
 
 import re
 from collections.abc import Iterable
@@ -27,9 +27,10 @@ def event_tables(cdm: Cdm) -> list[int]:
 
 @cache
 def slot_of(field: Field) -> str:
-    """The name that a field shares with its counterparts: its own, without its table's prefix.
+    """Return a field's slot: its name without its table's prefix.
 
-    A key that other tables carry, such as `person_id`, keeps its name.
+    Fields with the same slot, called counterparts, have the same purpose in different tables. A key
+    that many tables carry, such as `person_id`, keeps its name.
 
     >>> slot_of(Field("drug_exposure", "drug_exposure_start_date", "date"))
     'date'

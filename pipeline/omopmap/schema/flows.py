@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from omopmap.schema.mapping import Pair
 
 SETTLED = 8
-"""The least precedence of a pair that is no guess."""
+"""The lowest `precedence` that a settled pair can have."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class Flow:
     filters: tuple[str, ...]
     """A source row must meet all of these."""
     fields: tuple[Pair, ...]
-    """The pairs and constants that fill it. Several for one field are for a person to fix."""
+    """The pairs and constants that fill it. If a field has several, a person must choose."""
     rules: tuple[Pair, ...] = ()
     """The pairs that state its joins and filters."""
 
@@ -45,7 +45,7 @@ def flows(pairs: Iterable[Pair]) -> list[Flow]:
 
 
 def flows_between(source: str, target: str, pairs: Iterable[Pair]) -> list[Flow]:
-    """A flow for each group of `pairs`. What has no group holds for every group."""
+    """Build a flow for each group of `pairs`. A pair with no group applies to every group."""
     by_group = defaultdict(list)
     for pair in pairs:
         by_group[pair.group].append(pair)
@@ -57,10 +57,10 @@ def flows_between(source: str, target: str, pairs: Iterable[Pair]) -> list[Flow]
 
 
 def precedence(pair: Pair) -> int:
-    """Of the pairs for one field, those with the highest number fill it.
+    """Rank a pair among those for one field. The pairs with the highest number fill the field.
 
-    What is settled comes before any guess. A constant fills a field that no column feeds, unless
-    it names the group or the source table: then it comes first.
+    Settled pairs outrank guesses. A column outranks a constant, unless the constant names a group
+    or a source table.
     """
     specific = 1 if pair.source_column else 4 * bool(pair.group) + 2 * bool(pair.source_table)
     return SETTLED * pair.settled + specific

@@ -17,7 +17,7 @@ class LabelledSource:
 
     name: str
     family: str
-    """Sources of one family are too alike for one to count as unseen after training on another."""
+    """A group of related sources. After training on one, no other in it counts as unseen."""
     dictionary: Dictionary
     answers: Mapping[Key, frozenset[Key]]
     """Each column's fields, by CDM 5.4's names; empty means "maps to nothing". A column that is

@@ -32,7 +32,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Details:
-    """The texts that people give a pair. Files, forms and comparisons all take them from here."""
+    """A pair's free-text attributes. Files, forms and comparisons all use this list of them."""
 
     group: str = ""
     """Pairs of one group make one output row, where a source row makes several."""
@@ -121,7 +121,7 @@ def join_notes(texts: Iterable[str]) -> str:
 
 
 def sql_text(text: str) -> str:
-    """The expression whose value is `text`.
+    """Quote `text` as an SQL string literal.
 
     >>> print(sql_text("O'Neill"))
     'O''Neill'

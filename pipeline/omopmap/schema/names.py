@@ -1,4 +1,4 @@
-"""How names compare: they keep the user's spelling, and case does not tell them apart."""
+"""How names are compared: they keep the user's spelling, but case is ignored."""
 
 Key = tuple[str, str]
 

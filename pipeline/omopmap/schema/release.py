@@ -18,7 +18,7 @@ _SIGNED = (
 )
 """The attributes of a pair that every release's hash covers."""
 _SIGNED_IF_SET = ("expression", "vocabulary", "filter", "join", "by_domain")
-"""Those that it covers where they are set. A new one goes here, and so changes no earlier hash."""
+"""Attributes that the hash covers only if set. Add new ones here, so that old hashes stay valid."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Draft:
     cdm: str
     model: str
     revision: int
-    """How many decisions it takes in."""
+    """How many decisions it includes."""
     pairs: tuple[Pair, ...]
     open: tuple[tuple[str, str], ...]
     """The table and name of each column whose whole answer is not settled."""
@@ -84,7 +84,7 @@ class Manifest:
     draft_hash: str
     progress: Progress
     format: int = 1
-    """The format that the release was signed in, and that `draft_hash` is of."""
+    """The record format that the release was signed in, which `draft_hash` was computed on."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Role(StrEnum):
-    """Each may do all that the ones before it may."""
+    """A user's role. Each role includes the rights of those before it."""
 
     VIEWER = "viewer"
     STEWARD = "steward"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from omopmap.schema.dictionary import Column
 
 SHORTEST = 3
-"""Two numbered columns are as often two things (`address1`, `address2`; `icd9`, `icd10`)."""
+"""The fewest columns in a series. Two are as often unrelated, as `icd9` and `icd10` are."""
 _NUMBER = re.compile(r"(?<!\d)\d{1,9}(?!\d)")
 
 

@@ -14,8 +14,7 @@ class Source:
     id: str
     name: str
     family: str
-    """Sources of one family are too alike to test each other. By default it is the source's name.
-    """
+    """A group of sources too alike to test each other. By default, the source's own name."""
     trains: bool
     """False where the source has opted out of training."""
     version: int
@@ -30,9 +29,9 @@ class Source:
     revision: int
     """How many decisions it has."""
     assessed: int
-    """How many of them the calibrator has been through."""
+    """How many of those decisions the calibrator has assessed."""
     drafted: int
-    """How many of them the draft takes in; -1 where an earlier omopmap made the draft."""
+    """How many of those decisions the draft includes; -1 if an earlier omopmap made it."""
 
     @property
     def folder(self) -> str:

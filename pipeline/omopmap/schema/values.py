@@ -5,4 +5,7 @@ from collections.abc import Mapping
 from omopmap.schema.names import Key
 
 ValueMaps = Mapping[Key, Mapping[str, tuple[int, ...]]]
-"""By column and then by code. The column's own name as a code gives the column's own concept."""
+"""Concept ids by column, then by code.
+
+A code equal to the column's name means the column itself.
+"""
