@@ -11,12 +11,12 @@ from omopmap.schema.mapping import Pair
 
 PAIR_COLUMNS = ENDS
 _FIRST = "probability", "status", "kind", "group", "logic", "comment", "decided_by", "decided_at"
-"""These keep their places for programs that read the file. Any other follows them."""
+"""The columns whose positions are fixed for programs that read the file. New ones follow them."""
 MAPPING_COLUMNS = tuple(dict.fromkeys((*PAIR_COLUMNS, *_FIRST, *ATTRIBUTES)))
 
 
 def delimited(header: Sequence[str], rows: Iterable[Iterable[str]], delimiter: str = ",") -> bytes:
-    """UTF-8 in which no cell is a formula to a spreadsheet."""
+    """Write rows as UTF-8 CSV, guarding cells that a spreadsheet would run as formulas."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter)
     writer.writerow(header)
@@ -42,7 +42,7 @@ def mapping_csv(pairs: Iterable[Pair]) -> bytes:
 
 
 def same_rows(first: bytes, second: bytes) -> bool:
-    """Whether two of our CSV files say the same. An empty column says nothing."""
+    """Whether two of our CSV files have the same content, ignoring empty cells and columns."""
 
     def rows(content: bytes) -> list[set[tuple[str, str]]]:
         header, *body = csv.reader(io.StringIO(content.decode(), newline=""))

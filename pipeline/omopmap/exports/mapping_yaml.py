@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 Entry = dict[str, Any]
 _UNFOLDED = 2**30
 _ODD_BREAK = re.compile("[\x85\u2028\u2029]")
-"""Line breaks to some YAML readers. They are safe only as escapes, in double quotes."""
+"""Characters that some YAML readers take for line breaks. They are escaped, in double quotes."""
 _WORD = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[^\W\d]", re.IGNORECASE)
-"""The start of a text that no YAML reader takes for a number, a date or a truth value."""
+"""Matches text that needs no quotes: no YAML reader takes it for a number, date or boolean."""
 
 
 def mapping_yaml(specification: Specification) -> bytes:
@@ -53,7 +53,7 @@ def mapping_yaml(specification: Specification) -> bytes:
 
 
 def _ordered(specification: Specification) -> list[Pair]:
-    """The pairs in the order of the dictionary and the CDM, whenever they were decided."""
+    """Sort the pairs by their place in the dictionary and the CDM, not by time of decision."""
     dictionary, cdm = specification.dictionary, specification.cdm
     sources = {table.name: i for i, table in enumerate(dictionary.tables)}
     targets = {table.name: i for i, table in enumerate(cdm.tables)}
@@ -70,7 +70,7 @@ def _ordered(specification: Specification) -> list[Pair]:
 
 
 def _flows(pairs: list[Pair]) -> Iterator[Entry]:
-    """An entry for each two tables and group, and one more for each further side of a dispute."""
+    """Yield an entry per source table, CDM table and group, and one per extra side of a dispute."""
     flows = grouped(pairs, lambda pair: (pair.source_table, pair.target_table, pair.group))
     for (source, target, group), own in flows.items():
         ends = {"source": source, "target": target, "group": group}
@@ -110,7 +110,7 @@ def _table(table: Table) -> Entry:
 
 
 def _document(content: Entry) -> Iterator["Event"]:
-    """The events that libyaml writes. This is several times as fast as `yaml.dump`."""
+    """Yield the libyaml events of a document. Emitting them is far faster than `yaml.dump`."""
     import yaml
 
     def events(value: object) -> Iterator["Event"]:
@@ -144,5 +144,5 @@ def _document(content: Entry) -> Iterator["Event"]:
 
 
 def _number(value: float) -> str:
-    """YAML 1.1 takes `1e-05` for text, so no exponent is written."""
+    """Format a number or a boolean. No exponent is used, since YAML 1.1 reads `1e-05` as text."""
     return str(value).lower() if isinstance(value, int) else f"{Decimal(str(value)):f}"

@@ -75,11 +75,11 @@ class _Objects:
                 "@keys": [_arrow(source, target, [], "") for source, target, *_ in flows],
                 "@items": [_list(self.field_arrows(pairs)) for _, _, pairs, *_ in flows],
             },
-            **_kept(self.spec.rejected, MAPPING_COLUMNS),
+            **_stored_pairs(self.spec.rejected, MAPPING_COLUMNS),
         }
 
     def flows(self) -> Iterator[tuple[int, int, list[Pair], list[Pair], list[TableArrow]]]:
-        """Each two tables with an arrow: their ids, pairs, rules, and what people drew."""
+        """Yield each table arrow's two ids, its pairs, its rules, and the arrows people drew."""
         pairs = {
             (source, target): own
             for target, by_source in self.spec.flows.items()
@@ -105,14 +105,14 @@ class _Objects:
         return _field(*ids, field, not field.required, self.on_cdm, constants)
 
     def field_arrows(self, pairs: Sequence[Pair]) -> Iterable[Json]:
-        """One arrow for each column and field, though the pair may stand in several groups."""
+        """Yield one arrow for each column and field, even if the pair is in several groups."""
         for (column, field), rows in grouped(pairs, lambda p: (p.source, p.target)).items():
             comment = "\n".join(_comment(pair, pair.comment) for pair in rows)
             yield _arrow(self.column_ids[column], self.field_ids[field], rows, comment) | {
                 "logic": join_notes(pair.logic for pair in rows),
                 "extraFieldToValue": {
                     "@type": "java.util.HashMap",
-                    **_kept(rows),
+                    **_stored_pairs(rows),
                     "omopmap_comment": comment,
                 },
             }
@@ -143,7 +143,7 @@ def _field(
     comments: Comments,
     rows: Sequence[Pair],
 ) -> Json:
-    """`rows` are those that no arrow can show: constants, and "maps to nothing"."""
+    """Build a Field object. `rows` are those with no arrow: constants and "maps to nothing"."""
     return {
         "@id": id,
         "@type": f"{_MODEL}.Field",
@@ -155,25 +155,25 @@ def _field(
         "isNullable": nullable,
         "isStem": False,
         "valueCounts": _NO_VALUES,
-        **_kept(rows, ("source_table", *ATTRIBUTES)),
+        **_stored_pairs(rows, ("source_table", *ATTRIBUTES)),
     }
 
 
 def _table_arrow(
     source: int, target: int, pairs: list[Pair], rules: list[Pair], drawn: list[TableArrow]
 ) -> Json:
-    """`rules` are the rows of kind `table`, which have the two tables' filter and joins."""
+    """Build the arrow between two tables. `rules` are the rows with their filter and joins."""
     tally = _tally(pairs) if pairs else ""
     comment = join_notes([*(arrow.comment for arrow in drawn), tally, *map(_line, rules)])
     made = _arrow(source, target, pairs + rules, comment) | {
         "logic": join_notes(arrow.logic for arrow in drawn),
-        "extraFieldToValue": {"@type": "java.util.HashMap", **_kept(rules)},
+        "extraFieldToValue": {"@type": "java.util.HashMap", **_stored_pairs(rules)},
     }
     return made if pairs or rules else made | {"isCompleted": all(a.complete for a in drawn)}
 
 
 def _arrow(source: int, target: int, pairs: Sequence[Pair], comment: str) -> Json:
-    """An arrow is complete only where people have settled all its pairs."""
+    """Build an arrow, marked complete only if all its pairs are reviewed."""
     return {
         "@type": f"{_MODEL}.ItemToItemMap",
         "sourceItem": _ref(source),
@@ -192,7 +192,7 @@ def _comment(pair: Pair, *notes: str) -> str:
 
 
 def _line(pair: Pair) -> str:
-    """All about a row on one line, so that the reader can tell it from people's comments."""
+    """Describe a pair on one line, so that `readers` can tell it from people's comments."""
     return " ".join(_comment(pair, pair.logic, pair.comment).split())
 
 
@@ -201,8 +201,8 @@ def _tally(pairs: Sequence[Pair]) -> str:
     return f"Pairs: {', '.join(f'{len(by_status[s])} {s}' for s in MEANINGS if s in by_status)}."
 
 
-def _kept(pairs: Sequence[Pair], names: Sequence[str] = ATTRIBUTES) -> Json:
-    """The member from which `pairs` are read back; nothing where there are none."""
+def _stored_pairs(pairs: Sequence[Pair], names: Sequence[str] = ATTRIBUTES) -> Json:
+    """Store `pairs` as JSON under the key `omopmap`, to be read back. Empty if there are none."""
     rows = [{name: getattr(pair, name) for name in names} for pair in pairs]
     text = json.dumps(rows, ensure_ascii=False, default=datetime.isoformat)
     return {"omopmap": text} if rows else {}

@@ -9,9 +9,10 @@ from omopmap.errors import OmopmapError
 
 
 def export_files(format: str, content: bytes, path: Path) -> tuple[Path, dict[str, bytes]]:
-    """The folder to write to, and the files by their paths within it.
+    """Return the folder to write an export to, and its files by their paths within that folder.
 
-    That is `content` at `path`, but gzipped for `.json.gz`, and for dbt unpacked unless `.zip`.
+    Usually that is one file at `path`. It is gzipped for `.json.gz`, and a dbt project is unpacked
+    unless `path` ends in `.zip`.
     """
     if format == "dbt" and path.suffix.lower() != ".zip":
         archive = zipfile.ZipFile(io.BytesIO(content))

@@ -35,7 +35,7 @@ class Specification:
 
     @cached_property
     def in_use(self) -> list[Pair]:
-        """The pairs that are not rejected. Only formats that read back list the others."""
+        """The pairs that are not rejected. Only formats that can be read back list the rest."""
         return [pair for pair in self.pairs if pair.status is not Status.REJECTED]
 
     @cached_property
@@ -77,7 +77,7 @@ class Specification:
 
     @cached_property
     def obstacles(self) -> Sequence[Obstacle]:
-        """What would stop the mapping from building, or is worth knowing, if its guesses held."""
+        """The ETL plan's obstacles and warnings, assuming that every guess is accepted."""
         return plan(self.dictionary, self.cdm, self.in_use).obstacles
 
     @cached_property

@@ -36,7 +36,7 @@ def sssom_tsv(specification: Specification) -> bytes:
 
 
 def _row(pair: Pair) -> tuple[str, ...]:
-    """A column and a field are never the same thing, so no match is called exact."""
+    """Build a pair's SSSOM row. No match is `exactMatch`: a column and a field always differ."""
     by_person = pair.status in (Status.REVIEWED, Status.DISPUTED)
     other = {"status": pair.status, "kind": pair.kind, "group": pair.group}
     other |= {name: getattr(pair, name) for name in RULES}
@@ -48,7 +48,7 @@ def _row(pair: Pair) -> tuple[str, ...]:
         "skos:relatedMatch" if related else "skos:closeMatch",
         *_term("omop", pair.target_table, pair.target_column, is_table),
         f"semapv:{'ManualMappingCuration' if by_person else 'SemanticSimilarityThresholdMatching'}",
-        # A bar would part two authors.
+        # Escape `|`, which SSSOM reads as a separator between authors.
         pair.decided_by.replace("\\", "\\\\").replace("|", "\\|"),
         pair.decided_at.date().isoformat() if pair.decided_at else "",
         "" if pair.status is Status.REVIEWED else decimal(pair.probability),

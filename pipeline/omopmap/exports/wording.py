@@ -29,7 +29,7 @@ REMEDIES = {
 
 
 def percent(probability: float) -> str:
-    """A probability for people, never rounded to certainty."""
+    """Format a probability as a percentage, never rounding it to 0% or 100%."""
     if 0 < probability < 0.01:
         return "<1%"
     return ">99%" if 0.99 < probability < 1 else f"{probability:.0%}"

@@ -109,7 +109,7 @@ def _pair_row(specification: Specification, pair: Pair) -> Cells:
 
 
 def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[Cells]) -> None:
-    """A filtered list under a frozen header. Text is stored as text, so it is never a formula."""
+    """Add a sheet with filters and a frozen header. Text is stored as text, never as a formula."""
     name = re.sub(r"[\[\]:*?/\\']", "_", name)[:_LONGEST_SHEET_NAME]
     if name.lower() in (sheet.name.lower() for sheet in book.worksheets()):
         name = f"{name[:-4]} {len(book.worksheets())}"
@@ -140,7 +140,7 @@ def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[C
 
 
 def _fitting(text: str, header: str, row: Cells) -> str:
-    """A description may be cut to what a cell holds; a part of the mapping may not."""
+    """Cut a description to fit an Excel cell. Raise OmopmapError if any other text is too long."""
     if len(text) > _LONGEST_CELL and not header.endswith("description"):
         raise OmopmapError(
             f"The {header} of {row.get('source_table')}.{row.get('source_column')} is longer than "

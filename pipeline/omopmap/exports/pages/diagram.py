@@ -27,7 +27,7 @@ class Box:
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """The pairs of one status between two boxes. Statuses run side by side, never merged."""
+    """A line for the pairs of one status between two boxes. Each status has its own line."""
 
     source: Box
     target: Box

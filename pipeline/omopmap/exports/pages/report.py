@@ -14,10 +14,10 @@ def report(
     suggestion: Suggestion,
     candidates: Sequence[Sequence[RankedField]],
 ) -> bytes:
-    """The page lists the mapping itself. Candidates are data, drawn when a column is opened.
+    """Render the report. Candidates are embedded as data, and drawn when a column is opened.
 
-    That data holds each field and each distinct reason once, which keeps a wide source light.
-    It leaves out the pairs that people have ruled out.
+    That data holds each field and each distinct reason once, which keeps the page small. It leaves
+    out the pairs that people have ruled out.
     """
     reasons: dict[str, int] = {}
     ranked = [
