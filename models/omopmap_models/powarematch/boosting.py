@@ -1,4 +1,4 @@
-"""Recall boosting: the matcher fills in where no person ruled."""
+"""Recall boosting: adding the matcher's pairs where no person has decided."""
 
 from enum import StrEnum
 
@@ -22,7 +22,7 @@ class BoostRule(StrEnum):
 
 
 def boost(scores: Floats, kept: Mask, ruled: Mask, rule: BoostRule, theta: float) -> Mask:
-    """The pairs to add to `kept`: never one that was kept, or otherwise `ruled` on."""
+    """Return a mask of the pairs to add to `kept`. Pairs that a person `ruled` on never are."""
     row, column = kept.any(axis=1, keepdims=True), kept.any(axis=0, keepdims=True)
     match rule:
         case BoostRule.UNIFORM:

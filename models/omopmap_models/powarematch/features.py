@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 DECISION_WIDTH = 19
-"""The leading columns of a row, which describe the decision. The rest is the steward's record."""
+"""How many leading columns describe the decision. The rest summarise the whole history."""
 RECORD_WIDTH = 16
 
 _STRENGTHS = (0, 0.4, 0.7, 0.9, 1)
@@ -30,7 +30,7 @@ class Evidence:
 
     verdict: DecisionKind
     score: float
-    """The matcher's probability, before the decision, of the pair; for a no-match, of no pair."""
+    """The matcher's earlier probability of the pair or, for a no-match, of having no pair."""
     rival: float | None = None
     """The matcher's highest probability among the answers that the steward did not take."""
     confidence: float | None = None
@@ -43,7 +43,7 @@ class Evidence:
     check: bool | None = None
     """For a check question, whether the answer was right."""
     further: bool = False
-    """Whether it is a further accept on a card, after that of the card's likeliest pair."""
+    """Whether it is an extra accept on a card, after the accept of the likeliest pair."""
 
     @property
     def overrules(self) -> bool:
@@ -52,7 +52,7 @@ class Evidence:
 
 
 def encode(history: Sequence[Evidence]) -> Floats:
-    """(decisions, DECISION_WIDTH + RECORD_WIDTH), for a history that is not empty."""
+    """Encode a non-empty history as an array of (decisions, DECISION_WIDTH + RECORD_WIDTH)."""
 
     def column(name: str) -> Floats:
         return np.array(list(map(attrgetter(name), history)), np.float32)
@@ -90,12 +90,18 @@ def encode(history: Sequence[Evidence]) -> Floats:
 
 
 def _record(support: Floats, rival: Floats, consensus: Floats, check: Floats) -> list[float]:
-    """Eight tests of a steward over the whole history, each as a shortfall and its weight.
+    """Summarise a steward's history in 16 numbers: eight deviations, then each one's weight.
 
-    One who is always right passes every check, agrees with other such stewards, and takes a
-    calibrated matcher's favourite just as often as it is right. Taking a weak favourite more often
-    is following the suggestion; taking a strong one less often is carelessness, unless the
-    answers taken are ones that the matcher hardly considered: then it is lost on this source.
+    Each deviation is from a steward who is always right, and its weight grows with the number of
+    decisions behind it. The eight are:
+
+    1-4. How much more often they take the matcher's top answer than its probability predicts, in
+    four bands of that probability. Too often suggests copying; too seldom, carelessness.
+
+    5-6. How often they take an answer scored under 0.02, when the top answer is weak and when it is
+    strong. Doing so often suggests that the matcher, not the steward, fails on this source.
+
+    7-8. How often they disagree with other stewards, and how often they fail check questions.
     """
     favourite = np.maximum(support, rival)
     excess: Floats = (support >= rival).astype(np.float32) - favourite

@@ -41,7 +41,7 @@ def fit(
     rate: float,
     report: Callable[[int, float], None] | None = None,
 ) -> None:
-    """Take one AdamW step on each of `steps` batches, at a rate that falls to nothing."""
+    """Take one AdamW step on each of `steps` batches, with cosine decay of the learning rate."""
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for step, batch in enumerate(batches, 1):

@@ -18,7 +18,10 @@ class Objective(StrEnum):
 
 
 def threshold(target: Objective, precision: float = 1, f_measure: float = 1) -> float:
-    """The least probability worth keeping, given the match so far; without it, the static one."""
+    """Return the lowest probability worth keeping, given the precision and F-measure so far.
+
+    The defaults give the static threshold.
+    """
     return {
         Objective.RECALL: 0,
         Objective.PRECISION: precision,

@@ -18,11 +18,11 @@ class Estimates:
     """One value for each decision of a history."""
 
     right: Floats
-    """`Pr`: that the decision is right."""
+    """`Pr`: the probability that the decision is right."""
     precision: Floats
-    """`P`: of the pairs accepted before it."""
+    """`P`: the estimated precision of the pairs accepted before it."""
     f_measure: Floats
-    """`F`: of the pairs accepted before it."""
+    """`F`: the estimated F-measure of the pairs accepted before it."""
 
 
 class Runtime:

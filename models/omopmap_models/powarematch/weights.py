@@ -24,7 +24,7 @@ def export_graph(network: PoWareMatch) -> bytes:
     """ONNX for one history of any length, giving probabilities in place of logits."""
     graph = io.BytesIO()
     with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but it keeps the LSTM as one operator of free length.
+        # The tracing exporter is deprecated, but it keeps the LSTM as one operator for any length.
         warnings.simplefilter("ignore")
         torch.onnx.export(
             torch.nn.Sequential(network, torch.nn.Sigmoid()),

@@ -21,22 +21,24 @@ ROBERTA = Encoder("FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80f
 class Config:
     encoder: Encoder
     contextual: bool
-    """Fine-tune the encoder and add its own similarity to the score. Otherwise only its word
-    vectors are used, frozen."""
+    """True fine-tunes the encoder and adds its similarity to the score.
+
+    False uses only its word vectors, frozen.
+    """
     units: int
-    """Of each BiLSTM, each way. 0 leaves out the BiLSTMs, the attention and the classifier."""
+    """The units of each BiLSTM, each way. 0 leaves out the BiLSTMs, attention and classifier."""
     hidden: int
-    """Of the classifier."""
+    """The width of the classifier's hidden layer."""
     name_tokens: int
     description_tokens: int
     """Longer names and descriptions are cut."""
     dropout: float
     attention: bool = True
-    """False max-pools the name and the description instead."""
+    """Whether to use attention-over-attention. False max-pools the name and description."""
     name: bool = True
-    """False has the description attend to itself."""
+    """Whether to read the name. If False, the description attends to itself."""
     frozen_layers: int = 0
-    """The encoder's lowest layers, which stay as the hub has them."""
+    """How many of the encoder's lowest layers keep their pretrained weights."""
     context_layers: int = 0
     """Layers of attention among a table's columns."""
     roles: int = 0

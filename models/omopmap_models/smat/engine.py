@@ -14,7 +14,7 @@ Floats = NDArray[np.float32]
 
 class Engine(Protocol):
     def encode(self, texts: Sequence[Text]) -> Floats:
-        """As `Smat.encode`."""
+        """Return a vector for each text, as `Smat.encode` does."""
 
     def score(self, rows: Floats, group: Ints, fields: Floats, tables: Floats) -> Outputs[Floats]:
-        """As `Smat.forward`."""
+        """Score encoded source rows against encoded fields and tables, as `Smat.forward` does."""

@@ -15,12 +15,12 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Graphs(NamedTuple):
-    """They depend only on the configuration, so they serve any weights that were trained in it."""
+    """The two ONNX graphs. They depend only on the configuration, not on the trained weights."""
 
     encode: bytes
-    """Of `Smat.encode_batch`."""
+    """The graph of `Smat.encode_batch`."""
     score: bytes
-    """Of `Smat.forward`."""
+    """The graph of `Smat.forward`."""
 
     @property
     def sha256(self) -> str:

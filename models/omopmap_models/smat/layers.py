@@ -6,7 +6,7 @@ from torch.nn.functional import embedding
 
 from omopmap_models.smat.config import Config
 
-_NEVER = -1e4  # Its softmax is 0, and half precision can hold it.
+_NEVER = -1e4  # The logit for padding. Its softmax is 0, and it fits half precision.
 
 
 def mask_of(states: Tensor, length: Tensor) -> Tensor:
@@ -26,7 +26,7 @@ def max_pool(states: Tensor, length: Tensor) -> Tensor:
 
 
 class BiLstm(nn.Module):
-    """Two plain LSTMs, one on each row reversed: packed sequences' result, without their cost."""
+    """A BiLSTM made of two LSTMs, one over reversed rows. It is faster than packed sequences."""
 
     def __init__(self, width: int, units: int) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ def attention_over_attention(
 
 
 class Reader(nn.Module):
-    """Reads one side into a vector: its summary, then its max-pooled description."""
+    """Encodes a name and description as one vector: a summary, then the pooled description."""
 
     def __init__(self, width: int, config: Config) -> None:
         super().__init__()

@@ -1,5 +1,8 @@
-"""The network. Nothing before the classifier depends on the other side, so each attribute is
-encoded once and only the classifier runs over the grid."""
+"""The SMAT network.
+
+Nothing before the classifier depends on the other side of a pair. So each attribute is encoded
+once, and only the classifier runs over the grid.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +29,7 @@ def best_device() -> torch.device:
 
 
 class Smat(nn.Module):
-    """An attribute's vector is the encoder's mean state (if contextual), then the reader's."""
+    """SMAT. A text's vector is the encoder's mean state (if contextual), then the `Reader`'s."""
 
     def __init__(
         self, config: Config, tokeniser: Tokeniser, embeddings: Static | Contextual
@@ -67,7 +70,7 @@ class Smat(nn.Module):
         return torch.cat(parts, dim=1)
 
     def encode(self, texts: Sequence[Text]) -> Tensor:
-        """(texts, width). A CPU is quickest with little padding, a GPU with few batches."""
+        """Encode texts as (texts, width), in small batches on a CPU and large ones on a GPU."""
         size = 48 if self.device.type == "cpu" else 2048
         positions, vectors = [], []
         for at, batch in self.tokeniser.batches(texts, size):
@@ -108,7 +111,7 @@ class Smat(nn.Module):
         return {name: p for name, p in self.named_parameters() if p.requires_grad}
 
     def weights(self) -> bytes:
-        """What differs from the hub encoder, as half-precision safetensors."""
+        """Serialise the trainable weights as half-precision safetensors."""
         return safetensors.torch.save({n: p.half().cpu() for n, p in self.trainable().items()})
 
     def load_weights(self, file: Path) -> None:

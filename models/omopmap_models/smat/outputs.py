@@ -1,4 +1,4 @@
-"""What the network says of a grid, whichever library runs it."""
+"""The network's outputs for a grid, whichever library runs it."""
 
 from typing import Generic, NamedTuple, TypeVar
 
@@ -11,10 +11,10 @@ class Outputs(NamedTuple, Generic[Array]):
     pairs: Array
     """(rows, fields)"""
     feeds: Array
-    """(rows, target tables): for a table's row, that it feeds each."""
+    """(rows, target tables): on a table's row, the logit that it feeds each target table."""
     roles: Array
     """(rows, roles)"""
     nothing: Array
-    """(rows,): that a column maps to nothing, or that a table feeds nothing."""
+    """(rows,): the logit that a column maps to nothing, or that a table feeds nothing."""
     vectors: Array
     """(rows, width): unit length."""

@@ -37,7 +37,7 @@ class Tokeniser:
         self._config = config
 
     def _ids(self, texts: list[str], most: int) -> list[list[int]]:
-        # No token that we keep lies this far in, however long a user's text is.
+        # Cut very long texts before tokenising. The tokens that are kept all lie before the cut.
         texts = [text[: most * 20] for text in texts]
         encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)
         return [encoding.ids[:most] for encoding in encodings]
