@@ -12,7 +12,7 @@ class ValidationRequest:
     suite: str
     """The name of a function in `suites`."""
     arguments: tuple[object, ...]
-    """For that function."""
+    """The arguments to call that function with."""
     columns: Mapping[str, Any]
     """The table: a list or an array for each column."""
 

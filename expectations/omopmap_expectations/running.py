@@ -36,7 +36,7 @@ def validating_in_parallel() -> Iterator[None]:
         yield
         return
     command = [sys.executable, "-P", "-m", "omopmap_expectations.worker"]
-    # In a session of its own, Ctrl-C does not reach it. It ends when its input closes.
+    # Its own session keeps Ctrl-C from reaching it. It ends when its input closes.
     worker: Any = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
     )

@@ -12,7 +12,7 @@ Suite = list[Any]
 
 
 def dictionary_suite(most_columns: int) -> Suite:
-    """A row per column: `table`, `name`, and `key`, the two without case."""
+    """Check a row per column: `table`, `name`, and `key` (the two together, case-folded)."""
     return [
         gxe.ExpectTableRowCountToBeBetween(
             min_value=1, max_value=most_columns, description=f"1 to {most_columns:,} columns"
@@ -22,7 +22,7 @@ def dictionary_suite(most_columns: int) -> Suite:
 
 
 def cdm_suite() -> Suite:
-    """A row per field: `table`, `name`, `key` and `type`."""
+    """Check a row per field: `table`, `name`, `key` and `type`."""
     return [
         gxe.ExpectTableRowCountToBeBetween(min_value=1, description="at least one field"),
         *_named("field"),
@@ -31,8 +31,11 @@ def cdm_suite() -> Suite:
 
 
 def scores_suite(fields: int) -> Suite:
-    """A row per column: how many `fields` it has scores for, the `lowest` and `highest` of them,
-    `nothing`, and `finite`: whether all else that the matcher holds about it is a number."""
+    """Check a row per source column.
+
+    Its columns are `fields` (how many scores it has), the `lowest` and `highest` score, `nothing`,
+    and `finite` (whether the matcher's other outputs for it are all finite numbers).
+    """
     return [
         _among("fields", [fields], f"a score for each of the CDM's {fields} fields"),
         gxe.ExpectColumnValuesToNotBeNull(column="highest", description="scores that are numbers"),
@@ -45,8 +48,11 @@ def scores_suite(fields: int) -> Suite:
 
 
 def mapping_suite(statuses: list[str], kinds: list[str]) -> Suite:
-    """A row per pair: the columns of `labels_suite`, `group`, `status`, `kind`, `probability`,
-    `decided_by`, and `only_pair`: whether it is its column's only pair."""
+    """Check a row per pair.
+
+    Its columns are those of `labels_suite`, then `group`, `status`, `kind`, `probability`,
+    `decided_by`, and `only_pair` (whether it is its column's only pair).
+    """
     none, settled = Column("kind") == "none", Column("status").is_in(["reviewed", "auto"])
     return [
         *_known_ends(),
@@ -73,8 +79,11 @@ def mapping_suite(statuses: list[str], kinds: list[str]) -> Suite:
 
 
 def labels_suite() -> Suite:
-    """A row per label: `source` and `target` (empty for none), and whether each is one that exists
-    or is empty: `in_dictionary` and `in_cdm`."""
+    """Check a row per label.
+
+    Its columns are `source` and `target` (empty for none), and `in_dictionary` and `in_cdm`
+    (whether each of those exists or is empty).
+    """
     return [
         gxe.ExpectColumnValuesToMatchRegex(column="source", regex=r"\S", description="a column"),
         *_known_ends(),

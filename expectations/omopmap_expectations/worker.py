@@ -10,7 +10,8 @@ from typing import Any
 
 def main() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    # These three halve the time of the import. The process lives for only a few requests.
+    # The next three lines halve the time to import Great Expectations. They are safe because this
+    # process serves only a few requests.
     gc.disable()
     _import_on_first_use("scipy.stats")
     sys.modules["sqlalchemy"] = None  # type: ignore[assignment]  # Optional, and not used here.
@@ -23,7 +24,7 @@ def main() -> None:
 
 
 def _import_on_first_use(name: str) -> None:
-    """The standard library's recipe for a lazy import, for a module inside a package."""
+    """Import a package's module lazily, following the standard library's recipe."""
     spec: Any = find_spec(name)
     spec.loader = LazyLoader(spec.loader)
     module = sys.modules[name] = module_from_spec(spec)

@@ -42,7 +42,7 @@ def table(visit: Visit, table: int, back: str = "next") -> Response:
 
 @router.get("/columns/{column}/search")
 def search(visit: Visit, column: int, text: str = "", ticket: str = "") -> Response:
-    """A part of the card's page."""
+    """Return the search results, as an HTML fragment for the card's page."""
     review = visit.review
     blind = bool(ticket) and read_ticket(review, ticket).blind
     found, others = search_fields(review, column, text, blind=blind)
@@ -52,7 +52,7 @@ def search(visit: Visit, column: int, text: str = "", ticket: str = "") -> Respo
 
 @router.post("/hold")
 def hold(visit: Visit, form: Annotated[forms.OnItems, Form()]) -> Response:
-    """The card is still on the screen."""
+    """Renew the page's claim on its card, and say if others have opened it too."""
     if others := _hold(visit, Item(form.scope, form.position[0]), form.ticket):
         return PlainTextResponse(f"{' and '.join(others)} opened this card too.")
     return Response(status_code=204)
@@ -104,14 +104,14 @@ def reopen(visit: Visit, form: Annotated[forms.OnItems, Form()]) -> Response:
 
 @router.post("/undo")
 def undo(visit: Visit, form: Annotated[forms.Posted, Form()]) -> Response:
-    """From the queue, go back to the undone card, unless it was blind or someone else has it."""
+    """Undo the last action. From the queue, return to its card unless blind or claimed."""
     review, request, address = visit.review, form.by(visit.visitor), form.back
     last = actions.last_shown(review, request)
     item = last and review.ledger.items.find(last)
     if last and item and address == "next" and not last.blind:
         if item.scope in (Scope.FIELD, Scope.FLOW):
             address = "fields"
-        # Held before it is undone, so that no one is dealt it in between.
+        # Claim the card before undoing, so that no one else is dealt it in between.
         elif not hold_card(visit.workspace, review, request.steward, item):
             address = f"{item.scope}s/{item.position}"
     if item:

@@ -63,7 +63,7 @@ def bulk(visit: Visit, action: _BulkAction, form: Annotated[forms.Bulk, Form()])
 
 
 def _not_open(review: Review, columns: list[int]) -> list[int]:
-    """An open column has nothing to reopen, and may hold what an import said of it."""
+    """Leave out the columns that are already open: reopening one could discard an import's rows."""
     waiting = set(review.queue)
     if columns and waiting.issuperset(columns):
         raise ReviewError("Those columns are open already.")
@@ -71,7 +71,7 @@ def _not_open(review: Review, columns: list[int]) -> list[int]:
 
 
 def _to_field(review: Review, form: forms.Bulk) -> dict[int, Answer]:
-    """Each column feeds the typed field as on its card: in its group, and by its table's rule."""
+    """Build each column's answer for the typed field, with its card's group and domain rule."""
     actions.check(review, Scope.COLUMN, form.column)
     field, answers = forms.find_field(review.cdm, form.target), {}
     for i in form.column:

@@ -23,7 +23,7 @@ RELEASE_FILES = {"manifest.json": "The manifest", "open.csv": "The open columns"
 def exported(
     visit: Visit, format: str, release: int | None = None, dialect: str = "postgres"
 ) -> Response:
-    """Of the draft, unless a release is named."""
+    """Download an export of the draft, or of a release if one is named."""
     spec, _ = specification_of(visit.workspace, visit.name, release=release, draft=release is None)
     content = export(format, spec, dialect=dialect)
     kind = FORMATS[format]

@@ -51,7 +51,7 @@ def release(visit: Visit, number: int, auto: int = 1, open: int = 1, reviewed: i
 
 
 def _contents(mapping: Draft | Release, auto: int, open: int, reviewed: int) -> dict[str, object]:
-    """What a draft's page and a release's share. The numbers are of each list's page."""
+    """Build the template values of a draft's or a release's page. The ints are page numbers."""
     settled = {
         status: Page([pair for pair in mapping.pairs if pair.status == status], page, status, 25)
         for status, page in (("auto", auto), ("reviewed", reviewed))

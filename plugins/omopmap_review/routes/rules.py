@@ -1,4 +1,4 @@
-"""“Will it run?”, with the constants and the type concept; and each table's filters and joins."""
+"""The “Will it run?” page, with constants and the type concept, and each table's rules page."""
 
 from typing import Annotated
 
@@ -21,7 +21,7 @@ router = APIRouter(route_class=forms.LongForms)
 def will_it_run(visit: Visit, page: int = 1) -> Response:
     review = visit.review
     found = plan_of(review).obstacles
-    # One choice on the page answers all of these.
+    # Missing type concepts are not listed one by one: a single choice on the page sets them all.
     listed = [each for each in found if each.remedy is not Remedy.SET_TYPE_CONCEPT]
     return visit.render(
         "fields.html",

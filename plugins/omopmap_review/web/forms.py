@@ -26,7 +26,7 @@ _MALFORMED = "That form is not one that this app made. Reload the page."
 
 
 class LongForms(APIRoute):
-    """Reads a form of any length that a page makes, and keeps its text for a refusal to show.
+    """A route that accepts very long forms, and saves their typed text for an error page to show.
 
     Starlette stops at 1,000 form fields, and a series or a wide table can have more columns.
     """
@@ -46,7 +46,7 @@ class LongForms(APIRoute):
 
 
 def to_json(answer: Answer) -> str:
-    """For a hidden box, by which a list posts the answer that it showed."""
+    """Serialise an answer for a hidden input, so that a list posts back the answer it showed."""
     return _ANSWER.dump_json(answer, warnings=False).decode()
 
 
@@ -63,7 +63,7 @@ def find_field(cdm: Cdm, text: str) -> int:
 
 
 class Posted(BaseModel, frozen=True, extra="allow"):
-    """What every form posts. Boxes whose names hold a row are read with `box`."""
+    """The inputs that every form posts. Inputs that are named for a row are read with `box`."""
 
     ticket: str
     back: str = "next"
@@ -75,7 +75,7 @@ class Posted(BaseModel, frozen=True, extra="allow"):
         return requests.Request(visitor.steward, self.ticket, self.confidence, self.seconds)
 
     def box(self, name: str) -> str:
-        """The text of a box whose name has a row in it; empty where the form has no such box."""
+        """Return the text of an input that is named for a row; empty if the form lacks it."""
         text = (self.model_extra or {}).get(name, "")
         if not isinstance(text, str):
             raise requests.ReviewError(_MALFORMED)
@@ -114,7 +114,7 @@ class Rejection(OnColumns, frozen=True):
 
 
 class CardAnswer(OnColumns, frozen=True):
-    """A column's card, whole."""
+    """The form that a column's card posts."""
 
     field: list[str] = []
     """The ticked rows. Each is a field's position, with `-1` and so on for its further groups."""
@@ -125,7 +125,8 @@ class CardAnswer(OnColumns, frozen=True):
     series: bool = False
 
     def answer(self, cdm: Cdm) -> Answer:
-        if {"kind", *DETAILS} & (self.model_extra or {}).keys():  # They name no row to be saved on.
+        # These inputs must be named for a row.
+        if {"kind", *DETAILS} & (self.model_extra or {}).keys():
             raise requests.ReviewError(_MALFORMED)
         note = clean_text(self.logic)
         if self.nothing:
@@ -142,7 +143,7 @@ class CardAnswer(OnColumns, frozen=True):
 
 
 class TableAnswer(OnColumns, frozen=True):
-    """A table's step, whole."""
+    """The form that a table step posts."""
 
     table: int
     feed: list[int] = []
@@ -168,7 +169,7 @@ class Bulk(OnColumns, frozen=True):
     target: str = ""
 
     def as_shown(self) -> dict[int, Answer]:
-        """A column that showed no answer is left open: no suggestion is not "maps to nothing"."""
+        """Return the answers that the list showed, leaving open any column that showed none."""
         answers = {i: answer for i in self.column if (answer := self.shown(i))}
         if self.column and not answers:
             raise requests.ReviewError(

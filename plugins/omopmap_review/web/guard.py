@@ -10,7 +10,7 @@ from omopmap_review.web.rendering import refusal
 from omopmap_review.web.visitors import AnonymousError, Visitor
 
 Identify = Callable[[Request], Awaitable[Visitor | None]]
-"""Gives None for someone with no role, and raises AnonymousError where no one is logged in."""
+"""Returns the visitor, or None if they have no role. Raises AnonymousError if not logged in."""
 
 _LAPSED = "You are not logged in. Reload the page and log in; what you typed is kept."
 _HEADERS = {

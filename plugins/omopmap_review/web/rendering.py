@@ -31,7 +31,7 @@ STATIC = Path(__file__).parent.parent / "static"
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
-    """One page of a list. A number past either end stands for that end."""
+    """One page of a list. A page number out of range gives the first or last page."""
 
     whole: Sequence[T]
     asked: int
@@ -70,7 +70,7 @@ def refusal(request: Request, status: int, message: str) -> HTMLResponse:
 
 
 def root(request: Request) -> str:
-    """Where the app is mounted. A request for a static file has gone one mount further."""
+    """Return the path where the app is mounted, without the `/static` of a static file."""
     return str(request.scope["root_path"]).removesuffix("/static")
 
 

@@ -35,7 +35,7 @@ class _Rules(Posted, frozen=True):
 
 
 class Constants(_Rules, frozen=True):
-    """A rule for each listed field, `target` with `text` for one more, and the type concept."""
+    """The constants form: each listed field, one more as `target` and `text`, and the type."""
 
     target: str = ""
     text: str = ""
@@ -68,7 +68,7 @@ class Constants(_Rules, frozen=True):
 
 
 class FlowRules(_Rules, frozen=True):
-    """A rule for each CDM table. `field.POSITION` and `expression.POSITION-new` add a field."""
+    """A table's rules form. `field.POSITION` and `expression.POSITION-new` add a field."""
 
     table: int
 

@@ -75,9 +75,9 @@ class _Visit:
         return self.go(then)
 
     def go(self, address: str) -> Response:
-        """Send the browser on. `address` is taken from `base`, so it cannot lead to another site.
+        """Redirect to `address`, which is relative to `base` and so cannot lead to another site.
 
-        A page that stays in place until its save has succeeded is told the address instead.
+        A page that saves in the background gets the address in a header instead.
         """
         redirect = RedirectResponse(self.base + address, 303)
         if "omopmap-stay" in self.request.headers:
