@@ -12,7 +12,7 @@ EXTRA = {"torch", "transformers", "spacy", "onnx"}
 UNINSTALLED = f"import sys; sys.modules.update(dict.fromkeys({sorted(EXTRA)}))\n"
 EVERYDAY = """
 import sys
-import omopmap.training.evaluation.results, omopmap.training.promotion.rulings
+import omopmap.training.evaluation.results, omopmap.training.promotion.gating
 from omopmap.cli.app import app
 from omopmap.store.workspace import open_workspace
 from tests.app.user import User

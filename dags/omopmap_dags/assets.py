@@ -1,4 +1,4 @@
-"""The assets that link the DAGs. A task announces its own changes, and a watcher all others."""
+"""The assets that link the DAGs. Tasks announce their own changes; watchers detect the rest."""
 
 from airflow.sdk import Asset, AssetAlias, AssetWatcher
 
@@ -12,7 +12,8 @@ def _watched(subject: str, rest: int = 0) -> Asset:
 
 INBOX = _watched("inbox")
 DICTIONARIES = _watched("dictionaries")
-DECISIONS = _watched("decisions", rest=60)  # Else stewards at work would keep a core busy.
+# The pause keeps a stream of decisions from using a whole core on redrafting.
+DECISIONS = _watched("decisions", rest=60)
 LABELS = _watched("labels")
 RELEASES = _watched("releases")
 CHAMPION = _watched("champion")

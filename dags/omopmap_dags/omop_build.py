@@ -15,7 +15,7 @@ def build_releases() -> list[str]:
     return conclude(outcome)
 
 
-# Daily, since each run tries again the builds that failed, and one can take hours.
+# The schedule is only daily, because each run retries failed builds, and one can take hours.
 @dag(**started_by(RELEASES, "10 3 * * *"), doc_md=__doc__)
 def omop_build() -> None:
     build_releases()

@@ -31,7 +31,7 @@ def train(kind: str) -> int | None:
 
 @task(outlets=[PROMOTIONS], trigger_rule=TriggerRule.NONE_FAILED)
 def gate() -> list[dict[str, Any]]:
-    """Promotes or refuses what the gate can decide; returns the rulings that wait for a person."""
+    """Promotes or refuses what the gate can decide; returns the results that need a person."""
     from omopmap.service.promotion import gate_challengers
 
     with task_workspace() as workspace:
@@ -40,22 +40,22 @@ def gate() -> list[dict[str, Any]]:
 
 
 @task(outlets=[PROMOTIONS])
-def follow_answers(rulings: Any, answers: Any) -> None:
-    from omopmap.service.promotion import Ruling, apply_ruling
+def follow_answers(results: Any, answers: Any) -> None:
+    from omopmap.service.promotion import GateResult, apply_gate_result
 
     with task_workspace() as workspace:
-        for ruling, answer in zip(rulings, answers, strict=True):
+        for result, answer in zip(results, answers, strict=True):
             if (choice := answer["chosen_options"][0]) != LATER:
                 by = answer["responded_by_user"]["name"]
-                apply_ruling(workspace, Ruling(**ruling), promote=choice == PROMOTE, by=by)
+                apply_gate_result(workspace, GateResult(**result), promote=choice == PROMOTE, by=by)
             if choice == PROMOTE:
                 _announce_champion()
 
 
-def _question(ruling: dict[str, Any]) -> dict[str, str]:
+def _question(result: dict[str, Any]) -> dict[str, str]:
     return {
-        "subject": f"Promote version {ruling['challenger']} of the {ruling['kind']}?",
-        "body": f"{ruling['reason']}\n\n{ruling['table']}",
+        "subject": f"Promote version {result['challenger']} of the {result['kind']}?",
+        "body": f"{result['reason']}\n\n{result['table']}",
     }
 
 
@@ -69,7 +69,7 @@ def omop_train() -> None:
     approval = HITLOperator.partial(
         task_id="approval",
         options=[PROMOTE, REFUSE, LATER],
-        # An open question holds up the next training. The next run asks again.
+        # An unanswered question blocks the next training, so it times out. The next run asks again.
         response_timeout=timedelta(days=1),
         defaults=LATER,
     ).expand_kwargs(waiting.map(_question))

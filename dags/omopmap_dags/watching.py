@@ -12,7 +12,7 @@ POLL_SECONDS = 2
 
 
 class WorkspaceTrigger(BaseEventTrigger):
-    """Fires when work waits on `subject`, and then not again for `rest` seconds."""
+    """Fires when `subject` has new work, and then not again for `rest` seconds."""
 
     def __init__(self, subject: str, rest: int) -> None:
         super().__init__()

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 
 
 def started_by(assets: "BaseAsset", cron: str) -> dict[str, Any]:
-    """A DAG's arguments. A run does all the work that waits, so one run serves many events."""
+    """Return the arguments of a DAG that runs on `assets` and on `cron`, one run at a time.
+
+    A run does all the work that is waiting, so one run serves many events.
+    """
     timetable = CronTriggerTimetable(cron, timezone="UTC")
     return {
         "schedule": AssetOrTimeSchedule(
@@ -51,7 +54,8 @@ def task_workspace() -> Iterator["Workspace"]:
     """
     from omopmap.service.batches import unattended
 
-    logging.getLogger("great_expectations").setLevel(logging.WARNING)  # Hundreds of lines.
+    # Great Expectations would otherwise log hundreds of INFO lines.
+    logging.getLogger("great_expectations").setLevel(logging.WARNING)
     task = get_current_context()["ti"]
     with hiding_secrets(task.task_id), unattended(task.dag_id, f"task {task.task_id}") as workspace:
         try:
@@ -89,7 +93,7 @@ def database_url(connection: str) -> str:
 
 
 def conclude(outcome: "Outcome") -> list[str]:
-    """The names that changed. If any source failed, the task fails, so that operators see it."""
+    """Return the names that changed, or fail the task if any source failed."""
     if outcome.stopped:
         raise AirflowFailException(
             f"Stopped: {', '.join(outcome.stopped)}. `omopmap status` and the review app say why."

@@ -36,11 +36,11 @@ def commands():
     omopmap("export", "example", "--format", "riah", "--out", "out/example.json.gz")
     omopmap("add", "labelled", DICTIONARY, "--mapping", MAPPING, "--labelled")
     from omopmap.store.workspace import open_workspace
-    from omopmap.training.promotion import challenger, rulings
+    from omopmap.training.promotion import challenger, gating
 
     os.environ.update(OMOPMAP_TRAINING_STEPS="1", OMOPMAP_TRAINING_ROWS="16")
     assert challenger.train(open_workspace(), "matcher") == 2
-    assert rulings.gate(open_workspace(), "matcher")
+    assert gating.gate(open_workspace(), "matcher")
     omopmap("promote", "--list")
 
 

@@ -10,7 +10,7 @@ from omopmap.cli.terminal import confirm, say
 from omopmap.errors import OmopmapError
 
 if TYPE_CHECKING:
-    from omopmap.service.promotion import ModelListing, Ruling
+    from omopmap.service.promotion import GateResult, ModelListing
 
 _REF = "A version's number, `bundled`, or a model's folder. Default: the challenger."
 
@@ -37,10 +37,10 @@ def promote(
         return
     by = by or getpass.getuser()
 
-    def approve(ruling: "Ruling") -> bool:
-        say(f"From version {ruling.champion}, the champion, to version {ruling.challenger}:", "")
-        say(*ruling.table.splitlines(), "", ruling.reason)
-        return ruling.outcome == "wait" and (yes or confirm(f"Promote it as {by}?"))
+    def approve(result: "GateResult") -> bool:
+        say(f"From version {result.champion}, the champion, to version {result.challenger}:", "")
+        say(*result.table.splitlines(), "", result.reason)
+        return result.outcome == "wait" and (yes or confirm(f"Promote it as {by}?"))
 
     if rollback:
         number, changed = promotion.roll_back(workspace, kind, by), True

@@ -1,4 +1,4 @@
-"""Unattended work: its failures are kept as findings, and one source's stops no other."""
+"""Unattended work on many sources. A failure is saved as findings, and the rest carry on."""
 
 import logging
 import traceback
@@ -24,9 +24,10 @@ class Outcome:
 def attempt_each(
     workspace: Workspace, stage: str, names: Iterable[str], work: Callable[[str], object]
 ) -> Outcome:
-    """Call `work`, which returns a false value where it changed nothing, on each name.
+    """Call `work` on each name, and return which names changed and which failed.
 
-    `work` keeps the findings of the errors that it expects. A failure of the store ends the batch.
+    `work` returns a false value if it changed nothing, and saves the findings of the errors that it
+    expects. A failure of the store ends the batch.
     """
     changed, stopped = [], []
     for name in names:
@@ -47,7 +48,7 @@ def attempt_each(
 
 @contextmanager
 def unattended(job: str, stage: str) -> Iterator[Workspace]:
-    """The environment's workspace. An OmopmapError in the block is kept as the job's findings."""
+    """Open the workspace, and save any OmopmapError in the block as the findings of `job`."""
     workspace = open_workspace()
     with recording(workspace, job, stage):
         yield workspace

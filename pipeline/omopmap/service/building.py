@@ -70,7 +70,7 @@ def _refuse_fatal(result: BuildResult) -> None:
 
 
 def _plan(mapping: Exportable, guesses: bool) -> tuple[Plan, list[str]]:
-    """Raises OmopmapError, with the obstacles, unless all of the mapping can be built."""
+    """Return the ETL plan and notes on it. Raises OmopmapError if any obstacle blocks the build."""
     given = mapping.specification
     open_rows = sum(
         p.status in (Status.PROPOSED, Status.DISPUTED) for p in given.pairs if p.target_table
@@ -88,7 +88,7 @@ def _plan(mapping: Exportable, guesses: bool) -> tuple[Plan, list[str]]:
 
 
 def _data_files(data: str) -> list[Path]:
-    """The output may stand in the folder of the rows, but not in place of one of their files."""
+    """List the data files that the output must not replace. It may share their folder."""
     path = Path(data)
     if "://" in data or not path.is_dir():
         return [path]
@@ -98,7 +98,7 @@ def _data_files(data: str) -> list[Path]:
 
 
 def _place(out: str, inputs: list[Path | str], force: bool) -> Path | str:
-    """A PostgreSQL URL, or the file to write once the rule for outputs allows its place."""
+    """Check `--out`, and return it as a PostgreSQL URL or as the real path of a file."""
     if re.match(r"\s*postgres(ql)?(\+\w+)?://", out, re.IGNORECASE):
         return out
     if "://" in out or "password=" in out.lower():

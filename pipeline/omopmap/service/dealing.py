@@ -16,9 +16,9 @@ from omopmap.store.workspace import Workspace
 
 
 def next_card(workspace: Workspace, review: Review, steward: Steward) -> Card | TableStep | None:
-    """The most useful card that is free; None when there is nothing left for this steward.
+    """Deal the most useful free card; None when there is nothing left for this steward.
 
-    It stays theirs until they act on it, or its page is silent for ten minutes.
+    The card stays theirs until they act on it, or its page sends nothing for ten minutes.
     """
     shares = workspace.settings.second_opinions, workspace.settings.check_questions
     for offers in assignment.offers(review, steward, *shares):
@@ -30,9 +30,10 @@ def next_card(workspace: Workspace, review: Review, steward: Steward) -> Card | 
 def hold_card(
     workspace: Workspace, review: Review, steward: Steward, item: Item, ticket: str | None = None
 ) -> list[str]:
-    """Keep the card on a steward's page from being dealt; return the others who have it open.
+    """Claim a card that the steward opened, and return the other stewards who have it open.
 
-    With no ticket, it is kept for a page that is still to come, unless there are others.
+    A claimed card is not dealt to anyone else. With no ticket, the claim is for a page that is
+    about to be shown, and is made only if no one else has the card.
     """
     page = "" if ticket is None else read_ticket(review, ticket).id
     card = assignment.offer_of(review, item).card
@@ -40,7 +41,7 @@ def hold_card(
 
 
 def leave_card(workspace: Workspace, review: Review, steward: Steward, ticket: str) -> None:
-    """The page of that ticket was closed."""
+    """Release the claim of the page with that ticket, which was closed."""
     claims.leave(workspace, review.source, steward.name, read_ticket(review, ticket).id)
 
 

@@ -30,7 +30,7 @@ from omopmap.store.workspace import Workspace
 
 
 def stale_drafts(workspace: Workspace) -> list[str]:
-    """The sources with decisions that their draft does not take in, or release files to write."""
+    """Name the sources whose draft lacks some decisions, or whose release files need writing."""
     return [
         source.name
         for source in list_sources(workspace)
@@ -86,7 +86,7 @@ class Signing:
     obstacle: str
     """Why it cannot be signed, and what to do; empty where it can."""
     signed: Manifest | None
-    """The newest release, if that already holds just this draft."""
+    """The newest release, if it already has exactly this draft's content."""
 
 
 def prepare_signing(workspace: Workspace, name: str) -> Signing:
@@ -141,7 +141,7 @@ def _assessed(workspace: Workspace, review: Review, calibrator: Calibrator | Non
 
 
 def _record_unedited_mapping(workspace: Workspace, source: Source) -> None:
-    """Record a `mapping.csv` from before files had records as ours, if it matches the database."""
+    """If an old `mapping.csv` has no recorded hash but matches the database, record its hash."""
     folder = EditableFolder(workspace.files, draft_folder(source))
     if folder.written.hashes or not (saved := load_draft(workspace, source)):
         return

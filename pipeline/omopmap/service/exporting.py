@@ -44,7 +44,7 @@ def exportable_release(workspace: Workspace, name: str, number: int | None) -> E
 
 
 def kept_file(workspace: Workspace, name: str, file: str, release: int | None = None) -> bytes:
-    """A file that the workspace keeps of the current draft, or of a release."""
+    """Read one of the output files of the current draft, or of a release."""
     source = get_source(workspace, name)
     if release is None:
         folder = draft_folder(source)

@@ -20,7 +20,7 @@ _STAGE = "reading"
 
 _log = logging.getLogger(__name__)
 
-# Below raw.githubusercontent.com, or a mirror of it.
+# Where each set of files is, below raw.githubusercontent.com or a mirror of it.
 HOMES = {
     "omap": "JZCS2018/SMAT/06026226d92b13d69697657316d1e72a188b0353/datasets/omap",
     "cdm": "OHDSI/CommonDataModel/f853f6e39c61b4eb8b3e5287fd573a1ced36c0e4/inst/csv",
@@ -81,7 +81,7 @@ def ingest_external_data(workspace: Workspace) -> Outcome:
             else:
                 files = [_download(settings, each) for each in names]
             digest = _digest(files)
-            mark = f"outside/{name}.sha256"  # Workspaces already have this folder.
+            mark = f"outside/{name}.sha256"  # Keep this folder name: existing workspaces use it.
             if workspace.files.exists(mark) and workspace.files.read(mark) == digest:
                 return False
             _log.info("Reading %s", name)

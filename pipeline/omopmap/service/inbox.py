@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-# What editors, browsers, copying programs and file managers leave beside a file.
-_PASSING_STARTS = (".", "~$")
-_PASSING_ENDS = ("~", ".tmp", ".part", ".filepart", ".crdownload", "thumbs.db", "desktop.ini")
+# Temporary and hidden files that editors, browsers and file managers leave behind.
+_IGNORED_STARTS = (".", "~$")
+_IGNORED_ENDS = ("~", ".tmp", ".part", ".filepart", ".crdownload", "thumbs.db", "desktop.ini")
 
 
 def list_inbox(inbox: Path) -> dict[str, list[Path]]:
@@ -28,6 +28,6 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(
         entry
         for entry in folder.glob("*")
-        if not entry.name.startswith(_PASSING_STARTS)
-        if not entry.name.casefold().endswith(_PASSING_ENDS)
+        if not entry.name.startswith(_IGNORED_STARTS)
+        if not entry.name.casefold().endswith(_IGNORED_ENDS)
     )

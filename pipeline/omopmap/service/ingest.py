@@ -18,7 +18,7 @@ _CONNECTION = "connection:"
 
 
 @dataclass(frozen=True, slots=True)
-class _Offer:
+class _SourceInputs:
     """The files and the Airflow connection that a source would be read from."""
 
     name: str
@@ -38,56 +38,57 @@ def ingest_dictionaries(
 
     Each of `connections` is a source of that name, whose URL `url_of` gives. The URL is not kept.
     """
-    offers = _offers(workspace, connections)
+    by_name = _find_inputs(workspace, connections)
     stopped = set()
     for found in list_findings(workspace):
-        if found.stage in (_STAGE, "dictionary") and found.name.casefold() in offers:
+        if found.stage in (_STAGE, "dictionary") and found.name.casefold() in by_name:
             stopped.add(found.name.casefold())
         elif found.stage in (_STAGE, "dictionary"):  # The faulty input was removed.
             set_findings(workspace, found.name, found.stage, [])
 
     def take(name: str) -> bool:
-        offer, source = offers[name.casefold()], find_source(workspace, name)
-        if source and name.casefold() not in stopped and _unchanged(source, offer):
+        inputs, source = by_name[name.casefold()], find_source(workspace, name)
+        if source and name.casefold() not in stopped and _unchanged(source, inputs):
             return False
         with recording(workspace, name, _STAGE):
             check_name(name)
-            if source and not _may_replace(source, offer, workspace.settings.inbox):
+            if source and not _may_replace(source, inputs, workspace.settings.inbox):
                 raise OmopmapError(
                     f"A source named {source.name} was added from elsewhere. Give this one another "
                     "name, or use `omopmap add` to make it that source's next version."
                 )
-            database = [url_of(offer.connection)] if offer.connection else []
-        inputs: list[Path | str] = [*database, *offer.files]
-        return register(workspace, name, inputs, locations=offer.locations).changed
+            database = [url_of(inputs.connection)] if inputs.connection else []
+        paths: list[Path | str] = [*database, *inputs.files]
+        return register(workspace, name, paths, locations=inputs.locations).changed
 
-    return attempt_each(workspace, _STAGE, [offer.name for offer in offers.values()], take)
+    return attempt_each(workspace, _STAGE, [inputs.name for inputs in by_name.values()], take)
 
 
-def _offers(workspace: Workspace, connections: Sequence[str]) -> dict[str, _Offer]:
-    """What there is to read, by lower-case name. A source whose files are gone is left out."""
+def _find_inputs(workspace: Workspace, connections: Sequence[str]) -> dict[str, _SourceInputs]:
+    """Find every source's inputs, by lower-case name. One whose files are gone is left out."""
     inbox = workspace.settings.inbox
-    offers = {
-        name.casefold(): _Offer(name, tuple(files)) for name, files in list_inbox(inbox).items()
+    by_name = {
+        name.casefold(): _SourceInputs(name, tuple(files))
+        for name, files in list_inbox(inbox).items()
     }
     for name in connections:
-        offer = offers.get(name.casefold(), _Offer(name))
-        offers[name.casefold()] = replace(offer, connection=name)
+        inputs = by_name.get(name.casefold(), _SourceInputs(name))
+        by_name[name.casefold()] = replace(inputs, connection=name)
     for source in list_sources(workspace):
         files = tuple(map(Path, source.locations))
         if files and all(file.is_absolute() and file.is_file() for file in files):
-            offers.setdefault(source.name.casefold(), _Offer(source.name, files))
-    return offers
+            by_name.setdefault(source.name.casefold(), _SourceInputs(source.name, files))
+    return by_name
 
 
-def _unchanged(source: Source, offer: _Offer) -> bool:
-    same_files = not offer.connection and set(offer.locations) == set(source.locations)
+def _unchanged(source: Source, inputs: _SourceInputs) -> bool:
+    same_files = not inputs.connection and set(inputs.locations) == set(source.locations)
     return same_files and not may_have_changed(source)
 
 
-def _may_replace(source: Source, offer: _Offer, inbox: Path) -> bool:
-    """False for a source that was added from elsewhere, which an inbox file must not replace."""
+def _may_replace(source: Source, inputs: _SourceInputs, inbox: Path) -> bool:
+    """Whether these inputs may replace the source's. Not if it was added from elsewhere."""
     return all(
-        location in offer.locations or Path(location).is_relative_to(inbox)
+        location in inputs.locations or Path(location).is_relative_to(inbox)
         for location in source.locations
     )

@@ -1,4 +1,4 @@
-"""The one rule for writing a command's output.
+"""Writing a command's output without overwriting anyone's work.
 
 A file is replaced only if omopmap wrote it and its content is unchanged, or by force. An input, a
 database or anything inside a workspace is never replaced.
@@ -68,7 +68,7 @@ class Output:
         return list(kept)
 
     def check_places(self, names: Collection[str]) -> None:
-        """Refuse the places that even force may not write to."""
+        """Raise OmopmapError for paths that even `force` may not write to, such as an input."""
         settings = load_settings()
         replacing = any(self._real(name).exists() for name in names)
         registered = registered_files(settings) if replacing else []
@@ -90,7 +90,7 @@ class Output:
     def _refuse(
         self, old: Mapping[str, bytes], new: Mapping[str, bytes], keep: Collection[str]
     ) -> None:
-        """Refuse to replace, without force, what may be someone's work."""
+        """Refuse, unless forced, to replace a file that is edited, unknown or read-only."""
         written, problems = self.written, []
         for name, content in old.items():
             path = self.folder / name
@@ -110,14 +110,14 @@ class Output:
         return {name: path.read_bytes() for name in names if (path := self._real(name)).exists()}
 
     def _real(self, name: str) -> Path:
-        """A link is written through, so its target is what the rule applies to."""
+        """Return a file's path with links resolved, since writing goes through a link."""
         return Path(os.path.realpath(self.folder / name))
 
 
 def _is_among(path: Path, inputs: Iterable[Path | str]) -> bool:
     """Whether `path` is an existing file that is one of `inputs`, or in one, under any name."""
     for given in inputs if path.exists() else ():
-        with suppress(OSError, ValueError):  # A URL or a CDM's version is no file.
+        with suppress(OSError, ValueError):  # A URL or a CDM version is not a file.
             if any(place.samefile(given) for place in (path, *path.resolve().parents)):
                 return True
     return False

@@ -1,6 +1,6 @@
 """Retraining a workspace's models, and choosing which version of each is the champion.
 
-The gate is the comparison of a challenger with the champion. Its result is a `Ruling`.
+The gate is the comparison of a challenger with the champion. It returns a `GateResult`.
 """
 
 from collections.abc import Callable
@@ -12,13 +12,13 @@ from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import CHALLENGER, CHAMPION, ModelVersion, Registry
 from omopmap.service.models import is_registered
 from omopmap.store.workspace import Workspace
-from omopmap.training.promotion import challenger, rulings
-from omopmap.training.promotion.rulings import Ruling
+from omopmap.training.promotion import challenger, gating
+from omopmap.training.promotion.gating import GateResult
 
 __all__ = [
+    "GateResult",
     "ModelListing",
-    "Ruling",
-    "apply_ruling",
+    "apply_gate_result",
     "due_for_training",
     "gate_challengers",
     "list_models",
@@ -55,20 +55,20 @@ def train_challenger(workspace: Workspace, kind: str) -> int | None:
     return challenger.train(workspace, kind)
 
 
-def gate_challengers(workspace: Workspace, on_promoted: Callable[[], None]) -> list[Ruling]:
+def gate_challengers(workspace: Workspace, on_promoted: Callable[[], None]) -> list[GateResult]:
     """Promote or refuse each challenger that the gate can decide; return those that it cannot."""
-    ruled = [ruling for kind in ModelKind if (ruling := rulings.gate(workspace, kind))]
-    for ruling in ruled:
-        if ruling.outcome != "wait":
-            apply_ruling(workspace, ruling, promote=ruling.outcome == "promote", by="gate")
-        if ruling.outcome == "promote":
+    results = [result for kind in ModelKind if (result := gating.gate(workspace, kind))]
+    for result in results:
+        if result.outcome != "wait":
+            apply_gate_result(workspace, result, promote=result.outcome == "promote", by="gate")
+        if result.outcome == "promote":
             on_promoted()
-    return [ruling for ruling in ruled if ruling.outcome == "wait"]
+    return [result for result in results if result.outcome == "wait"]
 
 
-def apply_ruling(workspace: Workspace, ruling: Ruling, *, promote: bool, by: str) -> None:
-    """Promote the ruling's challenger, or refuse it."""
-    (rulings.promote if promote else rulings.refuse)(workspace, ruling, by)
+def apply_gate_result(workspace: Workspace, result: GateResult, *, promote: bool, by: str) -> None:
+    """Promote the gated challenger, or refuse it."""
+    (gating.promote if promote else gating.refuse)(workspace, result, by)
 
 
 def promote_version(
@@ -78,11 +78,11 @@ def promote_version(
     by: str,
     *,
     force: bool,
-    approve: Callable[[Ruling], bool],
+    approve: Callable[[GateResult], bool],
 ) -> tuple[int, bool]:
     """Make `ref`, or the challenger, the champion. Returns its number, and whether that is new.
 
-    Unless `force` skips the gate, `approve` is shown its ruling and answers where it says "wait".
+    Unless `force` skips the gate, `approve` is shown its result and answers where it says "wait".
     """
     registry, ref = Registry(workspace, ModelKind(kind)), ref or CHALLENGER
     folder = registry.kind.bundled if ref == "bundled" else Path(ref)
@@ -90,18 +90,18 @@ def promote_version(
     if CHAMPION in version.aliases:
         return version.number, False
     if force:
-        rulings.make_champion(registry, version.number, by, "Promoted without the gate.")
+        gating.make_champion(registry, version.number, by, "Promoted without the gate.")
         return version.number, True
-    ruling = rulings.rule(registry, version)
-    approved = approve(ruling)
-    if ruling.outcome == "refuse":
+    result = gating.run_gate(registry, version)
+    approved = approve(result)
+    if result.outcome == "refuse":
         raise OmopmapError("The gate refuses it, so nothing was promoted. --force overrules it.")
-    if ruling.outcome == "wait" and not approved:
+    if result.outcome == "wait" and not approved:
         raise OmopmapError("Nothing was promoted. Answer yes, or give --yes.")
-    rulings.make_champion(registry, version.number, by, ruling.reason, over=ruling.champion)
+    gating.make_champion(registry, version.number, by, result.reason, over=result.champion)
     return version.number, True
 
 
 def roll_back(workspace: Workspace, kind: str, by: str) -> int:
     """Make the previous champion the champion again, and return its number."""
-    return rulings.roll_back(Registry(workspace, ModelKind(kind)), by).number
+    return gating.roll_back(Registry(workspace, ModelKind(kind)), by).number

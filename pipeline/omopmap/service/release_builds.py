@@ -42,7 +42,7 @@ def build_new_releases(
 
 
 def last_builds(workspace: Workspace) -> dict[str, LastBuild]:
-    """By name, for the sources that have one."""
+    """Return each source's last build by source name, leaving out those never built."""
     sources = list_sources(workspace)
     return {s.name: last for s in sources if (last := load_last_build(workspace, s))}
 
@@ -58,7 +58,7 @@ def _parse(configured: str) -> dict[str, dict[str, str]]:
 
 
 def _check(given: Mapping[str, object]) -> None:
-    """No value is quoted in a message, since it may be a URL with a password."""
+    """Validate one source's build settings. Messages quote no value, which may hold a password."""
     faults = [
         f"give either `{key}` or `{key}_connection`."
         for key in ("data", "out")

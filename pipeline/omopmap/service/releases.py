@@ -1,4 +1,4 @@
-"""Keeping a release's files true to the database, which holds the release itself."""
+"""Writing a release's files, and repairing them from the database, which holds the release."""
 
 from contextlib import suppress
 
@@ -35,13 +35,13 @@ def write_releases(workspace: Workspace, source: Source) -> None:
             _MAPPING: mapping_csv(release.pairs),
             _OPEN: delimited(PAIR_COLUMNS[:2], release.open),
         }
-        # A file that says the same stays as it is, whichever version of omopmap wrote it.
+        # Keep a file with the same content as it is, whichever version of omopmap wrote it.
         right = {name: old for name, old in folder.read(new).items() if same_rows(old, new[name])}
         new[_YAML] = mapping_yaml(_specification(workspace, source, number))
         folder.write(new | right, keep_all=True)
         # The manifest goes last, so a folder that has one is whole.
         manifest = folder.read([_MANIFEST]).get(_MANIFEST, b"")
-        if not _states(manifest, release.manifest):
+        if not _is_manifest(manifest, release.manifest):
             manifest = (records.to_json(release.manifest, indent=2) + "\n").encode()
         folder.write({_MANIFEST: manifest}, keep_all=True)
 
@@ -59,14 +59,14 @@ def _folder(workspace: Workspace, source: Source, number: int) -> EditableFolder
 
 
 def _intact(folder: EditableFolder, manifest: Manifest) -> bool:
-    """Hashes are compared, since writing a release out takes far longer."""
+    """Whether a release's files all exist with their recorded hashes. This is fast to check."""
     names = _MAPPING, _YAML, _OPEN, _MANIFEST
     found, written = folder.read(names), folder.written
     unchanged = all(name in found and written.newest(name, found[name]) for name in names)
-    return unchanged and _states(found[_MANIFEST], manifest)
+    return unchanged and _is_manifest(found[_MANIFEST], manifest)
 
 
-def _states(content: bytes, manifest: Manifest) -> bool:
+def _is_manifest(content: bytes, manifest: Manifest) -> bool:
     with suppress(ValueError):
         return records.from_json(Manifest, content.decode()) == manifest
     return False

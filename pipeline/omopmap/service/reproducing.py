@@ -1,4 +1,4 @@
-"""Running the SMAT paper's experiment. `--help` imports this module, so its own imports wait."""
+"""Running the SMAT paper's experiment. Imports are deferred, to keep `--help` fast."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Saving what `suggest` and `export` make, by the rule of `output`."""
+"""Saving the results of `suggest` and `export`, with the safeguards of `service.output`."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -40,7 +40,7 @@ def save_suggestion(
 def save_export(
     format: str, content: bytes, out: Path, inputs: Collection[Path | str], *, force: bool = False
 ) -> None:
-    """Write an export to `out`. A dbt project loses the models that its mapping no longer has."""
+    """Write an export to `out`. In a dbt project, delete the models that are no longer needed."""
     folder, files = export_files(format, content, out)
     output = Output(folder, inputs, force)
     if folder != out:
@@ -58,7 +58,7 @@ def save_export(
 
 
 def _holds_a_run(out: Path, recorded: Collection[str]) -> bool:
-    """Whether `out` has the files of a run that is older than the record, or was moved without."""
+    """Whether `out` holds the output of an earlier `suggest` that has no record of its hashes."""
     candidates = out / CANDIDATES
     if CANDIDATES in recorded or not candidates.is_file():
         return False

@@ -1,4 +1,4 @@
-"""Where each source stands. It reads only the database, so it answers at once."""
+"""The status of each source. It reads only the database, so it is fast."""
 
 from dataclasses import dataclass
 
@@ -60,6 +60,6 @@ def locate_files(workspace: Workspace, name: str, release: int | None = None) ->
 
 
 def last_edited_draft(workspace: Workspace, name: str) -> str | None:
-    """Where the newest copy is that a run kept of a hand-edited `mapping.csv`."""
+    """Return the location of the newest backup of a hand-edited `mapping.csv`, if any."""
     kept = edited_mappings(workspace, get_source(workspace, name))
     return kept[-1] if kept else None

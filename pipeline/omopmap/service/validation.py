@@ -119,7 +119,10 @@ def _labels(records: Sequence[Column | Field]) -> list[str]:
 
 
 def _ends(ends: Sequence[tuple[Key, Key]], dictionary: Dictionary, cdm: Cdm) -> dict[str, Any]:
-    """Both ends of each pair, and whether they exist. A suite that held every name is slow."""
+    """Build frame columns for each pair's source and target, and for whether they exist.
+
+    Existence is worked out here, because a suite that listed every valid name would be slow.
+    """
     return {
         "source": [_text(column) for column, _ in ends],
         "target": [_text(field) for _, field in ends],
@@ -129,7 +132,7 @@ def _ends(ends: Sequence[tuple[Key, Key]], dictionary: Dictionary, cdm: Cdm) -> 
 
 
 def _text(name: Key) -> str:
-    """A table and a name as one text. They are not joined by a dot, which either may contain."""
+    """Join a table and a name into one string, without a dot, which either may contain."""
     return repr(name) if any(name) else ""
 
 

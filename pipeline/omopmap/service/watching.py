@@ -27,7 +27,7 @@ class Watch:
     _announced: object = None
 
     def look(self) -> bool:
-        """Whether new work waits, and has stayed the same since the last look."""
+        """Poll once. Return True if there is new work, unchanged since the last poll."""
         waiting = _WAITING[self.subject](self.workspace)
         settled, self._before = waiting == self._before, waiting
         if not settled or waiting == self._announced:
@@ -39,7 +39,7 @@ class Watch:
 
 
 def _inbox(workspace: Workspace) -> object:
-    """Each file with its size and time, which keep changing while it is being copied."""
+    """List the inbox's files with their sizes and times, which change while one is being copied."""
     files: list[tuple[Path, int, int]] = []
     for group in list_inbox(workspace.settings.inbox).values():
         with suppress(FileNotFoundError):

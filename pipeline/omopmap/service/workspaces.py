@@ -1,4 +1,4 @@
-"""Opening a workspace, which every other use case takes."""
+"""Opening a workspace, which the other services take as an argument."""
 
 from omopmap.store.workspace import Workspace, open_workspace
 

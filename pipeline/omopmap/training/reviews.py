@@ -1,4 +1,4 @@
-"""What a workspace's reviews give to training. A source that has opted out gives nothing."""
+"""Training data from a workspace's reviews, leaving out the sources that have opted out."""
 
 from omopmap.review.histories import Entry, histories
 from omopmap.schema.labelled import LabelledSource, to_labelled

@@ -58,12 +58,12 @@ def _shipped_dictionary(name: str) -> Dictionary:
 
 
 def _column_key(row: dict[str, str]) -> Key:
-    """The reader takes `graft.no`, in the table `graft`, for the column `no`."""
+    """Return a row's column key as the reader names it: `graft.no` in `graft` becomes `no`."""
     return key(row["table"], row["column"].removeprefix(f"{row['table']}."))
 
 
 def _answers(dictionary: Dictionary, pairs: Iterable[tuple[Key, Key]]) -> dict[Key, frozenset[Key]]:
-    """A column whose only targets have no place in CDM 5.4 is left unknown."""
+    """Map each column to its CDM 5.4 fields. One whose targets 5.4 all lacks is left unknown."""
     cdm = load_cdm()
     targets: dict[Key, list[Key | None]] = {column.key: [] for column in dictionary.columns}
     for column, field in pairs:
@@ -152,5 +152,5 @@ def choose(sources: Sequence[LabelledSource], names: Iterable[str]) -> list[Labe
 
 
 def _scored(source: LabelledSource) -> bool:
-    """OMAP's sources and `cprd_gold` are left to their siblings in the corpus."""
+    """Whether a split's results include it. OMAP's and `cprd_gold` repeat other corpus sources."""
     return source.labelled_fields is None and source.name != "cprd_gold"

@@ -18,7 +18,7 @@ from omopmap.training.matcher.augmentation import augment_table
 from omopmap.training.matcher.batches import labelled_tables
 from omopmap.training.matcher.calibrating import fit_logistic
 from omopmap.training.matcher.recipe import Recipe
-from omopmap.training.matcher.thresholds import best_f1, least_safe
+from omopmap.training.matcher.thresholds import best_f1, lowest_safe_threshold
 from omopmap.training.matcher.train import train
 from omopmap.training.sources import choose, invented_sources
 from omopmap_models.smat.network import Smat
@@ -104,23 +104,26 @@ def test_the_logistic_fit_recovers_known_weights():
     assert weights == pytest.approx({"bias": -4, "a: x": 1.5}, abs=0.15)
 
 
-def claims(truth):
-    """Five sources of claims that are right with chance `truth` of their probability."""
+def predictions(truth):
+    """Five sources of predictions that are right with chance `truth` of their probability."""
     random = np.random.default_rng(0)
     sources = random.random((5, 4000))
     return [(p, random.random(len(p)) < truth(p), np.ones(len(p))) for p in sources]
 
 
 def test_thresholds_of_a_calibrated_model():
-    assert least_safe([claims(lambda p: p)], 0.9) == 0.9
+    assert lowest_safe_threshold([predictions(lambda p: p)], 0.9) == 0.9
     # The best F1 is twice its threshold.
-    assert best_f1(claims(lambda p: p)) == pytest.approx(0.38, abs=0.05)
+    assert best_f1(predictions(lambda p: p)) == pytest.approx(0.38, abs=0.05)
 
 
 def test_an_overconfident_model_gets_a_higher_bar():
-    # Claims spread evenly above 0.94 are right nine times in ten.
-    assert 0.93 <= least_safe([claims(lambda p: p - 0.07)], 0.9) <= 0.98
+    # Predictions spread evenly above 0.94 are right nine times in ten.
+    assert 0.93 <= lowest_safe_threshold([predictions(lambda p: p - 0.07)], 0.9) <= 0.98
 
 
 def test_one_stage_that_is_never_precise_enough_means_nothing_is_settled():
-    assert least_safe([claims(lambda p: p), claims(lambda p: 0.8 * p)], 0.9) == NEVER
+    assert (
+        lowest_safe_threshold([predictions(lambda p: p), predictions(lambda p: 0.8 * p)], 0.9)
+        == NEVER
+    )

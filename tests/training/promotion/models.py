@@ -14,7 +14,7 @@ from omopmap.schema.catalogue import load_cdm
 from omopmap.store.releases import add_release
 from omopmap.store.sources import get_source
 from omopmap.training.promotion.challenger import nominate, register
-from omopmap.training.promotion.rulings import make_champion
+from omopmap.training.promotion.gating import make_champion
 from tests.conftest import ROOT
 from tests.workspaces import Desk
 

@@ -16,7 +16,7 @@ from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.training.matcher import fitting
 from omopmap.training.promotion import gates, jobs
 from omopmap.training.promotion.challenger import due, register, train
-from omopmap.training.promotion.rulings import gate, promote, roll_back
+from omopmap.training.promotion.gating import gate, promote, roll_back
 from omopmap.training.promotion.runs import Run
 from tests.training.promotion.models import sign_example
 from tests.training.stewards.test_retraining import hasty_site
@@ -92,9 +92,9 @@ def test_the_calibrator_learns_a_sites_habits_through_the_same_gate(
     [run] = runs(registry)
     assert len(curve(registry, run)) > 1
 
-    ruling = gate(workspace, "calibrator")
-    assert ruling.outcome == "promote", ruling.reason
-    promote(workspace, ruling, "gate")
+    result = gate(workspace, "calibrator")
+    assert result.outcome == "promote", result.reason
+    promote(workspace, result, "gate")
     champion = load_calibrator(workspace)
     assert champion.version != Calibrator().version
     assert 6 <= len(jobs.calibrator.seen_by(champion.folder)) < 12

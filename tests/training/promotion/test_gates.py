@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from omopmap.training.evaluation.measures import Ratio, hit_at
 from omopmap.training.promotion.gates.comparison import Comparison
 from omopmap.training.promotion.gates.matcher import judge
-from omopmap.training.promotion.rulings import decide
+from omopmap.training.promotion.gating import decide
 
 
 def measures(quality, auto=(0, 0), nothing=(0, 0)):

@@ -17,8 +17,8 @@ from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.settings import load_settings
 from omopmap.training.promotion.challenger import nominate, register
-from omopmap.training.promotion.rulings import (
-    Ruling,
+from omopmap.training.promotion.gating import (
+    GateResult,
     gate,
     make_champion,
     promote,
@@ -35,7 +35,7 @@ from tests.training.promotion.models import (
 
 
 def passing(challenger, champion):
-    return Ruling("matcher", challenger, champion, "promote", "It passes.", "")
+    return GateResult("matcher", challenger, champion, "promote", "It passes.", "")
 
 
 def aliases(registry):
@@ -52,12 +52,12 @@ def test_a_workspace_that_registered_nothing_never_imports_mlflow(tmp_path):
 import sys
 from omopmap.store.workspace import open_workspace
 from omopmap.registry import champion
-from omopmap.training.promotion import challenger, rulings
+from omopmap.training.promotion import challenger, gating
 workspace = open_workspace()
 champion.load_calibrator(workspace)
 print(champion.resolve(workspace), champion.load_matcher(workspace).folder.name)
 print(challenger.due(workspace), challenger.train(workspace, "matcher"))
-print(rulings.gate(workspace, "matcher"), {"mlflow", "torch"} & set(sys.modules))
+print(gating.gate(workspace, "matcher"), {"mlflow", "torch"} & set(sys.modules))
 """
     variables = os.environ | {"OMOPMAP_HOME": str(tmp_path)}
     printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
@@ -71,10 +71,10 @@ def test_a_better_challenger_waits_until_a_signed_source_can_judge(workspace, re
     assert registry.get(better).tags["state"] == "waiting"
 
     sign_example(workspace)
-    ruling = Ruling(**json.loads(json.dumps(asdict(gate(workspace, "matcher")))))
-    assert ruling.outcome == "promote"
+    result = GateResult(**json.loads(json.dumps(asdict(gate(workspace, "matcher")))))
+    assert result.outcome == "promote"
     for _ in range(2):
-        promote(workspace, ruling, "gate")
+        promote(workspace, result, "gate")
     assert aliases(registry) == {"champion": better}
     assert registry.champions() == [1, 2, 1]
     assert load_matcher(workspace).version == Matcher().version
@@ -92,11 +92,11 @@ def test_a_worse_challenger_is_refused_and_the_bundled_model_stays(workspace, re
     assert aliases(registry) == {"champion": 1, "challenger": worse}
     with registry.client() as client:
         client.delete_run(registry.get(worse).run)  # Tidying up in the UI harms nothing.
-    ruling = gate(workspace, "matcher")
+    result = gate(workspace, "matcher")
     with pytest.raises(OmopmapError, match="refused version 2"):
-        promote(workspace, ruling, "lead")
+        promote(workspace, result, "lead")
     for _ in range(2):
-        refuse(workspace, ruling, "gate")
+        refuse(workspace, result, "gate")
     assert aliases(registry) == {"champion": 1}
     assert registry.get(worse).tags["state"] == "refused"
     assert load_matcher(workspace).version == Matcher().version
@@ -129,15 +129,15 @@ def test_rollbacks_go_back_one_champion_at_a_time(workspace, registry, tmp_path)
 
 
 def test_a_late_approval_undoes_no_later_choice(workspace, registry, tmp_path):
-    ruling = passing(worse_challenger(workspace, tmp_path / "2"), 1)
-    promote(workspace, ruling, "lead")
+    result = passing(worse_challenger(workspace, tmp_path / "2"), 1)
+    promote(workspace, result, "lead")
     roll_back(registry, "admin")
     with pytest.raises(OmopmapError, match="changed after it was measured"):
-        promote(workspace, ruling, "lead")
+        promote(workspace, result, "lead")
 
     other = register(registry, spoiled(tmp_path / "3"))
     nominate(registry, other, "test", "")
-    refuse(workspace, ruling, "lead")
+    refuse(workspace, result, "lead")
     move_in_ui(registry, "champion", 2)
     with pytest.raises(OmopmapError, match="changed after it was measured"):
         promote(workspace, passing(3, 1), "lead")

@@ -1,4 +1,4 @@
-"""What a matcher must beat. Each gives a (columns, fields) grid of similarities."""
+"""The baselines that a matcher must beat. Each gives a (columns, fields) grid of similarities."""
 
 from functools import cache
 

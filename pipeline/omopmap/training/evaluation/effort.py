@@ -26,7 +26,7 @@ def answers(
     learn: Callable[[Scores, Known], LiveScores] = rerank,
     order: Callable[[LiveScores, Known], list[int]] = queue,
 ) -> Iterator[tuple[LiveScores, Known]]:
-    """The re-ranked scores before any answer, and after each, until no labelled column is open."""
+    """Yield the re-ranked scores before any answer and after each, until none is left to give."""
     labelled = labels.max(axis=1) >= 0
     known = Known()
     while True:
@@ -41,7 +41,10 @@ def answers(
 def partly_answered(
     scores: Scores, labels: Labels, share: float, random: np.random.Generator
 ) -> tuple[Known, Ints]:
-    """A random `share` of the labelled columns, likely ones first, and the ones left open."""
+    """Answer a random `share` of the labelled columns, favouring those likely to map.
+
+    Returns the answers, and the positions of the columns left open.
+    """
     labelled = np.flatnonzero((labels >= 0).all(axis=1))
     appeal = scores.probability[labelled].sum(axis=1, dtype=float) + 0.1
     count = ceil(share * len(labelled))

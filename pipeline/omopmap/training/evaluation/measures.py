@@ -12,7 +12,7 @@ from omopmap.training.labels import Labels, nothing_labels
 
 AUTO_PRECISION = 0.90
 NOTHING_PRECISION = 0.95
-"""What is promised of the pairs, and of the "maps to nothing", that are settled unasked."""
+"""The target precision of the pairs, and of "maps to nothing", settled without review."""
 _RESAMPLES = 1000
 
 
@@ -110,7 +110,7 @@ def routing_measures(scores: Scores, labels: Labels) -> dict[str, Ratio]:
 
 
 def reliability(probability: Floats, labels: Labels) -> NDArray[np.float64]:
-    """(3, 10): each bin's count, summed probability and right pairs, of candidates above 0.1."""
+    """Bin candidates above 0.1 into (3, 10): counts, summed probabilities and right pairs."""
     shown = (probability > 0.1) & (labels >= 0)
     p = probability[shown].astype(float)
     weights = np.ones_like(p), p, labels[shown].astype(float)

@@ -56,8 +56,8 @@ def distinct_columns(columns: Sequence[Column]) -> list[int]:
     return kept
 
 
-def without_telling_descriptions(source: LabelledSource) -> LabelledSource:
-    """`source` with no column descriptions, if having one gives away that a column is mapped."""
+def without_leaky_descriptions(source: LabelledSource) -> LabelledSource:
+    """Remove the column descriptions if having one gives away that a column is mapped."""
     described: dict[bool, list[bool]] = {True: [], False: []}
     for column in source.dictionary.columns:
         described[bool(source.answers.get(column.key))].append(bool(column.description))
@@ -71,7 +71,7 @@ def without_telling_descriptions(source: LabelledSource) -> LabelledSource:
 
 
 def labelled_tables(source: LabelledSource, cdm: Cdm) -> list[LabelledTable]:
-    source = without_telling_descriptions(source)
+    source = without_leaky_descriptions(source)
     dictionary, labels = source.dictionary, pair_labels(source, cdm)
     weight = min(1, _SOURCE_COLUMNS / len(distinct_columns(dictionary.columns)))
     examples = []

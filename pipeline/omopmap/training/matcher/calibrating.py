@@ -17,7 +17,7 @@ from omopmap.training.labels import Labels, any_of, nothing_labels, pair_labels
 from omopmap.training.sources import Split, split_of
 
 _INVENTED_WEIGHT = 0.3
-"""Invented sources are easier than real ones, and would make the model too sure of itself."""
+"""The sample weight of invented sources. They are easy, and would make the model overconfident."""
 _FOLDS = 4
 
 Sample = tuple[Features, Labels, NDArray[np.floating]]
@@ -47,7 +47,7 @@ class Case:
 
     @cached_property
     def weight(self) -> Floats:
-        """(columns, 1): sample weights, lowered for numbered families and large sources."""
+        """(columns, 1): sample weights, lowered for series, large sources and invented ones."""
         size = min(1, (150 / float(self.layout.column_weight.sum())) ** 0.5)
         return self.layout.column_weight * np.float32(
             size * (_INVENTED_WEIGHT if self.source.invented else 1)

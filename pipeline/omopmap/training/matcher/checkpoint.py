@@ -1,4 +1,4 @@
-"""A training's state on disk, as safetensors, so that an interrupted one goes on exactly."""
+"""Saving and restoring a training's state, so that an interrupted one resumes exactly."""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -25,8 +25,8 @@ from omopmap_models.smat.outputs import Outputs
 Report = Callable[[int, float], None]
 """A callback that gets the number of steps done and the latest loss."""
 
-_TURNS = 6
-"""The CDM's text is most of a step's tokens, so each step encodes only a sixth of it afresh."""
+_CDM_SLICES = 6
+"""Each step re-encodes one in this many of the CDM's texts, which are most of its tokens."""
 _REPORT_EVERY = 10
 _SAVE_EVERY = 50
 
@@ -65,7 +65,7 @@ def _optimiser(network: Smat, rate: float) -> torch.optim.Optimizer:
 
 def _learn(state: TrainingState, batch: TrainingBatch, cdm: Cdm, recipe: Recipe) -> Tensor:
     network, device = state.network.train(), state.network.device
-    turn = slice(state.step % _TURNS, None, _TURNS)
+    turn = slice(state.step % _CDM_SLICES, None, _CDM_SLICES)
     group = torch.from_numpy(batch.group).to(device)
     with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
         vectors = network.encode(batch.texts + cdm_texts(cdm)[turn])
@@ -94,8 +94,11 @@ def fit(
     checkpoint: Path | None = None,
     report: Report | None = None,
 ) -> None:
-    """Train `network` in place, in mixed precision on a GPU. Each step has a seed of its own, so
-    going on from `checkpoint` ends where an unbroken run would."""
+    """Train `network` in place, in mixed precision on a GPU.
+
+    Each step has its own seed, so resuming from `checkpoint` gives the same result as an unbroken
+    run.
+    """
     lexicon = load_lexicon()
     examples = [example for source in sources for example in labelled_tables(source, cdm)]
     with torch.no_grad():

@@ -1,4 +1,4 @@
-"""Fixing the routing thresholds, on real sources that no part of the model was fitted to."""
+"""Choosing the routing thresholds, on real sources that no part of the model was fitted to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,49 +15,53 @@ from omopmap.training.evaluation.measures import AUTO_PRECISION, NOTHING_PRECISI
 from omopmap.training.matcher.calibrating import Case
 
 UNPROVEN = Thresholds(proposed=0.3, auto=NEVER, settled=NEVER, nothing=NEVER)
-"""Invented sources cannot vouch for a precision: without real ones, nothing is settled unasked."""
+"""The thresholds when no real source can be measured: nothing is settled without review."""
 
 _SHARES_KNOWN = 0, 0.1, 0.3
-"""Thresholds also route re-ranked scores, so they must hold at each stage of a review."""
+"""The shares of columns answered at the stages of review where the thresholds must hold."""
 _STEPS = np.arange(1, 200) / 200
 _FEWEST = 20
 
-Claims = tuple[Floats, NDArray[np.bool_], Floats]
-"""One source's probabilities, whether each claim is right, and its weight."""
+Predictions = tuple[Floats, NDArray[np.bool_], Floats]
+"""One source's predictions: their probabilities, whether each is right, and their weights."""
 
 
-def _above(claims: Sequence[Claims]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """(sources, steps) twice: the weight of the right claims, and of all, that reach each step."""
+def _above(predictions: Sequence[Predictions]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Sum the weights of the right predictions, and of all, at or above each threshold.
+
+    Both results are shaped (sources, thresholds).
+    """
 
     def tally(probability: Floats, weight: Floats) -> NDArray[np.float64]:
         counts, _ = np.histogram(probability, [*_STEPS, NEVER], weights=weight.astype(float))
         return counts[::-1].cumsum()[::-1]
 
-    right = np.array([tally(p, weight * true) for p, true, weight in claims])
-    return right, np.array([tally(p, weight) for p, _, weight in claims])
+    right = np.array([tally(p, weight * true) for p, true, weight in predictions])
+    return right, np.array([tally(p, weight) for p, _, weight in predictions])
 
 
-def least_safe(stages: Sequence[Sequence[Claims]], precision: float) -> float:
-    """The lowest threshold whose claims were that precise, by a standard error between sources.
+def lowest_safe_threshold(stages: Sequence[Sequence[Predictions]], precision: float) -> float:
+    """Return the lowest threshold whose predictions reach `precision`, or NEVER if none does.
 
-    That must hold at every stage that has enough such claims to tell, and one must have. It is
-    never below `precision`, so that no claim gets in on the strength of surer ones.
+    Measured precision, less one standard error between sources, must reach it at every stage that
+    has enough predictions, and at least one stage must have enough. The threshold is never below
+    `precision`, so that weak predictions cannot pass by being averaged with surer ones.
     """
-    told, passed = [], []
+    enough, passed = [], []
     for right, made in map(_above, stages):
         total = np.maximum(made.sum(axis=0), 1e-9)
         measured = right.sum(axis=0) / total
         error = np.sqrt(((right - measured * made) ** 2).sum(axis=0)) / total
-        told.append(total >= _FEWEST)
+        enough.append(total >= _FEWEST)
         passed.append(measured - error >= precision)
-    safe = np.any(told, axis=0) & np.all(passed, axis=0, where=np.array(told))
+    safe = np.any(enough, axis=0) & np.all(passed, axis=0, where=np.array(enough))
     return float(_STEPS[safe & (precision <= _STEPS)].min(initial=NEVER))
 
 
-def best_f1(claims: Sequence[Claims]) -> float:
+def best_f1(predictions: Sequence[Predictions]) -> float:
     """The threshold with the best mean F1."""
-    right, made = _above(claims)
-    true = np.array([(weight * true).sum() for _, true, weight in claims])
+    right, made = _above(predictions)
+    true = np.array([(weight * true).sum() for _, true, weight in predictions])
     return float(_STEPS[(2 * right / (made + true[:, None])).mean(axis=0).argmax()])
 
 
@@ -70,13 +74,13 @@ class _Open:
     true: NDArray[np.bool_]
     weight: Floats
 
-    def pairs(self) -> Claims:
+    def pairs(self) -> Predictions:
         return self.probability, self.true, np.broadcast_to(self.weight[:, None], self.true.shape)
 
-    def nothing(self) -> Claims:
+    def nothing(self) -> Predictions:
         return self.none, self.true.sum(axis=1) == 0, self.weight
 
-    def whole_answers(self, auto: float) -> Claims:
+    def whole_answers(self, auto: float) -> Predictions:
         right = ((self.probability >= auto) == self.true).all(axis=1)
         return sureness(self.probability, auto), right, self.weight
 
@@ -95,12 +99,12 @@ def fix_thresholds(fitted: Sequence[tuple[Case, Structure]]) -> Thresholds:
                 _Open(live.probability[rows], live.nothing[rows], true, case.weight[rows, 0])
             )
     pairs = [[source.pairs() for source in stage] for stage in stages]
-    auto = least_safe(pairs, AUTO_PRECISION)
+    auto = lowest_safe_threshold(pairs, AUTO_PRECISION)
     wholes = [[source.whole_answers(auto) for source in stage] for stage in stages]
     nothing = [[source.nothing() for source in stage] for stage in stages]
     return Thresholds(
         best_f1(pairs[0]),
         auto,
-        least_safe(wholes, AUTO_PRECISION),
-        least_safe(nothing, NOTHING_PRECISION),
+        lowest_safe_threshold(wholes, AUTO_PRECISION),
+        lowest_safe_threshold(nothing, NOTHING_PRECISION),
     )

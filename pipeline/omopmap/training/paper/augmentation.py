@@ -31,9 +31,10 @@ def _tagger() -> Any:
 
 
 def with_nouns(texts: Sequence[Text]) -> list[Text]:
-    """Each name followed by its description's nouns that it lacks.
+    """Append to each name the nouns of its description that it lacks.
 
-    They go last first: a long name is cut, and the column's own words end the description.
+    They are added in reverse order, because a long name is cut, and the column's own words come
+    last in the description.
     """
     augmented = []
     for text, tagged in zip(texts, _tagger().pipe(t.description for t in texts), strict=True):

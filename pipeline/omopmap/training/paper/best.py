@@ -1,4 +1,4 @@
-"""Our best on OMAP's split: a small learner over the matcher's scores and the training pairs."""
+"""The `best` variant: extra trees over the matcher's scores and the training pairs' labels."""
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
@@ -11,7 +11,7 @@ _FOLDS = 20
 
 
 def best_logits(evidence: PairFeatures, train: Part, seed: int) -> Floats:
-    """(columns, fields). A training pair is described with its own fold's labels hidden."""
+    """Return (columns, fields) logits. Each training pair's features hide its own fold's labels."""
     fold = np.random.default_rng(seed).integers(_FOLDS, size=train.pairs.shape)
     grid = evidence.features(train)
     for hidden in (train.pairs & (fold == f) for f in range(_FOLDS)):

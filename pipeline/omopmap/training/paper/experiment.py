@@ -23,7 +23,7 @@ class Experiment:
     data: Path
     """The folder that holds `omap/`."""
     matcher: Matcher
-    """What the variant `best` builds on."""
+    """The matcher whose scores the variant `best` uses."""
     glove: Path | None = None
 
     def run(

@@ -1,4 +1,4 @@
-"""What the matcher and the known pairs around it say of each pair of OMAP's grid."""
+"""Features of each pair of OMAP's grid, from the matcher and from similar labelled pairs."""
 
 import re
 from collections.abc import Sequence

@@ -64,7 +64,7 @@ class Trainer:
             self._optimiser,
             lambda epoch: min(10 * (epoch + 1) / recipe.epochs, 1, 2 - 2 * epoch / recipe.epochs),
         )
-        # Start at the batch's base rate, which would otherwise take most of the few steps.
+        # Set the output bias to the base rate, which would otherwise take most steps to learn.
         network.classifier.out.bias.data[0] = (self._shares * self._labels).sum().logit()
 
     def step(self, sentences: Sentences) -> None:

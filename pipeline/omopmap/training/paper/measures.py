@@ -17,7 +17,7 @@ class PairMeasures(NamedTuple):
 class Cut(NamedTuple):
     threshold: float
     merit: float
-    """The smoothed F1 there."""
+    """The smoothed F1 at that threshold."""
 
 
 def measure(logits: Floats, part: Part, threshold: float) -> PairMeasures:
@@ -28,9 +28,9 @@ def measure(logits: Floats, part: Part, threshold: float) -> PairMeasures:
 
 
 def best_cut(logits: Floats, part: Part) -> Cut:
-    """The threshold with the best F1 on `part`, where a pair near it counts in part.
+    """Find the threshold with the best smoothed F1 on `part`: pairs near it count fractionally.
 
-    With ten or twenty matches, plain F1 is a staircase whose highest step is mostly luck.
+    With only ten or twenty matches, plain F1 jumps in steps, and its highest step is mostly luck.
     """
     scores, matches = logits[part.pairs], part.matches[part.pairs]
     thresholds = np.linspace(scores.min(), scores.max(), 200)

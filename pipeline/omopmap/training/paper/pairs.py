@@ -23,7 +23,7 @@ class Sentences(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Some of the grid's pairs. It holds no label of any other pair."""
+    """A subset of the grid's pairs, with the labels of only those pairs."""
 
     pairs: Mask
     matches: Mask

@@ -24,7 +24,7 @@ RECIPES = {
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """Precision, recall and F1 are the test part's."""
+    """The result of one trial. Precision, recall and F1 are measured on the test part."""
 
     source: OmapSource
     variant: Variant

@@ -15,7 +15,7 @@ from omopmap_models.smat.network import Smat, best_device
 from omopmap_models.smat.tokens import Tokeniser
 
 _GLOVE_WIDTH = 300
-_SPREAD = 0.4  # About GloVe's own, so that one learning rate suits either kind.
+_SPREAD = 0.4  # About GloVe's standard deviation, so that one learning rate suits either kind.
 
 
 class WordVectors(NamedTuple):

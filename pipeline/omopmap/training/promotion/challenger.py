@@ -27,7 +27,7 @@ _JOBS = {ModelKind.MATCHER: matcher_job, ModelKind.CALIBRATOR: calibrator_job}
 
 
 def due(workspace: Workspace) -> list[str]:
-    """The kinds of model that have labels which no challenger was made from."""
+    """List the kinds of model that have labels on which no challenger has been trained yet."""
     return [kind.value for kind in ModelKind if _waiting(Registry(workspace, kind), CHAMPION)]
 
 
@@ -69,7 +69,7 @@ def register(registry: Registry, folder: Path) -> ModelVersion:
 
 
 def nominate(registry: Registry, version: ModelVersion, by: str, reason: str) -> None:
-    """Make a new version the challenger, in place of any that still waits."""
+    """Make a new version the challenger, replacing any challenger that is still waiting."""
     with registry.locked():
         if "state" in registry.get(version.number).tags:
             return

@@ -27,7 +27,7 @@ class Run:
         with self.registry.client() as client:
             from mlflow.entities import Metric
 
-            # MLflow keeps one of the values that have the same name, step and time.
+            # A fixed time makes a retry harmless: MLflow drops repeats of a name, step and time.
             time = client.get_run(self.id).info.start_time
             known = ((name, value) for name, value in measures.items() if isfinite(value))
             client.log_batch(self.id, [Metric(name, value, time, step) for name, value in known])
@@ -60,12 +60,13 @@ class Run:
 
 @contextmanager
 def running(registry: Registry, name: str) -> Iterator[Run]:
-    """The run of that name, made or taken up again, and marked as finished or failed after."""
+    """Open the named run, creating it if need be, and mark it finished or failed at the end."""
     with registry.locked(), registry.client() as client:
         if not (experiment := client.get_experiment_by_name(registry.name)):
             artifacts = registry.workspace.files.locate(f"mlflow/{registry.kind}")
             experiment = client.get_experiment(client.create_experiment(registry.name, artifacts))
-        elif experiment.lifecycle_stage == "deleted":  # Its name stays taken.
+        # MLflow keeps a deleted experiment's name taken.
+        elif experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
         found = client.search_runs([experiment.experiment_id], f"run_name = '{name}'")
         mlflow_run = (

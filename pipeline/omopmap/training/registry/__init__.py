@@ -1,1 +1,1 @@
-"""MLflow stores the name of `pyfunc` in every registered model, so that module must stay here."""
+"""The home of `pyfunc`. It must not move: every registered model stores that module's name."""

@@ -55,7 +55,8 @@ class _Candidates:
 
         if params["top"] < 1:
             raise OmopmapError("`top` must be at least 1.")
-        with TemporaryDirectory() as temporary:  # The readers own a dictionary's faults.
+        # Go through a file, so that the usual reader checks the dictionary.
+        with TemporaryDirectory() as temporary:
             file = Path(temporary, "dictionary.csv")
             model_input.to_csv(file, index=False)
             dictionary = read_dictionary([file]).dictionary
@@ -89,7 +90,7 @@ class _Judgements:
 
 
 def _load_pyfunc(path: str) -> _Candidates | _Judgements:
-    """MLflow calls this, by this name."""
+    """Load a registered model. MLflow looks this function up by name."""
     folder = Path(path)
     if (folder / RECORD).exists():
         return _Candidates(Matcher(folder))

@@ -19,7 +19,7 @@ class Cards:
     nothing: NDArray[np.intp]
     """(cards,): the rank of "maps to nothing"."""
     companion: NDArray[np.float64]
-    """(cards,): that a right field comes with a second, as a `_date` with its `_datetime`."""
+    """(cards,): the chance that a right field has a second, as `_date` has `_datetime`."""
 
 
 def pick(weights: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.intp]:
@@ -29,10 +29,10 @@ def pick(weights: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.i
 
 
 def deal(count: int, rng: np.random.Generator) -> Cards:
-    """One source's cards. The favourite is right half the time, more or less by source.
+    """Simulate one source's cards. The top answer is right about half the time.
 
-    A matcher that is calibrated over many sources is still too bold on some and too timid on
-    others, and on a few it is lost: the right answer is often one that it hardly considered.
+    A matcher that is calibrated over many sources is still overconfident on some and underconfident
+    on others. On a few it fails: the right answer often has a very low score.
     """
     sharpness = rng.lognormal(rng.normal(1.07, 0.45), rng.uniform(0.3, 0.7), (count, 1))
     logits = -np.sort(rng.normal(size=(count, ANSWERS)), axis=1) * sharpness.clip(max=15)

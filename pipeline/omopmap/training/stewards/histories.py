@@ -24,9 +24,10 @@ class LabelledHistory:
     """Whether the signed mapping holds each decision's pair. Where absent, `right` says so."""
 
     def targets(self) -> Floats:
-        """(decisions, 3): `Pr`, then `P` and `F` of the accepts before each; NaN where unknown.
+        """Return (decisions, 3) targets: `Pr`, then `P` and `F` of the earlier accepts, or NaN.
 
-        A decision whose check outcome the network can see is no target: it would be read off.
+        A decision whose check outcome is among the inputs gets no `Pr`, as the network could copy
+        it.
         """
         targets = np.full((len(self.decisions), 3), np.nan, np.float32)
         right = np.array(self.right, np.float32)

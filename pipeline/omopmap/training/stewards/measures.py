@@ -16,7 +16,7 @@ DISPUTE_SLACK = 0.05
 
 @dataclass(frozen=True, slots=True)
 class Measures:
-    """How well a calibrator judges the decisions whose outcome is known. Empty shares are 0."""
+    """A calibrator's measures on decisions with known outcomes. A share of nothing is 0."""
 
     labelled: int
     log_loss: float

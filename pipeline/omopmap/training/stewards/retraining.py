@@ -17,7 +17,7 @@ LEAST_OF_EACH = 20
 STEPS = 120
 RATE = 2e-3
 SIMULATED_WORTH = 500
-"""How many real outcomes the simulated stewards weigh as much as."""
+"""The simulated stewards count for as much as this many real outcomes."""
 
 
 def _outcomes(histories: Sequence[LabelledHistory]) -> list[bool]:
@@ -41,10 +41,10 @@ def retrain(
 ) -> None:
     """Fine-tune the calibrator in `start`, and write the result to `out`.
 
-    Leads mostly rule on disputes, which say little about usual decisions. So simulated stewards
-    are rehearsed in between, the less the more real outcomes there are.
+    Leads mostly rule on disputes, which say little about usual decisions. So batches of simulated
+    stewards are mixed in, fewer as real outcomes grow.
     """
-    # These import torch, which deciding whether a training is due must do without.
+    # Imported late: these load torch, which checking whether training is due must not need.
     from omopmap.training.stewards.folder import write_calibrator
     from omopmap.training.stewards.starting import simulated_batches
     from omopmap_models.powarematch.fitting import Example, fit

@@ -15,28 +15,28 @@ from omopmap_models.powarematch.features import DecisionKind, Evidence
 @dataclass(frozen=True, slots=True)
 class SimulatedSteward:
     accuracy: float
-    """The share of cards answered rightly. The next five say where the errors fall."""
+    """The share of cards that they answer rightly. The next five attributes place the errors."""
     tiring: float = 0
     """The log of how much likelier an error is on the last card than on the first."""
     struggling: float = 0
-    """The same, between a card that the matcher is sure of and one where it has no idea."""
+    """The log of how much likelier an error is when the matcher is clueless than when sure."""
     following: float = 0
-    """From 0 to 1: how strongly a wrong favourite draws them."""
+    """From 0 to 1: how prone they are to accept the matcher's top answer when it is wrong."""
     deferring: float = 0
-    """How much likelier an error is, the less the matcher thinks of the right answer."""
+    """How fast errors grow likelier as the matcher's score for the right answer falls."""
     plausibility: float = 1
-    """Other errors are drawn by the matcher's probabilities to this power."""
+    """Other wrong answers are drawn in proportion to the matcher's probabilities to this power."""
     usual_confidence: float = 0.85
-    """What they state on average, whatever their accuracy."""
+    """The confidence that they state on average, whatever their accuracy."""
     insight: float = 0
     """How much less sure they feel when wrong, in standard deviations."""
     states_confidence: float = 1
-    """The share of cards on which they give one."""
+    """The share of cards on which they state a confidence."""
     usual_seconds: float = 12
     hesitation: float = 0
     """How much longer they take when wrong, in standard deviations; the hasty take less."""
     rejects: float = 0
-    """How often they reject a favourite aloud before taking another answer."""
+    """How often they explicitly reject the top answer before taking another."""
     checked: float = 0
     """The share of their cards that are check questions."""
     shared: float = 0
@@ -73,7 +73,8 @@ class SimulatedSteward:
             self.tiring * np.arange(count) / count - self.struggling * cards.probability[:, 0]
         )
         risk /= (cards.probability[np.arange(count), cards.truth] + 0.01) ** self.deferring
-        # The errors fall on the cards that lose a race run at speeds `risk`.
+        # Sample the cards with errors without replacement, weighted by `risk`: draw an exponential
+        # time for each card, and take the earliest.
         finish = np.argsort(np.argsort(rng.exponential(size=count) / risk))
         errs = finish < rng.binomial(count, 1 - self.accuracy)
         lures = cards.probability**self.plausibility
@@ -92,7 +93,7 @@ class SimulatedSteward:
 
 
 def simulate(steward: SimulatedSteward, count: int, rng: np.random.Generator) -> LabelledHistory:
-    """Their history on a new source of `count` cards, with every outcome known."""
+    """Simulate a steward's history on a new source of `count` cards, with every outcome known."""
     cards = deal(count, rng)
     taken = steward.answer(cards, rng)
     right = taken == cards.truth

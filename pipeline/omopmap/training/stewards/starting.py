@@ -13,7 +13,7 @@ from omopmap_models.powarematch.fitting import Example, fit
 from omopmap_models.powarematch.network import PoWareMatch
 
 DISPUTE_THRESHOLD = 0.75
-"""A steward who is 70% right is right more often than not, so 0.5 finds few of their errors."""
+"""Decisions below this are disputed. At 0.5, few errors of a 70% accurate steward would be."""
 
 
 def simulated_batches(stewards: int, size: int, rng: np.random.Generator) -> list[list[Example]]:

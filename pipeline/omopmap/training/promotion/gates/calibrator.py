@@ -14,7 +14,7 @@ from omopmap.training.stewards.measures import better, measure
 from omopmap.training.stewards.simulation import population
 
 LEAST_OUTCOMES = 50
-"""Fewer held-out outcomes cannot tell two calibrators apart."""
+"""The fewest held-out outcomes that can tell two calibrators apart."""
 LARGE_LOSS = 0.5
 """The share by which log loss may grow on simulated stewards, who differ from a site's own."""
 _SIMULATED, _REAL = "simulated stewards", "held-out histories"

@@ -17,7 +17,7 @@ from omopmap.training.sources import Split, invented_sources, split_of
 
 LEAST_GAIN = 0.005
 LARGE_LOSS = 0.05
-"""Both are changes in quality, which is the mean of `hit_at_1` and `f1`."""
+"""The gain needed to pass, and the loss on any source that fails, in mean `hit_at_1` and `f1`."""
 PRECISION_BARS = {"auto_precision": AUTO_PRECISION, "nothing_precision": NOTHING_PRECISION}
 
 Ratios = Mapping[str, Mapping[str, Ratio]]
@@ -68,9 +68,9 @@ def _quality(measures: Mapping[str, Ratio]) -> float:
 def _imprecise(
     title: str, champion: Sequence[Mapping[str, Ratio]], challenger: Sequence[Mapping[str, Ratio]]
 ) -> Iterator[str]:
-    """What is settled unasked must meet its bar, or the champion's precision where that is lower.
+    """Yield an objection for each precision that is below both its target and the champion's.
 
-    One mistake is forgiven, since there may be only a handful to count.
+    One mistake is forgiven, since there may be only a handful of cases.
     """
     for name, promised in PRECISION_BARS.items():
         before, after = (Ratio.pooled(m[name] for m in own) for own in (champion, challenger))

@@ -15,7 +15,7 @@ from omopmap.training.reviews import adjudicated_histories
 from omopmap.training.stewards.histories import LabelledHistory
 
 GROWTH = 1.25
-"""Outcomes come one by one, so a training is due only each time they grow by this factor."""
+"""Training is due again each time the number of known outcomes grows by this factor."""
 _HELD_SHARE = 0.25
 _SEED = 0
 
@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 def identity(history: LabelledHistory) -> str:
-    """What stays the same as a history grows. It names no steward."""
+    """Return an id for a history that stays the same as it grows, and names no steward."""
     first = history.decisions[0]
     return digest(first.verdict.value, first.score, first.seconds)
 
@@ -33,12 +33,12 @@ def outcomes(*histories: LabelledHistory) -> int:
 
 
 def seen_by(calibrator: Path) -> set[str]:
-    """The identities of the histories that it, or one that it went on from, was trained on."""
+    """The ids of the histories that a calibrator, or any that it was trained from, has seen."""
     return set(json.loads((calibrator / SETTINGS).read_bytes()).get("histories", ()))
 
 
 def hold_out(histories: Sequence[LabelledHistory], seen: Collection[str]) -> list[LabelledHistory]:
-    """Whole unseen histories for the gate: a quarter of the outcomes, and at most half."""
+    """Choose unseen histories for the gate: about a quarter of the outcomes, at most half."""
     total = outcomes(*histories)
     held: list[LabelledHistory] = []
     for history in sorted(histories, key=identity):
@@ -49,7 +49,7 @@ def hold_out(histories: Sequence[LabelledHistory], seen: Collection[str]) -> lis
 
 
 def calibrator_job(workspace: Workspace, champion: Path) -> Job | None:
-    """None while too few outcomes are known."""
+    """Prepare the calibrator's training; None while too few outcomes are known."""
     histories = adjudicated_histories(workspace)
     if not outcomes(*histories):
         return None
@@ -62,7 +62,7 @@ def calibrator_job(workspace: Workspace, champion: Path) -> Job | None:
     taught = [history for history in histories if identity(history) not in held]
 
     def fit(out: Path, checkpoint: Path, report: Callable[[int, float], None]) -> None:
-        """It takes seconds, so an interrupted one starts again."""
+        """Retrain. It takes only seconds, so no checkpoint is kept."""
         _log.info(
             "Training the calibrator on %d histories; %d are held out", len(taught), len(held)
         )

@@ -8,14 +8,16 @@ from typing import Protocol
 
 class Fit(Protocol):
     def __call__(self, out: Path, checkpoint: Path, report: Callable[[int, float], None]) -> None:
-        """Write a model's folder, going on from `checkpoint`, and `report` steps and losses."""
+        """Train a model into `out`, resuming from `checkpoint`, and `report` steps and losses."""
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
-    """It changes when there is something new to learn, and not with the champion: a promotion,
-    a refusal or a rollback makes no training due."""
+    """Identifies the labels to learn from, so it changes only when there are new ones.
+
+    A promotion, a refusal or a rollback therefore makes no training due.
+    """
     parameters: Mapping[str, object]
     data: Sequence[Mapping[str, object]]
     """Each source or history: what it is used for, its size and its hash."""

@@ -1,4 +1,4 @@
-"""The matcher's training: invented, ingested and signed sources, going on from the champion."""
+"""The matcher's training: fine-tuning the champion on invented, ingested and signed sources."""
 
 import logging
 from collections.abc import Callable, Collection, Sequence
@@ -17,16 +17,16 @@ from omopmap.training.reviews import released_sources
 from omopmap.training.sources import Split, cdm_as_source, invented_sources, split_of
 
 LEAST_MAPPED = 20
-"""A signed source with fewer mapped columns is too small to tell two models apart."""
+"""The fewest mapped columns with which a signed source can tell two models apart."""
 LOCAL_SHARE = 0.25
 MOST_REPEATS = 30
-"""A handful of local columns would be learned by heart if they made up the whole share."""
+"""The most times that the site's own sources are repeated, so that a few are not memorised."""
 
 _log = logging.getLogger(__name__)
 
 
 def newest_unseen(signed: Sequence[LabelledSource], seen: Collection[str]) -> LabelledSource | None:
-    """The last of `signed` that can judge models which have `seen` those families."""
+    """Return the last of `signed` that is large enough for the gate, and of no `seen` family."""
     large = (s for s in reversed(signed) if sum(map(bool, s.answers.values())) >= LEAST_MAPPED)
     return next((source for source in large if source.family not in seen), None)
 
@@ -34,7 +34,7 @@ def newest_unseen(signed: Sequence[LabelledSource], seen: Collection[str]) -> La
 def hold_out(
     real: Sequence[LabelledSource], signed: Sequence[LabelledSource], seen: Collection[str]
 ) -> list[LabelledSource]:
-    """The family kept for the gate; none where that would leave nothing new to learn."""
+    """Choose one family's sources to hold out for the gate, unless nothing new would be left."""
     newest = newest_unseen(signed, seen)
     held = [source for source in real if newest and source.family == newest.family]
     rest = (source for source in real if source not in held and _teaches(source))
@@ -51,7 +51,7 @@ def mix(sources: Sequence[LabelledSource]) -> list[LabelledSource]:
 
 
 def matcher_job(workspace: Workspace, champion: Path) -> Job | None:
-    """None while the workspace has no real source to learn from."""
+    """Prepare the matcher's training; None while there is no real source to learn from."""
     signed, start = released_sources(workspace), Matcher(champion)
     real = list({s.name.casefold(): s for s in (*list_labelled(workspace), *signed)}.values())
     real.sort(key=lambda source: source.name)
@@ -85,7 +85,7 @@ def _teaches(source: LabelledSource) -> bool:
 
 
 def _is_local(source: LabelledSource) -> bool:
-    """Neither invented nor one of OMAP's."""
+    """Whether it is the site's own source: neither invented nor one of OMAP's."""
     return not source.invented and source.labelled_fields is None
 
 

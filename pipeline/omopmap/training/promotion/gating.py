@@ -1,4 +1,4 @@
-"""The promotion stages: the gate's ruling, acting on it, and rolling back."""
+"""Running the promotion gate, acting on its result, and rolling back."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -24,7 +24,7 @@ _GATES = {ModelKind.MATCHER: compare_matchers, ModelKind.CALIBRATOR: compare_cal
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class GateResult:
     """The gate's decision on a challenger, in plain values that one task can pass to the next."""
 
     kind: str
@@ -36,22 +36,26 @@ class Ruling:
     """Both models' measures, in Markdown."""
 
 
-def gate(workspace: Workspace, kind: str) -> Ruling | None:
-    """Rule on the challenger, if there is one. No alias but a stale `challenger` is changed."""
+def gate(workspace: Workspace, kind: str) -> GateResult | None:
+    """Run the gate on the challenger; None if there is no challenger.
+
+    This promotes nothing. It only removes the `challenger` alias from a version that is already the
+    champion.
+    """
     registry = Registry(workspace, ModelKind(kind))
     if not (registry.started and (challenger := registry.find(CHALLENGER))):
         return None
-    if CHAMPION in challenger.aliases:  # As a promotion in MLflow's UI leaves it.
+    if CHAMPION in challenger.aliases:  # It was promoted by hand, in MLflow's UI.
         registry.withdraw(challenger)
         return None
-    ruling = rule(registry, challenger)
+    result = run_gate(registry, challenger)
     with registry.locked():
-        if ruling.outcome == "wait" and registry.get(challenger.number).aliases == (CHALLENGER,):
-            registry.record(challenger, VersionState.WAITING, "gate", ruling.reason)
-    return ruling
+        if result.outcome == "wait" and registry.get(challenger.number).aliases == (CHALLENGER,):
+            registry.record(challenger, VersionState.WAITING, "gate", result.reason)
+    return result
 
 
-def rule(registry: Registry, challenger: ModelVersion) -> Ruling:
+def run_gate(registry: Registry, challenger: ModelVersion) -> GateResult:
     """Measure any version against the champion, and log the evidence to the run that made it."""
     workspace, champion = registry.workspace, registry.get(CHAMPION)
     folders = registry.folder(champion), registry.folder(challenger)
@@ -62,7 +66,9 @@ def rule(registry: Registry, challenger: ModelVersion) -> Ruling:
         run.log_measures(comparison.metrics(), step=champion.number)
         run.log_text(f"gate/against-{champion.number}.md", f"{reason}\n\n{table}\n")
         run.log_figure(f"gate/against-{champion.number}.png", comparison.figure())
-    return Ruling(registry.kind.value, challenger.number, champion.number, outcome, reason, table)
+    return GateResult(
+        registry.kind.value, challenger.number, champion.number, outcome, reason, table
+    )
 
 
 def decide(comparison: Comparison, *, always_ask: bool) -> tuple[GateOutcome, str]:
@@ -75,23 +81,23 @@ def decide(comparison: Comparison, *, always_ask: bool) -> tuple[GateOutcome, st
     return "promote", "It passes the gate."
 
 
-def promote(workspace: Workspace, ruling: Ruling, by: str) -> None:
-    """Make the ruling's challenger the champion, unless an alias has moved since."""
-    if ruling.outcome == "refuse":
-        raise OmopmapError(f"The gate refused version {ruling.challenger}. {ruling.reason}")
-    registry = Registry(workspace, ModelKind(ruling.kind))
+def promote(workspace: Workspace, result: GateResult, by: str) -> None:
+    """Make the gated challenger the champion, unless an alias has moved since the gate ran."""
+    if result.outcome == "refuse":
+        raise OmopmapError(f"The gate refused version {result.challenger}. {result.reason}")
+    registry = Registry(workspace, ModelKind(result.kind))
     make_champion(
-        registry, ruling.challenger, by, ruling.reason, over=ruling.champion, as_challenger=True
+        registry, result.challenger, by, result.reason, over=result.champion, as_challenger=True
     )
 
 
-def refuse(workspace: Workspace, ruling: Ruling, by: str) -> None:
+def refuse(workspace: Workspace, result: GateResult, by: str) -> None:
     """Mark the challenger as refused, unless it has been replaced. It stays in the registry."""
-    registry = Registry(workspace, ModelKind(ruling.kind))
+    registry = Registry(workspace, ModelKind(result.kind))
     with registry.locked():
-        version = registry.get(ruling.challenger)
+        version = registry.get(result.challenger)
         if CHALLENGER in version.aliases and CHAMPION not in version.aliases:
-            registry.record(version, VersionState.REFUSED, by, ruling.reason)
+            registry.record(version, VersionState.REFUSED, by, result.reason)
         registry.withdraw(version)
 
 
@@ -119,8 +125,10 @@ def make_champion(
                     f"Version {number} was not promoted: the champion or the challenger changed "
                     f"after it was measured. `omopmap promote {number}` measures it again."
                 )
-            registry.folder(version)  # A damaged model never becomes the champion.
-            if champion and history[-1:] != [champion.number]:  # It was made so in MLflow's UI.
+            # Raises if the model is damaged, before it can become champion.
+            registry.folder(version)
+            # The champion was set in MLflow's UI, so the history lacks it.
+            if champion and history[-1:] != [champion.number]:
                 registry.set_champions(history := [*history, champion.number])
             registry.point(CHAMPION, version)
         if history[-1:] != [number]:
