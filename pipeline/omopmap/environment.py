@@ -17,7 +17,7 @@ _Count = Annotated[int, Field(ge=1, description="a count from 1, such as {defaul
 
 
 class Environment(BaseSettings):
-    """The variables, without their prefix. A field's description says how to mend a bad value."""
+    """The variables, without their prefix. A field's description says how to fix a bad value."""
 
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
@@ -37,7 +37,7 @@ class Environment(BaseSettings):
     second_opinions: _Share = 0.1
     check_questions: _Share = 0.1
 
-    # Not MLFLOW_TRACKING_URI: a server that was set for other work would be sent our models.
+    # MLFLOW_TRACKING_URI is ignored, so that models never go to a server meant for other work.
     mlflow_url: str = Field(default="", repr=False)
     approval: Literal["always"] | None = Field(
         default=None, description="`always`, or leave it empty"

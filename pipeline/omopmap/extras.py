@@ -12,7 +12,7 @@ class MissingExtraError(OmopmapError):
 
 
 def require_train_extra(work: str, *more_packages: str) -> None:
-    """Raise an error that says what to install, unless `work` can be done. It imports nothing."""
+    """Raise MissingExtraError, naming `work`, if the `train` extra is missing. Imports nothing."""
     if missing := [name for name in (*_NETWORK_PACKAGES, *more_packages) if not find_spec(name)]:
         raise MissingExtraError(
             f"{work} needs omopmap's `train` extra (not installed: {', '.join(missing)}). "

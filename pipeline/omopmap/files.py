@@ -34,7 +34,7 @@ def write_atomically(files: Mapping[Path, bytes], like: Mapping[Path, Path] | No
     with locked(folders):
         for path in [path for folder in folders for path in folder.iterdir()]:
             if (found := _TEMPORARY.fullmatch(path.name)) and found[1] in names:
-                with suppress(OSError):  # It may be another user's.
+                with suppress(OSError):  # Another user's file may not be removable.
                     path.unlink()
         try:
             for path, content in files.items():
@@ -48,7 +48,7 @@ def write_atomically(files: Mapping[Path, bytes], like: Mapping[Path, Path] | No
 
 @contextmanager
 def locked(folders: Iterable[Path]) -> Iterator[None]:
-    """Make `folders`, and keep other writers out of them. The system unlocks after a kill."""
+    """Create `folders` and lock out other writers. The locks are freed if the process dies."""
     before = _held.folders
     wanted = {folder.resolve() for folder in folders} - before
     with ExitStack() as stack:

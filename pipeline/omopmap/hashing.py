@@ -1,8 +1,8 @@
-"""Short names for content."""
+"""Short hashes that identify content."""
 
 import hashlib
 
 
 def digest(*records: object) -> str:
-    """A hash of records whose `repr` is the same in every process: none may hold a set."""
+    """Hash the `repr` of records. It must be the same in every process, so none may hold a set."""
     return hashlib.sha256(repr(records).encode()).hexdigest()[:16]

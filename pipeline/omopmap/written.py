@@ -1,6 +1,6 @@
-"""The record, kept beside outputs, that tells omopmap's own files from edited or foreign ones.
+"""The hashes of the files that omopmap wrote, kept beside them to detect later edits.
 
-It goes by content, so it holds after the folder is copied, cloned or unzipped.
+They are hashes of content, so they stay valid if the folder is copied, cloned or unzipped.
 """
 
 import hashlib
@@ -17,11 +17,11 @@ RECORD = ".omopmap-written.json"
 @dataclass(frozen=True)
 class Written:
     hashes: Mapping[str, Sequence[str]]
-    """By path within the folder: the SHA-256 of its content, then of any that it is replacing."""
+    """For each path in the folder: the SHA-256 of its content, then of any being replaced."""
 
     @classmethod
     def parse(cls, record: bytes | None) -> Self:
-        """A missing or damaged record vouches for nothing."""
+        """Parse a record. A missing or damaged one is read as empty."""
         try:
             return cls({name: tuple(own) for name, own in json.loads(record or b"{}").items()})
         except (ValueError, TypeError, AttributeError):
@@ -36,9 +36,10 @@ class Written:
         return _sha256(content) in self.hashes.get(name, ())[:1]
 
     def updated(self, new: Mapping[str, bytes], old: Mapping[str, bytes] | None = None) -> bytes:
-        """The record once `new` is written.
+        """Return the record with the hashes of `new` added.
 
-        Until then it must vouch for the `old` files too, since a kill may leave some in place.
+        Pass `old` while the files are being replaced. Its hashes then stay valid too, since a crash
+        may leave some old files in place.
         """
         hashes = dict(self.hashes)
         for name, content in new.items():

@@ -58,7 +58,8 @@ for command in COMMANDS:
 
 
 def main() -> None:
-    # A command makes many objects that last, and searching them for cycles takes a fifth of it.
+    # Collect garbage less often. A command makes many long-lived objects, and scanning them would
+    # take a fifth of its time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:

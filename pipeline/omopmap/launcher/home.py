@@ -17,13 +17,14 @@ from omopmap_models.telemetry import OPT_OUTS
 
 LOOPBACK = "127.0.0.1"
 
-# Variables of these names in the user's environment win.
+# Defaults, which the user's environment may override.
 _TUNING = {
     "AIRFLOW__CORE__PARALLELISM": "3",
     "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",  # The default waits on DNS.
     "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
     "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
-    "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "30",  # Those that a stop cut short.
+    # Restart soon the tasks that a shutdown interrupted.
+    "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "30",
     "AIRFLOW__API__ENABLE_SWAGGER_UI": "False",  # It loads scripts from another host.
     "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "False",
 }
@@ -51,7 +52,7 @@ def airflow_home(settings: Settings, name: str, variables: Mapping[str, str]) ->
 
 
 def environment(settings: Settings, home: Path) -> dict[str, str]:
-    """The user's variables, except those that could point at another Airflow of theirs."""
+    """Build the child processes' environment, overriding whatever points at another Airflow."""
     unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     database = quote(str(home / "airflow.db"))
     return {

@@ -13,7 +13,7 @@ def run_dags(
 ) -> list[Child]:
     """Run each DAG in turn, also after one has failed; returns the runs that failed."""
     failed = []
-    # A home apart from that of `omopmap up`, whose scheduler would take over the tasks.
+    # Use a different Airflow home from `omopmap up`, whose scheduler would take over the tasks.
     with airflow_home(settings, "dag", {"AIRFLOW__CORE__MAX_TASK_RETRY_DELAY": "1"}) as children:
         for dag in dags:
             announce(dag)

@@ -107,7 +107,8 @@ def interruptible() -> Iterator[None]:
 @contextmanager
 def _handling_stop_signals(handler: "signal._HANDLER") -> Iterator[None]:
     stops = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+    # Nohup ignores SIGHUP, and that must stay so.
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         stops.append(signal.SIGHUP)
     before = {number: signal.signal(number, handler) for number in stops}
     try:

@@ -49,12 +49,16 @@ def users_of(settings: Settings) -> Users:
 
 @contextmanager
 def serving(settings: Settings, port: int, mlflow_port: int | None) -> Iterator[Servers]:
-    """Start the servers, and wait until they answer. All have ended on leaving."""
+    """Start the servers and wait until they answer. Leaving the block stops them all."""
     if port == mlflow_port:
         raise OmopmapError("--port and --mlflow-port are the same. Give each its own.")
-    airflow = _claim(port, "--port")
+    airflow = _free_address(port, "--port")
     served_elsewhere = settings.mlflow_url.startswith(("http://", "https://"))
-    mlflow = _claim(mlflow_port, "--mlflow-port") if mlflow_port and not served_elsewhere else None
+    mlflow = (
+        _free_address(mlflow_port, "--mlflow-port")
+        if mlflow_port and not served_elsewhere
+        else None
+    )
     open_workspace(settings)
     settings.inbox.mkdir(parents=True, exist_ok=True)
     users = users_of(settings)
@@ -99,7 +103,7 @@ def await_answer(children: Children, url: str) -> None:
     raise OmopmapError(f"{url} did not answer in {_START_SECONDS} seconds. See the logs.")
 
 
-def _claim(port: int, option: str) -> str:
+def _free_address(port: int, option: str) -> str:
     try:
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:

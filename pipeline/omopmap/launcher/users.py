@@ -24,7 +24,7 @@ _AIRFLOW_ROLES = {
 
 @dataclass(frozen=True)
 class Users:
-    """Kept in `folder`, which only its owner may enter: Airflow wants the passwords in clear."""
+    """The users and passwords, in a `folder` private to its owner: Airflow needs plain text."""
 
     folder: Path
 

@@ -13,7 +13,8 @@ from omopmap.settings import Settings
 from omopmap_models.telemetry import OPT_OUTS
 
 _ENVIRONMENT = {
-    "MLFLOW_UV_AUTO_DETECT": "false",  # It would copy files of the working directory into models.
+    # Otherwise MLflow copies files of the working directory into models.
+    "MLFLOW_UV_AUTO_DETECT": "false",
     "MLFLOW_ENABLE_ASYNC_LOGGING": "false",  # A task's process may end without flushing.
     "MLFLOW_DISABLE_AGENT_HINT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -24,7 +25,7 @@ _ENVIRONMENT = {
 
 @contextmanager
 def connected(settings: Settings) -> Iterator[Any]:
-    """An `MlflowClient` whose failures are StoreErrors. Import the rest of MLflow only inside."""
+    """Yield an `MlflowClient`, turning failures into StoreErrors. Import MLflow only inside."""
     os.environ.update(OPT_OUTS | _ENVIRONMENT)  # Some are read as MLflow is imported.
     # A run's plots make a font cache, which would otherwise go in the user's home folder.
     os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))

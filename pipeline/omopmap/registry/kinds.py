@@ -23,7 +23,7 @@ class ModelKind(StrEnum):
         return Calibrator(folder).version
 
     def copy(self, folder: Path, into: Path) -> dict[Path, bytes]:
-        """The model's own files in `folder`, as they are to be written `into` another."""
+        """Read the model's files in `folder`, keyed by the paths that they would have in `into`."""
         if self is ModelKind.MATCHER:
             return {into / name: content for name, content in model.read_files(folder).items()}
         names = runtime.WEIGHTS, runtime.GRAPH, SETTINGS

@@ -68,7 +68,7 @@ class Registry:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Lock the registry. Hold it briefly: on SQLite it also blocks stewards' decisions."""
-        self._model()  # The slow part: importing MLflow, and making its tables.
+        self._model()  # Do the slow part (importing MLflow, making its tables) before locking.
         with self.workspace.database.write(self.name):
             yield
 
@@ -145,7 +145,7 @@ class Registry:
             client.set_registered_model_tag(self.name, "champions", text)
 
     def folder(self, version: ModelVersion) -> Path:
-        """A checked copy in this machine's cache, fetched again if it is damaged."""
+        """Return a version's folder in the local cache, downloading it if missing or damaged."""
         copy = cache_folder() / "models" / digest(version.run, version.location)
         with suppress(OmopmapError):
             self.kind.digest(copy)
