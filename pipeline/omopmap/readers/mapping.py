@@ -22,7 +22,7 @@ from omopmap.readers.mappings.sheet import sheet_claims
 from omopmap.readers.spelling import Spellings
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
-from omopmap.schema.constants import constant_expression
+from omopmap.schema.constants import constant_expression, is_literal
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.format1 import typed_logic
 from omopmap.schema.mapping import DETAILS, NOTES, Kind, Pair, Status, infer_kind, join_notes
@@ -128,7 +128,11 @@ class _Checker:
         try:
             return replace(pair, expression=constant_expression(pair.expression, field))
         except ValueError as error:
-            self._fault(claim, str(error), "Correct the expression.")
+            # A signed release may hold such a literal, and its files must read back.
+            if is_literal(pair.expression):
+                self._warn(claim, str(error), "Correct the expression before building.")
+            else:
+                self._fault(claim, str(error), "Correct the expression.")
             return pair
 
     def _without_guessed_details(self, claim: Claim, pair: Pair, field: Field | None) -> Pair:
@@ -148,8 +152,7 @@ class _Checker:
         if corrected and field and pair.kind is not usual:
             problem = f"The kind {pair.kind} seems left from another target, so {usual} is used."
             remedy = "To keep it, fill in logic or expression, or empty probability and decided_by."
-            name = self.findings.document.name
-            _log.warning("%s", Fault(name, problem, remedy, claim.row, claim.sheet))
+            self._warn(claim, problem, remedy)
         if corrected or pair.status is Status.REVIEWED:
             kind = usual if corrected else pair.kind
             return replace(pair, kind=kind, probability=None, decided_by="", decided_at=None)
@@ -220,6 +223,10 @@ class _Checker:
 
     def _unknown_table(self, claim: Claim, owner: str, table: str, known: Spellings) -> None:
         self._fault(claim, f"{owner} has no table {table!r}.", _remedy(table, known))
+
+    def _warn(self, claim: Claim, problem: str, remedy: str) -> None:
+        name = self.findings.document.name
+        _log.warning("%s", Fault(name, problem, remedy, claim.row, claim.sheet))
 
     def _fault(self, claim: Claim, problem: str, remedy: str) -> None:
         self.findings.fault(problem, remedy, claim.row, claim.sheet)

@@ -13,6 +13,15 @@ _NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
 _LENGTH = re.compile(r"\(([0-9]+)\)")
 
 
+def is_literal(expression: str) -> bool:
+    """Whether `expression` is a number or quoted text.
+
+    >>> [is_literal(text) for text in ("1.5", "'O''Hare'", "Maine")]
+    [True, True, False]
+    """
+    return bool(_NUMBER.fullmatch(expression) or _QUOTED.fullmatch(expression))
+
+
 def constant_value(expression: str) -> str:
     """The text of a constant, without the quotes that it may stand in."""
     if not (quoted := _QUOTED.fullmatch(expression)):

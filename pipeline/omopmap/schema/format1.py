@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
+from omopmap.schema.constants import constant_value, is_literal
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Kind, sql_text
 
-_LITERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|'[^']*'")
-_DOUBLE_QUOTED = re.compile(r'"[^"]*"')
+_TEXT = re.compile(r"""["']|0[0-9]""")
+"""How a literal starts if it is text. A number with a leading zero is a code."""
 
 
 def typed_logic(logic: str, kind: str, column: str, table: str) -> dict[str, Any]:
@@ -22,10 +23,8 @@ def typed_logic(logic: str, kind: str, column: str, table: str) -> dict[str, Any
     lines = logic.split("\n")
     by_domain = rule in lines
     lines, expression = [line for line in lines if line != rule], ""
-    if kind == Kind.CONSTANT and _LITERAL.fullmatch(logic.strip()):
-        lines, expression = [], logic.strip()
-    elif kind == Kind.CONSTANT and _DOUBLE_QUOTED.fullmatch(logic.strip()):
-        lines, expression = [], sql_text(logic.strip()[1:-1])
+    if kind == Kind.CONSTANT and is_literal(value := logic.strip()):
+        lines, expression = [], sql_text(constant_value(value)) if _TEXT.match(value) else value
     elif kind == Kind.DERIVED and lines == ["The column's name."]:
         lines, expression = [], sql_text(column)
     elif kind == Kind.DERIVED and lines == ["The concept for this column."]:
