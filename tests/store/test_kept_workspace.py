@@ -134,6 +134,17 @@ def test_an_old_release_gets_a_yaml_file_that_holds_all_of_it(rules, tmp_path):
     assert yaml.safe_load(file.read_bytes())["release"]["signed_by"] == signed.manifest.signed_by
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_an_old_drafts_mapping_is_copied_only_if_it_was_edited(rules, tmp_path, edited):
+    folder = tmp_path / "files/sources/clinic/draft"
+    mapping, report = (folder / "mapping.csv").read_bytes(), (folder / "report.html").read_bytes()
+    if edited:
+        (folder / "mapping.csv").write_bytes(mapping := mapping.replace(b"UTC", b"CET"))
+    refresh_draft(rules.workspace, "clinic", Credulous())
+    assert [copy.read_bytes() for copy in folder.glob("[mr]*-2*")] == [mapping] * edited
+    assert [copy.read_bytes() for copy in folder.glob(".earlier/*")] == [report]
+
+
 def test_a_release_that_was_altered_in_the_database_is_refused(rules):
     with rules.workspace.database.write("test") as connection:
         connection.exec_driver_sql("DROP TRIGGER releases_no_update")

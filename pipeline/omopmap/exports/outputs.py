@@ -6,7 +6,7 @@ from omopmap.exports.pages.report import report
 from omopmap.exports.specification import Specification
 from omopmap.matching.suggestion import Suggestion
 
-CANDIDATES, MAPPING = "candidates.csv", "mapping.csv"
+CANDIDATES, MAPPING, REPORT = "candidates.csv", "mapping.csv", "report.html"
 CANDIDATES_HEADER = (*PAIR_COLUMNS, "rank", "probability", "reason")
 
 
@@ -26,5 +26,5 @@ def render_outputs(name: str, suggestion: Suggestion, top: int = 10) -> dict[str
         CANDIDATES: delimited(CANDIDATES_HEADER, ranked),
         MAPPING: mapping_csv(suggestion.mapping),
         "queue.csv": delimited(PAIR_COLUMNS[:2], (columns[i] for i in suggestion.queue)),
-        "report.html": report(specification, suggestion, candidates),
+        REPORT: report(specification, suggestion, candidates),
     }

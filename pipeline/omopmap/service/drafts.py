@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from omopmap.errors import StoreError
 from omopmap.exports.delimited import mapping_csv, same_rows
-from omopmap.exports.outputs import MAPPING, render_outputs
+from omopmap.exports.outputs import MAPPING, REPORT, render_outputs
 from omopmap.matching.calibrator import Calibrator
 from omopmap.matching.suggestion import Suggestion
 from omopmap.registry.champion import load_calibrator
@@ -27,6 +27,7 @@ from omopmap.store.findings import recording
 from omopmap.store.releases import add_release, list_releases, signed_as
 from omopmap.store.sources import get_source, list_sources
 from omopmap.store.workspace import Workspace
+from omopmap.written import copy_name
 
 
 def stale_drafts(workspace: Workspace) -> list[str]:
@@ -71,7 +72,7 @@ def write_draft(
         draft = build_draft(review)
         check_mapping(name, draft.pairs, review.dictionary, review.cdm)
     suggestion = Suggestion(review.live, review.ledger.known, draft.pairs, review.queue)
-    _record_unedited_mapping(workspace, review.source)
+    _record_earlier_files(workspace, review.source)
     save_draft(workspace, review.source, draft, render_outputs(name, suggestion), scored=scored)
     if scored:  # Otherwise `refresh_draft` has just done so.
         write_releases(workspace, review.source)
@@ -140,11 +141,18 @@ def _assessed(workspace: Workspace, review: Review, calibrator: Calibrator | Non
     return review.later(review.source, review.ledger.extended((), assessments))
 
 
-def _record_unedited_mapping(workspace: Workspace, source: Source) -> None:
-    """If an old `mapping.csv` has no recorded hash but matches the database, record its hash."""
+def _record_earlier_files(workspace: Workspace, source: Source) -> None:
+    """Record the hashes of an old draft's files, so that they are not taken for edited ones.
+
+    `mapping.csv` is compared with the draft that it was written from. The report cannot be
+    compared with anything, so it is kept in a hidden folder.
+    """
     folder = EditableFolder(workspace.files, draft_folder(source))
-    if folder.written.hashes or not (saved := load_draft(workspace, source)):
+    if folder.written.hashes or not (saved := load_draft(workspace, source, as_stored=True)):
         return
-    found = folder.read([MAPPING])
-    if found and same_rows(found[MAPPING], mapping_csv(saved.pairs)):
-        folder.write(found)
+    found = folder.read([MAPPING, REPORT])
+    if MAPPING in found and not same_rows(found[MAPPING], mapping_csv(saved.pairs)):
+        del found[MAPPING]
+    if REPORT in found:
+        workspace.files.write({f"{folder.path}/.earlier/{copy_name(REPORT)}": found[REPORT]})
+    folder.write(found)

@@ -57,10 +57,11 @@ def save_draft(
         EditableFolder(workspace.files, draft_folder(source)).write(outputs)
 
 
-def load_draft(workspace: Workspace, source: Source) -> Draft | None:
+def load_draft(workspace: Workspace, source: Source, *, as_stored: bool = False) -> Draft | None:
     """The draft as last saved; None before the first run."""
     text = _read(workspace, source, "content")
-    return records.load(Draft, text) if text else None
+    load = records.load_as_stored if as_stored else records.load
+    return load(Draft, text) if text else None
 
 
 def load_progress(workspace: Workspace, source: Source) -> Progress | None:
