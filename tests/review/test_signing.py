@@ -65,3 +65,9 @@ def test_a_draft_of_a_superseded_dictionary_cannot_be_signed(desk):
     add_version(desk.workspace, "clinic", dictionary_of(["a.b"]), load_cdm())
     with pytest.raises(ReviewError, match="newer dictionary"):
         desk.sign()
+
+
+def test_a_draft_with_no_settled_row_cannot_be_signed(desk):
+    desk.load(dictionary_of(["patient.sex"]))
+    with pytest.raises(ReviewError, match="no settled row"):
+        desk.sign()

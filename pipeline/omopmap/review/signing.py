@@ -15,6 +15,11 @@ def obstacle(source: Source, draft: Draft) -> str:
             f"{source.name} has {disputes:,} in dispute. A lead settles them in the review app, "
             "and can then sign."
         )
+    if not draft.settled:
+        return (
+            f"{source.name} has no settled row to sign. Review it in the app, or import a mapping "
+            f"with `omopmap add {source.name} --mapping FILE`."
+        )
     return ""
 
 
