@@ -46,6 +46,11 @@ def write_atomically(files: Mapping[Path, bytes], like: Mapping[Path, Path] | No
                 temporary.unlink(missing_ok=True)
 
 
+def file_in_the_way(folder: Path) -> Path | None:
+    """The file that stands where `folder` or one of its parents should be, if there is one."""
+    return next((p for p in (folder, *folder.parents) if p.exists() and not p.is_dir()), None)
+
+
 @contextmanager
 def locked(folders: Iterable[Path]) -> Iterator[None]:
     """Create `folders` and lock out other writers. The locks are freed if the process dies."""

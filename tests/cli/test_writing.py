@@ -234,3 +234,11 @@ def test_a_releases_changed_or_lost_file_is_noticed_and_mended(cli, desk, name, 
     file.unlink()
     cli("run clinic")
     assert (file.read_bytes(), stale_drafts(desk.workspace)) == (signed, [])
+
+
+@pytest.mark.parametrize("command", [f"{SQL} pipe", f"{SQL} pipe/a.sql", f"{DBT}/../pipe"])
+def test_a_pipe_is_refused_in_words(cli, command):
+    os.mkfifo("pipe")
+    Path("etl").mkdir()
+    code, text = cli(command)
+    assert (code, "pipe is not a" in text, "Choose another --out." in text) == (2, True, True)

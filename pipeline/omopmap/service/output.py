@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omopmap.errors import OmopmapError
-from omopmap.files import locked, write_atomically
+from omopmap.files import file_in_the_way, locked, write_atomically
 from omopmap.settings import load_settings
 from omopmap.store.protected import in_workspace, is_database, registered_files
 from omopmap.written import RECORD, Written, copy_name
@@ -76,8 +76,10 @@ class Output:
             path, real = self.folder / name, self._real(name)
             if real.is_dir():
                 raise OmopmapError(f"{path} is a folder. Give the name of the file to write.")
-            if real.exists() and not real.is_file():
+            if path.exists() and not path.is_file():  # A pipe may have no real path.
                 raise OmopmapError(f"{path} is not an ordinary file. {_ELSEWHERE}")
+            if blocking := file_in_the_way(path.parent):
+                raise OmopmapError(f"{blocking} is not a folder. {_ELSEWHERE}")
             if in_workspace(real, settings):
                 raise OmopmapError(f"{path} is inside a workspace. {_ELSEWHERE}")
             if is_database(real):
