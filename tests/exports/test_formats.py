@@ -33,8 +33,7 @@ def text_of(content):
     return "\n".join(archive.read(name).decode() for name in archive.namelist())
 
 
-@pytest.mark.parametrize("format", FORMATS)
-class TestEveryFormat:
+class FormatContract:
     def test_names_every_arrows_column_and_field_and_keeps_its_logic(self, format):
         text = text_of(exported(format, example()))
         for arrow in example().arrows:
@@ -70,6 +69,11 @@ class TestEveryFormat:
         spec = small(replace(old, target_column="admitting_source_value"))
         content = exported(format, replace(spec, cdm=load_cdm("5.3")))
         assert "admitting_source_value" in text_of(content)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+class TestEveryFormat(FormatContract):
+    pass
 
 
 RULED = small(
@@ -109,6 +113,8 @@ def test_any_mapping_can_be_exported_in_every_format(spec):
 @also(spec=example())
 @also(spec=DISPUTE)
 @also(spec=RULED)
+@also(spec=small(pair(".", "person.ethnicity_concept_id", expression="'unknown'")))
+@also(spec=small(pair(".", "drug_exposure.refills", expression="1.5")))
 @also(spec=small(*(pair(f"t.c{i}", "note.note_text", filter=sql) for i, sql in enumerate(SQL))))
 def test_export_then_import_gives_the_same_mapping(tmp_path_factory, format, spec):
     path = tmp_path_factory.getbasetemp() / f"round_trip{FORMATS[format].suffix}"

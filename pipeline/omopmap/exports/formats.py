@@ -23,14 +23,9 @@ class Format:
     title: str
     suffix: str
     media_type: str
-    write: Callable[[Specification, str], bytes]
-    """From a specification and an SQL dialect."""
-
-
-def _in_any_dialect(
-    write: Callable[[Specification], bytes],
-) -> Callable[[Specification, str], bytes]:
-    return lambda specification, _: write(specification)
+    write: Callable[..., bytes]
+    """Takes a `Specification`, and also an SQL dialect if `has_dialects`."""
+    has_dialects: bool = False
 
 
 def sql_script(specification: Specification, dialect: str) -> bytes:
@@ -50,19 +45,16 @@ def dbt_project(specification: Specification, dialect: str) -> bytes:
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _TSV = "text/tab-separated-values"
 FORMATS = {
-    "csv": Format("Mapping as CSV", ".csv", "text/csv", lambda spec, _: mapping_csv(spec.pairs)),
-    "yaml": Format("Mapping as YAML", ".yaml", "application/yaml", _in_any_dialect(mapping_yaml)),
-    "xlsx": Format("Excel workbook", ".xlsx", _XLSX, _in_any_dialect(workbook)),
-    "html": Format("ETL design document", ".html", "text/html", _in_any_dialect(design_document)),
+    "csv": Format("Mapping as CSV", ".csv", "text/csv", lambda spec: mapping_csv(spec.pairs)),
+    "yaml": Format("Mapping as YAML", ".yaml", "application/yaml", mapping_yaml),
+    "xlsx": Format("Excel workbook", ".xlsx", _XLSX, workbook),
+    "html": Format("ETL design document", ".html", "text/html", design_document),
     "riah": Format(
-        "Rabbit-in-a-Hat specification",
-        ".json",
-        "application/json",
-        _in_any_dialect(riah_specification),
+        "Rabbit-in-a-Hat specification", ".json", "application/json", riah_specification
     ),
-    "sssom": Format("SSSOM mapping set", ".sssom.tsv", _TSV, _in_any_dialect(sssom_tsv)),
-    "sql": Format("SQL script", ".sql", "application/sql", sql_script),
-    "dbt": Format("dbt project", ".zip", "application/zip", dbt_project),
+    "sssom": Format("SSSOM mapping set", ".sssom.tsv", _TSV, sssom_tsv),
+    "sql": Format("SQL script", ".sql", "application/sql", sql_script, has_dialects=True),
+    "dbt": Format("dbt project", ".zip", "application/zip", dbt_project, has_dialects=True),
 }
 
 
@@ -71,4 +63,7 @@ def export(format: str, specification: Specification, *, dialect: str = "postgre
     for kind, choice, choices in (("format", format, FORMATS), ("dialect", dialect, DIALECTS)):
         if choice not in choices:
             raise OmopmapError(f"There is no {kind} {choice!r}. Choose from {', '.join(choices)}.")
-    return FORMATS[format].write(specification, dialect)
+    chosen = FORMATS[format]
+    if chosen.has_dialects:
+        return chosen.write(specification, dialect)
+    return chosen.write(specification)
