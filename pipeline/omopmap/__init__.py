@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from omopmap.api.results import DataDictionary, SourceMapping, SuggestedMapping
     from omopmap.api.workspace import WorkspaceClient, open_workspace
     from omopmap.errors import OmopmapError
+
+    __version__: str
 else:
     _MODULES = {
         "api.building": ("BuiltCdm", "build"),
@@ -45,6 +47,8 @@ else:
     }
 
     def __getattr__(name):
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
         for module, names in _MODULES.items():
             if name in names:
                 return getattr(import_module(f"{__name__}.{module}"), name)

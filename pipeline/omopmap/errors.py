@@ -50,6 +50,10 @@ class UnknownSourceError(OmopmapError):
     """No source has that name."""
 
 
+class NoWorkspaceError(OmopmapError):
+    """The folder holds no workspace."""
+
+
 class StoreError(OmopmapError):
     """The workspace could not be read or written. It is as it was before the attempt."""
 

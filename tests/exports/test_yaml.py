@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from omopmap.errors import InputError
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
-from omopmap.readers.mappings.entries import stated_cdm
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.mapping import Kind
 from omopmap.schema.mapping_file import json_schema
@@ -97,10 +96,9 @@ def test_the_fields_of_a_proposed_flow_are_not_decisions(read):
     assert [pair.status for pair in pairs] == ["proposed"] * 3
 
 
-def test_it_states_its_cdm_and_tells_when_it_is_read_as_another(read, tmp_path, caplog):
+def test_it_tells_when_it_is_read_as_another_cdm(read, caplog):
     read(BY_HAND, load_cdm("5.3"))
     assert "made for CDM 5.4, but read as 5.3" in caplog.text
-    assert stated_cdm(tmp_path / "mapping.yaml") == "5.4"
 
 
 LAUGHS = "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n" for i in range(8))

@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from omopmap.api.results import SourceMapping
+from omopmap.api.arguments import as_location, optional_path
+from omopmap.api.results import SourceMapping, content_of
 from omopmap.api.rows import RowList, captioned
 from omopmap.service.building import BuildResult, build_cdm
 
@@ -60,6 +61,7 @@ def build(
     ...       values="examples/values.csv")
     <BuiltCdm: ... people>
     """
-    content = mapping._content.with_values(Path(values) if values else None)
-    athena = Path(vocabulary) if vocabulary else None
+    content = content_of(mapping).with_values(optional_path(values, "values"))
+    athena = optional_path(vocabulary, "vocabulary")
+    data, out = as_location(data, "data"), as_location(out, "out")
     return BuiltCdm(build_cdm(content, data, out, vocabulary=athena, guesses=guesses, force=force))

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from omopmap.api.results import DataDictionary, SourceMapping, SuggestedMapping
+from omopmap.api.arguments import MAPPING_FILE, as_cdm, as_location, as_path, as_text, optional_path
+from omopmap.api.results import (
+    DataDictionary,
+    SourceMapping,
+    SuggestedMapping,
+    content_of,
+    locations,
+)
 from omopmap.readers import dictionary as dictionaries
 from omopmap.service.export_files import read_mapping_file
 from omopmap.service.suggesting import suggest_mapping
@@ -12,7 +19,7 @@ Location = Path | str
 """A file's path, or a database's URL."""
 
 
-def read_dictionary(*files: Location) -> DataDictionary:
+def read_dictionary(*files: Location | Sequence[Location]) -> DataDictionary:
     """Read one source's data dictionary from files or a database's URL, in any known format.
 
     Raises OmopmapError with every fault that the files have.
@@ -21,7 +28,8 @@ def read_dictionary(*files: Location) -> DataDictionary:
     >>> len(dictionary.rows), dictionary.rows[0]["table"]
     (68, 'patients')
     """
-    return DataDictionary(dictionaries.read_dictionary(files), files)
+    given = locations(files)
+    return DataDictionary(dictionaries.read_dictionary(given), given)
 
 
 def suggest(
@@ -29,14 +37,15 @@ def suggest(
     *,
     known: Path | str | None = None,
     trust: bool = False,
-    cdm: Path | str = "5.4",
+    cdm: Path | str | None = None,
     model: Path | str = "bundled",
 ) -> SuggestedMapping:
     """Rank the CDM's fields for every column, and propose a mapping. It writes no output.
 
     `known` is a mapping file whose answers are kept and learnt from; with `trust`, so are its
     Rabbit-in-a-Hat arrows that are not marked complete. `cdm` is 5.4, 5.3 or the path of OHDSI's
-    CSV files. `model` is a model's folder, or the workspace's `champion`, `challenger` or version.
+    CSV files; by default, the version that a `known` YAML file states, or 5.4. `model` is a model's
+    folder, or the workspace's `champion`, `challenger` or version.
 
     >>> {row["status"] for row in suggest("examples/dictionary.csv").rows} <= {"proposed", "auto"}
     True
@@ -45,10 +54,10 @@ def suggest(
     suggested = suggest_mapping(
         read._reading,
         read._files,
-        known=Path(known) if known else None,
+        known=optional_path(known, "known", MAPPING_FILE),
         trust=trust,
-        cdm=str(cdm),
-        model=str(model.absolute()) if isinstance(model, Path) else model,
+        cdm=as_cdm(cdm),
+        model=_model(model),
     )
     return SuggestedMapping(suggested, read.notes)
 
@@ -58,7 +67,7 @@ def read_mapping(
     dictionary: DataDictionary | Location | Sequence[Location],
     *,
     trust: bool = False,
-    cdm: Path | str = "5.4",
+    cdm: Path | str | None = None,
 ) -> SourceMapping:
     """Read a mapping of `dictionary` from a file. `trust` and `cdm` are as in `suggest`.
 
@@ -66,7 +75,8 @@ def read_mapping(
     <SourceMapping of dictionary: 68 columns, ... rows, CDM 5.4>
     """
     read = _read(dictionary)
-    content = read_mapping_file(Path(file), read._reading, read._files, cdm=str(cdm), trust=trust)
+    path = as_path(file, "file", MAPPING_FILE)
+    content = read_mapping_file(path, read._reading, read._files, cdm=as_cdm(cdm), trust=trust)
     return SourceMapping(content, notes=read.notes)
 
 
@@ -87,11 +97,18 @@ def export(
     >>> export(mapping, "mapping.xlsx", format="xlsx").is_file()
     True
     """
-    mapping._content.save(Path(out), format, dialect=dialect, force=force)
-    return Path(out)
+    content, path = content_of(mapping), as_path(out, "out")
+    content.save(path, as_text(format, "format"), dialect=as_text(dialect, "dialect"), force=force)
+    return path
 
 
 def _read(given: DataDictionary | Location | Sequence[Location]) -> DataDictionary:
-    if isinstance(given, DataDictionary):
-        return given
-    return read_dictionary(given) if isinstance(given, Path | str) else read_dictionary(*given)
+    return given if isinstance(given, DataDictionary) else read_dictionary(given)
+
+
+def _model(given: object) -> str:
+    """A `Path` always means a folder, even one that is named as a version is."""
+    if isinstance(given, Path):
+        return str(as_path(given, "model").absolute())
+    named = str(given) if isinstance(given, int) else given
+    return as_location(named, "model", "Give a model's folder, name or version.")

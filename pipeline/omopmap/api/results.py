@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from omopmap.api.arguments import as_count, as_location, as_path, expect
 from omopmap.api.rows import RowList, captioned
-from omopmap.errors import OmopmapError
 from omopmap.exports.delimited import MAPPING_COLUMNS, PAIR_COLUMNS
 from omopmap.exports.outputs import CANDIDATES_HEADER
 from omopmap.readers.dictionary import Reading
@@ -96,7 +96,7 @@ class SuggestedMapping(SourceMapping):
         >>> len(omopmap.suggest("examples/dictionary.csv").candidates(top=2))
         136
         """
-        ranked = self._suggested.candidates(_positive(top))
+        ranked = self._suggested.candidates(as_count(top, "top"))
         return RowList(dict(zip(CANDIDATES_HEADER, row, strict=True)) for row in ranked)
 
     def save(self, out: Path | str, *, top: int = 10, force: bool = False) -> list[Path]:
@@ -108,15 +108,25 @@ class SuggestedMapping(SourceMapping):
         >>> [path.name for path in omopmap.suggest("examples/dictionary.csv").save("out")]
         ['candidates.csv', 'mapping.csv', 'queue.csv', 'report.html']
         """
-        return self._suggested.save(Path(out), top=_positive(top), force=force)[0]
+        return self._suggested.save(as_path(out, "out"), top=as_count(top, "top"), force=force)[0]
+
+
+def locations(given: object) -> list[str]:
+    """The files or URLs of a dictionary that is given as one, as several, or already read."""
+    if isinstance(given, DataDictionary):
+        given = given._files
+    if isinstance(given, list | tuple):
+        return [location for each in given for location in locations(each)]
+    remedy = "Give a file's path or a database's URL. A DataFrame's `to_csv` writes a file."
+    return [as_location(given, "dictionary", remedy)]
+
+
+def content_of(mapping: object) -> Exportable:
+    """What a `mapping` argument holds."""
+    remedy = "Give what `read_mapping`, `suggest` or a workspace returned."
+    return expect(mapping, SourceMapping, "mapping", remedy)._content
 
 
 def _row(pair: Pair) -> dict[str, object]:
     plain = {"status": pair.status.value, "kind": pair.kind.value}
     return {name: getattr(pair, name) for name in MAPPING_COLUMNS} | plain
-
-
-def _positive(top: int) -> int:
-    if top < 1:
-        raise OmopmapError(f"top is {top}. Give a count from 1.")
-    return top

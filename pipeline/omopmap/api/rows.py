@@ -1,7 +1,7 @@
 """Rows that show as a table in a notebook."""
 
 from html import escape
-from typing import Any
+from typing import Any, SupportsIndex, overload
 
 _SHOWN = 20
 
@@ -13,6 +13,19 @@ class RowList(list[dict[str, Any]]):
     >>> pandas.DataFrame(RowList([{"table": "patients", "column": "dob"}])).shape
     (1, 2)
     """
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> dict[str, Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> "RowList": ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "dict[str, Any] | RowList":
+        if isinstance(index, slice):
+            return RowList(super().__getitem__(index))
+        return super().__getitem__(index)
+
+    def __repr__(self) -> str:
+        more = [f"... {len(self) - _SHOWN:,} more"] if len(self) > _SHOWN else []
+        return "[" + ",\n ".join([*map(repr, self[:_SHOWN]), *more]) + "]"
 
     def _repr_html_(self) -> str:
         """The first rows, without the columns that are empty in all of them."""

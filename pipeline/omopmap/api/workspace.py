@@ -4,9 +4,10 @@ import getpass
 from dataclasses import asdict, fields
 from pathlib import Path
 
-from omopmap.api.results import SourceMapping
+from omopmap.api.arguments import MAPPING_FILE, as_cdm, as_count, as_text, optional_path
+from omopmap.api.results import DataDictionary, SourceMapping, locations
 from omopmap.api.rows import RowList, captioned
-from omopmap.errors import OmopmapError
+from omopmap.errors import NoWorkspaceError, OmopmapError
 from omopmap.schema.decision import Steward
 from omopmap.schema.release import Progress
 from omopmap.service import drafts, exporting, sources, workspaces
@@ -18,7 +19,7 @@ from omopmap.settings import load_settings
 class WorkspaceClient:
     """The workspace that the commands, the DAGs and the review app share.
 
-    >>> workspace = open_workspace("demo")
+    >>> workspace = open_workspace("demo", create=True)
     >>> workspace.add("hospital", "examples/dictionary.csv", mapping="examples/mapping.csv")
     ()
     >>> draft = workspace.run("hospital")
@@ -36,7 +37,7 @@ class WorkspaceClient:
     def add(
         self,
         name: str,
-        *files: Path | str,
+        *files: Path | str | DataDictionary,
         cdm: Path | str | None = None,
         mapping: Path | str | None = None,
         trust: bool = False,
@@ -46,38 +47,42 @@ class WorkspaceClient:
     ) -> tuple[str, ...]:
         """Register a source, or a new version of its dictionary; return the readers' notes.
 
-        The options are those of `omopmap add`. Those that are None stay as they were.
+        The options are those of `omopmap add`. Those that are None stay as they were. The files
+        of a `DataDictionary` are read again.
         """
-        workspace, read = sources.prepare_source(name, files, self._workspace)
-        given = sources.Import(Path(mapping), by or getpass.getuser(), trust) if mapping else None
-        version = None if cdm is None else str(cdm)
+        name, path = as_text(name, "name"), optional_path(mapping, "mapping", MAPPING_FILE)
+        workspace, read = sources.prepare_source(name, locations(files), self._workspace)
+        given = sources.Import(path, by or getpass.getuser(), trust) if path else None
         sources.register_dictionary(
-            workspace, name, read, cdm=version, mapping=given, trains=train, family=family
+            workspace, name, read, cdm=as_cdm(cdm), mapping=given, trains=train, family=family
         )
         return read.notes
 
     def run(self, name: str) -> SourceMapping:
         """Score a source with the champion model, take in its decisions, and return its draft."""
-        run_source(self._workspace, name)
+        run_source(self._workspace, as_text(name, "name"))
         return self.draft(name)
 
     def draft(self, name: str) -> SourceMapping:
         """The source's current mapping, with the matcher's guesses."""
-        content, digest = exporting.exportable_draft(self._workspace, name)
+        content, digest = exporting.exportable_draft(self._workspace, as_text(name, "name"))
         return SourceMapping(content, digest=digest)
 
     def publish(self, draft: SourceMapping, *, by: str) -> int:
         """Sign `draft` as the lead `by`, and return the release's number.
 
-        Raises OmopmapError if the source has a dispute, or has changed since `draft` was read.
+        Raises OmopmapError if the source has a dispute or no settled row, or has changed since
+        `draft` was read.
         """
         if not isinstance(draft, SourceMapping) or draft.digest is None:
             raise OmopmapError("Only a draft can be signed. Pass what `draft` or `run` returned.")
-        lead = Steward(by, lead=True)
+        lead = Steward(as_text(by, "by"), lead=True)
         return drafts.publish(self._workspace, draft.name, lead, draft.digest).release
 
     def release(self, name: str, number: int | None = None) -> SourceMapping:
         """A signed mapping: release `number`, or the newest."""
+        name = as_text(name, "name")
+        number = None if number is None else as_count(number, "number")
         return SourceMapping(exporting.exportable_release(self._workspace, name, number))
 
     def status(self) -> RowList:
@@ -101,12 +106,18 @@ class WorkspaceClient:
         return captioned(f"Workspace in {self._workspace.settings.home}", self.status())
 
 
-def open_workspace(home: Path | str | None = None) -> WorkspaceClient:
-    """Open the workspace in the folder `home`, or in OMOPMAP_HOME. A missing one is created.
+def open_workspace(home: Path | str | None = None, *, create: bool = False) -> WorkspaceClient:
+    """Open the workspace in the folder `home`, or in OMOPMAP_HOME. `create` makes a missing one.
 
     The other `OMOPMAP_` variables apply, as they do to the commands.
 
-    >>> open_workspace("empty").status()
+    >>> open_workspace("empty", create=True).status()
     []
     """
-    return WorkspaceClient(workspaces.open_workspace(load_settings(Path(home) if home else None)))
+    settings = load_settings(optional_path(home, "home"))
+    try:
+        return WorkspaceClient(workspaces.open_workspace(settings, create=create))
+    except NoWorkspaceError:
+        raise OmopmapError(
+            f"There is no workspace in {settings.home}. Check the path, or give create=True."
+        ) from None

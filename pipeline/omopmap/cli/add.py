@@ -24,7 +24,7 @@ def add(
     ] = None,
     cdm: Annotated[
         str | None,
-        Option(help="A version, or the path of OHDSI's CSV files. Default: as before, or 5.4."),
+        Option(help="A version, or OHDSI's CSV files. Default: as before, --mapping's, or 5.4."),
     ] = None,
     mapping: Annotated[
         Path | None, Option(help="An existing mapping, to import as decisions.")

@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
@@ -55,6 +56,23 @@ COMMANDS = (
 )
 for command in COMMANDS:
     app.command(cls=PathCheckingCommand)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"omopmap {version('omopmap')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

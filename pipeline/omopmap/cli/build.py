@@ -30,7 +30,9 @@ def build(
     ] = None,
     mapping: Annotated[Path | None, Option(help="The mapping of --dictionary.")] = None,
     values: Annotated[Path | None, Option(help="A file of codes and their concepts.")] = None,
-    cdm: Annotated[str | None, Option(help="The CDM of --mapping. Default: 5.4.")] = None,
+    cdm: Annotated[
+        str | None, Option(help="The CDM of --mapping. Default: its own, or 5.4.")
+    ] = None,
     vocabulary: Annotated[
         Path | None, Option(help="An Athena download, or its zip. Default: OMOPMAP_VOCABULARY.")
     ] = None,
@@ -62,9 +64,7 @@ def build(
         and release is None
     ):
         files = dictionary or [str(mapping)]
-        chosen = read_mapping_file(
-            mapping, read_dictionary(files), files, cdm=cdm or "5.4", trust=False
-        )
+        chosen = read_mapping_file(mapping, read_dictionary(files), files, cdm=cdm, trust=False)
     else:
         raise OmopmapError(
             "Give either NAME, with --release or --draft if you wish, "

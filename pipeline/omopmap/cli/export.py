@@ -26,7 +26,8 @@ def export(
     ] = None,
     mapping: Annotated[Path | None, Option(help="The mapping of --dictionary.")] = None,
     cdm: Annotated[
-        str | None, Option(help="The CDM of --mapping: a version or a path. Default: 5.4.")
+        str | None,
+        Option(help="The CDM of --mapping: a version or a path. Default: its own, or 5.4."),
     ] = None,
     trust: Annotated[
         bool, Option("--trust", help="Count arrows that are not marked complete as decided.")
@@ -49,7 +50,7 @@ def export(
         chosen = Exportable(*specification_of(workspace, name, release=release, draft=draft))
     elif dictionary and mapping and not (name or draft or release is not None):
         reading = read_dictionary(dictionary)
-        chosen = read_mapping_file(mapping, reading, dictionary, cdm=cdm or "5.4", trust=trust)
+        chosen = read_mapping_file(mapping, reading, dictionary, cdm=cdm, trust=trust)
     else:
         raise OmopmapError(
             "Give either NAME, with --release or --draft if you wish, "

@@ -20,7 +20,10 @@ def suggest(
     trust: Annotated[
         bool, typer.Option("--trust", help="Count Rabbit-in-a-Hat arrows not marked complete.")
     ] = False,
-    cdm: Annotated[str, typer.Option(help="5.4, 5.3, or the path of OHDSI's CSVs.")] = "5.4",
+    cdm: Annotated[
+        str | None,
+        typer.Option(help="5.4, 5.3, or OHDSI's CSVs. Default: that of --known, or 5.4."),
+    ] = None,
     model: ModelOption = "bundled",
     top: Annotated[int, typer.Option(min=1, help="Candidates for each column.")] = 10,
     force: ForceOption = False,

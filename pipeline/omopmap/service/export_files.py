@@ -11,6 +11,7 @@ from omopmap.readers.dictionary import Reading
 from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
+from omopmap.readers.mappings.entries import default_cdm
 from omopmap.readers.values import read_values
 from omopmap.service.inputs import cdm_inputs
 from omopmap.service.saving import save_export
@@ -41,9 +42,10 @@ class Exportable:
 
 
 def read_mapping_file(
-    mapping: Path, reading: Reading, files: Sequence[Path | str], *, cdm: str, trust: bool
+    mapping: Path, reading: Reading, files: Sequence[Path | str], *, cdm: str | None, trust: bool
 ) -> Exportable:
     """Read `mapping`, which is about the dictionary that was read from `files`."""
+    cdm = cdm or default_cdm(mapping)
     target, dictionary = read_cdm_definition(cdm), reading.dictionary
     pairs = read_mapping(mapping, dictionary, target, trust=trust)
     annotations = read_annotations(mapping, dictionary, target)

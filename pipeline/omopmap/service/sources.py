@@ -17,6 +17,7 @@ from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
+from omopmap.readers.mappings.entries import default_cdm
 from omopmap.review.imports import Imported, imported
 from omopmap.schema.catalogue import VERSIONS, load_cdm
 from omopmap.schema.cdm import Cdm
@@ -147,7 +148,7 @@ def register_dictionary(
     check_name(name)
     source, dictionary = find_source(workspace, name), read.dictionary
     newest = source and load_version(workspace, source, source.version)
-    target = newest.cdm if newest and cdm is None else _cdm(workspace, cdm)
+    target = newest.cdm if newest and cdm is None else _cdm(workspace, cdm, mapping)
     pairs = read_mapping(mapping.path, dictionary, target, trust=mapping.trust) if mapping else []
     source, changed = add_version(
         workspace,
@@ -210,7 +211,9 @@ def add_labelled(
             f"{name} has opted out of training, and a labelled source is only for training. "
             "Drop --labelled to import the mapping for review, or add --train to opt in."
         )
-    pairs = read_mapping(mapping.path, dictionary, _cdm(workspace, cdm), trust=mapping.trust)
+    pairs = read_mapping(
+        mapping.path, dictionary, _cdm(workspace, cdm, mapping), trust=mapping.trust
+    )
     labelled = to_labelled(name, (family or name).casefold(), dictionary, pairs)
     check_labelled(labelled)
     ingested.save_labelled(workspace, labelled)
@@ -233,9 +236,11 @@ def ingest_cdm(workspace: Workspace, cdm: Cdm) -> bool:
     return ingested.save_cdm(workspace, cdm)
 
 
-def _cdm(workspace: Workspace, ref: str | None) -> Cdm:
-    if ref is None or ref in VERSIONS:
-        return read_cdm_definition(ref) if ref else load_cdm()
+def _cdm(workspace: Workspace, ref: str | None, mapping: Import | None) -> Cdm:
+    if ref is None:
+        ref = default_cdm(mapping.path if mapping else None)
+    if ref in VERSIONS:
+        return load_cdm(ref)
     cdm = ingested.find_cdm(workspace, ref) or read_cdm_definition(ref)
     check_cdm(cdm)
     return cdm

@@ -12,6 +12,7 @@ from omopmap.matching.suggestion import Suggestion, suggest
 from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import Reading
 from omopmap.readers.mapping import read_mapping
+from omopmap.readers.mappings.entries import default_cdm
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.settling import by_column
 from omopmap.service.export_files import Exportable
@@ -74,10 +75,11 @@ def suggest_mapping(
     *,
     known: Path | None,
     trust: bool,
-    cdm: str,
+    cdm: str | None,
     model: str,
 ) -> SuggestionRun:
     """Score the dictionary that was read from `files`, and re-rank it by the `known` answers."""
+    cdm = default_cdm(known) if cdm is None else cdm
     target = read_cdm_definition(cdm)
     answers = read_mapping(known, reading.dictionary, target, trust=trust) if known else []
     scores = find_matcher(model).score(reading.dictionary, target)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from omopmap.errors import OmopmapError
+from omopmap.errors import NoWorkspaceError, OmopmapError
+from omopmap.files import file_in_the_way
 from omopmap.settings import Settings, load_settings
 from omopmap.store.database import Database
 from omopmap.store.files import Files
@@ -20,9 +21,11 @@ class Workspace:
 def open_workspace(settings: Settings | None = None, *, create: bool = True) -> Workspace:
     """The workspace of `settings`, or of the environment, with its tables up to date."""
     settings = settings or load_settings()
+    if blocking := file_in_the_way(settings.home):
+        raise OmopmapError(f"{blocking} is a file, and a workspace is a folder. Give a folder.")
     database = Database(settings.database_url)
     if not create and database.file and not database.file.exists():
-        raise OmopmapError(
+        raise NoWorkspaceError(
             f"There is no workspace in {settings.home}. Start one with `omopmap add NAME FILE`, "
             "or set OMOPMAP_HOME to where yours is."
         )

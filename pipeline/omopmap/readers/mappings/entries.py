@@ -9,6 +9,7 @@ from omopmap.readers.formats.mapping_yaml import OpenedYaml, open_mapping_yaml
 from omopmap.readers.listing import Faults
 from omopmap.readers.mappings.claim import Claim
 from omopmap.schema.attributes import ATTRIBUTES
+from omopmap.schema.catalogue import VERSIONS
 from omopmap.schema.mapping import Kind
 
 if TYPE_CHECKING:
@@ -18,10 +19,11 @@ _PLACE = {"source", "target", "group", "fields"}
 """The keys of a flow that do not make it a rule of its own."""
 
 
-def stated_cdm(path: Path | str) -> str | None:
-    """The CDM version that a `mapping.yaml` is for. Mappings in other formats state none."""
-    opened = open_mapping_yaml(Document(path))
-    return opened.content.cdm if opened else None
+def default_cdm(mapping: Path | None) -> str:
+    """The CDM to use where none is given: the built-in one that a `mapping.yaml` states, or 5.4."""
+    document = Document(mapping or "")
+    opened = open_mapping_yaml(document) if document.suffix in (".yaml", ".yml") else None
+    return opened.content.cdm if opened and opened.content.cdm in VERSIONS else "5.4"
 
 
 def entry_claims(findings: Faults, opened: OpenedYaml) -> Iterator[Claim]:
