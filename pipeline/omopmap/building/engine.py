@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import psutil
 from sqlglot import exp
 
 from omopmap.errors import OmopmapError
@@ -16,6 +17,7 @@ from omopmap.etl.steps import CDM, KEYS
 
 CONTENTS = "omopmap_contents"
 """The table, among the keys, that lists what a build wrote. It marks an output as ours."""
+_LEAST_MEMORY = 200_000_000
 
 
 class BuildEngine(ABC):
@@ -102,11 +104,18 @@ def open_duckdb(spill: Path | None) -> duckdb.DuckDBPyConnection:
     }
     connection = duckdb.connect(config=settings)  # type: ignore[arg-type]
     connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-    # DuckDB's own limit is 80% of the machine or container, which leaves too little for Python.
-    [(limit,)] = connection.execute(
-        "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
-    ).fetchall()
-    caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    allowed = min([limit * 6 // 10, *(cap * 3 // 10 for cap in caps if cap > 0)])
-    connection.execute(f"SET memory_limit = '{allowed}B'")
+    connection.execute(f"SET memory_limit = '{_memory_allowed(connection)}B'")
     return connection
+
+
+def _memory_allowed(connection: duckdb.DuckDBPyConnection) -> int:
+    """About half of what the machine or container has, and of what a `ulimit` leaves."""
+    # DuckDB's own limit is 80% of the first, and it overshoots.
+    own = "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
+    limits: list[int] = [connection.execute(own).fetchall()[0][0] * 6 // 10]
+    used = psutil.Process().memory_info()
+    taken = {resource.RLIMIT_AS: used.vms, resource.RLIMIT_DATA: getattr(used, "data", 0)}
+    for kind, size in taken.items():
+        if (cap := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            limits.append(max((cap - size) * 4 // 10, _LEAST_MEMORY))
+    return min(limits)
