@@ -156,3 +156,10 @@ def test_guesses_are_used_only_when_asked_for_and_obstacles_are_refused(tmp_path
     case.spec = replace(case.spec, pairs=PERSON[:1])
     with pytest.raises(OmopmapError, match="people -> person: Nothing feeds year_of_birth"):
         case.build(tmp_path)
+
+
+def test_an_open_quotation_mark_does_not_swallow_rows_unnoticed(tmp_path):
+    rows = people().write(tmp_path) / "rows"
+    (rows / "people.csv").write_text('id,sex,born\na,F,1980\nb,"F,1980\nc,F,1980\n')
+    with pytest.raises(OmopmapError, match="row 3: A quotation mark is not closed"):
+        people().build(tmp_path, data=rows)

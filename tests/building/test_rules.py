@@ -260,3 +260,41 @@ def test_only_codes_that_five_people_have_are_named(tmp_path):
     assert (codes.rows, codes.mapped, codes.unmapped) == (14, 0, (UnmappedCode("common", 5, 5),))
     assert "rare" not in repr(result)
     assert any("no concept of Nothing" in note for note in result.notes)
+
+
+def test_a_normalised_source_needs_no_stated_join(tmp_path):
+    tables = [
+        table("person", "id* born:date died:date"),
+        table("patient", "id*>person.id voided"),
+        table("address", "id* person>person.id city voided"),
+        table("visit", "patient* no* day"),
+        table("obs", "patient>visit.patient no>visit.no test>test.id value"),
+        table("test", "id* loinc"),
+    ]
+    pairs = [
+        *arrows("person", "person", birth_datetime="born"),
+        *arrows("person", "death", death_date="died"),
+        *arrows("patient", "person", person_id="id"),
+        *rule("patient", "person", filter="voided = 0"),
+        *arrows("address", "location", city="city"),
+        *rule("address", "location", filter="voided = 0"),
+        *arrows("visit", "visit_occurrence", person_id="patient", visit_start_date="day"),
+        *arrows("visit", "measurement", measurement_date="day"),
+        *arrows("obs", "measurement", person_id="patient", visit_occurrence_id="no"),
+        *arrows("obs", "measurement", value_as_number="value"),
+        *arrows("test", "measurement", measurement_concept_id=("loinc", {"vocabulary": "LOINC"})),
+    ]
+    rows = {
+        "person": "1,1980-01-01,2021-01-01\n2,1980-01-01,\n3,1980-01-01,\n4,1980-01-01,",
+        "patient": "1,0\n3,1\n4,0",
+        "address": "1,1,Old,1\n2,1,New,0",
+        "visit": "1,1,2020-01-01\n4,1,2020-04-04",
+        "obs": "4,1,7,3.5",
+        "test": "7,1-1",
+    }
+    assert Case(tables, pairs, **rows).build(tmp_path)(
+        "SELECT person_id, city, death_date FROM person LEFT JOIN location USING (location_id) "
+        "LEFT JOIN death USING (person_id) ORDER BY 1",
+        "SELECT person_id, visit_occurrence_id, measurement_date, measurement_concept_id "
+        "FROM measurement",
+    ) == [[(1, "New", "2021-01-01"), (2, None, None)], [(2, 2, "2020-04-04", 401)]]

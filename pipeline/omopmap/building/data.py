@@ -78,6 +78,13 @@ class CsvFile(RowSource):
         return [f"c{self.columns.index(name)}" for name in columns], table
 
     def unreadable(self, reader: Reader) -> dict[str, int]:
+        [(line,)] = reader.execute(
+            "SELECT MIN(line) FROM reject_errors WHERE error_type = 'UNQUOTED VALUE' "
+            r"AND regexp_matches(csv_line, '[^\r\n][\r\n]+[^\r\n]')"
+        ).fetchall()
+        if line:
+            problem = "A quotation mark is not closed, so the rows after it cannot be told apart."
+            raise InputError([Fault(self.name, problem, "Close it, or take it out.", line)])
         lines = (
             "SELECT MIN(error_type::TEXT) AS kind FROM reject_errors GROUP BY line_byte_position"
         )

@@ -102,6 +102,9 @@ def open_duckdb(spill: Path | None) -> duckdb.DuckDBPyConnection:
         "preserve_insertion_order": False,
         "temp_directory": str(spill or ""),
     }
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        # Each thread reserves addresses that it hardly uses, and `ulimit -v` counts those.
+        settings |= {"threads": 2, "async_threads": 1}
     connection = duckdb.connect(config=settings)  # type: ignore[arg-type]
     connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     connection.execute(f"SET memory_limit = '{_memory_allowed(connection)}B'")

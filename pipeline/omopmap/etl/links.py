@@ -124,12 +124,20 @@ class Linker:
                 continue
             flat = self._relations.flat
             other = next(iter(drivers.values()), None) if flat else drivers.get(branch.source)
-            key = branch.key if table == "location" else other.key if other else ()
-            if len(key) != 1:
+            holder = branch if table == "location" else other
+            if not holder or len(holder.key) != 1:
                 continue
-            link = KeyLink(table, ((other.source, key[0]),)) if other else self._addresses(key[0])
-            if link:
-                branch.feeds[name] = FieldFeed(key[0], implied=True, link=link)
+            if not (own := self._in_driver(holder, holder.key[0])):
+                continue
+            if link := KeyLink(table, ((other.source, own),)) if other else self._addresses(own):
+                branch.feeds[name] = FieldFeed(own, implied=True, link=link)
+
+    def _in_driver(self, branch: Branch, term: Term) -> Term | None:
+        """The term, or the driving table's column that a join makes equal to it."""
+        if term.table == branch.source or self._relations.flat:
+            return term
+        equal = (other for join in branch.joins for own, other in join.on if _term(own) == term)
+        return next((_term(other) for other in equal if other.table == branch.source), None)
 
     def _addresses(self, key: Term) -> KeyLink | None:
         """The tables of addresses that are joined to a table, or refer to its key."""
@@ -177,6 +185,8 @@ class Linker:
             keys = [(source, term)]
         elif column and parents:
             keys = list(self._declared_keys(column, drivers))
+            if not keys and self._holds_keys(parents[-1], table):
+                return self._match("", table, _term(parents[-1]))
         else:
             # Links that only the mapping states are the same for every table with such a column.
             at = table, term.column.casefold()
@@ -191,6 +201,15 @@ class Linker:
                 if keys[0][1] in drivers[keys[0][0]].key and len(b.key) == 1
             ]
         return KeyLink(table, tuple(dict.fromkeys(keys))) if keys else None
+
+    def _holds_keys(self, root: Column, table: str) -> bool:
+        """Whether the mapping shows that the end of a chain of declared keys holds `table`'s."""
+        if self._relations.parent(root):
+            return False
+        feeds = (branch.feeds.get(f"{table}_id") for branch in self._by_source[root.table])
+        keys = (term for driver in self._drivers[table].values() for term in driver.key)
+        named = root.name.lower() != "id" and any(k.key[1] == root.key[1] for k in keys)
+        return named or any(feed and feed.term == _term(root) for feed in feeds)
 
     @property
     def people_apart(self) -> bool:
