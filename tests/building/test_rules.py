@@ -289,12 +289,15 @@ def test_a_normalised_source_needs_no_stated_join(tmp_path):
         "patient": "1,0\n3,1\n4,0",
         "address": "1,1,Old,1\n2,1,New,0",
         "visit": "1,1,2020-01-01\n4,1,2020-04-04",
-        "obs": "4,1,7,3.5",
+        "obs": "4,1,7,3.5\n4,1,8,1",
         "test": "7,1-1",
     }
     assert Case(tables, pairs, **rows).build(tmp_path)(
         "SELECT person_id, city, death_date FROM person LEFT JOIN location USING (location_id) "
         "LEFT JOIN death USING (person_id) ORDER BY 1",
         "SELECT person_id, visit_occurrence_id, measurement_date, measurement_concept_id "
-        "FROM measurement",
-    ) == [[(1, "New", "2021-01-01"), (2, None, None)], [(2, 2, "2020-04-04", 401)]]
+        "FROM measurement ORDER BY 4",
+    ) == [
+        [(1, "New", "2021-01-01"), (2, None, None)],
+        [(2, 2, "2020-04-04", 0), (2, 2, "2020-04-04", 401)],
+    ]

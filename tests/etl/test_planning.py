@@ -134,3 +134,11 @@ def test_guesses_that_clash_or_cannot_work_do_not_hold_back_reviewed_rows():
     plan = planned([ORDERS], CODED + pairs + arrows("orders", DRUG, sig=("other", guess)))
     assert not plan.blockers
     assert {"sig", "quantity"} <= {o.field for o in plan.obstacles} - plan.branches[1].feeds.keys()
+
+
+def test_tables_that_name_the_person_themselves_are_not_taken_for_redcap_forms():
+    tables = [table("people", "id*:text sex:text born:date"), table("rx", "who:text day:date")]
+    dated = PERSON + arrows("rx", DRUG, drug_exposure_start_date="day")
+    assert Case(tables, dated).plan.relations.flat
+    assert not Case(tables, dated + arrows("rx", DRUG, person_id="who")).plan.relations.flat
+    assert not Case(tables[:1], PERSON).plan.relations.flat

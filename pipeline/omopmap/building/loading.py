@@ -32,6 +32,11 @@ class SourceLoader:
             raise InputError([Fault(self._data.name, "It holds no data file.", remedy)])
         return max(files, key=known)
 
+    def _only_file(self) -> RowSource | None:
+        """A source of one table may give its one file any name."""
+        alone = len(self._plan.relations.tables) == len(self._data.tables) == 1
+        return self._data.open(next(iter(self._data.tables))) if alone else None
+
     def checkboxes(self) -> Checkboxes:
         """The choices of a REDCap export's checkboxes, spelled as their value maps spell them."""
         found: dict[str, list[str]] = {}
@@ -52,7 +57,7 @@ class SourceLoader:
         faults: list[Fault] = []
         for table in tables:
             try:
-                rows = self._export or find_table(self._data, table.table)
+                rows = self._export or self._only_file() or find_table(self._data, table.table)
                 self._found[table.name] = rows, find_columns(rows, [c.name for c in table.columns])
             except InputError as error:
                 faults += error.faults

@@ -75,8 +75,8 @@ def plan(
     >>> print(*plan(dictionary, load_cdm(), [pair]).blockers)
     people -> person: Nothing feeds year_of_birth, which is required.
     """
-    relations, values = Relations(dictionary), values or {}
     used = [p for p in pairs if p.target_table and p.status is not Status.REJECTED]
+    relations, values = Relations(dictionary, used), values or {}
     used = [_respelled(pair, relations, cdm) for pair in used]
     obstacles = list(_unusable(used))
     used = [pair for pair in used if not (pair.source_table and _is_made(pair.target_table))]

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 
 from omopmap.errors import OmopmapError
 from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.mapping import Pair
 from omopmap.schema.names import key
 
 _LONGEST_PATH = 3
@@ -58,8 +59,8 @@ def quoted(name: str) -> str:
 class Relations:
     """A dictionary, indexed by its names and keys."""
 
-    def __init__(self, dictionary: Dictionary) -> None:
-        self.dictionary = dictionary
+    def __init__(self, dictionary: Dictionary, pairs: Sequence[Pair] = ()) -> None:
+        self.dictionary, self._pairs = dictionary, pairs
         self.tables = {table.name.casefold(): table for table in dictionary.tables}
         self._paths: dict[str, dict[str, list[tuple[Join, ...]]]] = {}
         self._keys: dict[str, tuple[Column, ...]] = {}
@@ -101,13 +102,22 @@ class Relations:
     def flat(self) -> bool:
         """Whether it is a REDCap project, whose tables are forms that share the rows of one file.
 
-        Its one key is its first column, and it has REDCap's types and no name twice.
+        Its one key is its first column, and it has REDCap's types and no name twice. Its mapping
+        states no join, and names no person by another column.
         """
         columns = self.dictionary.columns
+        types = {column.type for column in columns}
+        if not columns or not types <= _REDCAP_TYPES or len(self._by_name) < len(columns):
+            return False
+        keys = [column for column in columns if column.primary_key or column.references]
+        forms = len(self.tables) > 1 and columns[0].type == "text"
+        people = {p.source for p in self._pairs if p.target[1] == "person_id" and p.source_column}
+        joins = any("=" in pair.join for pair in self._pairs)
         return (
-            [column for column in columns if column.primary_key] == list(columns[:1])
-            and len(self._by_name) == len(columns) > 0
-            and all(column.type in _REDCAP_TYPES and not column.references for column in columns)
+            keys == [columns[0]]
+            and (forms or not types.isdisjoint({"category", "checkbox"}))
+            and not joins
+            and all(table == keys[0].key[0] for table, _ in people)
         )
 
     def primary_key(self, table: str) -> tuple[Column, ...]:
@@ -115,6 +125,12 @@ class Relations:
         if table not in self._keys:
             self._keys[table] = tuple(c for c in self.table(table).columns if c.primary_key)
         return self._keys[table]
+
+    def own_key(self, table: str) -> tuple[Column, ...]:
+        """Its declared key, or else the column that is named like one: `id` or `order_id`."""
+        names = "id", f"{_stem(table)}id"
+        usual = (column for column in self.table(table).columns if _letters(column.name) in names)
+        return self.primary_key(table) or tuple(usual)
 
     def parent(self, column: Column) -> Column | None:
         """The column that a declared foreign key points to."""
@@ -215,15 +231,18 @@ class Relations:
         """Each table's key, under the names that other tables may call it."""
         found = defaultdict(list)
         for table in self.dictionary.tables:
-            stem = _letters(table.name).removesuffix("csv").removesuffix("s")
+            stem = _stem(table.name)
             names = {stem + end for end in ("", "id", "key", "no", "num", "number", "code")}
-            usual = (c for c in table.columns if _letters(c.name) in ("id", f"{stem}id"))
-            if len(own := self.primary_key(table.name) or tuple(usual)) == 1:
+            if len(own := self.own_key(table.name)) == 1:
                 for name in {*names, _letters(own[0].name)} - {"id"}:
                     found[name].append(own[0])
         return found
 
 
 @lru_cache(maxsize=50_000)
+def _stem(table: str) -> str:
+    return _letters(table).removesuffix("csv").removesuffix("s")
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())

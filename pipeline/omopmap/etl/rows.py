@@ -182,26 +182,31 @@ class RowCompiler:
         staging, relations = self._staging, self._shared.plan.relations
         joins = [next((j for j in b.joins if j.table == table), None) for b in self._branches]
         matches = staging.input(table, [(_matches, table) if j else None for j in joins], "integer")
+        join = next(join for join in joins if join)
+        key = {c.key for c in relations.own_key(self._branches[0].source)}
+        # A table that shares the driver's key holds one kind of its rows, as `drug_order` does.
+        kind = {other.key for _, other in join.on} == key
         own = [at[self._target] for at in self._roles.values() if self._target in at]
-        vital = {CONCEPT, *map(role, needed(own))}
-        needs = [
-            any(
-                term.table == table
-                for term in (*b.key, *(f.term for n, f in b.feeds.items() if n in vital))
-            )
-            for b in self._branches
-        ]
-        essential = literal(staging.input("needed", [int(each) for each in needs], "integer"))
-        if any(needs):
-            join = next(join for join in joins if join)
-            kind = any(relations.parent(own) == other for own, other in join.on)
-            state = sql("CASE WHEN :a = 1 THEN :n END", a=essential, n=matches)
-            reason = f"does not meet the filter of {table}"
-            staging.leave_out(sql(":n = 0", n=state), reason, filtered=True)
-            staging.leave_out(sql(":n < 0", n=state), f"has no row in {table}", filtered=kind)
+        vital = set(map(role, needed(own)))
+        unwanted = f"does not meet the filter of {table}"
+        if state := self._if_needed(table, {CONCEPT, *vital}, matches):
+            staging.leave_out(sql(":n = 0", n=state), unwanted, filtered=True)
+        if state := self._if_needed(table, vital | {CONCEPT} if kind else vital, matches):
+            orphan = any(relations.parent(other) == own for own, other in join.on)
+            absent = sql(":n < 0", n=state)
+            staging.leave_out(absent, f"has no row in {table}", filtered=kind and not orphan)
         staging.leave_out(sql(":n > 1", n=matches), f"matches several rows of {table}")
         flag = RowFlag("link", "", f"has no row in {table}", dict.fromkeys(self._tables, table))
         staging.flags.append((flag, sql(":n = -1", n=matches)))
+
+    def _if_needed(self, table: str, roles: set[str], matches: Tree | None) -> Tree | None:
+        """`matches`, in the branches where a joined table gives the key or one of `roles`."""
+        needs = []
+        for branch in self._branches:
+            terms = (feed.term for name, feed in branch.feeds.items() if name in roles)
+            needs.append(int(any(term.table == table for term in (*branch.key, *terms))))
+        needed = self._staging.input("needed", needs, "integer") if any(needs) else None
+        return needed and case([(sql(":a = 1", a=needed), matches)])
 
     def _keys(self) -> None:
         staging = self._staging
