@@ -106,5 +106,5 @@ def _field(row: dict[str, str]) -> Field:
 
 
 def _name(cell: str) -> str:
-    """A name in lower case, without the quotes that OHDSI puts round SQL's words (`offset`)."""
+    """Lower-case a name, and strip the quotes that OHDSI puts round SQL keywords (`offset`)."""
     return cell.strip('\\"').lower()

@@ -51,7 +51,7 @@ class Provenance:
 class Reading:
     dictionary: Dictionary
     notes: tuple[str, ...]
-    """What was passed over, or did not match."""
+    """Notes for the user on what was skipped or did not match."""
     origins: tuple[Provenance, ...]
 
 

@@ -23,12 +23,12 @@ _ENCODINGS = (
     *("cp1253", "cp1254", "cp1255", "cp1256", "big5"),
 )
 _MARGIN = 1.1
-"""How many times likelier than any other reading of the text the best must be."""
+"""How many times likelier than every other encoding the best one must be."""
 _WESTERN = "cp1252"
 _GARBLED = re.compile(r"[À-ÿ]{3}|[ðþýÐÞÝ]|[ìù][a-z]|[a-zA-Z][¹³¿][a-zà-ÿ]")
 """What Cyrillic, Turkish, Czech, Polish and the like turn into when they are read as Western."""
-_MOSTLY = 0.65
-"""The share of valid bytes from which a file is UTF-8. Other encodings reach far less by chance."""
+_UTF8_SHARE = 0.65
+"""A file is UTF-8 if this share of its non-ASCII bytes is valid. Other encodings reach less."""
 _RESAVE = "Save it as UTF-8 (in Excel, CSV UTF-8) or as an Excel workbook."
 
 
@@ -40,11 +40,11 @@ class Document:
         self.url = str(location) if url else ""
         """Empty for a file. It may hold a password, so it is never shown."""
         self.name = f"the {url['scheme']} database" if url else str(location)
-        """What messages call it."""
+        """The name that messages show. It holds no password."""
         if not url and may_hold_secret(self.name):
             self.name = HIDDEN
         self.notes: list[str] = []
-        """What was assumed in reading it."""
+        """Notes for the user on what was assumed in reading it, such as its encoding."""
         self._parsed: dict[object, Any] = {}
 
     def once(self, parse: Callable[["Document"], T]) -> T:
@@ -95,10 +95,13 @@ class Document:
         return text.lstrip("\ufeff")
 
     def _encoding(self) -> str:
-        """The encoding that chardet finds. Of several that fit alike, only Western is assumed."""
+        """Detect the encoding with chardet.
+
+        If several fit equally, assume cp1252 or else refuse.
+        """
         import chardet
 
-        sample = _telling_lines(self.content)
+        sample = _encoding_sample(self.content)
         guesses = chardet.detect_all(
             sample,
             ignore_threshold=True,
@@ -176,8 +179,11 @@ class Document:
         return self.too_large(f"is nested more than {limits.NESTING} deep")
 
 
-def _telling_lines(content: bytes) -> bytes:
-    """The lines that show the encoding, after a little ASCII. More of it would outvote them."""
+def _encoding_sample(content: bytes) -> bytes:
+    """Return the sample for chardet: up to 80 bytes of ASCII lines, then every other line.
+
+    With more ASCII, the few characters that reveal the encoding would count for too little.
+    """
     if b"\0" in content:  # UTF-16 cannot be cut at a byte.
         return content
     lines = content.splitlines(keepends=True)
@@ -192,6 +198,6 @@ def _stray_byte_row(content: bytes) -> int | None:
     except UnicodeDecodeError as error:
         plain = len(content.decode("ascii", "ignore"))
         valid = len(content.decode(errors="ignore").encode()) - plain
-        if valid >= _MOSTLY * (len(content) - plain):
+        if valid >= _UTF8_SHARE * (len(content) - plain):
             return content.count(b"\n", 0, error.start) + 1
     return None

@@ -32,7 +32,7 @@ def unguard(text: str) -> str:
 
 
 def requote(sql: str) -> str:
-    """Give back the apostrophe that `unguard` took from hand-written SQL, where it was a quote.
+    """Restore the opening quote that `unguard` took from hand-written SQL, if it took one.
 
     >>> print(requote(unguard("'-' || code")))
     '-' || code

@@ -15,4 +15,4 @@ ROWS = 1_048_576
 CELLS = 30_000_000
 """The cells in the smallest rectangle that holds a sheet's content."""
 FAULTS = 1_000
-"""Reading stops once a file has this many."""
+"""Reading stops once a file has this many faults."""

@@ -56,16 +56,16 @@ class Listing(Faults):
         super().__init__(document)
         self.format = format
         self.describes = describes
-        """Whether it only adds text where another input defines the same tables."""
+        """Whether it only adds descriptions to tables that another input defines."""
         self.tables: dict[str, Table] = {}
         """Names and descriptions; the columns are in `columns`."""
         self.columns: dict[str, dict[str, Column]] = {}
         self.places: dict[str, Place] = {}
-        """Where each table is, if the input says."""
+        """Each table's database and schema, if the input gives them."""
         self.unnamed: set[str] = set()
         """Tables that the input does not name, which took the name of their file or sheet."""
-        self.annex: Listing | None = None
-        """What it says about tables that it does not define, which another input may."""
+        self.defined_elsewhere: Listing | None = None
+        """Comments on tables that this input does not define. Another input may define them."""
         self.notes: list[str] = []
         self.size = 0
         self._respelt: set[str] = set()
@@ -75,15 +75,15 @@ class Listing(Faults):
         self.notes.append(f"{place}: {text}")
 
     def name_tables(self, places: Iterable[Place]) -> dict[Place, str]:
-        """What to call each table. Its database or schema is kept only to tell two apart."""
+        """Choose each table's name, adding its database or schema only to tell two apart."""
         namesakes: dict[str, list[Place]] = {}
         for place in dict.fromkeys(places):
             namesakes.setdefault(place.table.casefold(), []).append(place)
         names = {}
         for group in namesakes.values():
-            telling = [i for i in (0, 1) if len({place[i] for place in group}) > 1]
+            differing = [i for i in (0, 1) if len({place[i] for place in group}) > 1]
             for place in group:
-                parts = [*(place[i] for i in telling), place.table]
+                parts = [*(place[i] for i in differing), place.table]
                 names[place] = ".".join(filter(None, parts))
                 earlier = self.places.setdefault(names[place].casefold(), place)
                 if earlier.differs(place):
@@ -92,7 +92,7 @@ class Listing(Faults):
         return names
 
     def add_table(self, name: str, description: str = "") -> Table:
-        """The first spelling of a table's name stays, and so does its first description."""
+        """Add a table and return it. If it exists, its first spelling and description stay."""
         folded = name.casefold()
         table = self.tables.get(folded)
         if table is None:
@@ -109,7 +109,7 @@ class Listing(Faults):
         return table
 
     def add_column(self, column: Column, row: int | None = None, sheet: str = "") -> Column | None:
-        """Add a column, or fill the gaps of the earlier one of that name and return that one.
+        """Add a column. If one of that name exists, fill its gaps and return it as it was.
 
         A name that differs from an earlier one only in case is a fault. The members of an `enum`
         or `set` type are values from the data, so they are left out.
@@ -137,7 +137,7 @@ class Listing(Faults):
         return None
 
     def dictionary(self) -> Dictionary:
-        """The tables that have columns."""
+        """Build a dictionary of the tables that have columns."""
         return Dictionary(
             tuple(
                 replace(self.tables[folded], columns=tuple(columns.values()))
@@ -148,7 +148,7 @@ class Listing(Faults):
 
 
 Reader = Callable[[Document], Listing | None]
-"""Gives None for a document of another format."""
+"""A function that lists a document's contents, or returns None for another format."""
 
 
 def fill(column: Column, other: Column) -> Column:

@@ -14,11 +14,11 @@ from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.formats.mapping_yaml import open_mapping_yaml
 from omopmap.readers.formats.riah import open_specification
 from omopmap.readers.listing import Faults
-from omopmap.readers.mappings.arrows import arrow_claims
-from omopmap.readers.mappings.claim import Claim
-from omopmap.readers.mappings.entries import entry_claims
+from omopmap.readers.mappings.arrows import arrow_pairs
+from omopmap.readers.mappings.entries import entry_pairs
 from omopmap.readers.mappings.expressions import is_plain_value
-from omopmap.readers.mappings.sheet import sheet_claims
+from omopmap.readers.mappings.raw_pair import RawPair
+from omopmap.readers.mappings.sheet import sheet_pairs
 from omopmap.readers.spelling import Spellings
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
@@ -33,7 +33,7 @@ _DELETE = "Delete the row that is wrong."
 _QUALIFIER = re.compile(r'\b(\w+)"?\."?[^\W\d]')
 """The table of a `table.column` in SQL."""
 _MODEL = re.compile(r"model \S+")
-"""How a draft signs the rows that the matcher settled."""
+"""Matches the `decided_by` that a draft gives the rows that the matcher settled."""
 
 
 def read_mapping(
@@ -48,7 +48,7 @@ def read_mapping(
     """
     findings = Faults(Document(path))
     refuse_foreign(findings.document)
-    pairs = _Checker(findings, dictionary, cdm).check(list(_claims(findings, cdm, trust)))
+    pairs = _Checker(findings, dictionary, cdm).check(list(_raw_pairs(findings, cdm, trust)))
     for note in findings.document.notes:
         _log.warning("%s", note)
     findings.faults.sort(key=lambda fault: (fault.sheet, fault.row or 0))
@@ -56,7 +56,7 @@ def read_mapping(
     return pairs
 
 
-def _claims(findings: Faults, cdm: Cdm, trust: bool) -> Iterable[Claim]:
+def _raw_pairs(findings: Faults, cdm: Cdm, trust: bool) -> Iterable[RawPair]:
     document = findings.document
     if opened := open_mapping_yaml(document):
         if (stated := opened.content.cdm) != cdm.version:
@@ -64,18 +64,18 @@ def _claims(findings: Faults, cdm: Cdm, trust: bool) -> Iterable[Claim]:
                 f"{document.name}: made for CDM {stated}, but read as {cdm.version}; "
                 "choose the CDM with --cdm"
             )
-        return entry_claims(findings, opened)
+        return entry_pairs(findings, opened)
     if document.suffix in (".yaml", ".yml"):
         raise document.error(
             "This YAML is not a mapping: it has no format_version.",
             "Give a mapping.yaml, as `omopmap export --format yaml` writes it.",
         )
     specification = open_specification(document)
-    return arrow_claims(findings, specification, trust) if specification else sheet_claims(findings)
+    return arrow_pairs(findings, specification, trust) if specification else sheet_pairs(findings)
 
 
 class _Checker:
-    """Turns claims into pairs, and records a fault for each that cannot be one."""
+    """Turns raw pairs into checked pairs, and records a fault for each that is invalid."""
 
     def __init__(self, findings: Faults, dictionary: Dictionary, cdm: Cdm) -> None:
         self.findings, self.dictionary, self.cdm = findings, dictionary, cdm
@@ -85,41 +85,41 @@ class _Checker:
         counts = Counter(column.key[1] for column in dictionary.columns)
         self.only_table = {c.key[1]: c.table for c in dictionary.columns if counts[c.key[1]] == 1}
 
-    def check(self, claims: Sequence[Claim]) -> list[Pair]:
+    def check(self, raw_pairs: Sequence[RawPair]) -> list[Pair]:
         pairs: dict[object, Pair] = {}
         reviewed: dict[Key, Pair] = {}
-        in_scope = self._columns_in_scope(claims)
-        for claim in claims:
+        in_scope = self._columns_in_scope(raw_pairs)
+        for raw in raw_pairs:
             faults = len(self.findings.faults)
-            column, field = self._column(claim), self._field(claim)
-            source = (column.table, column.name) if column else (self._source_table(claim), "")
-            target = (field.table, field.name) if field else (self._target_table(claim), "")
+            column, field = self._column(raw), self._field(raw)
+            source = (column.table, column.name) if column else (self._source_table(raw), "")
+            target = (field.table, field.name) if field else (self._target_table(raw), "")
             if len(self.findings.faults) > faults:
                 continue
-            pair = self._without_guessed_details(claim, _pair(claim, source, target, field), field)
-            if field and not column and claim.details["expression"]:
-                pair = self._with_value(claim, pair, field, in_scope[pair.source_table])
+            pair = self._without_guessed_details(raw, _pair(raw, source, target, field), field)
+            if field and not column and raw.details["expression"]:
+                pair = self._with_value(raw, pair, field, in_scope[pair.source_table])
             identity = _identity(pair)
-            pairs[identity] = self._merged(claim, pairs.get(identity, pair), pair)
+            pairs[identity] = self._merged(raw, pairs.get(identity, pair), pair)
             if column and pair.status is Status.REVIEWED:
                 other = reviewed.setdefault(column.key, pair)
                 if bool(other.target_column) != bool(field):
                     name = f"{column.table}.{column.name}"
                     problem = f"{name} is said to feed a field, and also to map to nothing."
-                    self._fault(claim, problem, _DELETE)
+                    self._fault(raw, problem, _DELETE)
         return list(pairs.values())
 
-    def _columns_in_scope(self, claims: Iterable[Claim]) -> dict[str, set[str]]:
+    def _columns_in_scope(self, raw_pairs: Iterable[RawPair]) -> dict[str, set[str]]:
         """The columns that each source table's SQL can name: its own, and those that it joins."""
         columns = {t.name: {c.key[1] for c in t.columns} for t in self.dictionary.tables}
         in_scope = {table: set(own) for table, own in columns.items()}
-        for claim in claims:
-            for joined in _QUALIFIER.findall(claim.details["join"]):
-                if table := self.tables.find(claim.source[0]):
+        for raw in raw_pairs:
+            for joined in _QUALIFIER.findall(raw.details["join"]):
+                if table := self.tables.find(raw.source[0]):
                     in_scope[table] |= columns.get(self.tables.find(joined) or "", set())
         return in_scope | {"": set()}
 
-    def _with_value(self, claim: Claim, pair: Pair, field: Field, columns: set[str]) -> Pair:
+    def _with_value(self, raw: RawPair, pair: Pair, field: Field, columns: set[str]) -> Pair:
         """Write a plainly typed constant as SQL. Other SQL is left for the compiler to check."""
         if pair.status is Status.REJECTED or not is_plain_value(
             pair.expression, columns, self.dictionary.index
@@ -130,67 +130,68 @@ class _Checker:
         except ValueError as error:
             # A signed release may hold such a literal, and its files must read back.
             if is_literal(pair.expression):
-                self._warn(claim, str(error), "Correct the expression before building.")
+                self._warn(raw, str(error), "Correct the expression before building.")
             else:
-                self._fault(claim, str(error), "Correct the expression.")
+                self._fault(raw, str(error), "Correct the expression.")
             return pair
 
-    def _without_guessed_details(self, claim: Claim, pair: Pair, field: Field | None) -> Pair:
-        """A row that the matcher wrote may have had its target corrected since.
+    def _without_guessed_details(self, raw: RawPair, pair: Pair, field: Field | None) -> Pair:
+        """Drop the matcher's kind and probability from a row that a person has since edited.
 
-        Its kind and probability were then the old target's. The matcher gives only a field's usual
-        kind, so another kind counts as a person's choice only with logic or an expression. Once a
-        person has judged the row, the matcher's probability and name no longer apply.
+        If the target was corrected, they belonged to the old target. The matcher gives only a
+        field's usual kind, so another kind counts as a person's choice only with logic or an
+        expression. Once a person has judged the row, the matcher's probability and name no longer
+        apply.
         """
         unsigned = not pair.decided_by and pair.decided_at is None and pair.probability is not None
         by_matcher = unsigned or bool(_MODEL.fullmatch(pair.decided_by))
         if not by_matcher or not pair.source_column:
             return pair
-        usual, in_sheet = infer_kind(field), claim.row is not None
+        usual, in_sheet = infer_kind(field), raw.row is not None
         explained = pair.logic or pair.expression
-        corrected = in_sheet and claim.kind not in (None, usual) and not explained
+        corrected = in_sheet and raw.kind not in (None, usual) and not explained
         if corrected and field and pair.kind is not usual:
             problem = f"The kind {pair.kind} seems left from another target, so {usual} is used."
             remedy = "To keep it, fill in logic or expression, or empty probability and decided_by."
-            self._warn(claim, problem, remedy)
+            self._warn(raw, problem, remedy)
         if corrected or pair.status is Status.REVIEWED:
             kind = usual if corrected else pair.kind
             return replace(pair, kind=kind, probability=None, decided_by="", decided_at=None)
         return pair
 
-    def _merged(self, claim: Claim, first: Pair, second: Pair) -> Pair:
-        """One row for a pair that stands twice. A person's verdict wins over a guess."""
+    def _merged(self, raw: RawPair, first: Pair, second: Pair) -> Pair:
+        """Merge two rows for the same pair. A person's verdict wins over a guess."""
         statuses = {first.status, second.status}
         if statuses == {Status.REVIEWED, Status.REJECTED}:
-            self._fault(claim, "The pair is both reviewed and rejected.", _DELETE)
+            self._fault(raw, "The pair is both reviewed and rejected.", _DELETE)
         elif statuses == {Status.REVIEWED} and first != second:
             try:
                 return _combined(first, second)
             except ValueError:
-                self._fault(claim, "The pair is reviewed twice, with different answers.", _DELETE)
+                self._fault(raw, "The pair is reviewed twice, with different answers.", _DELETE)
         return first if first.status in (Status.REVIEWED, Status.REJECTED) else second
 
-    def _column(self, claim: Claim) -> Column | None:
-        table, name = claim.source
+    def _column(self, raw: RawPair) -> Column | None:
+        table, name = raw.source
         if not name:
             return None
-        table = table or self.tables.find(claim.sheet) or self.only_table.get(name.casefold(), "")
+        table = table or self.tables.find(raw.sheet) or self.only_table.get(name.casefold(), "")
         if not table:
             remedy = "Name its table, in a column headed source_table."
-            self._fault(claim, "The source column is in no table, or in several.", remedy)
+            self._fault(raw, "The source column is in no table, or in several.", remedy)
             return None
         home = self.tables.find(table)
         if home and (found := self.names[home].find(name)):
             return self.dictionary.columns[self.dictionary.index[key(home, found)]]
         if home:
             problem = f"The dictionary's table {home} has no column {name!r}."
-            self._fault(claim, problem, _remedy(name, self.names[home]))
+            self._fault(raw, problem, _remedy(name, self.names[home]))
         else:
-            self._unknown_table(claim, "The dictionary", table, self.tables)
+            self._unknown_table(raw, "The dictionary", table, self.tables)
         return None
 
-    def _field(self, claim: Claim) -> Field | None:
-        table, name = claim.target
+    def _field(self, raw: RawPair) -> Field | None:
+        table, name = raw.target
         if not name:
             return None
         home = self.cdm_tables.find(table)
@@ -199,37 +200,37 @@ class _Checker:
         if home:
             problem = f"CDM {self.cdm.version} has no field {name!r} in {home}."
             known = Spellings(f.name for f in self.cdm.fields if f.table == home)
-            self._fault(claim, problem, _remedy(name, known))
+            self._fault(raw, problem, _remedy(name, known))
         else:
-            self._unknown_table(claim, f"CDM {self.cdm.version}", table, self.cdm_tables)
+            self._unknown_table(raw, f"CDM {self.cdm.version}", table, self.cdm_tables)
         return None
 
-    def _source_table(self, claim: Claim) -> str:
-        # Format 1 had no constant for one table, so what a row says there was never read.
-        ignored = claim.untyped and claim.target[1] and not self.tables.find(claim.source[0])
-        return "" if ignored else self._table(claim, claim.source, "The dictionary", self.tables)
+    def _source_table(self, raw: RawPair) -> str:
+        # Format 1 had no per-table constants, so an unknown table on such a row is ignored.
+        ignored = raw.untyped and raw.target[1] and not self.tables.find(raw.source[0])
+        return "" if ignored else self._table(raw, raw.source, "The dictionary", self.tables)
 
-    def _target_table(self, claim: Claim) -> str:
-        return self._table(claim, claim.target, f"CDM {self.cdm.version}", self.cdm_tables)
+    def _target_table(self, raw: RawPair) -> str:
+        return self._table(raw, raw.target, f"CDM {self.cdm.version}", self.cdm_tables)
 
-    def _table(self, claim: Claim, end: tuple[str, str], owner: str, known: Spellings) -> str:
-        """The table of an end that names nothing else; empty for any other end."""
+    def _table(self, raw: RawPair, end: tuple[str, str], owner: str, known: Spellings) -> str:
+        """Return the known spelling of a source or target that names only a table; else ""."""
         table, name = end
         if name or not table:
             return ""
         if not (found := known.find(table)):
-            self._unknown_table(claim, owner, table, known)
+            self._unknown_table(raw, owner, table, known)
         return found or ""
 
-    def _unknown_table(self, claim: Claim, owner: str, table: str, known: Spellings) -> None:
-        self._fault(claim, f"{owner} has no table {table!r}.", _remedy(table, known))
+    def _unknown_table(self, raw: RawPair, owner: str, table: str, known: Spellings) -> None:
+        self._fault(raw, f"{owner} has no table {table!r}.", _remedy(table, known))
 
-    def _warn(self, claim: Claim, problem: str, remedy: str) -> None:
+    def _warn(self, raw: RawPair, problem: str, remedy: str) -> None:
         name = self.findings.document.name
-        _log.warning("%s", Fault(name, problem, remedy, claim.row, claim.sheet))
+        _log.warning("%s", Fault(name, problem, remedy, raw.row, raw.sheet))
 
-    def _fault(self, claim: Claim, problem: str, remedy: str) -> None:
-        self.findings.fault(problem, remedy, claim.row, claim.sheet)
+    def _fault(self, raw: RawPair, problem: str, remedy: str) -> None:
+        self.findings.fault(problem, remedy, raw.row, raw.sheet)
 
 
 def _identity(pair: Pair) -> object:
@@ -237,22 +238,22 @@ def _identity(pair: Pair) -> object:
     return pair if pair.status is Status.DISPUTED else (pair.source, pair.target, pair.group)
 
 
-def _pair(claim: Claim, source: Key, target: Key, field: Field | None) -> Pair:
+def _pair(raw: RawPair, source: Key, target: Key, field: Field | None) -> Pair:
     if not source[1]:
         kind = Kind.CONSTANT if field else Kind.TABLE
-    elif field and claim.kind and claim.kind not in (Kind.NONE, Kind.CONSTANT, Kind.TABLE):
-        kind = claim.kind
+    elif field and raw.kind and raw.kind not in (Kind.NONE, Kind.CONSTANT, Kind.TABLE):
+        kind = raw.kind
     else:
         kind = infer_kind(field)
-    details = dict(claim.details)
-    if claim.untyped:
+    details = dict(raw.details)
+    if raw.untyped:
         typed = typed_logic(details["logic"], kind, source[1], target[0])
         details |= typed | {"by_domain": typed["by_domain"] or details["by_domain"]}
-    return Pair(*source, *target, claim.status, kind, **details)
+    return Pair(*source, *target, raw.status, kind, **details)
 
 
 def _combined(first: Pair, second: Pair) -> Pair:
-    """All that two rows say of one pair. Raises ValueError where they contradict each other."""
+    """Combine the details of two rows for one pair. Raises ValueError if they contradict."""
     if first.kind is not second.kind:
         raise ValueError
     details: dict[str, Any] = {"by_domain": first.by_domain or second.by_domain}

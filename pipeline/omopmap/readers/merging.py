@@ -10,7 +10,7 @@ from omopmap.schema.dictionary import Column
 
 
 def merge(listings: Sequence[Listing]) -> Listing:
-    """Join the listings that define tables, and then lay those that describe them on top.
+    """Merge the listings that define tables, then add the text of those that describe them.
 
     A describing listing adds no column to what a scan, DDL or database defines: what does not
     match is noted. One that shares nothing with them is a further part of the source.
@@ -27,9 +27,9 @@ def merge(listings: Sequence[Listing]) -> Listing:
             _join(whole, listing)
         defined |= not listing.describes
     for listing in ordered:
-        if listing.annex:
-            _describe(whole, listing.annex)
-            listing.notes += listing.annex.notes
+        if listing.defined_elsewhere:
+            _describe(whole, listing.defined_elsewhere)
+            listing.notes += listing.defined_elsewhere.notes
     for listing in ordered:
         empty = [t.name for key, t in listing.tables.items() if whole.columns.get(key) == {}]
         if empty:
@@ -54,11 +54,11 @@ def _refuse_namesakes(listings: Sequence[Listing]) -> None:
 
 
 def _counterparts(whole: Listing, listing: Listing) -> dict[str, str]:
-    """`whole`'s name for each table of `listing` that it has. No two get the same name."""
+    """Match `listing`'s tables to `whole`'s, one to one. Return `whole`'s name for each key."""
     known = Spellings((table.name for table in whole.tables.values()), tables=True)
     found = {key: name for key, t in listing.tables.items() if (name := known.find(t.name))}
-    claims = Counter(found.values())
-    return {key: name for key, name in found.items() if claims[name] == 1 or name.casefold() == key}
+    counts = Counter(found.values())
+    return {key: name for key, name in found.items() if counts[name] == 1 or name.casefold() == key}
 
 
 def _join(whole: Listing, listing: Listing) -> None:
@@ -80,7 +80,7 @@ def _join(whole: Listing, listing: Listing) -> None:
 
 
 def _describe(whole: Listing, listing: Listing) -> bool:
-    """Put `listing`'s text on the columns of `whole`. False where nothing matches."""
+    """Copy `listing`'s descriptions onto `whole`. Return whether anything matched."""
     counterparts = _counterparts(whole, listing)
     matched, unmatched = False, []
     for folded, table in listing.tables.items():
@@ -90,13 +90,14 @@ def _describe(whole: Listing, listing: Listing) -> bool:
             home = whole.tables[name.casefold()]
             about = table.description or home.description
             whole.tables[name.casefold()] = replace(home, description=about)
-            homes = [name.casefold()]
+            tables = [name.casefold()]
         elif folded in listing.unnamed and len(listing.tables) == 1:
-            homes = list(whole.tables)  # A list of names describes them in whatever table.
+            # A list with no table name describes its columns in any table.
+            tables = list(whole.tables)
         else:
             unmatched.append(f"table {table.name}" if columns else "a table with no columns")
             continue
-        used = _describe_columns([whole.columns[home] for home in homes], columns)
+        used = _describe_columns([whole.columns[home] for home in tables], columns)
         matched |= bool(used)
         unmatched += [f"{c.table}.{c.name}" for at, c in columns.items() if at not in used]
     if unmatched:
@@ -104,13 +105,13 @@ def _describe(whole: Listing, listing: Listing) -> bool:
     return matched
 
 
-def _describe_columns(homes: list[dict[str, Column]], described: dict[str, Column]) -> set[str]:
-    """Copy descriptions onto the matching columns of `homes`. Returns the keys that matched."""
+def _describe_columns(tables: list[dict[str, Column]], described: dict[str, Column]) -> set[str]:
+    """Copy descriptions onto the matching columns of `tables`. Return the keys that matched."""
     names, used = Spellings(described), set()
-    for defined in homes:
+    for defined in tables:
         for folded, column in defined.items():
             name = names.find(folded)
-            # A loose spelling does not take what belongs to another column.
+            # Skip a loose match if another column has exactly that name.
             if name and (name == folded or name not in defined):
                 text = described[name].description or column.description
                 defined[folded] = replace(fill(column, described[name]), description=text)

@@ -8,7 +8,7 @@ _EXTENSION = re.compile(r"\.(csv|tsv|txt|dat|sas7bdat|xpt|parquet|xlsx?|dta|sav)
 
 
 class Spellings:
-    """Matches names without case; failing that, loosely, where that leaves one candidate."""
+    """Looks names up ignoring case, or else loosely, if that leaves only one candidate."""
 
     def __init__(self, names: Iterable[str], *, tables: bool = False) -> None:
         self._tables = tables
@@ -28,7 +28,7 @@ class Spellings:
         return None if both_qualified and _bare(found or "") != _bare(name) else found
 
     def nearest(self, name: str) -> str | None:
-        """A known name that `name` may be a slip for."""
+        """Return the known name that `name` is most likely a typo of, if any."""
         from rapidfuzz import fuzz, process
 
         names = list(self._exact)
@@ -36,7 +36,7 @@ class Spellings:
         return self._exact[best[0]] if best else None
 
     def _loosen(self, name: str) -> str:
-        """`dbo.Lab Results.csv` is `lab_results`."""
+        """Normalise a name for loose matching: `dbo.Lab Results.csv` gives `lab_results`."""
         name = _bare(name).rpartition(".")[2] if self._tables else name.casefold()
         name = unicodedata.normalize("NFKC", name)
         return re.sub(r"[\s_]+", "_", name.strip('[]"`'))

@@ -23,7 +23,7 @@ def nodes(value: object) -> list[Node]:
 
 
 def load_json(document: Document, *, dropping: str) -> object:
-    """Every member named `dropping` is thrown away as soon as it is parsed."""
+    """Parse JSON, discarding every member named `dropping` as soon as it is read."""
 
     def lighten(node: Node) -> Node:
         node.pop(dropping, None)
@@ -74,7 +74,7 @@ def load_yaml(document: Document) -> list[object]:
 
 
 def check_yaml(document: Document) -> None:
-    """Measure the tree, with its aliases expanded, before any of it is built."""
+    """Refuse YAML that is too deep or too large with its aliases expanded, before building it."""
     import yaml
 
     size, opened, sizes = 0, [], dict[str | None, int]()

@@ -62,7 +62,8 @@ def read(document: Document) -> Listing | None:
         cause = next(said for sign, said in _CAUSES.items() if re.search(sign, str(error), re.I))
     else:
         return listing
-    raise document.error(*cause)  # Outside the handler, so that no traceback holds the cause.
+    # Raised outside the handler, so that no traceback shows the driver's message.
+    raise document.error(*cause)
 
 
 def connection_url(url: "URL") -> "URL":
@@ -78,7 +79,10 @@ def connection_url(url: "URL") -> "URL":
 
 
 def catalogue_schemas(inspector: "Inspector", wanted: str) -> list[str | None]:
-    """Those in the URL's `schema` option; else all of the users' own. None is the default one."""
+    """List the schemas to read: those `wanted`, or else all but the system's own.
+
+    None stands for the default schema.
+    """
     if wanted:
         return [name.strip() for name in wanted.split(",")]
     if inspector.dialect.name in ("postgresql", "mssql"):

@@ -76,11 +76,11 @@ def _rules(node: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _target(link: Node) -> str:
-    """`to: ref('patients')` or `source('ehr', 'patients')`, and `field: id`."""
+    """Read a foreign key's `table.column` from `to: ref(...)` or `source(...)`, and `field:`."""
     tables = re.findall(r"""['"]([^'"]+)['"]""", text(link, "to"))
     return ".".join(filter(None, (tables[-1], text(link, "field")))) if tables else ""
 
 
 def _description(node: Node) -> str:
-    """Without `{{ doc(...) }}`, whose text is in another file."""
+    """Return the description without any `{{ doc(...) }}`, whose text is in another file."""
     return _TEMPLATE.sub("", text(node, "description")).strip()

@@ -1,4 +1,4 @@
-"""Files that people bring and that we do not read, each with what to give instead."""
+"""Refusing file formats that are not read, such as PDF, with advice on what to give instead."""
 
 from omopmap.readers.document import Document
 

@@ -21,7 +21,7 @@ _Keys = tuple[str | int, ...]
 
 @dataclass(frozen=True, slots=True)
 class OpenedYaml:
-    """A valid `mapping.yaml`, and where each part of it stands."""
+    """A valid `mapping.yaml`, with the line number of each value."""
 
     content: "MappingFile"
     lines: dict[_Keys, int]
@@ -29,7 +29,10 @@ class OpenedYaml:
 
 
 def open_mapping_yaml(document: Document) -> OpenedYaml | None:
-    """None for a document of another format. InputError has each fault with its line."""
+    """Parse and validate a `mapping.yaml`. Return None for a document of another format.
+
+    Raises InputError with every fault and its line.
+    """
     if document.is_workbook or not _OURS.search(document.text):
         return None
     from pydantic import ValidationError
@@ -74,7 +77,7 @@ def read(document: Document) -> Listing | None:
 
 
 def _is_null(node: Any) -> bool:
-    """`NULL` in capitals is not one, since it is SQL."""
+    """Whether a YAML node is null. `NULL` in capitals is not, since it is SQL."""
     return node.value in ("", "~", "null") and not node.style
 
 
@@ -91,7 +94,7 @@ def _load(findings: Faults, lines: dict[_Keys, int]) -> Any:
         lines[keys] = node.start_mark.line + 1
         if node.id == "scalar":
             return node.value
-        if len(keys) > limits.NESTING:  # An alias can stand inside what it names.
+        if len(keys) > limits.NESTING:  # An alias can refer to the node that contains it.
             raise document.too_deep()
         if node.id == "sequence":
             return [value(item, (*keys, i)) for i, item in enumerate(node.value)]

@@ -44,7 +44,7 @@ class Relation:
             self.define(replace(column, name=new) if key == renamed else column)
 
     def add(self, column: Column) -> None:
-        """Add a column, or say more about one. What is said last wins, but for its spelling."""
+        """Add a column, or update one. Later details win, but the first spelling is kept."""
         folded = column.name.casefold()
         if not folded:
             return

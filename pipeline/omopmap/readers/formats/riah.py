@@ -16,7 +16,7 @@ _EXPORTED = re.compile(
 
 
 class RiahFile:
-    """A graph in json-io's conventions: an object stands once, and elsewhere as its `@ref`."""
+    """A parsed specification. As json-io writes it, a repeated object is an `@ref` to the first."""
 
     def __init__(self, document: Document, root: Node) -> None:
         self.document, self.root = document, root
@@ -42,13 +42,13 @@ class RiahFile:
         return self.node(arrow.get("sourceItem")), self.node(arrow.get("cdmItem"))
 
     def tables(self, database: str) -> list[Node]:
-        """The tables of `sourceDb` or `cdmDb`, but for the stem table."""
+        """The tables of `sourceDb` or `cdmDb`, except the stem table."""
         tables = self.items(self.node(self.root.get(database)).get("tables"))
         return [table for table in tables if not table.get("isStem")]
 
 
 def open_specification(document: Document) -> RiahFile | None:
-    """None for a document that is not JSON."""
+    """Parse a Rabbit-in-a-Hat specification. Return None for a document that is not JSON."""
     if document.is_workbook or not re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', document.text):
         return None
     root = load_json(document, dropping="valueCounts")
@@ -79,7 +79,7 @@ def read(document: Document) -> Listing | None:
 def written_by_people(node: Node) -> str:
     """The node's comment, without the lines that our export added to it."""
     comment = text(node, "comment")
-    # Only a file that Rabbit-in-a-Hat has not saved since has this member, and ours come last.
+    # Rabbit-in-a-Hat drops this member when it saves. While it is there, our lines come last.
     if "omopmap" in node and (first := _EXPORTED.search(comment)):
         return comment[: first.start()].strip()
     return _EXPORTED.sub("", comment).strip()

@@ -1,5 +1,7 @@
-"""WhiteRabbit scan reports. Only names, types and descriptions are read: the value sheets are
-never opened, and the statistics beside them are never kept."""
+"""Reading WhiteRabbit scan reports: only their names, types and descriptions.
+
+The value sheets are never opened, and the statistics are never kept.
+"""
 
 import re
 
@@ -39,6 +41,6 @@ def _describe_tables(listing: Listing, sheet: Sheet) -> None:
 
 
 def _restore(table: str) -> str:
-    """WhiteRabbit puts a number before a name that is too long for a sheet."""
+    """Remove the number that WhiteRabbit puts before a name too long for a sheet."""
     bare = re.sub(r"^\d+_", "", table)
     return bare if len(bare) > SHEET_NAME_LENGTH else table

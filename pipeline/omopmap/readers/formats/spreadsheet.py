@@ -58,9 +58,10 @@ def read(document: Document) -> Listing:
 def _vetted(
     document: Document, sheets: list[Sheet]
 ) -> tuple[dict[Sheet, Layout], dict[Sheet, Doubt]]:
-    """The sheets that are shown to define columns or tables, and those that a header leaves open.
+    """Return the layouts of the sheets that define columns or tables, and the doubts on others.
 
-    An open sheet that is plainly part of the dictionary is refused, so that no table goes missing.
+    A doubtful sheet that is plainly part of the dictionary is refused, so that no table goes
+    missing.
     """
     layouts, doubts, doubted = {}, {}, {}
     for sheet in sheets:
@@ -93,7 +94,7 @@ def _refusal(
 
 
 def _list_headers(headers: list[str]) -> str:
-    """A header that is not understood is only counted: it may be a patient's name."""
+    """List headers for a note. Unknown ones are only counted: one may be a patient's name."""
     known = [header for header in headers if is_understood(header)]
     unknown = len(headers) - len(known)
     return ", ".join(known + [f"{unknown} with a header that is not understood"] * bool(unknown))
@@ -111,7 +112,8 @@ def _layout(sheet: Sheet, only_sheet: bool) -> Layout | None:
     headed = meanings(layout.cell(layout.header, Content.COLUMN))
     names = [layout.cell(row, Content.COLUMN) for row in sheet.head if row > layout.header]
     if Content.TABLE in roles and any(names) and all(name.isdigit() for name in names if name):
-        del roles[Content.COLUMN]  # Beside "Table", numbers under "Columns" count them.
+        # Beside a "Table" header, numbers under "Columns" are counts, not names.
+        del roles[Content.COLUMN]
     elif Content.TABLE not in roles and _CONTENTS.fullmatch(sheet.name) and headed == {"name"}:
         roles[Content.TABLE] = roles.pop(Content.COLUMN)
     layout = Layout(layout.header, roles)
@@ -122,8 +124,10 @@ def _layout(sheet: Sheet, only_sheet: bool) -> Layout | None:
 
 
 def _main(layouts: dict[Sheet, Layout]) -> dict[Sheet, Layout]:
-    """Leave out legends, change logs and the like. A table may be called "notes" too, but then
-    its sheet is laid out like the others."""
+    """Keep the sheets that define columns, leaving out legends, change logs and the like.
+
+    A sheet with a name such as "notes" is kept if it is laid out like the others.
+    """
     sure = [it for sheet, it in layouts.items() if not _is_aside(sheet)]
     usual = {tuple(layout.header.filled) for layout in sure}
     by_column = any(_names_tables(layout) for layout in sure)

@@ -1,1 +1,1 @@
-"""The forms that an existing mapping comes in. Each gives claims, which `mapping` checks."""
+"""Readers for each format of mapping file. Each yields raw pairs, which `mapping` checks."""

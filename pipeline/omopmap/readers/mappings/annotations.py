@@ -15,7 +15,10 @@ from omopmap.schema.names import key
 
 
 def read_annotations(path: Path | str, dictionary: Dictionary, cdm: Cdm) -> Annotations:
-    """In the spelling of `dictionary` and `cdm`. A mapping in another format has none."""
+    """Read a specification's comments and table arrows, spelt as in `dictionary` and `cdm`.
+
+    A mapping in another format has none.
+    """
     specification = open_specification(Document(path))
     if specification is None:
         return Annotations()
@@ -44,7 +47,7 @@ def _comments(specification: RiahFile, database: str, tables: Spellings) -> Iter
 
 
 def _arrows(specification: RiahFile) -> Iterator[TableArrow]:
-    """An arrow through the stem table is one to each table that the stem table feeds."""
+    """Yield the table arrows. One into the stem table is repeated for each table that it feeds."""
     listed = specification.items(specification.root.get("tableToTableMaps"))
     ends = [specification.ends(arrow) for arrow in listed]
     onward = [target for source, target in ends if source.get("isStem")]

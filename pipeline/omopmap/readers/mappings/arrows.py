@@ -1,7 +1,8 @@
-"""The arrows of a Rabbit-in-a-Hat specification.
+"""Reading pairs from the arrows of a Rabbit-in-a-Hat specification.
 
 Rabbit-in-a-Hat has no place for a status, a group, SQL, a rejected pair or "maps to nothing". Our
-export keeps these as JSON under the name `omopmap`, which it ignores. Later edits there win.
+export keeps these as JSON under the key `omopmap`, which that program ignores. Edits made in that
+program after the export take precedence.
 """
 
 import json
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from omopmap.readers.formats.riah import RiahFile, written_by_people
 from omopmap.readers.listing import Faults
-from omopmap.readers.mappings.claim import Claim, parse_claim
+from omopmap.readers.mappings.raw_pair import RawPair, parse_raw_pair
 from omopmap.readers.sheets.grid import clean
 from omopmap.readers.trees import Node, nodes, text
 from omopmap.schema.attributes import ATTRIBUTES, ENDS, RULES
@@ -31,8 +32,8 @@ class _Arrow(NamedTuple):
     to_stem: bool
 
 
-def arrow_claims(findings: Faults, specification: RiahFile, trust: bool) -> Iterator[Claim]:
-    """A claim for each arrow, and for each row that our own export kept beside the arrows."""
+def arrow_pairs(findings: Faults, specification: RiahFile, trust: bool) -> Iterator[RawPair]:
+    """Yield a raw pair for each arrow, and for each row that our export stored beside them."""
     arrows = list(_live_arrows(specification))
     onward = defaultdict(list)
     for arrow in arrows:
@@ -43,36 +44,40 @@ def arrow_claims(findings: Faults, specification: RiahFile, trust: bool) -> Iter
             for last in onward[arrow.target[1]] if arrow.to_stem else [arrow]:
                 for texts in _texts(specification, arrow, last):
                     said = _trusted(texts) if trust else texts
-                    yield parse_claim(findings, arrow.source, last.target, said)
+                    yield parse_raw_pair(findings, arrow.source, last.target, said)
     # An arrow that was drawn since the export overrules "maps to nothing".
     drawn = {
-        arrow.source for arrow in arrows if not _kept(specification, _extra(specification, arrow))
+        arrow.source
+        for arrow in arrows
+        if not _exported_pairs(specification, _extra(specification, arrow))
     }
     for name, texts in _arrowless(specification, "sourceDb"):
         if name not in drawn:
-            yield parse_claim(findings, name, _NONE, texts)
+            yield parse_raw_pair(findings, name, _NONE, texts)
     yield from _without_column(findings, specification)
     yield from _rejected(findings, specification)
 
 
-def _without_column(findings: Faults, specification: RiahFile) -> Iterator[Claim]:
-    """Constants, which are kept on their field, and filters and joins, on their tables' arrow."""
+def _without_column(findings: Faults, specification: RiahFile) -> Iterator[RawPair]:
+    """Yield the constants (stored on fields), then the filters and joins (on table arrows)."""
     for name, texts in _arrowless(specification, "cdmDb"):
-        yield parse_claim(findings, (texts["source_table"], ""), name, texts)
+        yield parse_raw_pair(findings, (texts["source_table"], ""), name, texts)
     for between in specification.items(specification.root.get("tableToTableMaps")):
         source, target = ((text(end, "name"), "") for end in specification.ends(between))
-        for texts in _kept(specification, specification.node(between.get("extraFieldToValue"))):
-            yield parse_claim(findings, source, target, texts)
+        for texts in _exported_pairs(
+            specification, specification.node(between.get("extraFieldToValue"))
+        ):
+            yield parse_raw_pair(findings, source, target, texts)
 
 
-def _rejected(findings: Faults, specification: RiahFile) -> Iterator[Claim]:
-    for texts in _kept(specification, specification.root):
+def _rejected(findings: Faults, specification: RiahFile) -> Iterator[RawPair]:
+    for texts in _exported_pairs(specification, specification.root):
         source, target = ((texts[f"{end}_table"], texts[f"{end}_column"]) for end in _SIDES)
-        yield parse_claim(findings, source, target, texts)
+        yield parse_raw_pair(findings, source, target, texts)
 
 
 def _trusted(texts: dict[str, str]) -> dict[str, str]:
-    """Trust is in people's unfinished arrows: not in a dispute, or in the matcher's guess."""
+    """Mark an unfinished arrow as reviewed, unless it is disputed or is the matcher's guess."""
     drawn = texts["status"] == Status.PROPOSED and not texts.get("probability")
     return texts | {"status": Status.REVIEWED.value} if drawn else texts
 
@@ -83,7 +88,7 @@ def _arrowless(
     """The pairs that have only one end: "maps to nothing", and constants."""
     for table in specification.tables(database):
         for field in specification.items(table.get("fields")):
-            for texts in _kept(specification, field):
+            for texts in _exported_pairs(specification, field):
                 if text(field, "name"):
                     yield (text(table, "name"), text(field, "name")), texts
 
@@ -93,7 +98,7 @@ def _extra(specification: RiahFile, arrow: _Arrow) -> Node:
 
 
 def _live_arrows(specification: RiahFile) -> Iterator[_Arrow]:
-    """Field arrows stay in the file when their table arrow is deleted; those are left out."""
+    """Yield the field arrows, except those left in the file after their table arrow was deleted."""
 
     def names(arrow: Node) -> tuple[str, ...]:
         return tuple(text(end, "name") for end in specification.ends(arrow))
@@ -126,7 +131,7 @@ def _texts(specification: RiahFile, first: _Arrow, last: _Arrow) -> list[dict[st
         "comment": join_notes(text(node, "comment") for node in path),
     }
     extra = _extra(specification, first)
-    kept = _kept(specification, extra)
+    kept = _exported_pairs(specification, extra)
     if not kept:
         about_tables = join_notes([text(first.between, "logic"), written_by_people(first.between)])
         comment = join_notes([drawn["comment"], about_tables and f"For the table: {about_tables}"])
@@ -140,14 +145,14 @@ def _texts(specification: RiahFile, first: _Arrow, last: _Arrow) -> list[dict[st
     return [texts | edits for texts in kept]
 
 
-def _kept(specification: RiahFile, node: Node) -> list[dict[str, str]]:
+def _exported_pairs(specification: RiahFile, node: Node) -> list[dict[str, str]]:
     """The details of the pairs that our export left on `node`."""
     kept = node.get("omopmap")
     try:
         pairs = nodes(json.loads(kept) if isinstance(kept, str) else kept)
     except (ValueError, RecursionError):
         raise specification.document.damaged("specification") from None
-    # Only files of format 1 lack `expression`, and `parse_claim` knows them by that.
+    # Only files of format 1 lack `expression`, which is how `parse_raw_pair` recognises them.
     names = [name for name in (*ENDS, *ATTRIBUTES) if name != "expression"]
     return [
         {name: clean(pair.get(name)) for name in {*names, *pair}}

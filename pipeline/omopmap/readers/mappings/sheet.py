@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from omopmap.readers.formulas import requote
 from omopmap.readers.listing import Faults
-from omopmap.readers.mappings.claim import Claim, parse_claim
+from omopmap.readers.mappings.raw_pair import RawPair, parse_raw_pair
 from omopmap.readers.mappings.verdicts import verdict_rows
 from omopmap.readers.sheets.extracts import identifies_people
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
@@ -32,8 +32,8 @@ _COLUMNLESS = Kind.CONSTANT, Kind.TABLE
 _SEVERAL = re.compile(r"[,;|\n]| (?=\w+\.\w)")
 
 
-def sheet_claims(findings: Faults) -> Iterator[Claim]:
-    """The claims of every sheet that has a mapping's header."""
+def sheet_pairs(findings: Faults) -> Iterator[RawPair]:
+    """Yield the raw pairs of every sheet that has a mapping's header."""
     sheets = [sheet for sheet in sheets_of(findings.document) if not sheet.hidden]
     headed = [(sheet, found) for sheet in sheets if (found := _header(sheet))]
     if not headed:
@@ -48,13 +48,16 @@ def sheet_claims(findings: Faults) -> Iterator[Claim]:
                 "Give mapping.csv, or keep the right rows and delete the rank column.",
             )
         _refuse_verdicts(findings, sheet, header, positions)
-        yield from _MappingRows(findings, sheet, header, positions).claims()
+        yield from _MappingRows(findings, sheet, header, positions).raw_pairs()
 
 
 def _refuse_verdicts(
     findings: Faults, sheet: Sheet, header: Row, positions: dict[str, int]
 ) -> None:
-    """A fault for each other column of verdicts. Comments count only where there is no status."""
+    """Record a fault for each unread column that holds verdicts, such as "approved".
+
+    The comment column is checked too, but only where there is no status column.
+    """
     read = {i for name, i in positions.items() if name != "comment" or "status" in positions}
     rows = list(sheet.below(header))
     width = min(max(len(row.cells) for row in (header, *rows)), _WIDEST)
@@ -74,17 +77,17 @@ def _header(sheet: Sheet) -> tuple[Row, dict[str, int]] | None:
     for i, row in enumerate(rows):
         positions = _positions(row, rows[i - 1] if i else Row(0, ()))
         if positions.keys() >= _ENDS:
-            # A bare "Source" and "Target" may stand over the real header.
+            # A row with only "Source" and "Target" may be a heading above the real header.
             below = _positions(rows[i + 1], row) if i + 1 < len(rows) else {}
             if below.keys() > _ENDS and len(below) > len(positions):
                 continue
-            # "Source" and "Destination" head patients' transfers too.
+            # A list of patients' transfers also has the headers "Source" and "Destination".
             return None if identifies_people(row, rows[i + 1 :]) else (row, positions)
     return None
 
 
 def _positions(header: Row, above: Row) -> dict[str, int]:
-    """What each header is. "Source" and "Target" may stand in the row above, over several."""
+    """Find each attribute's column. "Source" and "Target" may span several, in the row above."""
     ranked, over = [], frozenset[str]()
     for i, cell in enumerate(header.cells[:_WIDEST]):
         over = meanings(above.at(i)) & {"source", "target"} if above.at(i) else over
@@ -104,10 +107,10 @@ class _MappingRows:
         self, findings: Faults, sheet: Sheet, header: Row, positions: dict[str, int]
     ) -> None:
         self.findings, self.sheet, self.header, self.positions = findings, sheet, header, positions
-        # A table may be named on its first row only, and the CDM's by the sheet.
+        # A table may be named only on its first row, and the CDM table by the sheet's name.
         self.source_table, self.target_table = "", sheet.name
 
-    def claims(self) -> Iterator[Claim]:
+    def raw_pairs(self) -> Iterator[RawPair]:
         for row in self.sheet.below(self.header):
             cell = {name: row.at(i) for name, i in self.positions.items()}
             if row.filled == self.header.filled or not "".join(row.cells).strip("-:| "):
@@ -130,7 +133,9 @@ class _MappingRows:
             elif not targets:
                 targets = [("", "")]
             for target in targets:
-                yield parse_claim(self.findings, source, target, cell, row.number, self.sheet.name)
+                yield parse_raw_pair(
+                    self.findings, source, target, cell, row.number, self.sheet.name
+                )
 
     def _without_column(
         self, row: Row, cell: dict[str, str], source: str, fields: list[tuple[str, str]]
@@ -150,7 +155,7 @@ class _MappingRows:
         return []
 
     def _source(self, row: Row, cell: dict[str, str]) -> tuple[str, str]:
-        """Empty for a row without one, such as a note."""
+        """Return the row's source table and column; both are empty for a row such as a note."""
         table, name = cell.get("source_table", ""), cell["source_column"]
         is_note = len(row.filled) == 1 and " " in row.filled[0]
         says_nothing = (name == table and plain(name) in _NOTHING) or name in ("-", "N/A")
@@ -172,7 +177,10 @@ class _MappingRows:
         return [_split(self.target_table, name) for name in listed]
 
     def _is_constant(self, row: Row, cell: dict[str, str]) -> bool:
-        """What a row with a field and no column is: a constant, a field not yet fed, or a fault."""
+        """Whether a row with a field but no column is a constant.
+
+        If not, it is either a field that nothing feeds yet, or a fault, which is recorded.
+        """
         if plain(cell.get("kind", "")) == Kind.CONSTANT or cell.get("expression"):
             return True
         by_field = self.positions["target_column"] < self.positions["source_column"]
@@ -188,9 +196,9 @@ class _MappingRows:
 
 
 def _rules(row: Row, cell: dict[str, str], *, has_column: bool) -> dict[str, str]:
-    """The row's SQL and vocabulary, without the words that programs write in an empty cell.
+    """Return the row's SQL and vocabulary, blanking words for an empty cell, such as NULL or NA.
 
-    Such a word may also be meant, as SQL's NULL or as a constant. It is then the row's only one.
+    Such a word is kept as the expression (SQL's NULL, or a constant) if no other cell has it.
     """
     rules = {name: cell[name] for name in RULES if name in cell}
     value = rules.get("expression", "")
@@ -204,7 +212,8 @@ def _rules(row: Row, cell: dict[str, str], *, has_column: bool) -> dict[str, str
 def _verbatim(sql: str, raw: object) -> str:
     """`sql` with the quoted texts that cleaning changed, such as a no-break space, put back."""
     cleaned, written = sql.split("'"), str(raw).split("'")
-    written = written[len(written) > len(cleaned) :]  # The guard against formulas is no quote.
+    # Skip the apostrophe that guards against formulas.
+    written = written[len(written) > len(cleaned) :]
     if len(written) == len(cleaned):
         cleaned[1:-1:2] = written[1:-1:2]
     return "'".join(cleaned)

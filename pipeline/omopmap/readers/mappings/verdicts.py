@@ -27,7 +27,7 @@ _VERDICT = re.compile(
     re.VERBOSE,
 )
 _REFUSAL = re.compile("rej|rech|refus|declin|denied|wrong|fail|incorrect|not|abgelehnt|afge|却下")
-"""How those verdicts start that count even where the rest of their column is other text."""
+"""Matches the start of a negative verdict, which counts even among other text."""
 _YES_OR_NO = {
     *("yes", "no", "y", "n", "x", "true", "false"),
     *("ja", "nein", "nee", "nej", "oui", "non", "si", "sim", "nao"),
@@ -39,7 +39,7 @@ _HEADER = re.compile(
 )
 _DESCRIBING = {"description", "label", "type", "format", "table", "column", "example", "value"}
 _FLAGGING = {"detail", "key", "primary", "foreign"}
-"""What a header may say of a column or a field, such as that it is required."""
+"""Header words that mark a yes-or-no property of a column or a field, such as "Required"."""
 
 
 def verdict_rows(
@@ -63,7 +63,7 @@ def verdict_rows(
 
 
 def _is_verdict(cell: str, flag: bool) -> bool:
-    """A reason may follow it after a mark. In a `flag` such as "Required", yes is no verdict."""
+    """Whether a cell starts with a verdict. Yes and no do not count in a `flag` column."""
     word = plain(re.split(r"[,;:.(]| [-\u2013]", cell[:80])[0])
     return bool(_VERDICT.fullmatch(word)) or (
         not flag and (word in _YES_OR_NO or cell[0] in _TICKS)

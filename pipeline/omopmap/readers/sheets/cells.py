@@ -55,7 +55,7 @@ def is_common_name(cell: str) -> bool:
 
 
 def is_column_name(cell: str) -> bool:
-    """Whether a name is written as no person's name or number is.
+    """Whether a name looks like a column's, and unlike a person's name or number.
 
     >>> all(map(is_column_name, ["hgb", "q1", "WBC", "visit_id", "Date seen"]))
     True
@@ -82,7 +82,7 @@ def is_description(cell: str) -> bool:
     first, *rest = cell.split()
     lower = any(word.isalpha() and word.islower() for word in rest)
     shouted = cell.isupper() and len(rest) > 1
-    # Scripts without spaces or capitals give nothing to go by.
+    # Text in a script without spaces or capitals, such as Chinese, always passes.
     phrase = not first[0].isdigit() and (lower or shouted or max(cell) >= "\u2e80")
     return phrase or has_common_word(cell)
 

@@ -40,7 +40,7 @@ class Definitions:
         self.entries: list[_Entry] = []
         self.passed_over: list[int] = []
         self.descriptions: dict[tuple[str, str], str] = {}
-        # What holds until a later row says otherwise:
+        # The current place, which applies until a later row changes it.
         self.database = self.schema = self.table = ""
         self.title: Title | None = None
 
@@ -137,8 +137,8 @@ class Definitions:
                 about = _text(entry.layout, entry.row, Content.TABLE_DESCRIPTION)
                 self._describe(entry.schema, entry.table, about)
             return
-        # Headings are tables where they say so, where they look like tables' names, or where one
-        # table could not hold the columns. Otherwise they are sections.
+        # Headings name tables if they say so, look like table names, or the same column is under
+        # two of them. Otherwise they are sections of one table.
         titles = {entry.title for entry in entries}
         placed = {(entry.title, entry.name.casefold()) for entry in entries}
         technical = all(t and is_name(t.name) and not t.name.istitle() for t in titles)

@@ -21,7 +21,7 @@ def delimited_sheet(document: Document) -> Sheet:
 
 
 def _fit(sample: str, delimiter: str) -> int:
-    """The most header words that one row shows when it is split at `delimiter`."""
+    """Score a delimiter: the most known headers that any one row has when split at it."""
     rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter), 4 * HEAD)
     return max((sum(map(is_understood, row[:100])) for row in rows), default=0)
 
@@ -56,7 +56,10 @@ def _rows(document: Document, delimiter: str) -> Iterator[Row]:
 
 
 def _separator(text: str, delimiter: str) -> re.Pattern[str]:
-    """What stands between cells. A comma before a space is prose, unless the file is typed so."""
+    """Compile the pattern of a cell separator.
+
+    A delimiter followed by a space is prose, unless the first row is typed that way.
+    """
     first = next((line for line in text[:100_000].split("\n") if delimiter in line), "")
     spaced = first.count(f"{delimiter} ") == first.count(delimiter) > 0
     return re.compile(re.escape(delimiter) + ("" if spaced else "(?! )"))
@@ -83,7 +86,7 @@ def _swallows_rows(cells: list[str], separator: re.Pattern[str]) -> bool:
 
 
 def _outside_brackets(cell: str) -> str:
-    """Commas in brackets, as in SQL's `IN ('a','b')`, do not part a row's cells."""
+    """Remove bracketed text, whose commas (as in SQL's `IN ('a','b')`) do not separate cells."""
     for _ in range(limits.NESTING):
         cell, found = re.subn(r"\([^()]*\)", "", cell)
         if not found:

@@ -1,7 +1,7 @@
 """Telling a dictionary from an extract of patient rows.
 
-A sheet is a dictionary only on positive evidence. Its names and its descriptions each need some:
-a header that can mean nothing else, or cells that bear a vague header out.
+A sheet is a dictionary only on positive evidence, for its names and for its descriptions. The
+evidence is an unambiguous header, or cells that confirm a vague one.
 """
 
 import re
@@ -32,7 +32,7 @@ _VAGUE_NAME = {"field", "fields", "feld", "champ", "campo", "veld", "項目", "�
 _VAGUE_TEXT = {"text", "name", "fullname", "内容"}
 _TICKS = {"", "x", "y", "n", "yes", "no", "✓", "✔"}
 _ENOUGH_NAMES = 12
-"""So many names with none repeated are a list of columns: a log comes back to its fields."""
+"""This many distinct names suggest a list of columns, since a log would repeat its field names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ NO_DICTIONARY = Doubt(
 
 
 def find_doubt(layout: Layout, rows: Sequence[Row]) -> Doubt | None:
-    """What is lacking for `rows` to count as definitions; None where nothing is."""
+    """Return why `rows` may not be definitions of columns, or None if they clearly are."""
     if Content.COLUMN not in layout.positions:
         logged = _any_column(cells.is_date_time, layout, rows) and _vague_texts(layout)
         return NO_DICTIONARY if logged or identifies_people(layout.header, rows) else None
@@ -122,7 +122,7 @@ def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
         or sum((says_column, bool(texts), _lists_tables(layout, rows))) >= 2
     ):
         return True
-    # `UNITNO` and `ward_stay` are written like `OKAFOR` and `okafor_mary`, so they need more.
+    # `UNITNO` and `ward_stay` look like the names `OKAFOR` and `okafor_mary`: seek more evidence.
     technical = share(cells.is_technical, rows, name) > 0.5
     return share(_is_token, rows, name) > 0.5 and (
         unlike_people >= 0.2
@@ -143,7 +143,7 @@ def _hints_at_types(layout: Layout, rows: Sequence[Row]) -> bool:
 
 
 def _is_personal_detail(name: str) -> bool:
-    """Whether a name is like `patient_id`, "Date of birth" or "Sex". Someone may be called Pat."""
+    """Whether a name is like `patient_id`, "Date of birth" or "Sex", but not a bare "Pat"."""
     name = plain(name)
     return not re.fullmatch(_WHO, name) and any(p.fullmatch(name) for p in (_IDENTITY, _PERSONAL))
 
@@ -156,7 +156,8 @@ def _is_one_persons_form(layout: Layout, rows: Sequence[Row]) -> bool:
         if text and (_is_personal_detail(name) or plain(name) == "name"):
             if cells.is_description(text) or cells.abbreviations(name, text):
                 described += 1
-            elif re.fullmatch(r"[^=]*[\d ][^=]*", text):  # One word may be either, as may 1=male.
+            # A single word, or a code list such as 1=male, counts as neither.
+            elif re.fullmatch(r"[^=]*[\d ][^=]*", text):
                 filled += 1
     return filled > described
 
@@ -219,7 +220,7 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
     dated = any(share(cells.is_date, rows, at) > 0.8 for at in range(name))
     if (dated or _any_column(cells.is_date_time, layout, rows)) and not is_typed(layout, rows):
         return True
-    # A result belongs to someone where an identifier or a date stands beside it.
+    # Results are patient data if an identifier or a date stands beside them.
     owned = _any_column(cells.is_date_or_identifier, layout, rows) or any(
         meanings(cell) == {"other", "id"}
         or (cell.casefold() == "entity" and share(re.compile(r"\d").search, rows, at) > 0.8)
@@ -276,7 +277,7 @@ def _has_header(pattern: re.Pattern[str], header: Row, rows: Sequence[Row]) -> b
 
 
 def _is_first_record(layout: Layout) -> bool:
-    """Whether the header is a headerless file's first record, or tops a scan's value counts."""
+    """Whether the "header" is really a file's first record, or heads a scan's value counts."""
     header = layout.header
     counts = set(filter(None, header.cells[1::2]))
     if counts and counts <= {"Frequency", "Word count"}:

@@ -39,7 +39,7 @@ class Sheet:
     name: str
     """Empty for a text file."""
     rows: Callable[[], Iterator[Row]]
-    """Goes through the rows that are not blank."""
+    """A function that iterates over the rows that are not blank."""
     hidden: bool = False
 
     @cached_property
@@ -52,7 +52,7 @@ class Sheet:
     def records(
         self, needed: Sequence[str], optional: Sequence[str] = ()
     ) -> Iterator[tuple[int, dict[str, str]]] | None:
-        """Each row's number and its cells under some fixed headers; None without those `needed`.
+        """Iterate over (row number, cells by header). Return None if a `needed` header is missing.
 
         Headers are given in lower case, with one space for any punctuation.
         """

@@ -69,7 +69,7 @@ _WORDS = {
 
 
 def plain(text: str) -> str:
-    """Without case, accents, spaces or punctuation."""
+    """Normalise text for comparison: no case, accents, spaces or punctuation."""
     text = unicodedata.normalize("NFKD", text).casefold()
     text = text.replace("ø", "o").replace("æ", "ae").replace("ł", "l")
     return "".join(letter for letter in text if letter.isalnum())
@@ -83,7 +83,7 @@ _ASIDE = re.compile(r"(?<=.)[(\[（].*?[)\]）]")  # noqa: RUF001
 
 @lru_cache(maxsize=4096)
 def meanings(header: str) -> frozenset[str]:
-    """What a header is made of; it is tried whole, then without what it has in brackets."""
+    """Return the meanings of a header's words, trying it whole, then without bracketed text."""
     if len(header) > 80:
         return frozenset()
     bare = _ASIDE.sub("", header)

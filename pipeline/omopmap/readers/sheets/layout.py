@@ -26,7 +26,7 @@ class Content(Enum):
     VALUE = auto()
 
 
-# The meanings of the headers that have each role, the surest first.
+# For each role, the sets of meanings that a header may have, the surest first.
 _SPELLINGS = {
     Content.SCHEMA: "schema, schema name, table schema",
     Content.TABLE: "table name, table, table id, table code, group name, group",
@@ -53,7 +53,7 @@ _ROLES = {
     for role, spellings in _SPELLINGS.items()
     for rank, spelling in enumerate(spellings.split(","))
 }
-# What is still clear with one unknown word, as in "Extract field name".
+# Headers that stay clear with one unknown word added, as in "Extract field name".
 _LOOSE = {
     frozenset({"other", *spelling.split()})
     for spelling in (
@@ -148,7 +148,7 @@ def find_layout(sheet: Sheet) -> Layout | None:
 
 
 def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
-    """Where several headers have one role, the cells of `sample` decide."""
+    """Work out the layout of a header row. Among headers of one role, `sample`'s cells decide."""
     roles = _roles(header)
     for role, label, test in (
         (Content.TABLE, Content.TABLE_DESCRIPTION, is_name),
@@ -194,7 +194,7 @@ def _roles(row: Row) -> dict[Content, list[int]]:
 
 
 def _split_descriptions(roles: dict[Content, list[int]], header: Row) -> None:
-    """In "Table, Description, Column, Description", the first is the table's."""
+    """Given "Table, Description, Column, Description", assign the first description to tables."""
     texts = roles.get(Content.DESCRIPTION, [])
     if {Content.TABLE, Content.COLUMN} <= roles.keys() and len(texts) == 2:
         first, second = sorted(texts)
@@ -205,7 +205,7 @@ def _split_descriptions(roles: dict[Content, list[int]], header: Row) -> None:
 
 
 def _leave_out_value_labels(roles: dict[Content, list[int]], sample: Sequence[Row]) -> None:
-    """Where a column has a row for each of its values, text that changes is about the values."""
+    """Drop text columns that label values, in a sheet with a row for each value of a column."""
     if Content.VALUE not in roles or Content.COLUMN not in roles:
         return
     name, value = roles[Content.COLUMN][0], roles[Content.VALUE][0]

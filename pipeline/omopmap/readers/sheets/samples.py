@@ -47,7 +47,7 @@ def first_sample_row(sections: Sequence[Section]) -> int | None:
         layout = section.layout
         for i, block in enumerate(_blocks(section.rows)):
             announced = i == 0 and any(map(_announces_samples, section.headings))
-            if first and _is_foreign(layout, block, first, announced=announced):
+            if first and _is_sample_block(layout, block, first, announced=announced):
                 return block[0].number
             first = first or block[:HEAD]
             for row in block:
@@ -71,10 +71,10 @@ def _announces_samples(heading: Row) -> bool:
     return any("example" in meanings(word) for word in words)
 
 
-def _is_foreign(
+def _is_sample_block(
     layout: Layout, block: Sequence[Row], first: Sequence[Row], *, announced: bool
 ) -> bool:
-    """Whether a block that is set apart lacks the evidence that the `first` block has."""
+    """Whether a separate block of rows looks like sample data, compared with the `first` block."""
     types = [layout.cell(row, Content.TYPE) for row in block]
     if any(map(cells.is_data_type, types)) or has_common_names(layout, block):
         return False

@@ -104,8 +104,11 @@ class _Style:
         return not self.bare and (_shape(text) in unusual or (self.regular and " " in text))
 
     def _is_labelled(self, i: int) -> bool:
-        """Whether a row is like "Note: | ...", "Updated | 2020-01-02", or "Table name | patients"
-        and the "Description | ..." under that."""
+        """Whether a two-cell row is a label and its value, and so defines no column.
+
+        Examples are "Note:", "Updated" with a date, and "Table name" or "Description" above a
+        header.
+        """
         label, text = self.rows[i].filled
         if self.has_tables:
             return label.endswith(":") or _DATE.fullmatch(text) is not None

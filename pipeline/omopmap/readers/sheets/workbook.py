@@ -56,7 +56,7 @@ def workbook_sheets(document: Document) -> list[Sheet]:
 
 
 def _rows(sheet: "CalamineSheet", merged: list[_Range]) -> Iterator[Row]:
-    """A cell that is merged downwards has its text on every row that it covers."""
+    """Yield a sheet's rows. A cell merged downwards has its text on every row that it covers."""
     left = sheet.start[1] if sheet.start else 0  # Blank columns at the left are not given.
     starting: dict[int, dict[int, int]] = {}
     for (top, column), (bottom, _) in merged:
@@ -80,8 +80,11 @@ def _rows(sheet: "CalamineSheet", merged: list[_Range]) -> Iterator[Row]:
 
 
 def _check_size(document: Document) -> None:
-    """Calamine unpacks without limit, and takes memory for the whole rectangle around a sheet's
-    cells; it aborts the process where there is none. So both are measured before it starts."""
+    """Refuse a workbook that unpacks too large, or has a sheet that spans too many cells.
+
+    Calamine unpacks without limit, allocates the whole rectangle around a sheet's cells, and aborts
+    the process if memory runs out. So both are measured before it starts.
+    """
     if not document.content.startswith(b"PK"):
         return
     try:

@@ -21,7 +21,7 @@ class Word:
 
 @dataclass(slots=True)
 class Clause:
-    """Some words of a statement, which are taken from the front."""
+    """A cursor over some words of a statement, read from left to right."""
 
     words: Sequence[Word]
     sql: str
@@ -45,7 +45,7 @@ class Clause:
         return True
 
     def seek(self, *keywords: str) -> "Clause | None":
-        """What follows `keywords`, where they stand anywhere ahead."""
+        """Return the clause after the next occurrence of `keywords`, or None if there is none."""
         for i in range(self.at, len(self.words)):
             if self.words[i].keyword == keywords[0]:
                 rest = Clause(self.words, self.sql, self.line, i)
@@ -66,7 +66,7 @@ class Clause:
         return parts
 
     def string(self) -> str:
-        """The text that comes next, in however many pieces it is written."""
+        """Read the next string literal, joining any pieces that are concatenated."""
         self.take("=")
         pieces = []
         while self.peek() == "'":
@@ -75,7 +75,7 @@ class Clause:
         return "".join(pieces).strip()
 
     def split(self) -> "list[Clause]":
-        """The rest, cut at its commas."""
+        """Split the remaining words at commas."""
         parts: list[list[Word]] = [[]]
         for word in self.words[self.at :]:
             if word.keyword == ",":

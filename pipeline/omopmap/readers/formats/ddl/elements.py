@@ -1,4 +1,4 @@
-"""What stands between a table's brackets, or after ADD: a column, a key, or something else."""
+"""Reading one element of CREATE TABLE or ALTER TABLE ADD: a column, a key or a constraint."""
 
 import re
 
@@ -20,7 +20,10 @@ _REMARK = re.compile(r"[ \t]*,?[ \t]*(?:--+(.*)|/\*(.*?)\*/)")
 
 
 def read_element(relation: Relation, element: Clause, *, new: bool = True) -> None:
-    """`new` is False where the element changes a column that is already there."""
+    """Add a column or a key to `relation`, ignoring other constraints and indexes.
+
+    `new` is False where the element changes a column that is already there.
+    """
     if element.take("CONSTRAINT") and element.peek() not in ("PRIMARY", "FOREIGN"):
         element.word()
         if element.peek() not in ("PRIMARY", "FOREIGN"):
@@ -71,7 +74,7 @@ def _has_string(word: Word) -> bool:
 
 
 def _is_index(element: Clause) -> bool:
-    """`KEY by_day (day)` is an index, and `key varchar(10)` is a column."""
+    """Whether the element is an index, as `KEY by_day (day)` is and `key varchar(10)` is not."""
     if element.peek() not in ("KEY", "INDEX", "FULLTEXT", "SPATIAL"):
         return False
     if element.peek(2) in ("USING", "CLUSTERED", "NONCLUSTERED", "UNIQUE"):

@@ -18,14 +18,14 @@ class Script:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
         self.named: dict[str, list[Relation]] = {}
-        """Every table that is spoken of, by its case-folded name without the schema."""
+        """Every table that the script mentions, by its case-folded name without the schema."""
         self.created: dict[Relation, None] = {}
         self.quoted: set[Relation] = set()
         """Tables that were created under a quoted name, in which case matters."""
         self.dropped: dict[Place, set[str]] = {}
         """The columns of tables that were created and then dropped."""
         self.database = self.schema = ""
-        """Where a table is if its name does not say."""
+        """The current database and schema, for table names that give none."""
         self.size = 0
 
     def run(self, statement: Clause | Switch) -> None:
@@ -53,19 +53,21 @@ class Script:
                 "Export the schema, for instance with pg_dump --schema-only.",
             )
         list_relations(listing, list(self.created))
-        # What is said of tables that are created elsewhere only describes them.
+        # Comments on tables that this script does not create only describe them.
         listing.describes = not self.created
         if others and self.created:
-            listing.annex = Listing(listing.document, listing.format)
-        list_relations(listing.annex or listing, [r for r in others if r.parent is None])
+            listing.defined_elsewhere = Listing(listing.document, listing.format)
+        list_relations(
+            listing.defined_elsewhere or listing, [r for r in others if r.parent is None]
+        )
         return listing
 
     def _relation(
         self, path: list[str], *, creating: bool = False, quoted: bool | None = None
     ) -> Relation:
-        """The table of that name, made if need be. A name without a schema fits a table in any.
+        """Find the table of that name, or add it. A name without a schema matches any schema.
 
-        CREATE and DROP say whether the name is `quoted`: they never take "Visit" for "visit".
+        CREATE and DROP pass `quoted`, so that they never take "Visit" for "visit".
         """
         database, schema, name = ["", "", *path][-3:]
         place = Place(database or self.database, schema or self.schema, name)
@@ -133,7 +135,7 @@ class Script:
             relation.description = comment.string()
 
     def _count(self, elements: int) -> None:
-        """Stop early on a script that is far past the limit; the listing counts exactly."""
+        """Count columns, and stop early if far past the limit. The listing checks it exactly."""
         self.size += elements
         if self.size > 2 * limits.COLUMNS:
             raise self.listing.document.too_many_columns()
@@ -188,7 +190,7 @@ class Script:
                 self._relation(path[:-1]).add(Column("", path[-1], "", subject.string()))
 
     def _property(self, statement: Clause) -> None:
-        """SQL Server's comments: `sp_addextendedproperty`, with arguments by name or in order."""
+        """Read a SQL Server comment: `sp_addextendedproperty`, with arguments named or in order."""
         statement.word()
         given = {}
         for name, argument in zip(_PROPERTY, statement.split(), strict=False):

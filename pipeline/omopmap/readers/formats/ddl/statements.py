@@ -52,7 +52,7 @@ _PARTS = r"""
 
 
 class Switch(NamedTuple):
-    """A statement such as USE. It says where later tables are; None leaves that as it was."""
+    """A statement such as USE, which sets the current database or schema. None keeps the old."""
 
     database: str | None
     schema: str | None

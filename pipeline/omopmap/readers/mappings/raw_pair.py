@@ -1,4 +1,4 @@
-"""What a file says about one pair, before its names are checked."""
+"""A pair as a mapping file gives it, before its names are checked."""
 
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -19,7 +19,7 @@ _YES_OR_NO = {
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class RawPair:
     """One row of a mapping file, with its names as the file spells them."""
 
     source: tuple[str, str]
@@ -34,18 +34,18 @@ class Claim:
     """Whether the file has no place for an expression, so `logic` may hold one."""
 
 
-def parse_claim(
+def parse_raw_pair(
     findings: Faults,
     source: tuple[str, str],
     target: tuple[str, str],
     texts: Mapping[str, str],
     row: int | None = None,
     sheet: str = "",
-) -> Claim:
-    """Parse `texts`, which has those of a pair's attributes that the file gives.
+) -> RawPair:
+    """Build a raw pair from `texts`: the attributes that the file gives, as text.
 
-    Without a status, a claim is `reviewed`. An empty status is a guess, and one that is not
-    understood is a fault.
+    With no status column the pair is `reviewed`, and with an empty status it is `proposed`. A
+    status that is not understood is a fault.
     """
 
     def parsed(name: str, parse: Callable[[str], T], remedy: str) -> T | None:
@@ -67,7 +67,7 @@ def parse_claim(
     remedy = "Write reviewed to accept the pair, rejected to rule it out, or proposed for a guess."
     status = parsed("status", lambda text: Status(plain(text)), remedy)
     unstated = Status.PROPOSED if "status" in texts else Status.REVIEWED
-    return Claim(
+    return RawPair(
         source, target, status or unstated, kind, details, row, sheet, "expression" not in texts
     )
 
