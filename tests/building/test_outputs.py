@@ -10,6 +10,7 @@ import zipfile
 from dataclasses import replace
 
 import duckdb
+import pandas
 import pytest
 
 from omopmap.errors import OmopmapError
@@ -132,9 +133,9 @@ def test_parquet_sqlite_a_spreadsheets_csv_and_a_zipped_vocabulary_are_read(tmp_
 def test_lines_that_cannot_be_read_are_counted(tmp_path):
     rows = people().write(tmp_path) / "rows"
     with (rows / "people.csv").open("ab") as file:
-        file.write(b"c,F\r\nd,F,1980-01-01,more\r\n\xe9,F,1980-01-01\r\nf,F,1980-01-01\r\n")
+        file.write(b"c,F\r\nd,F,1980-01-01,more\r\nf,F,1980-01-01\r\n")
     count = people().build(tmp_path, data=rows).count("people", "person")
-    assert (count.read, count.loaded, list(count.rejected.values())) == (6, 3, [1, 1, 1])
+    assert (count.read, count.loaded, list(count.rejected.values())) == (5, 3, [1, 1])
 
 
 def test_a_missing_column_is_named_and_no_cell_is_quoted(tmp_path):
@@ -163,3 +164,46 @@ def test_an_open_quotation_mark_does_not_swallow_rows_unnoticed(tmp_path):
     (rows / "people.csv").write_text('id,sex,born\na,F,1980\nb,"F,1980\nc,F,1980\n')
     with pytest.raises(OmopmapError, match="row 3: A quotation mark is not closed"):
         people().build(tmp_path, data=rows)
+
+
+def test_a_file_in_another_encoding_is_refused_and_loses_no_person(tmp_path):
+    rows = people().write(tmp_path) / "rows"
+    (rows / "people.csv").write_text("id,sex,born\na,F,19800101\nZoë,F,19800101\n", "latin-1")
+    with pytest.raises(OmopmapError, match="row 3: It is not UTF-8 text"):
+        people().build(tmp_path, data=rows)
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "-05:00", "+13:00", None])
+def test_a_time_in_parquet_stays_that_of_its_own_zone(tmp_path, zone):
+    (people().write(tmp_path) / "zoned").mkdir()
+    born = pandas.Timestamp("1980-05-01 23:30", tz=zone)
+    pandas.DataFrame([{"id": 1, "sex": "F", "born": born}]).to_parquet(
+        tmp_path / "zoned/people.parquet"
+    )
+    built = people().build(tmp_path, data=tmp_path / "zoned")
+    assert built("SELECT birth_datetime FROM person") == [("1980-05-01 23:30:00",)]
+
+
+def test_a_cdm_of_no_people_does_not_replace_the_earlier_one(tmp_path):
+    earlier = people().build(tmp_path)
+    with pytest.raises(OmopmapError, match="person: it has no rows"):
+        people("").build(tmp_path)
+    assert earlier(WHO) == [(1, "a"), (2, "b")]
+
+
+def test_a_concept_that_the_vocabulary_lacks_is_named_with_its_rule(tmp_path):
+    pairs = [*PERSON, *constant("person.race_concept_id", 85277)]
+    case = Case([PEOPLE], pairs, {("people", "sex"): {"F": (77,)}}, people=TWO_PEOPLE)
+    with pytest.raises(OmopmapError) as refused:
+        case.build(tmp_path)
+    assert "concept 85277, named by the constant for race_concept_id" in str(refused.value)
+    assert "concept 77, named by the value map of people.sex" in str(refused.value)
+
+
+def test_a_vocabulary_with_no_concept_0_is_given_it(tmp_path):
+    concepts = people().write(tmp_path) / "vocabulary/CONCEPT.csv"
+    header, _, *others = concepts.read_text().splitlines()
+    concepts.write_text("\n".join([header, *others]))
+    built = people().build(tmp_path, data=tmp_path / "rows")
+    named = "SELECT concept_name FROM person JOIN concept ON concept_id = race_concept_id"
+    assert built(named) == [("No matching concept",)] * 2

@@ -30,6 +30,16 @@ class BuiltCdm:
         """What to know about the build, though it did not stop it."""
         return self._result.notes
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The checks that failed. None is fatal: `build` raises an error for those."""
+        return tuple(map(str, self._result.warnings))
+
+    @property
+    def report(self) -> Path | None:
+        """The report's file."""
+        return self._result.report
+
     def _caption(self) -> str:
         return f"BuiltCdm: {self.tables.get('person', 0):,} people"
 
@@ -37,7 +47,7 @@ class BuiltCdm:
         return f"<{self._caption()}>"
 
     def _repr_html_(self) -> str:
-        return captioned(self._caption(), self.rows, self.notes)
+        return captioned(self._caption(), self.rows, (*self.warnings, *self.notes))
 
 
 def build(
@@ -47,13 +57,15 @@ def build(
     *,
     vocabulary: Path | str | None = None,
     values: Path | str | None = None,
+    report: Path | str | None = None,
     guesses: bool = False,
     force: bool = False,
 ) -> BuiltCdm:
     """Build the rows in `data`, a folder or a database's URL, into a DuckDB file or PostgreSQL.
 
     `vocabulary` is an Athena download, by default OMOPMAP_VOCABULARY. `values` is a file of codes
-    and their concepts. Pairs that are not settled are used only with `guesses`.
+    and their concepts. Pairs that are not settled are used only with `guesses`. The `report`
+    goes beside a DuckDB file by default.
 
     >>> import omopmap
     >>> mapping = omopmap.read_mapping("examples/mapping.csv", "examples/dictionary.csv")
@@ -64,4 +76,7 @@ def build(
     content = content_of(mapping).with_values(optional_path(values, "values"))
     athena = optional_path(vocabulary, "vocabulary")
     data, out = as_location(data, "data"), as_location(out, "out")
-    return BuiltCdm(build_cdm(content, data, out, vocabulary=athena, guesses=guesses, force=force))
+    page = optional_path(report, "report")
+    return BuiltCdm(
+        build_cdm(content, data, out, vocabulary=athena, report=page, guesses=guesses, force=force)
+    )

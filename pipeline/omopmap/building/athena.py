@@ -13,8 +13,16 @@ from omopmap.etl.dialects import text_length
 from omopmap.etl.relations import quoted
 from omopmap.etl.steps import CDM
 from omopmap.schema.cdm import Cdm, CdmTable, Field
+from omopmap.schema.mapping import sql_text
 
 _DATES = {"valid_start_date": "1970-01-01", "valid_end_date": "2099-12-31"}
+_NO_CONCEPT = _DATES | {
+    "concept_name": "No matching concept",
+    "concept_code": "No matching concept",
+    "domain_id": "Metadata",
+    "vocabulary_id": "None",
+    "concept_class_id": "Undefined",
+}
 _AGAIN = "Use the file as Athena gives it: tab-separated, in UTF-8, with its header."
 
 
@@ -36,10 +44,13 @@ class AthenaDownload:
         """The CDM's vocabulary tables that it has a file for."""
         return [t for t in cdm.tables if is_vocabulary(t.name) and t.name in self._files]
 
-    def list_domains(self, engine: BuildEngine, cdm: Cdm) -> None:
-        """Without DOMAIN.csv, take the domains from the concepts: `cost` refers to them."""
+    def complete(self, engine: BuildEngine, cdm: Cdm) -> None:
+        """Add what a CDM refers to and a cut-down download may lack: concept 0, and the domains."""
+        domain, concept = (engine.locate(CDM, name) for name in ("domain", "concept"))
+        if not engine.execute(f"SELECT 1 FROM {concept} WHERE concept_id = 0"):
+            names, values = ", ".join(_NO_CONCEPT), ", ".join(map(sql_text, _NO_CONCEPT.values()))
+            engine.execute(f"INSERT INTO {concept} (concept_id, {names}) VALUES (0, {values})")
         if "domain" not in self._files and ("domain", "domain_id") in cdm.index:
-            domain, concept = (engine.locate(CDM, name) for name in ("domain", "concept"))
             engine.execute(
                 f"INSERT INTO {domain} SELECT DISTINCT domain_id, domain_id, 0 FROM {concept}"
             )

@@ -24,11 +24,18 @@ _CSV = (
     rf"nullstr = ['', 'NULL', '\N'], max_line_size = {_LONGEST_LINE}, hive_partitioning = false"
 )
 _UNREADABLE = {
-    "INVALID ENCODING": "is not UTF-8 text",
     "MISSING COLUMNS": "has too few cells",
     "TOO MANY COLUMNS": "has too many cells",
     "UNQUOTED VALUE": "has a stray quotation mark",
 }
+_REFUSED = {
+    r"error_type = 'UNQUOTED VALUE' AND regexp_matches(csv_line, '[^\r\n][\r\n]+[^\r\n]')": (
+        "A quotation mark is not closed, so the rows after it cannot be told apart.",
+        "Close it, or take it out.",
+    ),
+    "error_type = 'INVALID ENCODING'": ("It is not UTF-8 text.", "Save the file as UTF-8."),
+}
+"""The errors that refuse a whole file, since skipping their lines would lose sound rows."""
 
 Reader = duckdb.DuckDBPyConnection
 
@@ -78,13 +85,10 @@ class CsvFile(RowSource):
         return [f"c{self.columns.index(name)}" for name in columns], table
 
     def unreadable(self, reader: Reader) -> dict[str, int]:
-        [(line,)] = reader.execute(
-            "SELECT MIN(line) FROM reject_errors WHERE error_type = 'UNQUOTED VALUE' "
-            r"AND regexp_matches(csv_line, '[^\r\n][\r\n]+[^\r\n]')"
-        ).fetchall()
-        if line:
-            problem = "A quotation mark is not closed, so the rows after it cannot be told apart."
-            raise InputError([Fault(self.name, problem, "Close it, or take it out.", line)])
+        for errors, (problem, remedy) in _REFUSED.items():
+            query = f"SELECT MIN(line) FROM reject_errors WHERE {errors}"
+            if line := reader.execute(query).fetchall()[0][0]:
+                raise InputError([Fault(self.name, problem, remedy, line)])
         lines = (
             "SELECT MIN(error_type::TEXT) AS kind FROM reject_errors GROUP BY line_byte_position"
         )
@@ -111,12 +115,27 @@ class ParquetFile(RowSource):
             raise InputError([Fault(self.name, "It is not Parquet.", "Export it again.")]) from None
         self._types = {name: datatype for name, datatype, *_ in described}
         self.columns = list(self._types)
+        self._zones = _time_zones(files[0])
 
     def texts(self, reader: Reader, columns: Sequence[str]) -> tuple[list[str], str]:
-        # pandas keeps whole numbers as floats where some are missing, and 7.0 is no key or code.
-        floats = "NULLIF(regexp_replace({}::TEXT, '[.]0$', ''), 'nan')"
-        forms = (floats if self._types[c] in ("DOUBLE", "FLOAT") else "{}::TEXT" for c in columns)
-        return [form.format(quoted(c)) for form, c in zip(forms, columns, strict=True)], self._table
+        return [self._text(column) for column in columns], self._table
+
+    def _text(self, column: str) -> str:
+        name = quoted(column)
+        if self._types[column] in ("DOUBLE", "FLOAT"):
+            # pandas keeps whole numbers as floats where some are missing; 7.0 is no key or code.
+            return f"NULLIF(regexp_replace({name}::TEXT, '[.]0$', ''), 'nan')"
+        if zone := self._zones.get(column):
+            return f"timezone({sql_text(zone)}, {name})::TEXT"
+        return f"{name}::TEXT"
+
+
+def _time_zones(file: Path) -> dict[str, str]:
+    """The zone of each column that has one. Parquet stores UTC, and Arrow notes the zone."""
+    from pyarrow import parquet
+
+    zones = ((field.name, getattr(field.type, "tz", "")) for field in parquet.read_schema(file))
+    return {name: re.sub(r"^(?=[+-])", "GMT", zone) for name, zone in zones if zone}
 
 
 class SourceData(ABC):
@@ -169,7 +188,7 @@ def open_data(data: str, reader: Reader) -> Iterator[SourceData]:
 def find_table(data: SourceData, table: str) -> RowSource:
     """The rows of a dictionary's table. Raises InputError if the data lacks it."""
     if not (found := Spellings(data.tables, tables=True).find(table)):
-        remedy = f"Add {table}, with just its header if it has no rows."
+        remedy = f"Add it, in a folder as {table}.csv, with just the header if it has no rows."
         raise InputError([Fault(data.name, f"It has no table {table}.", remedy)])
     return data.open(found)
 

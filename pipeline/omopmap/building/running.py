@@ -15,6 +15,7 @@ from omopmap.building.data import open_data
 from omopmap.building.duckdb_file import duckdb_file
 from omopmap.building.engine import BuildEngine
 from omopmap.building.loading import SourceLoader
+from omopmap.building.notes import build_notes
 from omopmap.building.postgresql import postgresql_schema
 from omopmap.building.result import BuildResult
 from omopmap.errors import OmopmapError
@@ -65,7 +66,7 @@ def run_plan(
         work = [partial(vocabulary.load, engine, table) for table in vocabulary.tables(plan.cdm)]
         tasks: list[Callable[[], None]] = [
             *work,
-            partial(vocabulary.list_domains, engine, plan.cdm),
+            partial(vocabulary.complete, engine, plan.cdm),
             *runner.tasks(),
         ]
         for task in progress(tasks, "Building"):
@@ -83,24 +84,8 @@ def run_plan(
         tuple(counted.lost("value")),
         tuple(counted.codes()),
         sizes,
-        (*map(str, plan.obstacles), *_notes(engine, compiled, counted, sizes)),
+        (*map(str, plan.obstacles), *build_notes(engine, plan, compiled, counted, sizes)),
     )
-
-
-def _notes(
-    engine: BuildEngine, compiled: CompiledEtl, counted: Accountant, sizes: dict[str, int]
-) -> Iterator[str]:
-    known = engine.execute(
-        f"SELECT DISTINCT LOWER(vocabulary_id) FROM {engine.locate(CDM, 'concept')}"
-    )
-    for name in compiled.vocabulary_ids:
-        if (name.lower(),) not in known:
-            yield f"The vocabulary has no concept of {name}. Check the name, or download it too."
-    if sizes.get("drug_exposure") and not sizes.get("concept_ancestor"):
-        yield "The vocabulary has no CONCEPT_ANCESTOR.csv, so only ingredients have drug eras."
-    for source in compiled.sources:
-        for reason, count in counted.sources[source.name][1].items():
-            yield f"{source.table or 'The export'}: {count:,} rows were not read, as {reason}."
 
 
 class _StepRunner:

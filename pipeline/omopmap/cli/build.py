@@ -88,7 +88,7 @@ def _show_counts(result: "BuildResult") -> None:
         for count in result.rows
         for why, rows in count.rejected.items()
     ]
-    show("Rejected", rejected, _MOST_LINES)
+    show("Reasons for rejected rows", rejected, _MOST_LINES)
     show("Notes", result.notes, _MOST_LINES)
     say("Every fatal check passed.")
     show("Other checks that failed", [str(failure) for failure in result.warnings], _MOST_LINES)

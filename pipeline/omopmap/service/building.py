@@ -56,15 +56,19 @@ def build_cdm(
         if report:
             about = {"name": given.name, "version": given.cdm.version, "origin": mapping.origin}
             output.write({report.name: build_report(result, **about)})
-        _refuse_fatal(result)
+        _refuse_unsound(result, chosen)
         engine.publish()
     return result
 
 
-def _refuse_fatal(result: BuildResult) -> None:
-    if result.fatal:
+def _refuse_unsound(result: BuildResult, planned: Plan) -> None:
+    """Raise OmopmapError where a fatal check failed, or the mapping's people gave no row."""
+    failures = list(map(str, result.fatal))
+    if not result.tables.get("person") and any(b.target == "person" for b in planned.branches):
+        failures.append("person: it has no rows")
+    if failures:
         lines = ["The new CDM failed fatal checks, so any earlier output is as it was:"]
-        lines += [f"  {failure}" for failure in result.fatal]
+        lines += [f"  {line}" for line in (*failures, *result.notes)]
         lines += [f"Report: {result.report}"] * bool(result.report)
         raise OmopmapError("\n".join(lines))
 

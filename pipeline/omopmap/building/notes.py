@@ -1,0 +1,51 @@
+"""What a user should know about a build, beside its counts and checks."""
+
+from collections.abc import Iterator, Mapping
+
+from omopmap.building.counting import Accountant
+from omopmap.building.engine import BuildEngine
+from omopmap.etl.branches import is_concept
+from omopmap.etl.compiler import CompiledEtl
+from omopmap.etl.planning import Plan
+from omopmap.etl.steps import CDM
+
+_MOST_IDS = 10
+
+
+def build_notes(
+    engine: BuildEngine,
+    plan: Plan,
+    compiled: CompiledEtl,
+    counted: Accountant,
+    sizes: Mapping[str, int],
+) -> Iterator[str]:
+    """What the vocabulary lacks, and the lines of the data that could not be read."""
+    concept = engine.locate(CDM, "concept")
+    known = engine.execute(f"SELECT DISTINCT LOWER(vocabulary_id) FROM {concept}")
+    for name in compiled.vocabulary_ids:
+        if (name.lower(),) not in known:
+            yield f"The vocabulary has no concept of {name}. Check the name, or download it too."
+    stated = dict(_stated_concepts(plan))
+    ids = ", ".join(map(str, {0}.union(*stated.values())))
+    found = engine.execute(f"SELECT concept_id FROM {concept} WHERE concept_id IN ({ids})")
+    present = {concept_id for (concept_id,) in found}
+    for place, own in stated.items():
+        if missing := sorted(own - present)[:_MOST_IDS]:
+            yield f"The vocabulary lacks concept {', '.join(map(str, missing))}, named by {place}."
+    if sizes.get("drug_exposure") and not sizes.get("concept_ancestor"):
+        yield "The vocabulary has no CONCEPT_ANCESTOR.csv, so only ingredients have drug eras."
+    for source in compiled.sources:
+        for reason, count in counted.sources[source.name][1].items():
+            yield f"{source.table or 'The export'}: {count:,} not read, as {reason}."
+
+
+def _stated_concepts(plan: Plan) -> Iterator[tuple[str, set[int]]]:
+    """The concept ids in each value map and constant, with words that say where they stand."""
+    for (table, column), codes in plan.values.items():
+        yield f"the value map of {table}.{column}", set().union(*codes.values())
+    for branch in plan.branches:
+        for name, feed in branch.feeds.items():
+            text = feed.term.expression.strip("'")
+            if is_concept(name) and text.isdecimal():
+                flow = f"{branch.source} -> {branch.target} {branch.group}".strip()
+                yield f"the constant for {name} in {flow}", {int(text)}
