@@ -207,3 +207,16 @@ def test_a_vocabulary_with_no_concept_0_is_given_it(tmp_path):
     built = people().build(tmp_path, data=tmp_path / "rows")
     named = "SELECT concept_name FROM person JOIN concept ON concept_id = race_concept_id"
     assert built(named) == [("No matching concept",)] * 2
+
+
+@pytest.mark.parametrize("above", ["sep=;\n", "Patients, by sex\n\nExported;2030-01-01\n"])
+def test_lines_above_the_header_are_passed_over(tmp_path, above):
+    rows = people().write(tmp_path) / "rows"
+    (rows / "people.csv").write_text(f"{above}ID;Sex;Born\na;F;19800101\nb;M;19800101\n")
+    built = people().build(tmp_path, data=rows)
+    assert (built(WHO), built.count("people", "person").read) == ([(1, "a"), (2, "b")], 2)
+
+
+def test_dates_in_another_order_are_named_as_the_cause(tmp_path):
+    with pytest.raises(OmopmapError, match=r"(?s)is not a year.*not written year first"):
+        people("a,F,01/02/1980").build(tmp_path)

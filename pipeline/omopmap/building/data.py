@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from omopmap.schema.mapping import sql_text
 _SUFFIX = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.IGNORECASE)
 _DELIMITERS = ",;\t|"
 _LONGEST_LINE = 2_000_000
+_HEADER_WITHIN = 20
 _CSV = (
     """auto_detect = false, header = true, quote = '"', escape = '"', store_rejects = true, """
     rf"nullstr = ['', 'NULL', '\N'], max_line_size = {_LONGEST_LINE}, hive_partitioning = false"
@@ -57,29 +58,28 @@ class RowSource(ABC):
 
 
 class CsvFile(RowSource):
-    """With a header line, in UTF-8, or in UTF-16 with its byte order mark."""
+    """In UTF-8, or in UTF-16 with its byte order mark.
 
-    def __init__(self, path: Path) -> None:
+    Its header is the line near the top that has the most of `names`, the dictionary's columns.
+    """
+
+    def __init__(self, path: Path, names: Spellings) -> None:
         self.name, self._path = str(path), path
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             start = file.read(_LONGEST_LINE)
         self._encoding = "utf-16" if start.startswith(b"\xff\xfe") else "utf-8"
         lines = io.StringIO(start.decode(self._encoding, "replace").lstrip("\ufeff"), newline=None)
-        header = lines.readline()
-        self._skip = bool(re.fullmatch(r"sep=.\n", header))  # Excel's own first line.
-        header = lines.readline() if self._skip else header
-        self._delimiter = max(_DELIMITERS, key=re.sub('"[^"]*"', "", header).count)
-        self.columns = [
-            cell.strip()
-            for cell in next(csv.reader([header[:131_000]], delimiter=self._delimiter), [])
-        ]
+        top = [_cells(lines.readline()) for _ in range(_HEADER_WITHIN)]
+        known = [sum(bool(names.find(cell)) for cell in set(cells)) for _, cells in top]
+        self._skip = known.index(max(known))
+        self._delimiter, self.columns = top[self._skip]
 
     def texts(self, reader: Reader, columns: Sequence[str]) -> tuple[list[str], str]:
         reader.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
         types = ", ".join(f"'c{n}': 'VARCHAR'" for n in range(len(self.columns)))
         table = (
             f"read_csv({_literal_path(self._path)}, columns = {{{types}}}, {_CSV}, "
-            f"skip = {int(self._skip)}, delim = {sql_text(self._delimiter)}, "
+            f"skip = {self._skip}, delim = {sql_text(self._delimiter)}, "
             f"encoding = '{self._encoding}')"
         )
         return [f"c{self.columns.index(name)}" for name in columns], table
@@ -96,6 +96,13 @@ class CsvFile(RowSource):
             f"SELECT kind, COUNT(*) FROM ({lines}) GROUP BY 1 ORDER BY 1"
         ).fetchall()
         return {f"its line {_UNREADABLE.get(kind, 'cannot be read')}": n for kind, n in found}
+
+
+def _cells(line: str) -> tuple[str, list[str]]:
+    """A line's commonest delimiter, and the cells between those."""
+    delimiter = max(_DELIMITERS, key=re.sub('"[^"]*"', "", line).count)
+    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter), [])
+    return delimiter, [cell.strip() for cell in cells]
 
 
 class ParquetFile(RowSource):
@@ -152,8 +159,8 @@ class SourceData(ABC):
 class DataFolder(SourceData):
     """A file for each table, named after it."""
 
-    def __init__(self, path: Path, reader: Reader) -> None:
-        self.name, self._reader = str(path), reader
+    def __init__(self, path: Path, reader: Reader, columns: Iterable[str]) -> None:
+        self.name, self._reader, self._names = str(path), reader, Spellings(set(columns))
         if not path.exists():
             remedy = "Give a folder with a CSV or Parquet file for each table, or a database's URL."
             raise InputError([Fault(self.name, "There is no such folder.", remedy)])
@@ -170,14 +177,14 @@ class DataFolder(SourceData):
             problem = f"{file.name} and {others[0].name} both stand for one table."
             raise InputError([Fault(self.name, problem, "Move one of them away.")])
         parquet = file.is_dir() or file.suffix.lower() == ".parquet"
-        return ParquetFile(file, self._reader) if parquet else CsvFile(file)
+        return ParquetFile(file, self._reader) if parquet else CsvFile(file, self._names)
 
 
 @contextmanager
-def open_data(data: str, reader: Reader) -> Iterator[SourceData]:
-    """The folder or the database that `data` names."""
+def open_data(data: str, reader: Reader, columns: Iterable[str]) -> Iterator[SourceData]:
+    """The folder or the database that `data` names. `columns` are the dictionary's."""
     if "://" not in data:
-        yield DataFolder(Path(data), reader)
+        yield DataFolder(Path(data), reader, columns)
         return
     from omopmap.building.database import source_database
 

@@ -10,6 +10,7 @@ from omopmap.etl.planning import Plan
 from omopmap.etl.steps import CDM
 
 _MOST_IDS = 10
+_NO_DATE = "is not a date", "is not a year"
 
 
 def build_notes(
@@ -19,7 +20,7 @@ def build_notes(
     counted: Accountant,
     sizes: Mapping[str, int],
 ) -> Iterator[str]:
-    """What the vocabulary lacks, and the lines of the data that could not be read."""
+    """What the vocabulary lacks, and the dates and lines that could not be read."""
     concept = engine.locate(CDM, "concept")
     known = engine.execute(f"SELECT DISTINCT LOWER(vocabulary_id) FROM {concept}")
     for name in compiled.vocabulary_ids:
@@ -34,6 +35,13 @@ def build_notes(
             yield f"The vocabulary lacks concept {', '.join(map(str, missing))}, named by {place}."
     if sizes.get("drug_exposure") and not sizes.get("concept_ancestor"):
         yield "The vocabulary has no CONCEPT_ANCESTOR.csv, so only ingredients have drug eras."
+    for flow in counted.rows():
+        undated = sum(rows for why, rows in flow.rejected.items() if why.endswith(_NO_DATE))
+        if undated > flow.loaded:
+            yield (
+                f"Most dates of {flow.source} are not written year first. Give the pair an "
+                "expression that says how they are, such as STRPTIME(seen, '%d/%m/%Y')."
+            )
     for source in compiled.sources:
         for reason, count in counted.sources[source.name][1].items():
             yield f"{source.table or 'The export'}: {count:,} not read, as {reason}."

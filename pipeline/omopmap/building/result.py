@@ -83,6 +83,15 @@ class BuildResult:
     """Where its report was written."""
 
     @property
+    def rejections(self) -> list[str]:
+        """A line for each source table, target and reason that rows were rejected for."""
+        return [
+            f"{count.source} -> {f'{count.target} {count.group}'.strip()}: {rows:,}, {why}"
+            for count in self.rows
+            for why, rows in count.rejected.items()
+        ]
+
+    @property
     def fatal(self) -> list[CheckResult]:
         """The fatal checks that failed. A CDM that has any is not published."""
         return [c for c in self.checks if c.failed and c.check.severity is Severity.FATAL]

@@ -55,13 +55,14 @@ def run_plan(
     plan: Plan, name: str, data: str, vocabulary: AthenaDownload, engine: BuildEngine
 ) -> BuildResult:
     """Build the CDM of the source `name`. It is left for the caller to check and to publish."""
-    with open_data(data, engine.reader) as tables:
+    columns = (column.name for column in plan.relations.dictionary.columns)
+    with open_data(data, engine.reader, columns) as tables:
         loader = SourceLoader(plan, tables)
         compiled = compile_plan(plan, name, loader.checkboxes())
         loader.find(compiled.sources)
         for table in plan.cdm.tables:
-            columns = column_list(table.fields, engine.dialect)
-            engine.execute(f"CREATE TABLE {engine.locate(CDM, table.name)} {columns}")
+            fields = column_list(table.fields, engine.dialect)
+            engine.execute(f"CREATE TABLE {engine.locate(CDM, table.name)} {fields}")
         runner = _StepRunner(engine, compiled, loader)
         work = [partial(vocabulary.load, engine, table) for table in vocabulary.tables(plan.cdm)]
         tasks: list[Callable[[], None]] = [
@@ -78,13 +79,14 @@ def run_plan(
     }
     engine.record_contents(sizes)
     counted = runner.accountant
+    notes = build_notes(engine, plan, compiled, counted, sizes)
     return BuildResult(
         tuple(counted.rows()),
         tuple(counted.lost("link")),
         tuple(counted.lost("value")),
         tuple(counted.codes()),
         sizes,
-        (*map(str, plan.obstacles), *build_notes(engine, plan, compiled, counted, sizes)),
+        (*map(str, plan.obstacles), *dict.fromkeys(notes)),
     )
 
 

@@ -83,12 +83,7 @@ def _show_counts(result: "BuildResult") -> None:
     written = {table for count in result.rows for table in count.written}
     made = (t for t in result.tables if t in written or t.endswith(("_era", "_period")))
     say("Rows: " + ", ".join(f"{result.tables[t]:,} {t}" for t in made if result.tables[t]) + ".")
-    rejected = [
-        f"{count.source} -> {f'{count.target} {count.group}'.strip()}: {rows:,}, {why}"
-        for count in result.rows
-        for why, rows in count.rejected.items()
-    ]
-    show("Reasons for rejected rows", rejected, _MOST_LINES)
+    show("Reasons for rejected rows", result.rejections, _MOST_LINES)
     show("Notes", result.notes, _MOST_LINES)
     say("Every fatal check passed.")
     show("Other checks that failed", [str(failure) for failure in result.warnings], _MOST_LINES)

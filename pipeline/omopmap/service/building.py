@@ -65,7 +65,7 @@ def _refuse_unsound(result: BuildResult, planned: Plan) -> None:
     """Raise OmopmapError where a fatal check failed, or the mapping's people gave no row."""
     failures = list(map(str, result.fatal))
     if not result.tables.get("person") and any(b.target == "person" for b in planned.branches):
-        failures.append("person: it has no rows")
+        failures += ["person: it has no rows", *(f"rejected: {r}" for r in result.rejections)]
     if failures:
         lines = ["The new CDM failed fatal checks, so any earlier output is as it was:"]
         lines += [f"  {line}" for line in (*failures, *result.notes)]
