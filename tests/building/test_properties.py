@@ -38,10 +38,12 @@ def build(tmp_path_factory):
     return lambda case, folder=None: case.build(folder or tmp_path_factory.mktemp("build"))
 
 
+@pytest.mark.parametrize("declared", [False, True])
 @few
 @given(sources)
-def test_rows_are_accounted_for_and_links_never_cross_people(build, rows):
-    built = build(Case(TABLES, PAIRS, **rows))
+def test_rows_are_accounted_for_and_links_never_cross_people(build, declared, rows):
+    visits = table("visits", "id* who day" if declared else "id who day")
+    built = build(Case([PEOPLE, visits, TABLES[2]], PAIRS, **rows))
     for count in built.result.rows:
         fates = count.loaded + sum(count.filtered.values()) + sum(count.rejected.values())
         assert fates == count.read == len(rows[count.source])
@@ -50,6 +52,14 @@ def test_rows_are_accounted_for_and_links_never_cross_people(build, rows):
     visits = {
         (who, key) for key, who, day in rows["visits"] if key and who in people and dated(day)
     }
+    if declared:
+        # One visit is kept for each key, however many people have it.
+        loaded = built(
+            "SELECT person_source_value, visit_source_value FROM visit_occurrence "
+            "JOIN person USING (person_id) WHERE visit_source_value IS NOT NULL"
+        )
+        assert sorted(key for _, key in loaded) == sorted({key for _, key in visits})
+        visits &= set(loaded)
     kept = [row for row in rows["dx"] if row[0] in people and dated(row[2]) and row[4] == "0"]
     assert built.count("dx", "condition_occurrence").loaded == len(kept)
     for who, asked, found, same in built(

@@ -295,12 +295,18 @@ class Numbering:
         key = f"r.etl_key_{number}"
         person = "r.person_id" if personal else "0"
         # A code with several concepts makes several events of one source row.
-        sole = "" if self.table.name in DOMAINS else "HAVING MIN(r.etl_id) = MAX(r.etl_id)"
+        found = "MIN(r.etl_id)"
+        if self.table.name not in DOMAINS:
+            found = f"CASE WHEN {found} = MAX(r.etl_id) THEN {found} END"
+        # A row that repeats a key shares the id of the row that is kept, which may be another's.
+        kept = "JOIN :kept ON k.etl_id = r.etl_id AND k.person_id = r.person_id"
+        kept += " AND k.etl_repeat = 0"
         query: exp.Query = sql(
             f"SELECT {number} AS link, {key} AS source_key, {person} AS person_id, "
-            f"MIN(r.etl_id) AS id FROM :rows WHERE NOT {key} IS NULL "
-            f"GROUP BY {key}{', r.person_id' * personal} {sole}",
+            f"{found} AS id FROM :rows {kept * (personal and self.table.name in ONE_A_KEY)} "
+            f"WHERE NOT {key} IS NULL GROUP BY {key}{', r.person_id' * personal}",
             rows=relation(WORK, self.name, "r"),
+            kept=relation(WORK, self.name, "k"),
         )
         return query
 

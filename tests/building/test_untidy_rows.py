@@ -1,0 +1,30 @@
+"""Repeated keys, orphans, placeholders and the like: what is loaded, and what is counted."""
+
+from tests.building.harness import PEOPLE, PERSON, TWO_PEOPLE, Case, arrows, rule, table
+
+WHO = "JOIN person USING (person_id)"
+CONDITION = "condition_occurrence"
+
+
+def test_a_declared_key_that_two_people_have_links_only_the_one_whose_visit_is_kept(tmp_path):
+    tables = [PEOPLE, table("visits", "id* who day before"), table("dx", "who day visit>visits.id")]
+    pairs = [
+        *arrows("visits", "visit_occurrence", person_id="who", visit_start_date="day"),
+        *arrows("visits", "visit_occurrence", preceding_visit_occurrence_id="before"),
+        *arrows("visits", "visit_detail", person_id="who", visit_detail_start_date="day"),
+        *arrows("dx", CONDITION, person_id="who", condition_start_date="day"),
+        *arrows("dx", CONDITION, visit_occurrence_id="visit", visit_detail_id="visit"),
+    ]
+    visits = "4,a,2020-05-01,\n4,b,2020-06-01,\n5,b,2020-07-01,4"
+    dx = "a,2020-05-01,4\nb,2020-06-01,4"
+    built = Case(tables, PERSON + pairs, people=TWO_PEOPLE, visits=visits, dx=dx).build(tmp_path)
+    assert built(
+        f"SELECT person_source_value, visit_occurrence_id, visit_detail_id FROM {CONDITION} {WHO} "
+        "ORDER BY 1",
+        "SELECT preceding_visit_occurrence_id FROM visit_occurrence",
+    ) == [[("a", 1, 1), ("b", None, None)], [(None,), (None,)]]
+    assert built.lost("links") == {
+        (CONDITION, "visit_occurrence_id"): 1,
+        (CONDITION, "visit_detail_id"): 1,
+        ("visit_occurrence", "preceding_visit_occurrence_id"): 1,
+    }
