@@ -28,3 +28,40 @@ def test_a_declared_key_that_two_people_have_links_only_the_one_whose_visit_is_k
         (CONDITION, "visit_detail_id"): 1,
         ("visit_occurrence", "preceding_visit_occurrence_id"): 1,
     }
+
+
+def test_an_address_is_loaded_only_with_its_person_and_having_none_is_no_lost_link(tmp_path):
+    pairs = [
+        *arrows("people", "location", address_1="street"),
+        *rule("people", "person", filter="hidden = 0"),
+    ]
+    people = """
+        a,F,1980-01-01,Kept,0
+        a,F,1980-01-01,Former,1
+        b,F,1980-01-01,Hidden,1
+        c,F,unknown,Rejected,0
+        d,F,1980-01-01,,0"""
+    case = Case([table("people", "id* sex born street hidden")], PERSON + pairs, people=people)
+    built = case.build(tmp_path)
+    assert built(
+        "SELECT person_source_value, address_1 FROM person FULL JOIN location USING (location_id) "
+        "ORDER BY 1",
+        "SELECT count(*) FROM cdm_keys.location",
+    ) == [[("a", "Kept"), ("d", None)], [(1,)]]
+    assert built.count("people", "location").filtered == {
+        "has no value": 1,
+        "does not meet the filter": 2,
+        "belongs to no person that is loaded": 1,
+    }
+    assert built.lost("links") == {}
+
+
+def test_an_address_in_a_table_of_its_own_is_loaded_only_with_the_person_it_names(tmp_path):
+    tables = [PEOPLE, table("homes", "who>people.id street")]
+    pairs = arrows("homes", "location", address_1="street")
+    pairs += rule("people", "person", filter="sex = 'F'")
+    case = Case(tables, PERSON + pairs, people=TWO_PEOPLE, homes="a,Kept\nb,Hidden")
+    query = (
+        "SELECT person_source_value, address_1 FROM person FULL JOIN location USING (location_id)"
+    )
+    assert case.build(tmp_path)(query) == [("a", "Kept")]

@@ -124,11 +124,20 @@ class Accountant:
         for each, join, found in numbering.late_links():
             key = column(f"etl_late_{role(each)}", "r")
             lost = sql("NOT :key IS NULL AND :id IS NULL", key=key, id=found)
+            if each.table in ONE_A_KEY:
+                lost = sql(":lost AND r.etl_repeat = 0", lost=lost)
             values = {"etl_branch": column("etl_branch", "r"), "n": sql("COUNT(*)")}
+            values["several"] = sql("COUNT(:a)", a=column("source_key", join.this.alias))
             query = select(values, relation(WORK, numbering.name, "r"), [join], lost).group_by("1")
-            for number, count in self._engine.execute(self._engine.sql(query)):
-                source = self._branches[number].branch.source
-                self._lost["link"][source, each.table, each.name, "is not found"] += count
+            for number, count, several in self._engine.execute(self._engine.sql(query)):
+                branch = self._branches[number].branch
+                # A person with no address has lost no link.
+                feed = branch.feeds.get(role(each))
+                absent = 0 if feed and feed.implied else count - several
+                about = branch.source, each.table, each.name
+                self._lost["link"] += Counter(
+                    {(*about, "is not found"): absent, (*about, "matches several rows"): several}
+                )
 
     def rows(self) -> Iterator[RowCount]:
         """For each branch."""

@@ -104,12 +104,20 @@ class Branch:
     """The source key, from which the id comes."""
     choice: tuple[str, str] = ("", "")
     """A REDCap checkbox and the one of its codes that this branch is for."""
+    owners: tuple[tuple[Term, KeyLink], ...] = ()
+    """For an address: the links to the people or sites that it belongs to. One must be found."""
     pairs: tuple[Pair, ...] = ()
     """Those that it rests on."""
 
     @property
     def target(self) -> str:
         return self.targets[0]
+
+    @property
+    def links(self) -> list[KeyLink]:
+        """All those that its rows follow."""
+        own = (feed.link for feed in (*self.feeds.values(), *self.variants.values()))
+        return [*filter(None, own), *(link for _, link in self.owners)]
 
     def drop(self, feed: FieldFeed) -> None:
         """Do without a feed, and those that conventions made of it."""

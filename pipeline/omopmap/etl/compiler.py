@@ -15,7 +15,7 @@ from omopmap.etl.steps import Names, SourceTable, SqlStep, StagedRows
 from omopmap.etl.trees import Tree, literal
 from omopmap.schema.events import DOMAINS
 
-_FIRST = ("location", "care_site", "provider", "person", "visit_occurrence", "visit_detail")
+_FIRST = ("care_site", "provider", "person", "location", "visit_occurrence", "visit_detail")
 _LAST = ("cost", "fact_relationship", "episode_event")
 
 
@@ -105,10 +105,9 @@ class _Compiler:
     def _links(self) -> dict[tuple[KeyLink, bool], int]:
         built = {(branch.target, branch.source) for branch in self._branches.values()}
         wanted = {
-            (id(feed.link), branch.target): feed.link
+            (id(link), branch.target): link
             for branch in self._branches.values()
-            for feed in (*branch.feeds.values(), *branch.variants.values())
-            if feed.link
+            for link in branch.links
         }
         links = dict.fromkeys(
             (link, within_person(self._plan, target, link))

@@ -56,6 +56,27 @@ class Linker:
             for (table, name), feed in list(branch.variants.items()):
                 if linked := linked_table(self._roles[branch.target][name][table]):
                     branch.variants[table, name] = self._linked(branch, linked, feed)
+        for branch in self._branches:
+            if branch.target == "location":
+                self._find_owners(branch)
+
+    def _find_owners(self, address: Branch) -> None:
+        """Tie an address to the person, or else the site, whose row holds it or is named by it."""
+        for target in ("person", "care_site"):
+            for owner in self._drivers[target].values():
+                feed = owner.feeds.get("location_id")
+                if feed and feed.link and (feed.implied or owner.source == address.source):
+                    link = KeyLink(target, ((owner.source, feed.term),))
+                    keys = (key for source, key in feed.link.keys if source == address.source)
+                    address.owners += tuple((key, link) for key in keys)
+            beside = [b for b in self._by_source[address.source] if b.target == target]
+            alike = len(beside) == 1 and all(join in address.joins for join in beside[0].joins)
+            if alike and not self._relations.flat:
+                # Of several rows with one key, the owner's filter may keep just one.
+                own = *address.filters["location"], *beside[0].filters[target]
+                address.filters["location"] = tuple(dict.fromkeys(own))
+            if address.owners or beside:
+                return
 
     def _link_field(
         self, branch: Branch, name: str, field: Field, feed: FieldFeed

@@ -173,7 +173,8 @@ def _buildable(branches: list[Branch], cdm: Cdm) -> list[Branch]:
             ]
             for link in (link for link in links if id(link) not in there):
                 there[id(link)] = any((link.table, source) in built for source, _ in link.keys)
-            if all(there[id(link)] for link in links):
+            owners = {(link.table, source) for _, link in branch.owners for source, _ in link.keys}
+            if all(there[id(link)] for link in links) and (not owners or owners & built):
                 kept.append(branch)
         if len(kept) == len(branches):
             return kept

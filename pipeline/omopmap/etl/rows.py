@@ -27,6 +27,7 @@ from omopmap.etl.staging import Input, Staging
 from omopmap.etl.steps import WORK, RowFlag, SqlStep, StagedRows
 from omopmap.etl.trees import (
     Tree,
+    all_of,
     among,
     any_of,
     case,
@@ -117,6 +118,7 @@ class RowCompiler:
         origins = [self._shared.origins[number] for number in staging.branches]
         self._values["etl_origin"] = literal(staging.input("origin", origins, "integer"))
         self._choose_rows()
+        self._check_owners()
         self._keys()
         for each in sorted(self._roles, key=lambda each: each != "person_id"):
             self._fill(each)
@@ -174,6 +176,20 @@ class RowCompiler:
         marks = [b.marked and (_marked, b.marked, self._marks(b.marked)) for b in branches]
         if marked := staging.input("marked", marks, "integer"):
             staging.leave_out(sql(":a = 0", a=marked), "has no marked value", filtered=True)
+
+    def _check_owners(self) -> None:
+        """An address is loaded only with its person or site. All branches have the same owners."""
+        staging, missing = self._staging, list[Tree]()
+        for term, link in self._branches[0].owners:
+            if number := self._shared.links.get((link, False)):
+                key = literal(staging.input("owner", [term] * len(self._branches)))
+                alias = f"owner_{len(missing)}"
+                join = link_join(link.table, alias, literal(number), key, literal(0))
+                staging.final.joins.append(join)
+                missing.append(sql(":a IS NULL", a=column("source_key", alias)))
+        if missing:
+            reason = f"belongs to no {link.table.replace('_', ' ')} that is loaded"
+            staging.leave_out(all_of(missing), reason, filtered=True)
 
     def _marks(self, term: Term) -> tuple[str, ...]:
         return tuple(code for code, ids in self._shared.plan.values[term.key].items() if any(ids))
