@@ -142,3 +142,15 @@ def test_tables_that_name_the_person_themselves_are_not_taken_for_redcap_forms()
     assert Case(tables, dated).plan.relations.flat
     assert not Case(tables, dated + arrows("rx", DRUG, person_id="who")).plan.relations.flat
     assert not Case(tables[:1], PERSON).plan.relations.flat
+
+
+def test_a_link_that_could_mean_the_key_or_a_column_of_its_own_name_must_be_declared():
+    def plan_with(link):
+        tables = [table("people", "id* sex born:date who"), table("orders", f"{link} day code")]
+        return Case(tables, PERSON + CODED).plan
+
+    assert blockers(plan_with("who")) == [("orders", Remedy.NAME_KEY, "person_id")]
+    assert "people.id, the key, or to people.who" in plan_with("who").blockers[0].message
+    for name in ("id", "who"):
+        [(_, key)] = plan_with(f"who>people.{name}").branches[-1].feeds["person_id"].link.keys
+        assert key.column == name

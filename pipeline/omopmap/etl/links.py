@@ -20,6 +20,7 @@ from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.constants import constant_value
 from omopmap.schema.dictionary import Column
 from omopmap.schema.events import DOMAINS
+from omopmap.schema.flows import SETTLED
 from omopmap.schema.mapping import sql_text
 
 _REGISTERS = ("person", "provider", "care_site")
@@ -91,8 +92,15 @@ class Linker:
         if not feed.link:
             del branch.feeds[name]
         if not feed.link and (field.required or not feed.implied):
-            what = feed.term.column or feed.term.expression
-            if not table:
+            what, blocks = feed.term.column or feed.term.expression, field.required
+            if rivals := self._rival_keys(table, feed.term):
+                key, namesake = (f"{term.table}.{term.column}" for term in rivals)
+                message = (
+                    f"{what} could refer to {key}, the key, or to {namesake}, so it cannot fill "
+                    f"{field.name}. Say in the dictionary which column it refers to."
+                )
+                blocks |= feed.rank >= SETTLED
+            elif not table:
                 message = f"{what} is not known as the key of one table, so it cannot fill {name}."
             elif not self._drivers[table]:
                 message = f"Nothing makes rows of {table}, so {what} cannot fill {field.name}."
@@ -101,7 +109,7 @@ class Linker:
                     f"{what} matches no known key of {', '.join(list(self._drivers[table])[:3])}, "
                     f"so it cannot fill {field.name}. Draw that table's key to {table}_id."
                 )
-            obstacle = _obstacle(branch, Remedy.NAME_KEY, message, field.name, field.required)
+            obstacle = _obstacle(branch, Remedy.NAME_KEY, message, field.name, blocks)
             yield branch, replace(obstacle, column=feed.term.column)
 
     def _key(self, branch: Branch) -> tuple[Term, ...]:
@@ -208,6 +216,8 @@ class Linker:
             keys = list(self._declared_keys(column, drivers))
             if not keys and self._holds_keys(parents[-1], table):
                 return self._match("", table, _term(parents[-1]))
+        elif self._rival_keys(table, term):
+            return None
         else:
             # Links that only the mapping states are the same for every table with such a column.
             at = table, term.column.casefold()
@@ -271,6 +281,19 @@ class Linker:
             return driver.key[0]
         named = self._relations.likely_parents(term.table or driver.source, term.column)
         return next((_term(key) for key in named if key.table == driver.source), None)
+
+    def _rival_keys(self, table: str, term: Term) -> tuple[Term, Term] | None:
+        """A driver's key and another of its columns, if an undeclared link could mean either."""
+        column = self._column(term)
+        if not column or self._relations.parent(column) or column.name.lower() == "id":
+            return None
+        for source, driver in self._drivers[table].items():
+            namesake = self._relations.find(source, column.name)
+            if namesake and namesake != column and (key := self._likely_key(driver, term)):
+                own = self._column(key)
+                if key.key[1] != namesake.key[1] and not (own and self._same_keys(own, namesake)):
+                    return key, _term(namesake)
+        return None
 
     def _through_parent(self, branch: Branch, table: str, feed: FieldFeed) -> FieldFeed:
         """Follow declared keys on from the table that a column refers to: visit, then person."""
