@@ -170,5 +170,5 @@ def test_broken_sql_is_refused_by_line_and_is_not_quoted(tmp_path, sql, row, pro
 
 
 def test_a_blank_name_is_refused(tmp_path):
-    (fault,) = refusal(write(tmp_path / "a.sql", 'CREATE TABLE a (x int, " " text);')).faults
+    (fault,) = refusal(write(tmp_path / "a.sql", 'CREATE TABLE " " (x int);')).faults
     assert "blank name" in fault.problem
