@@ -8,7 +8,7 @@ import sqlglot
 from omopmap.exports.formats import DIALECTS
 from omopmap.schema.mapping import Status
 from tests.building.clinic import clinic
-from tests.building.harness import PEOPLE, PERSON, Case, arrows, connect, hostile
+from tests.building.harness import PEOPLE, PERSON, Case, arrows, connect, hostile, table
 from tests.exports.mappings import AWKWARD, exported
 from tests.postgres import new_database
 
@@ -34,8 +34,8 @@ def grown():
 
 
 def assert_ids_lasted(first, second):
-    for table in ("person", "visit_occurrence", "observation_period"):
-        assert second.pop(table)[:-1] == first[table]
+    for name in ("person", "visit_occurrence", "observation_period"):
+        assert second.pop(name)[:-1] == first[name]
     assert second.items() <= first.items()
 
 
@@ -94,3 +94,15 @@ def test_what_rests_on_a_guess_is_marked():
     script = exported("sql", Case([PEOPLE], PERSON + guess).spec).decode()
     assert "-- PROPOSED, not settled by a person: sex -> race_source_value" in script
     assert "PROPOSED" not in exported("sql", Case([PEOPLE], PERSON).spec).decode()
+
+
+def test_a_key_that_is_stored_as_a_float_still_links(warehouse):
+    pairs = arrows("dx", "condition_occurrence", person_id="who", condition_start_date="day")
+    rows = {"people": "7,F,1980-01-01\n7.0,F,1990-01-01", "dx": "7,2020-01-01"}
+    case = Case([PEOPLE, table("dx", "who day")], PERSON + pairs, **rows)
+    case.load(warehouse)
+    with connect(warehouse) as connection:
+        connection.execute("ALTER TABLE dx ALTER who TYPE FLOAT8 USING who::FLOAT8")
+    case.rows.clear()
+    query = "SELECT person_source_value FROM condition_occurrence JOIN person USING (person_id)"
+    assert case.run_script(warehouse)(query) == [("7",)]

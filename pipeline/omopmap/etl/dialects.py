@@ -65,6 +65,12 @@ _FUNCTIONS = {
         "snowflake": "REPLACE(CAST(@1 AS TEXT), ':00.000', ':00')",
         "tsql": "CONVERT(NVARCHAR(40), @1, 120)",
     },
+    # pandas keeps whole numbers as floats where some are missing, and 7.0 is no key or code.
+    "ETL_SOURCE_TEXT": {
+        "": "ETL_TEXT(@1)",
+        "duckdb": "CASE WHEN TYPEOF(@1) IN ('DOUBLE', 'FLOAT') "
+        "THEN NULLIF(REGEXP_REPLACE(ETL_TEXT(@1), '[.]0$', ''), 'nan') ELSE ETL_TEXT(@1) END",
+    },
     "ETL_NUMBER_TEXT": {
         "": "CASE WHEN @1 = FLOOR(@1) AND ABS(@1) < 1e15 THEN ETL_TEXT(ETL_BIGINT(@1)) "
         "ELSE DECIMAL_TEXT(@1) END"

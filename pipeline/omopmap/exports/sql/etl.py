@@ -55,7 +55,7 @@ def exported_etl(specification: Specification, dialect: str) -> ExportedEtl:
 def _reading(table: SourceTable, dialect: str) -> SqlStep:
     values = {}
     for column, name in table.columns.items():
-        text = "ETL_DATE_TEXT" if classify(column.type) is Datatype.DATE else "ETL_TEXT"
+        text = "ETL_DATE_TEXT" if classify(column.type) is Datatype.DATE else "ETL_SOURCE_TEXT"
         own = exp.Column(this=source_name(column.name, dialect), table=exp.to_identifier("s"))
         values[name] = sql(f"NULLIF(TRIM({text}(:a)), '')", a=own)
     query = select(values or {"nothing_read": literal(1)}, relation(SOURCE, table.name, "s"))
