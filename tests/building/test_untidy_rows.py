@@ -65,3 +65,17 @@ def test_an_address_in_a_table_of_its_own_is_loaded_only_with_the_person_it_name
         "SELECT person_source_value, address_1 FROM person FULL JOIN location USING (location_id)"
     )
     assert case.build(tmp_path)(query) == [("a", "Kept")]
+
+
+def test_icd_and_gender_codes_match_in_lower_case_but_units_do_not(tmp_path):
+    pairs = arrows("dx", "observation", person_id="who", observation_date="day")
+    icd = {"vocabulary": "ICD10CM"}
+    pairs += arrows(
+        "dx", "observation", observation_concept_id=("code", icd), unit_concept_id="unit"
+    )
+    rows = {"people": "a,f,1980-01-01", "dx": "a,2020-01-01,z80.0,kg\na,2020-01-02,z800,KG"}
+    built = Case([PEOPLE, table("dx", "who day code unit")], PERSON + pairs, **rows).build(tmp_path)
+    assert built(
+        "SELECT gender_concept_id, observation_concept_id, observation_source_value, "
+        f"unit_concept_id FROM observation {WHO} ORDER BY observation_date"
+    ) == [(8532, 103, "z80.0", 501), (8532, 103, "z800", 0)]

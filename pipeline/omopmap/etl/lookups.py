@@ -9,6 +9,9 @@ from omopmap.schema.values import ValueMaps
 
 _OPERATORS = {"<": 4171756, "<=": 4171754, "=": 4172703, ">": 4172704, ">=": 4171755}
 _DOMAINS = {"value_as": "Meas Value", "operator": "Meas Value Operator", "specialty": "Provider"}
+_DOTTED = ("icd", "cim")
+_CASELESS = (*_DOTTED, "gender")
+"""How the ids start of the vocabularies in which a dot, or case, tells no two codes apart."""
 
 _CODES = """
 SELECT s.lookup, s.code, s.concept_id AS source_concept_id, t.concept_id, t.domain_id,
@@ -16,22 +19,22 @@ SELECT s.lookup, s.code, s.concept_id AS source_concept_id, t.concept_id, t.doma
   ETL_INTEGER(ROW_NUMBER() OVER (PARTITION BY s.lookup, s.code ORDER BY t.concept_id)) AS part
 FROM (
   SELECT f.lookup, f.code, f.concept_id, f.is_standard, ROW_NUMBER() OVER (
-    PARTITION BY f.lookup, f.code ORDER BY f.place, f.form, f.is_invalid, f.concept_id
+    PARTITION BY f.lookup, f.code
+    ORDER BY f.spelling, f.place, f.form, f.is_invalid, f.concept_id
   ) AS choice
   FROM (
-    SELECT l.lookup, l.place, w.form, c.concept_id,
+    SELECT l.lookup, l.place, l.spelling, l.form, c.concept_id,
       CASE
-        WHEN w.form = 1 THEN c.concept_code
-        WHEN c.concept_code LIKE '%.%' THEN REPLACE(c.concept_code, '.', '')
+        WHEN l.form = 1 THEN :code
+        WHEN c.concept_code LIKE '%.%' THEN REPLACE(:code, '.', '')
         WHEN LENGTH(c.concept_code) > 3
-        THEN SUBSTRING(c.concept_code, 1, 3) || '.' || SUBSTRING(c.concept_code, 4, 50)
+        THEN SUBSTRING(:code, 1, 3) || '.' || SUBSTRING(:code, 4, 50)
       END AS code,
       CASE WHEN NULLIF(c.invalid_reason, '') IS NULL THEN 0 ELSE 1 END AS is_invalid,
       CASE WHEN c.standard_concept = 'S' AND NULLIF(c.invalid_reason, '') IS NULL
         THEN 1 ELSE 0 END AS is_standard
     FROM cdm.concept AS c
     JOIN :lookups ON LOWER(c.vocabulary_id) = l.vocabulary_id
-    JOIN :forms ON w.form <= l.forms
   ) AS f
   WHERE NOT f.code IS NULL
 ) AS s
@@ -117,22 +120,26 @@ class Lookups:
 
     def _codes(self) -> SqlStep:
         rows: list[list[str | int]] = [
-            [number, place, each.lower(), 2 if each.upper().startswith(("ICD", "CIM")) else 1]
+            [number, place, each, form, spelling]
             for ids, number in self._vocabularies.items()
-            for place, each in enumerate(ids)
+            for place, each in enumerate(map(str.lower, ids))
+            for form in ((1, 2) if each.startswith(_DOTTED) else (1,))
+            for spelling in ((1, 2) if each.startswith(_CASELESS) else (1,))
         ]
         types = {
             "lookup": "integer",
             "place": "integer",
             "vocabulary_id": "text",
-            "forms": "integer",
+            "form": "integer",
+            "spelling": "integer",
         }
-        forms = listed([[1], [2]], {"form": "integer"}, "w")
-        query = sql(_CODES, lookups=listed(rows, types, "l"), forms=forms)
+        code = sql("CASE WHEN l.spelling = 1 THEN c.concept_code ELSE LOWER(c.concept_code) END")
+        query = sql(_CODES, lookups=listed(rows, types, "l"), code=code)
         note = (
             "Each code's source concept and standard concepts, from the first vocabulary with it."
         )
-        return SqlStep(WORK, "codes", query, [note, "ICD codes stand with and without their dot."])
+        forms = "ICD codes stand with and without their dot; they and genders also in lower case."
+        return SqlStep(WORK, "codes", query, [note, forms])
 
     def _value_maps(self) -> SqlStep:
         rows: list[list[str | int]] = [
