@@ -79,3 +79,23 @@ def test_icd_and_gender_codes_match_in_lower_case_but_units_do_not(tmp_path):
         "SELECT gender_concept_id, observation_concept_id, observation_source_value, "
         f"unit_concept_id FROM observation {WHO} ORDER BY observation_date"
     ) == [(8532, 103, "z80.0", 501), (8532, 103, "z800", 0)]
+
+
+def test_a_reason_names_the_field_that_was_drawn_and_tells_a_bad_date_from_none(tmp_path):
+    def parsed(column):
+        return column, {"expression": f"STRPTIME({column}, '%d/%m/%Y')"}
+
+    pairs = [
+        *arrows("dx", CONDITION, person_id="who", condition_start_date=parsed("day")),
+        *arrows("dx", CONDITION, condition_end_date=parsed("until")),
+        *arrows("dx", "death", person_id="who", death_date=parsed("died")),
+    ]
+    dx = "a,,,\na,31/02/2020,,\na,01/02/2020,soon,once\na,01/02/2020,,"
+    tables = [PEOPLE, table("dx", "who day until died")]
+    built = Case(tables, PERSON + pairs, people=TWO_PEOPLE, dx=dx).build(tmp_path)
+    assert built.count("dx", CONDITION).rejected == {
+        "condition_start_date is empty": 1,
+        "condition_start_date is not a date": 1,
+    }
+    assert built.count("dx", "death").rejected == {"death_date is not a date": 1}
+    assert built.lost("values") == {(CONDITION, "condition_end_date"): 1}

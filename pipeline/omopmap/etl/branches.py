@@ -17,6 +17,8 @@ DERIVED_TABLES = ("condition_era", "drug_era", "cdm_source")
 """The tables that no arrow fills."""
 
 _LITERAL = re.compile(r"'(?:[^']|'')*+'|-?[0-9]+(\.[0-9]+)?")
+_PARSING = re.compile(r"(?i)\b(STRPTIME|TO_DATE|MAKE_DATE)\b|(\bAS\s+|::)(DATE|TIMESTAMP)")
+_CHOOSING = re.compile(r"(?i)\b(CASE|IF|NULLIF)\b")
 _UNMARKED_LINKS = {
     ("note_nlp", "note_id"): "note",
     ("cost", "payer_plan_period_id"): "payer_plan_period",
@@ -52,6 +54,12 @@ class Term:
     def original(self) -> "Term":
         """What the source says, before an expression works on it."""
         return self.bare if self.column and not self.constant else self
+
+    @property
+    def unparsed(self) -> "Term":
+        """Its column, if the expression reads that as a date and so is NULL only for a bad one."""
+        parses = _PARSING.search(self.expression) and not _CHOOSING.search(self.expression)
+        return self.original if parses else self
 
     @property
     def title(self) -> "Term":

@@ -159,7 +159,7 @@ class Inspector:
     def _presence(self, branch: Branch) -> Iterator[Obstacle]:
         feeds = branch.feeds
         if branch.target == "death" and (date := feeds.get("death_date")):
-            branch.present = (date.term,)
+            branch.present = (date.term.unparsed,)
             if not self._conditions(branch) and not self._tells_of_death(branch, date.term):
                 message = (
                     f"Every row with a {date.term.column or 'date'} would be a death. "

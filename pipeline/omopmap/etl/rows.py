@@ -46,6 +46,7 @@ from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Status
 
 _BIRTH = {"year_of_birth": (1850, 2200), "month_of_birth": (1, 12), "day_of_birth": (1, 31)}
+_DATES = ("ETL_DATE", "ETL_TIMESTAMP")
 _OPERATOR = """CASE
   WHEN :x LIKE '<=%' OR :x LIKE '≤%' THEN '<=' WHEN :x LIKE '>=%' OR :x LIKE '≥%' THEN '>='
   WHEN :x LIKE '<%' THEN '<' WHEN :x LIKE '>%' THEN '>' WHEN :x LIKE '=%' THEN '=' END"""
@@ -348,7 +349,14 @@ class RowCompiler:
         counted = drawn and not told and not (length and _may_be_cut(field, length))
         reason = _NOT_READ.get(kind, "is not a whole number that the field can hold")
         reason = f"is not a {name.partition('_')[0]}" if name in _BIRTH else reason
+        if kind in _DATES or name in _BIRTH:
+            text = first(text, *self._unparsed(name))
         self._account(field, fields, text, value, "value" if counted else "", reason)
+
+    def _unparsed(self, name: str) -> Iterator[Tree]:
+        """The column's own text, where an expression reads it as a date."""
+        if any(feed.term.unparsed != feed.term for feed in self._fed[name]):
+            yield literal(self._staging.of_feeds(name, lambda _, feed: feed.term.unparsed))
 
     def _value(self, name: str, field: Field, text: Tree) -> Tree:
         kind, length = caster(field.type), text_length(field.type)
@@ -356,7 +364,7 @@ class RowCompiler:
             return self._birth_part(name, text)
         if name == "value_as_number":
             return self._result()
-        if kind in ("ETL_DATE", "ETL_TIMESTAMP"):
+        if kind in _DATES:
             return self._converted(name, "ETL_READ_TIMESTAMP(:x)")
         if kind != "ETL_TEXT":
             number = self._converted(name, "ETL_READ_NUMBER(:x)")
@@ -408,7 +416,7 @@ class RowCompiler:
         reason: str,
     ) -> None:
         """A value that is missing or bad rejects its row if it is required, and else is counted."""
-        staging = self._staging
+        staging, field = self._staging, fields.get(self._target, field)
         lost = sql("NOT :text IS NULL AND :value IS NULL", text=text, value=value)
         if required := [each.table for each in needed(fields.values())]:
             empty = staging.in_tables(required, sql(":a IS NULL", a=text))
