@@ -99,3 +99,38 @@ def test_a_reason_names_the_field_that_was_drawn_and_tells_a_bad_date_from_none(
     }
     assert built.count("dx", "death").rejected == {"death_date is not a date": 1}
     assert built.lost("values") == {(CONDITION, "condition_end_date"): 1}
+
+
+def test_a_placeholder_date_is_a_bad_value_and_other_far_dates_are_kept(tmp_path):
+    tables = [PEOPLE, table("rx", "who day until days"), table("cover", "who start stop")]
+    pairs = [
+        *arrows("rx", "drug_exposure", person_id="who", drug_exposure_start_date="day"),
+        *arrows("rx", "drug_exposure", drug_exposure_end_date="until", days_supply="days"),
+        *arrows("cover", "observation_period", person_id="who"),
+        *arrows("cover", "observation_period", observation_period_start_date="start"),
+        *arrows("cover", "observation_period", observation_period_end_date="stop"),
+    ]
+    starts = "9999-12-31", "1753-01-01", "1899-12-30 08:00", "19000101", "0001-01-01"
+    built = Case(
+        tables,
+        PERSON + pairs,
+        people="a,F,1900-01-01\na,F,1960-01-01\nb,F,1800-01-01",
+        rx="a,2020-01-01,9999-12-31,30\nb,2200-01-01,,\n" + "\n".join(f"b,{s},,30" for s in starts),
+        cover="a,2019-01-01,9999-12-31",
+    ).build(tmp_path)
+    assert built(
+        "SELECT year_of_birth, COLUMNS('(exposure|period)_.*_date$') FROM drug_exposure "
+        f"{WHO} JOIN observation_period USING (person_id) ORDER BY person_source_value"
+    ) == [
+        (1960, "2020-01-01", "2020-01-30", "2019-01-01", "2020-01-30"),
+        (1800, *["2200-01-01"] * 4),
+    ]
+    assert built.count("people", "person").rejected == {"year_of_birth is a placeholder date": 1}
+    assert built.count("rx", "drug_exposure").rejected == {
+        "drug_exposure_start_date is a placeholder date": 4,
+        "drug_exposure_start_date is not a date": 1,
+    }
+    assert built.lost("values") == {
+        ("drug_exposure", "drug_exposure_end_date"): 1,
+        ("observation_period", "observation_period_end_date"): 1,
+    }

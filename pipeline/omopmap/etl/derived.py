@@ -15,6 +15,7 @@ from omopmap.etl.trees import (
     cast,
     column,
     first,
+    left_join,
     literal,
     nested,
     relation,
@@ -61,7 +62,6 @@ _CONDITIONS = """
 SELECT c.person_id, c.condition_concept_id AS concept_id, c.condition_start_date AS first_day,
   CASE
     WHEN c.condition_end_date >= c.condition_start_date THEN c.condition_end_date
-    WHEN EXTRACT(YEAR FROM c.condition_start_date) = 9999 THEN c.condition_start_date
     ELSE ETL_ADD_DAYS(c.condition_start_date, 1)
   END AS last_day, 0 AS type_id
 FROM cdm.condition_occurrence AS c WHERE c.condition_concept_id <> 0
@@ -108,12 +108,22 @@ def period_rows(
     """Merged enrolment spans, and for each person with none, one span over all their events."""
     enrolment: list[exp.Select] = []
     activity = [_activity(built[name]) for name in _ACTIVITY if name in built]
+    latest = "SELECT s.person_id, MAX(s.last_day) AS last_day FROM :spans GROUP BY s.person_id"
+    events = sql(latest, spans=nested(union(activity), "s")) if activity else None
     for own in staged:
         values, where = loaded_rows(plan.cdm, table, own)
         names = "person_id", f"{PERIOD}_start_date", f"{PERIOD}_end_date", "period_type_concept_id"
         person, start, end, kind = (values[name] for name in names)
+        enrolled, joins = _is_enrolment(plan, *own.branches.values()), []
+        if enrolled and events:
+            # Cover with no end lasts until the person's last event.
+            on = sql("v.person_id = r.person_id AND v.last_day > :start", start=start)
+            joins.append(left_join(nested(events.copy(), "v"), on))
+            stated = [column(names[2], "r")] * (names[2] in own.columns)
+            end = first(*stated, column("last_day", "v"), start.copy())
         span = _span(person, start, end, kind, relation(WORK, own.name, "r"), where)
-        (enrolment if _is_enrolment(plan, *own.branches.values()) else activity).append(span)
+        span.set("joins", joins or None)
+        (enrolment if enrolled else activity).append(span)
     usual = _constants(plan, table).get("period_type_concept_id", literal(0))
     values = {
         "person_id": column("person_id", "r"),
@@ -150,7 +160,7 @@ def _activity(table: CdmTable) -> exp.Select:
     dates = [field for field in table.fields if field.type == "date"]
     start = column(dates[0].name, "r")
     ends = (column(field.name, "r") for field in dates if field.name.endswith("_end_date"))
-    # An end in the year 9999 means "not yet".
+    # An end as late as 2999 means "not yet".
     later = "EXTRACT(YEAR FROM :end) < 2900 AND :end > :start"
     end = case([(sql(later, end=own, start=start), own) for own in list(ends)[:1]], start)
     return _span(

@@ -27,6 +27,7 @@ from omopmap.schema.mapping import Pair
 from omopmap.schema.values import ValueMaps
 
 BIRTH_PARTS = ("year_of_birth", "month_of_birth", "day_of_birth")
+LONGEST_SUPPLY = 36500
 _MOST_NAMED = 8
 
 Report = Callable[[Remedy, str, Pair, bool], None]
@@ -94,7 +95,10 @@ def _chosen(
     if name == "days_supply" and len(terms) == 2 and len(later) == 1:
         end, start = later[0], next(term for term in terms if term in starts)
         if end in columns("event_end_date", "event_end_datetime", "verbatim_end_date"):
-            return [replace(end, expression=f"{_as_date(end)} - {_as_date(start)}")]
+            days = f"{_as_date(end)} - {_as_date(start)}"
+            # An end that is a placeholder lies before the start, or in the year 9999.
+            sound = f"{days} BETWEEN 0 AND {LONGEST_SUPPLY}"
+            return [replace(end, expression=f"CASE WHEN {sound} THEN {days} END")]
     if "_end_date" in name:
         return later or terms
     return _preferred(name, field, driver, terms, columns, pairs[name][0], report)

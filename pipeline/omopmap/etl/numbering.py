@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from omopmap.etl.branches import fields_by_role, is_concept, is_id, linked_table, role
+from omopmap.etl.feeds import LONGEST_SUPPLY
 from omopmap.etl.rows import link_join, staged_column
 from omopmap.etl.steps import CDM, KEYS, WORK, SqlStep, StagedRows, listed
 from omopmap.etl.trees import (
@@ -83,7 +84,7 @@ def _end_dates(name: str, staged: StagedRows) -> Iterator[Tree]:
     starts = (name.replace("_end_", "_start_"), name.replace("_end_", "_"))
     start = column(next((each for each in starts if each in staged.columns), name), "r")
     if "days_supply" in staged.columns:
-        sound = sql("r.days_supply BETWEEN 1 AND 36500")
+        sound = sql("r.days_supply BETWEEN 1 AND :most", most=LONGEST_SUPPLY)
         yield case([(sound, sql("ETL_ADD_DAYS(:a, r.days_supply - 1)", a=start))])
     yield start
 

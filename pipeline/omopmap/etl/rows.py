@@ -47,6 +47,10 @@ from omopmap.schema.mapping import Status
 
 _BIRTH = {"year_of_birth": (1850, 2200), "month_of_birth": (1, 12), "day_of_birth": (1, 31)}
 _DATES = ("ETL_DATE", "ETL_TIMESTAMP")
+_PLACEHOLDER = """EXTRACT(YEAR FROM :a) = 9999 OR EXTRACT(YEAR FROM :a) <= 1900 AND
+  EXTRACT(YEAR FROM :a) * 10000 + EXTRACT(MONTH FROM :a) * 100 + EXTRACT(DAY FROM :a)
+  IN (17530101, 18991230, 19000101)"""
+"""The dates that databases and spreadsheets put for "unknown" or "not yet"."""
 _OPERATOR = """CASE
   WHEN :x LIKE '<=%' OR :x LIKE '≤%' THEN '<=' WHEN :x LIKE '>=%' OR :x LIKE '≥%' THEN '>='
   WHEN :x LIKE '<%' THEN '<' WHEN :x LIKE '>%' THEN '>' WHEN :x LIKE '=%' THEN '=' END"""
@@ -333,7 +337,7 @@ class RowCompiler:
         value = staging.add(staging.converting, name, name, lambda: column("id", alias))
         self._values[name] = value
         reason = "is not found for this person" if personal else "is not found"
-        self._account(field, fields, key, value, "link", reason)
+        self._account(field, fields, key, "link", {reason: _lost(key, value)})
 
     def _plain(self, name: str, field: Field, fields: Mapping[str, Field]) -> None:
         text, kind = self._text(name), caster(field.type)
@@ -349,9 +353,16 @@ class RowCompiler:
         counted = drawn and not told and not (length and _may_be_cut(field, length))
         reason = _NOT_READ.get(kind, "is not a whole number that the field can hold")
         reason = f"is not a {name.partition('_')[0]}" if name in _BIRTH else reason
+        reasons = {reason: _lost(text, value)}
         if kind in _DATES or name in _BIRTH:
             text = first(text, *self._unparsed(name))
-        self._account(field, fields, text, value, "value" if counted else "", reason)
+            unread = sql(":a IS NULL AND :b", a=self._moment(name), b=_lost(text, value))
+            reasons = {reason: unread, "is a placeholder date": self._is_placeholder(name)}
+        self._account(field, fields, text, "value" if counted else "", reasons)
+        if field.name == "observation_period_end_date":
+            start = self._values["observation_period_start_date"]
+            early = sql("ETL_DATE(:a) < :b", a=value, b=start)
+            self._staging.leave_out(early, "ends before it starts")
 
     def _unparsed(self, name: str) -> Iterator[Tree]:
         """The column's own text, where an expression reads it as a date."""
@@ -365,7 +376,7 @@ class RowCompiler:
         if name == "value_as_number":
             return self._result()
         if kind in _DATES:
-            return self._converted(name, "ETL_READ_TIMESTAMP(:x)")
+            return case([(self._is_placeholder(name), None)], self._moment(name))
         if kind != "ETL_TEXT":
             number = self._converted(name, "ETL_READ_NUMBER(:x)")
             most = 2**53 if kind == "ETL_BIGINT" else 2**31 - 1
@@ -375,8 +386,7 @@ class RowCompiler:
                 else literal(sql(WHOLE, n=number, least=-most, most=most))
             )
         if name == "event_time":
-            moment = self._converted(name, "ETL_READ_TIMESTAMP(:x)")
-            text = first(sql("SUBSTRING(ETL_DATE_TEXT(:a), 12, 8)", a=moment), text)
+            text = first(sql("SUBSTRING(ETL_DATE_TEXT(:a), 12, 8)", a=self._moment(name)), text)
         if name == "value_as_string" and "value_as_number" in self._fed:
             implied = self._staging.of_feeds(name, lambda _, feed: int(feed.implied), "integer")
             text = case([(sql(":a = 0 OR :n IS NULL", a=implied, n=self._result()), text)])
@@ -386,6 +396,12 @@ class RowCompiler:
             sql("SUBSTRING(:a, 1, :n)", a=text, n=length) if _may_be_cut(field, length) else None
         )
         return case([(sql("LENGTH(:a) <= :n", a=text, n=length), text)], too_long)
+
+    def _moment(self, name: str) -> Tree:
+        return self._converted(name, "ETL_READ_TIMESTAMP(:x)")
+
+    def _is_placeholder(self, name: str) -> Tree:
+        return literal(sql(_PLACEHOLDER, a=self._moment(name)))
 
     def _result(self) -> Tree:
         """Without its operator, `<5` would read as 5. Only some tables have a field for that."""
@@ -397,8 +413,8 @@ class RowCompiler:
         return case([(self._staging.in_tables(lacking, sql(":a <> '='", a=sign)), None)], number)
 
     def _birth_part(self, name: str, text: Tree) -> Tree:
-        moment = self._converted(name, "ETL_READ_TIMESTAMP(:x)")
-        part = sql(f"EXTRACT({name.partition('_')[0]} FROM :a)", a=moment)
+        part = sql(f"EXTRACT({name.partition('_')[0]} FROM :a)", a=self._moment(name))
+        part = case([(self._is_placeholder(name), None)], part)
         if all(feed.implied for feed in self._fed[name]) and name != "year_of_birth":
             return literal(part)
         # A year alone may be followed by its month: 1980-05.
@@ -411,22 +427,21 @@ class RowCompiler:
         field: Field,
         fields: Mapping[str, Field],
         text: Tree,
-        value: Tree,
         kind: str,
-        reason: str,
+        reasons: Mapping[str, Tree],
     ) -> None:
         """A value that is missing or bad rejects its row if it is required, and else is counted."""
         staging, field = self._staging, fields.get(self._target, field)
-        lost = sql("NOT :text IS NULL AND :value IS NULL", text=text, value=value)
         if required := [each.table for each in needed(fields.values())]:
-            empty = staging.in_tables(required, sql(":a IS NULL", a=text))
-            staging.leave_out(empty, f"{field.name} is empty")
-            staging.leave_out(staging.in_tables(required, lost), f"{field.name} {reason}")
+            for reason, lost in {"is empty": sql(":a IS NULL", a=text), **reasons}.items():
+                staging.leave_out(staging.in_tables(required, lost), f"{field.name} {reason}")
         if kind and len(required) < len(fields):
-            staging.flags.append((RowFlag(kind, role(field), reason, _names(fields)), lost))
-        if field.name == "observation_period_end_date":
-            start = self._values["observation_period_start_date"]
-            staging.leave_out(sql("ETL_DATE(:a) < :b", a=value, b=start), "ends before it starts")
+            for reason, lost in reasons.items():
+                staging.flags.append((RowFlag(kind, role(field), reason, _names(fields)), lost))
+
+
+def _lost(text: Tree, value: Tree) -> Tree:
+    return literal(sql("NOT :text IS NULL AND :value IS NULL", text=text, value=value))
 
 
 def link_join(table: str, alias: str, link: Tree, key: Tree, person: Tree) -> exp.Join:
