@@ -134,3 +134,24 @@ def test_a_placeholder_date_is_a_bad_value_and_other_far_dates_are_kept(tmp_path
         ("drug_exposure", "drug_exposure_end_date"): 1,
         ("observation_period", "observation_period_end_date"): 1,
     }
+
+
+def test_a_result_with_no_order_is_rejected_though_the_filter_reads_the_order(tmp_path):
+    tables = [
+        PEOPLE,
+        table("orders", "id* who day status"),
+        table("labs", "no>orders.id test void"),
+    ]
+    pairs = [
+        *arrows("orders", "measurement", person_id="who", measurement_date="day"),
+        *arrows("labs", "measurement", measurement_concept_id="test"),
+        *rule("labs", "measurement", filter="status <> 'X' AND void = 0"),
+    ]
+    rows = {"orders": "1,a,2020-01-01,F\n2,a,2020-01-01,X", "labs": "1,g,0\n2,g,0\n9,g,0\n9,g,1"}
+    built = Case(tables, PERSON + pairs, people=TWO_PEOPLE, **rows).build(tmp_path)
+    count = built.count("labs", "measurement")
+    assert (count.loaded, count.filtered, count.rejected) == (
+        1,
+        {"does not meet the filter": 2},
+        {"has no row in orders": 1},
+    )

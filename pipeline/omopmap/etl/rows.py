@@ -1,6 +1,6 @@
 """Compiling the branches from one source table to one target into a step of typed fields."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -23,6 +23,7 @@ from omopmap.etl.drivers import needed
 from omopmap.etl.lookups import Lookups
 from omopmap.etl.planning import Plan
 from omopmap.etl.reading import RowReader, SourceTables
+from omopmap.etl.relations import Join
 from omopmap.etl.staging import Input, Staging
 from omopmap.etl.steps import WORK, RowFlag, SqlStep, StagedRows
 from omopmap.etl.trees import (
@@ -166,21 +167,30 @@ class RowCompiler:
         if self._target in DOMAINS:
             self._concepts.route(usual)
             self._values |= {name: column(name, "r") for name in ("etl_table", "etl_part")}
+        joined = dict.fromkeys(j.table for branch in branches for j in branch.joins if j.on)
         if any(stated):
-            staging.leave_out(sql(":a IS NULL", a=usual), "does not meet the filter", filtered=True)
+            self._filter(sql(":a IS NULL", a=usual), joined)
         for table in self._tables:
             # A table's own filter also holds for the rows that are routed to it past another.
             mixed = [b.filters.get(table) if not all(b.filters.values()) else () for b in branches]
             if fails := staging.input(
                 "fails", [(_fails, f) if f else None for f in mixed], "integer"
             ):
-                failed = staging.in_tables([table], sql(":a = 1", a=fails))
-                staging.leave_out(failed, "does not meet the filter", filtered=True)
-        for table in dict.fromkeys(j.table for branch in branches for j in branch.joins if j.on):
+                self._filter(staging.in_tables([table], sql(":a = 1", a=fails)), joined)
+        for table in joined:
             self._check_join(table)
         marks = [b.marked and (_marked, b.marked, self._marks(b.marked)) for b in branches]
         if marked := staging.input("marked", marks, "integer"):
             staging.leave_out(sql(":a = 0", a=marked), "has no marked value", filtered=True)
+
+    def _filter(self, failed: Tree, joined: Iterable[str]) -> None:
+        """A filter that is NULL for want of a joined row leaves the reason to that join."""
+        if absent := [*filter(None, map(self._absent, joined))]:
+            filters: list[Input] = [(_refused, tuple(b.filters.values())) for b in self._branches]
+            refused = self._staging.input("refused", filters, "integer")
+            undecided = case([(any_of(absent), 1)], literal(0))
+            failed = sql(":a AND (:b = 1 OR :c = 0)", a=failed, b=refused, c=undecided)
+        self._staging.leave_out(failed, "does not meet the filter", filtered=True)
 
     def _check_owners(self) -> None:
         """An address is loaded only with its person or site. All branches have the same owners."""
@@ -199,23 +209,38 @@ class RowCompiler:
     def _marks(self, term: Term) -> tuple[str, ...]:
         return tuple(code for code, ids in self._shared.plan.values[term.key].items() if any(ids))
 
+    def _join(self, table: str) -> Join:
+        return next(j for branch in self._branches for j in branch.joins if j.table == table)
+
+    def _match_count(self, table: str) -> Tree | None:
+        joined = (any(join.table == table for join in b.joins) for b in self._branches)
+        counts: list[Input] = [(_matches, table) if own else None for own in joined]
+        return self._staging.input(table, counts, "integer")
+
+    def _shares_key(self, table: str) -> bool:
+        """Such a table holds one kind of the driver's rows, as `drug_order` does."""
+        key = self._shared.plan.relations.own_key(self._branches[0].source)
+        return {other.key for _, other in self._join(table).on} == {c.key for c in key}
+
+    def _vital(self) -> set[str]:
+        own = [at[self._target] for at in self._roles.values() if self._target in at]
+        return set(map(role, needed(own)))
+
+    def _absent(self, table: str) -> Tree | None:
+        """Whether the row cannot be made because the joined table has no row for it."""
+        roles = self._vital() | ({CONCEPT} if self._shares_key(table) else set())
+        state = self._if_needed(table, roles, self._match_count(table))
+        return state and sql(":n < 0", n=state)
+
     def _check_join(self, table: str) -> None:
         staging, relations = self._staging, self._shared.plan.relations
-        joins = [next((j for j in b.joins if j.table == table), None) for b in self._branches]
-        matches = staging.input(table, [(_matches, table) if j else None for j in joins], "integer")
-        join = next(join for join in joins if join)
-        key = {c.key for c in relations.own_key(self._branches[0].source)}
-        # A table that shares the driver's key holds one kind of its rows, as `drug_order` does.
-        kind = {other.key for _, other in join.on} == key
-        own = [at[self._target] for at in self._roles.values() if self._target in at]
-        vital = set(map(role, needed(own)))
-        unwanted = f"does not meet the filter of {table}"
-        if state := self._if_needed(table, {CONCEPT, *vital}, matches):
+        matches, unwanted = self._match_count(table), f"does not meet the filter of {table}"
+        if state := self._if_needed(table, {CONCEPT, *self._vital()}, matches):
             staging.leave_out(sql(":n = 0", n=state), unwanted, filtered=True)
-        if state := self._if_needed(table, vital | {CONCEPT} if kind else vital, matches):
-            orphan = any(relations.parent(other) == own for own, other in join.on)
-            absent = sql(":n < 0", n=state)
-            staging.leave_out(absent, f"has no row in {table}", filtered=kind and not orphan)
+        if absent := self._absent(table):
+            orphan = any(relations.parent(other) == own for own, other in self._join(table).on)
+            filtered = self._shares_key(table) and not orphan
+            staging.leave_out(absent, f"has no row in {table}", filtered=filtered)
         staging.leave_out(sql(":n > 1", n=matches), f"matches several rows of {table}")
         flag = RowFlag("link", "", f"has no row in {table}", dict.fromkeys(self._tables, table))
         staging.flags.append((flag, sql(":n = -1", n=matches)))
@@ -468,6 +493,12 @@ def _named_table(reader: RowReader, filters: tuple[tuple[int, tuple[Term, ...]],
 
 def _fails(reader: RowReader, terms: tuple[Term, ...]) -> Tree:
     return case([(reader.holds(terms), 0)], literal(1))
+
+
+def _refused(reader: RowReader, filters: tuple[tuple[Term, ...], ...]) -> Tree:
+    """1 where every table's filter is false, and not merely NULL."""
+    false = (sql("NOT :a", a=reader.holds(terms)) for terms in filters)
+    return case([(all_of(false), 1)], literal(0))
 
 
 def _matches(reader: RowReader, table: str) -> Tree:
