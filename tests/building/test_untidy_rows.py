@@ -155,3 +155,9 @@ def test_a_result_with_no_order_is_rejected_though_the_filter_reads_the_order(tm
         {"does not meet the filter": 2},
         {"has no row in orders": 1},
     )
+
+
+def test_a_row_that_repeats_a_key_is_not_among_the_codes_that_are_counted(tmp_path):
+    people = [(key, "U", "1980-01-01") for key in "aabcde"] + [("f", "F", "1980-01-01")] * 2
+    [sex] = Case([PEOPLE], PERSON, people=people).build(tmp_path).result.codes
+    assert (sex.rows, sex.mapped, [(c.code, c.rows) for c in sex.unmapped]) == (6, 1, [("U", 5)])

@@ -33,6 +33,7 @@ class Accountant:
         self.sources: dict[str, tuple[int, Mapping[str, int]]] = {}
         """By the name of a source's step: its rows, and by reason its unreadable lines."""
         self._branches: dict[int, _BranchCount] = {}
+        self._unnumbered: dict[str, list[StagedRows]] = defaultdict(list)
         self._lost: dict[str, Counter[tuple[str, str, str, str]]] = defaultdict(Counter)
         self._coded: dict[str, Counter[tuple[str, str, str, str]]] = defaultdict(Counter)
         self._unmapped: dict[tuple[str, str, str, str], dict[str, UnmappedCode]] = defaultdict(dict)
@@ -44,13 +45,12 @@ class Accountant:
             read = rows + sum(unreadable.values())
             self._branches[number] = _BranchCount(branch, read, rejected=Counter(unreadable))
         routed = "etl_table" in staged.columns
-        flags = [name for name in staged.columns if name.startswith("etl_flags_")]
-        keys = ", ".join(["etl_branch", "etl_reason", *["etl_table", "etl_part"] * routed, *flags])
+        keys = ", ".join(["etl_branch", "etl_reason", *["etl_table", "etl_part"] * routed])
         table = self._engine.locate(WORK, staged.name)
         query = f"SELECT COUNT(*), {keys} FROM {table} GROUP BY {keys} ORDER BY 2, 3"
         seen: Counter[int] = Counter()
         for count, number, reason, *rest in self._engine.execute(query):
-            to, part, *bits = rest if routed else (0, 1, *rest)
+            to, part = rest if routed else (0, 1)
             own = self._branches[number]
             if not reason:
                 own.written[staged.tables[to]] += count
@@ -58,13 +58,27 @@ class Accountant:
             if part == 1:
                 seen[number] += count
                 self._count_fate(own, staged, reason, count)
-                for flag in () if reason else staged.raised(bits):
-                    self._count_flag(own.branch, flag, staged.tables[to], count)
         for number, branch in staged.branches.items():
             if branch.present and rows > seen[number]:
                 self._branches[number].filtered["has no value"] = rows - seen[number]
+        if staged.tables[0] in ONE_A_KEY:
+            self._unnumbered[staged.tables[0]].append(staged)
+        else:
+            loaded = "etl_reason IS NULL" + " AND etl_part = 1" * routed
+            self._count_fields(staged, f"{table} WHERE {loaded}")
+
+    def _count_fields(self, staged: StagedRows, loaded: str) -> None:
+        """Count codes and lost values. `loaded` is a table and a WHERE for the rows that count."""
+        flags = [name for name in staged.columns if name.startswith("etl_flags_")]
+        routed = "etl_table" in staged.columns
+        keys = ", ".join(["etl_branch", *["etl_table"] * routed, *flags])
+        query = f"SELECT COUNT(*), {keys} FROM {loaded} GROUP BY {keys}"
+        for count, number, *rest in self._engine.execute(query):
+            to, *bits = rest if routed else (0, *rest)
+            for flag in staged.raised(bits):
+                self._count_flag(staged.branches[number], flag, staged.tables[to], count)
         for flag in (flag for flag in staged.flags if flag.kind == "code"):
-            self._list_unmapped(staged, flag)
+            self._list_unmapped(staged, flag, loaded)
 
     def _count_fate(self, own: _BranchCount, staged: StagedRows, reason: int, count: int) -> None:
         if reason:
@@ -81,7 +95,7 @@ class Accountant:
         else:
             self._lost[flag.kind][branch.source, table, flag.fields[table], flag.reason] += count
 
-    def _list_unmapped(self, staged: StagedRows, flag: RowFlag) -> None:
+    def _list_unmapped(self, staged: StagedRows, flag: RowFlag, loaded: str) -> None:
         person = "etl_key" if staged.tables[0] == "person" else "person_id"
         groups = defaultdict(list)
         for number, branch in staged.branches.items():
@@ -90,12 +104,11 @@ class Accountant:
             ]:
                 groups[at].append(str(number))
         code = quoted(f"etl_unmapped_{flag.role}")
-        once = " AND etl_part = 1" * ("etl_part" in staged.columns)
         for at, numbers in groups.items() if person in staged.columns else ():
             found = self._engine.execute(
                 f"SELECT {code}, COUNT(*), COUNT(DISTINCT {person}) "
-                f"FROM {self._engine.locate(WORK, staged.name)} WHERE {code} IS NOT NULL "
-                f"AND etl_reason IS NULL AND etl_branch IN ({', '.join(numbers)}){once} GROUP BY 1 "
+                f"FROM {loaded} AND {code} IS NOT NULL "
+                f"AND etl_branch IN ({', '.join(numbers)}) GROUP BY 1 "
                 f"HAVING COUNT(DISTINCT {person}) >= {FEWEST_PEOPLE} "
                 f"ORDER BY 2 DESC, 1 LIMIT {_MOST_CODES}"
             )
@@ -107,6 +120,9 @@ class Accountant:
         if name not in ONE_A_KEY:
             return
         table = self._engine.locate(WORK, numbering.name)
+        for staged in self._unnumbered.pop(name):
+            kept = f"etl_repeat = 0 AND etl_branch IN ({', '.join(map(str, staged.branches))})"
+            self._count_fields(staged, f"{table} WHERE {kept}")
         query = f"SELECT etl_branch, COUNT(*) FROM {table} WHERE etl_repeat > 0 GROUP BY 1"
         for number, count in self._engine.execute(query):
             own = self._branches[number]

@@ -115,7 +115,7 @@ class Numbering:
         """The columns that any part gives, with their types."""
         given = {name: None for values, *_ in self.parts for name in values}
         types = {f.name: f.type for f in self.table.fields if f.name in given}
-        texts = ("etl_key", "etl_late_")
+        texts = ("etl_key", "etl_late_", "etl_unmapped_")
         own = (name for name in ("etl_origin", "etl_key", *given) if name not in types)
         return types | {name: "text" if name.startswith(texts) else "integer" for name in own}
 
@@ -125,6 +125,8 @@ class Numbering:
         carried = ["etl_origin", "etl_key", "etl_late_", "etl_link_"]
         late = any(name.startswith("etl_late_") for name in staged.columns)
         carried += ["etl_branch"] * (late or self.table.name in ONE_A_KEY)
+        # Only here is it known which of such rows are kept, and so are to be counted.
+        carried += ["etl_flags_", "etl_unmapped_"] * (self.table.name in ONE_A_KEY)
         values |= {
             name: column(name, "r") for name in staged.columns if name.startswith(tuple(carried))
         }
