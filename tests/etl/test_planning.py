@@ -154,3 +154,11 @@ def test_a_link_that_could_mean_the_key_or_a_column_of_its_own_name_must_be_decl
     for name in ("id", "who"):
         [(_, key)] = plan_with(f"who>people.{name}").branches[-1].feeds["person_id"].link.keys
         assert key.column == name
+
+
+def test_a_table_that_has_the_missing_fields_is_pointed_to_though_no_key_leads_to_it():
+    tables = [ORDERS, table("dose", "ref drug")]
+    pairs = ORDERED + arrows("dose", DRUG, drug_concept_id="drug")
+    [asked] = (o for o in planned(tables, pairs).blockers if o.remedy is Remedy.FIX_JOIN)
+    assert (asked.source, "orders.COLUMN = dose.COLUMN" in asked.message) == ("dose", True)
+    assert planned(tables, pairs + rule("dose", DRUG, join="orders.id = dose.ref")).blockers == []

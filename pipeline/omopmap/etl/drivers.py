@@ -93,7 +93,29 @@ class Drivers:
         chosen += [supplier for supplier in rest if supplier not in self._lent]
         self._question([supplier for supplier in chosen if supplier.fields or supplier.helpers])
         kept = set(chosen) - self._unclear
+        self.obstacles += [each for s in chosen if s in kept for each in self._unjoined(s)]
         return [s for s in self._suppliers if s in kept and (s.fields or s.helpers)]
+
+    def _unjoined(self, driver: Supplier) -> Iterator[Obstacle]:
+        """Point to a table that has what the driver lacks, and that no known key leads to."""
+        missing = self._missing(driver, *driver.helpers)
+        if not missing or not driver.has_substance or self._relations.flat:
+            return
+        for table in self._relations.dictionary.tables:
+            for other in self._beside(driver, table.name):
+                supplied = missing - self._missing(driver, *driver.helpers, other)
+                if (
+                    supplied
+                    and not self._complete(other)
+                    and (driver, table.name) not in self._asked
+                ):
+                    message = (
+                        f"{table.name} feeds required fields that {driver.source} lacks, but no "
+                        f"key leads to it. State the join, as {table.name}.COLUMN = "
+                        f"{driver.source}.COLUMN."
+                    )
+                    yield driver.obstacle(Remedy.FIX_JOIN, message)
+                    return
 
     def _merit(self, supplier: Supplier) -> tuple[bool, bool, int, int]:
         own = set(self._needs[supplier.targets[0]]) - self._missing(supplier)
