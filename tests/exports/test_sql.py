@@ -106,3 +106,21 @@ def test_a_key_that_is_stored_as_a_float_still_links(warehouse):
     case.rows.clear()
     query = "SELECT person_source_value FROM condition_occurrence JOIN person USING (person_id)"
     assert case.run_script(warehouse)(query) == [("7",)]
+
+
+def test_a_checkbox_is_read_by_its_value_map_and_left_out_if_it_has_none(tmp_path):
+    form = table("form", "record_id*:text dob:date ill:checkbox past:checkbox race:checkbox")
+    pairs = [
+        *arrows("form", "person", birth_datetime="dob", race_source_value="race"),
+        *arrows("form", "condition_occurrence", condition_start_date="dob"),
+        *arrows("form", "condition_occurrence", condition_concept_id="ill"),
+        *arrows("form", "observation", observation_date="dob", observation_concept_id="past"),
+    ]
+    case = Case([form], pairs, {("form", "ill"): {"1": (101,), "2": (102,)}})
+    header = ["record_id", "dob", "ill___1", "ill___2", "past___1", "race___1"]
+    case.set_rows("redcap_export", header, "1,1980-01-01,0,1,1,1")
+    assert case.run_script(tmp_path / "warehouse.duckdb")(
+        "SELECT condition_concept_id FROM condition_occurrence", "SELECT * FROM observation"
+    ) == [[(102,)], []]
+    script = exported("sql", case.spec).decode()
+    assert all(f"The choices of {name} are not known" in script for name in ("past", "race"))

@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import sqlglot
 from sqlglot import exp
 
 from omopmap.etl.compiler import compile_plan
-from omopmap.etl.planning import plan
+from omopmap.etl.planning import Obstacle, Plan, Remedy, plan
 from omopmap.etl.reading import Checkboxes, checkbox_column
 from omopmap.etl.steps import SOURCE, WORK, SourceTable, SqlStep
 from omopmap.etl.trees import literal, relation, select, sql
 from omopmap.exports.specification import Specification
 from omopmap.schema.datatypes import Datatype, classify
+from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Status
 
 REDCAP_TABLE = "redcap_export"
@@ -35,13 +36,16 @@ def exported_etl(specification: Specification, dialect: str) -> ExportedEtl:
     given = specification
     chosen = plan(given.dictionary, given.cdm, given.pairs, given.values)
     checkboxes = _checkboxes(given) if chosen.relations.flat else {}
-    compiled = compile_plan(chosen, given.name, checkboxes)
+    if unknown := {name for name, codes in checkboxes.items() if not codes}:
+        chosen = _without(unknown, given)
+    compiled = compile_plan(chosen, given.name, {n: c for n, c in checkboxes.items() if c})
     notes = []
     counts = Counter(p.status.upper() for p in given.in_use if p.status is not Status.REVIEWED)
     if listed := ", ".join(f"{count:,} {status}" for status, count in counts.items()):
         notes.append(f"Rows that no person has settled: {listed}. Each step names those it uses.")
     if chosen.relations.flat:
         notes.append(f"Load REDCap's export, which holds every form, as the table {REDCAP_TABLE}.")
+        notes += _checkbox_notes(checkboxes, compiled.sources)
     for title, blocks in (("LEFT OUT, with all that depends on it:", True), ("Note:", False)):
         if own := [f"* {each}" for each in chosen.obstacles if each.blocks is blocks]:
             notes += [title, *own]
@@ -63,8 +67,15 @@ def _reading(table: SourceTable, dialect: str) -> SqlStep:
 
 
 def _checkboxes(specification: Specification) -> Checkboxes:
-    """With no data at hand, a checkbox is known by a rule that names a column like `race___1`."""
+    """With no data at hand, a checkbox is known by its type or by a rule that names `race___1`.
+
+    Its codes are those in such rules and in its value map.
+    """
     found: dict[str, dict[str, str]] = defaultdict(dict)
+    drawn = {pair.source for pair in specification.in_use}
+    for column in specification.dictionary.columns:
+        if column.type == "checkbox" and column.key in drawn:
+            found[column.name.lower()] = {}
     for pair in specification.in_use:
         for name, code in re.findall(r"(\w+?)___(\w+)", f"{pair.expression} {pair.filter}".lower()):
             found[name][checkbox_column(name, code)] = code
@@ -72,6 +83,32 @@ def _checkboxes(specification: Specification) -> Checkboxes:
         if name in found:
             found[name] |= {checkbox_column(name, code): code for code in codes if code != name}
     return {name: list(codes.values()) for name, codes in found.items()}
+
+
+def _without(checkboxes: set[str], given: Specification) -> Plan:
+    """The plan without the fields that these checkboxes fill, and the events that they feed."""
+    unread = [pair for pair in given.in_use if pair.source[1] in checkboxes]
+    pairs = (pair for pair in given.pairs if pair not in unread or pair.target_table in DOMAINS)
+    whole = plan(given.dictionary, given.cdm, pairs, given.values)
+    branches = [b for b in whole.branches if not any(p.source[1] in checkboxes for p in b.pairs)]
+    obstacles = list(whole.obstacles)
+    for pair in unread:
+        message = f"The choices of {pair.source_column} are not known. List them in a value map."
+        obstacles.append(
+            Obstacle(pair.source_table, pair.target_table, Remedy.NAME_VOCABULARY, message)
+        )
+    return replace(whole, branches=branches, obstacles=list(dict.fromkeys(obstacles)))
+
+
+def _checkbox_notes(checkboxes: Checkboxes, sources: Iterable[SourceTable]) -> Iterator[str]:
+    for name, codes in checkboxes.items():
+        if codes:
+            yield f"Of the checkbox {name}, only these choices are read: {', '.join(codes)}."
+    if plain := [c.name for table in sources for c in table.columns if c.type == "category"]:
+        yield (
+            f"Each is read as one column: {', '.join(plain)}. If one is a checkbox, name one of "
+            "its columns (NAME___CODE) in a rule, and its choices in a value map."
+        )
 
 
 def source_name(name: str, dialect: str) -> exp.Identifier:
