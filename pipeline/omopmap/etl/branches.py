@@ -1,4 +1,8 @@
-"""What a plan is made of: for each kind of CDM row, where every value comes from."""
+"""The parts of a plan: a `Branch` for each kind of CDM row, with the source of every value.
+
+A driving table, or driver, is a source table whose rows each make a CDM row. A role is a field's
+name, except that the equivalent fields of the event tables share one (see `role`).
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -11,10 +15,10 @@ from omopmap.schema.mapping import Pair, sql_text
 from omopmap.schema.names import Key, key
 
 CONCEPT = "event_concept_id"
-"""The role of the concept whose domain routes an event."""
+"""The role of an event's main concept, whose domain chooses the CDM table."""
 RESULTS = ("value_as_number", "value_as_string", "value_source_value", "value_as_concept_id")
 DERIVED_TABLES = ("condition_era", "drug_era", "cdm_source")
-"""The tables that no arrow fills."""
+"""The tables that are derived from the others, and never mapped to."""
 
 _LITERAL = re.compile(r"'(?:[^']|'')*+'|-?[0-9]+(\.[0-9]+)?")
 _PARSING = re.compile(r"(?i)\b(STRPTIME|TO_DATE|MAKE_DATE)\b|(\bAS\s+|::)(DATE|TIMESTAMP)")
@@ -25,7 +29,7 @@ _UNMARKED_LINKS = {
     ("episode", "episode_parent_id"): "episode",
 }
 ANY_TABLE = "*"
-"""What a field such as `cost_event_id` links to."""
+"""The linked table of a field that may refer to any table, such as `cost_event_id`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +56,7 @@ class Term:
 
     @property
     def original(self) -> "Term":
-        """What the source says, before an expression works on it."""
+        """The raw column if it has one and is no constant; otherwise the term itself."""
         return self.bare if self.column and not self.constant else self
 
     @property
@@ -63,7 +67,7 @@ class Term:
 
     @property
     def title(self) -> "Term":
-        """Its column's name, as a constant."""
+        """A constant term whose value is this column's name."""
         return Term(self.table, self.column, sql_text(self.column))
 
 
@@ -73,7 +77,7 @@ class KeyLink:
 
     table: str
     keys: tuple[tuple[str, Term], ...]
-    """Each source table that drives `table`, with the term that holds the key there."""
+    """Each source table that drives `table`, with the term that holds its key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,9 +87,9 @@ class FieldFeed:
     term: Term
     vocabularies: tuple[str, ...] = ()
     rank: int = 0
-    """The precedence of its pair."""
+    """The `precedence` of the pair that it comes from."""
     implied: bool = False
-    """Whether a convention supplies it, and no arrow."""
+    """Whether it is added by an OMOP convention, and not by a pair of the mapping."""
     link: KeyLink | None = None
 
 
@@ -95,27 +99,27 @@ class Branch:
 
     source: str
     targets: tuple[str, ...]
-    """The CDM tables that its arrows name. Several are event tables that name one event."""
+    """The CDM tables that its pairs name. There are several if event tables share one event."""
     group: str
     feeds: dict[str, FieldFeed]
-    """By role."""
+    """What fills each field, by role."""
     joins: list[Join]
     variants: dict[tuple[str, str], FieldFeed] = field(default_factory=dict)
-    """By table and role, where a further target has an arrow of its own."""
+    """Feeds that replace those of `feeds` in one target, by that table and the role."""
     filters: dict[str, tuple[Term, ...]] = field(default_factory=dict)
-    """By target: the conditions that a row must all meet."""
+    """For each target, the conditions that a row must meet."""
     present: tuple[Term, ...] = ()
-    """If there are any, a row is made only where one has a value."""
+    """If not empty, a row is made only where one of these terms has a value."""
     marked: Term | None = None
     """A yes/no column whose value map says which values make a row."""
     key: tuple[Term, ...] = ()
-    """The source key, from which the id comes."""
+    """The terms of the source key, from which the row's id is assigned."""
     choice: tuple[str, str] = ("", "")
-    """A REDCap checkbox and the one of its codes that this branch is for."""
+    """For a branch of one REDCap checkbox choice: the checkbox's name and that choice's code."""
     owners: tuple[tuple[Term, KeyLink], ...] = ()
     """For an address: the links to the people or sites that it belongs to. One must be found."""
     pairs: tuple[Pair, ...] = ()
-    """Those that it rests on."""
+    """The pairs that it was built from."""
 
     @property
     def target(self) -> str:
@@ -123,12 +127,12 @@ class Branch:
 
     @property
     def links(self) -> list[KeyLink]:
-        """All those that its rows follow."""
+        """Every link that its rows use: those of its feeds, its variants and its owners."""
         own = (feed.link for feed in (*self.feeds.values(), *self.variants.values()))
         return [*filter(None, own), *(link for _, link in self.owners)]
 
     def drop(self, feed: FieldFeed) -> None:
-        """Do without a feed, and those that conventions made of it."""
+        """Remove a feed, and the feeds that conventions derived from it."""
 
         def kept(other: FieldFeed) -> bool:
             return other is not feed and not (
@@ -147,7 +151,7 @@ class Branch:
 
 @cache
 def role(field: Field) -> str:
-    """A field's name, or for an event's field a name that its counterparts share.
+    """Return a field's role: its name, or a name shared with the other event tables' fields.
 
     >>> role(Field("drug_exposure", "drug_exposure_start_date", "date"))
     'event_date'
@@ -172,7 +176,7 @@ def is_concept(name: str) -> bool:
 
 
 def is_source_concept(name: str) -> bool:
-    """Whether it holds a code's own concept. CDM 5.3 has one standard concept with such a name."""
+    """Whether a field holds a source concept. CDM 5.3's `admitting_source_concept_id` does not."""
     return name.endswith("_source_concept_id") and name != "admitting_source_concept_id"
 
 
@@ -198,7 +202,7 @@ def linked_table(field: Field) -> str:
 
 @cache
 def companion(concept: str, suffix: str) -> str:
-    """The role beside a concept's that ends in `source_value` or `source_concept_id`.
+    """Name the `source_value` or `source_concept_id` role that goes with a concept's role.
 
     >>> companion("value_as_concept_id", "source_value")
     'value_source_value'

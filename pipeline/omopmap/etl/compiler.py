@@ -24,12 +24,12 @@ class CompiledEtl:
     """A whole ETL."""
 
     sources: Sequence[SourceTable]
-    """They are read before any step."""
+    """The source tables, which must be loaded before a step reads them."""
     steps: Sequence[SqlStep]
-    """In the order in which they run."""
+    """The steps, in the order in which they run."""
     staged: Mapping[str, StagedRows]
     numberings: Mapping[str, Numbering]
-    """These two are by the name of their step."""
+    """`staged` and `numberings` are keyed by the name of their step."""
     vocabulary_ids: Sequence[str]
 
 
@@ -46,7 +46,7 @@ class _Compiler:
         self._branches = dict(enumerate(split, 1))
         middle = [name for name in self._tables if name not in (*_FIRST, *_LAST)]
         order = {name: turn for turn, name in enumerate((*_FIRST, *middle, *_LAST))}
-        # Any event may go to any event table, so they take one turn together.
+        # Any event may be routed to any event table, so those tables are built together.
         order |= {name: order.get("observation", 0) for name in DOMAINS if name in self._tables}
         origins = dict(self._origins())
         numbers = {text: number for number, text in enumerate(sorted(set(origins.values())), 1)}
@@ -89,7 +89,10 @@ class _Compiler:
         return CompiledEtl(sources, steps, self._staged, self._numberings, lookups.vocabulary_ids)
 
     def _origins(self) -> Iterator[tuple[int, str]]:
-        """For each branch, the name of its set of keys: `1` in two source tables is two things."""
+        """Yield each branch's number and origin: the name of the key set that gives its ids.
+
+        The key `1` in two source tables usually means two things, so they have different origins.
+        """
         seen: Counter[str] = Counter()
         for number, branch in self._branches.items():
             target = branch.target
@@ -157,7 +160,7 @@ class _Compiler:
 
 
 def _by_choice(branch: Branch, checkboxes: Checkboxes) -> list[Branch]:
-    """An event for each ticked choice, where a checkbox holds the event's code or result."""
+    """Split a branch into one per choice, if a checkbox holds the event's code or result."""
     terms = (branch.feeds[name].term for name in (CONCEPT, *RESULTS) if name in branch.feeds)
     own = next((t for t in terms if t.column.lower() in checkboxes and not t.constant), None)
     if not own or branch.target not in DOMAINS:

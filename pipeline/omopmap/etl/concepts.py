@@ -27,7 +27,7 @@ from omopmap.schema.events import DOMAINS
 from omopmap.schema.values import ValueMaps
 
 WHOLE = "CASE WHEN :n = FLOOR(:n) AND :n BETWEEN :least AND :most THEN ETL_BIGINT(:n) END"
-"""A number that is whole and within bounds, or else NULL."""
+"""An SQL template that gives `:n` as an integer if it is whole and in bounds, or else NULL."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class ConceptFields:
         self._found: dict[str, FoundConcept] = {}
         self._event: tuple[Tree | None, Tree | None] = None, None
         self.answer: Tree | None = None
-        """What `Maps to value` gives for the event's code."""
+        """The concept that `Maps to value` gives for the event's code, if it is looked up."""
 
     def route(self, usual: Tree) -> None:
         """Look up the event's concept, and send the row to its domain's table, or else `usual`."""
@@ -64,7 +64,7 @@ class ConceptFields:
             domains.append(column("domain_id", "g"))
         domain = domains[-1] if domains else cast(None, "text")
         if mapped and domains[1:]:
-            # A concept of the value map decides, even one of no known domain.
+            # The value map's concept takes precedence, even if its domain is unknown.
             domain = case([(sql(":a IS NULL", a=ids[0]), first(*domains[1:]))], domains[0])
         elif domains[1:]:
             domain = first(*domains)
@@ -85,7 +85,7 @@ class ConceptFields:
             self._event = code, self._vocabulary(CONCEPT)
 
     def find(self, role: str) -> FoundConcept:
-        """The concept for a field."""
+        """Add the look-up for a concept field, and return its concept and code."""
         if role in self._found:
             return self._found[role]
         staging = self._staging
@@ -100,7 +100,7 @@ class ConceptFields:
         return FoundConcept(staging.add(staging.converting, role, role, lambda: value), code)
 
     def count(self, role: str, fields: Mapping[str, str], concept: Tree, code: Tree) -> None:
-        """Have a look-up's codes counted, and those that find no concept kept for the report."""
+        """Add the flags that count a look-up's codes, and keep unmapped codes for the report."""
         coded = sql("NOT :code IS NULL AND NOT :a IS NULL", code=code, a=concept)
         self._staging.flags += [
             (RowFlag("code", role, fields=fields), coded),
@@ -113,7 +113,11 @@ class ConceptFields:
         self._staging.final.values[f"etl_unmapped_{role}"] = unmapped
 
     def _joins(self, role: str, layer: QueryLayer) -> tuple[Tree | None, str, str, Tree | None]:
-        """The code, the aliases of the value map and the vocabulary if any, and a stated id."""
+        """Join a field's value map and vocabulary look-up to `layer`.
+
+        Returns the code, the aliases of those two joins (empty if unused), and any concept id that
+        the mapping gives directly.
+        """
         staging, code, mapped, coded = self._staging, self._code(role), "", ""
         several = role == CONCEPT
 
@@ -198,6 +202,6 @@ def _stated_id(reader: RowReader, term: Term, only_number: bool) -> Tree:
 
 
 def _either_code(reader: RowReader, term: Term, codes: tuple[str, ...]) -> Tree:
-    """A value map may list what the column holds, or what its expression gives."""
+    """Return the column's own text if the value map lists it, or else its expression's result."""
     own = reader.text(term.bare)
     return case([(among(own, codes), own)], reader.text(term))

@@ -21,7 +21,7 @@ _MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"
 
 
 def date_in_format(text: Tree, form: str) -> Tree:
-    """The timestamp that `text` spells in `form`, as STRPTIME or TO_DATE write it; else NULL."""
+    """Build SQL that parses `text` in a STRPTIME or TO_DATE format, giving NULL on failure."""
     pattern, found = "", list[str]()
     for token in _TOKEN.finditer(form):
         if token.lastgroup:

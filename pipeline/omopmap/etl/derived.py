@@ -30,14 +30,14 @@ from omopmap.schema.flows import precedence
 
 PERIOD = "observation_period"
 ERAS = {"condition_era": "condition_occurrence", "drug_era": "drug_exposure"}
-"""Each with the table that it is made from."""
+"""Each era table, with the table that it is derived from."""
 
 _ERA_GAP = 30
 _ACTIVITY = ("visit_occurrence", "visit_detail", *DOMAINS, "death", "note", "specimen")
 _CDM_VERSIONS = {"5.4": 756265, "5.3": 1147638}
 
-# Spans of one person and concept are merged unless more than `gap` days lie between them. The
-# second window takes in a row's equals, since two sorts may put those in different orders.
+# Merges the spans of one person and concept that are at most `gap` days apart. The window that
+# numbers the eras includes tied rows, since the two windows may sort ties differently.
 _MERGED = """
 SELECT m.person_id, m.concept_id, MIN(m.first_day) AS first_day, MAX(m.last_day) AS last_day,
   COUNT(*) AS spans, SUM(CASE WHEN m.gap BETWEEN 1 AND :gap THEN m.gap ELSE 0 END) AS gaps,
@@ -89,7 +89,7 @@ JOIN (
 
 
 def era_rows(table: CdmTable) -> tuple[dict[str, Tree], Tree]:
-    """The values of an era table, and the table `r` that they are from."""
+    """Return an era table's values by field, and the subquery `r` that they are selected from."""
     spans = nested(sql(_DRUGS if table.name == "drug_era" else _CONDITIONS), "s")
     ends = {"person_id": "person_id", "concept_id": "concept_id", "start_date": "first_day"}
     ends |= {"end_date": "last_day", "_count": "spans", "gap_days": "gaps"}
@@ -105,7 +105,10 @@ def era_rows(table: CdmTable) -> tuple[dict[str, Tree], Tree]:
 def period_rows(
     plan: Plan, table: CdmTable, staged: Sequence[StagedRows], built: Mapping[str, CdmTable]
 ) -> list[tuple[dict[str, Tree], Tree]]:
-    """Merged enrolment spans, and for each person with none, one span over all their events."""
+    """Return the values and subqueries of the observation periods.
+
+    They are the merged enrolment spans and, for each person with none, one span over all events.
+    """
     enrolment: list[exp.Select] = []
     activity = [_activity(built[name]) for name in _ACTIVITY if name in built]
     latest = "SELECT s.person_id, MAX(s.last_day) AS last_day FROM :spans GROUP BY s.person_id"
@@ -160,7 +163,7 @@ def _activity(table: CdmTable) -> exp.Select:
     dates = [field for field in table.fields if field.type == "date"]
     start = column(dates[0].name, "r")
     ends = (column(field.name, "r") for field in dates if field.name.endswith("_end_date"))
-    # An end as late as 2999 means "not yet".
+    # An end date far in the future, such as 2999, means "ongoing", and is ignored.
     later = "EXTRACT(YEAR FROM :end) < 2900 AND :end > :start"
     end = case([(sql(later, end=own, start=start), own) for own in list(ends)[:1]], start)
     return _span(
@@ -169,7 +172,7 @@ def _activity(table: CdmTable) -> exp.Select:
 
 
 def _is_enrolment(plan: Plan, branch: Branch, *_: Branch) -> bool:
-    """Whether its rows are spans of cover. Otherwise they are encounters, with gaps between."""
+    """Whether a branch's rows are enrolment spans, as opposed to encounters with gaps between."""
     start = branch.feeds[f"{PERIOD}_start_date"].term
     beside = [other for other in plan.branches if other.source == branch.source]
     events = (other for other in beside if other.target in _ACTIVITY)
@@ -178,7 +181,7 @@ def _is_enrolment(plan: Plan, branch: Branch, *_: Branch) -> bool:
 
 
 def cdm_source(plan: Plan, table: CdmTable, name: str, built: Collection[str]) -> SqlStep:
-    """One row about the build. A constant replaces any of its values."""
+    """Build the step for the one row of `cdm_source`. The mapping's constants override defaults."""
     today = cast(exp.CurrentDate(), "date")
     latest = sql("(SELECT MAX(observation_period_end_date) FROM cdm.observation_period)")
     version = sql(

@@ -1,4 +1,4 @@
-"""Writing our trees for one database. sqlglot spells all but the `ETL_` functions defined here."""
+"""Rendering SQL trees in a dialect. sqlglot handles all but our `ETL_` functions."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -11,7 +11,7 @@ from omopmap.etl.trees import Tree, caster, name
 from omopmap.schema.cdm import Field
 
 Locate = Callable[[str, str], str]
-"""From one of the compiler's schemas and a table's name to the SQL that names it."""
+"""A function from a compiler schema and a table's name to the SQL that names the table."""
 
 _NUMBER = "^[-+]?([0-9]{1,30}([.][0-9]{0,30})?|[.][0-9]{1,30})([eE][-+]?[0-2]?[0-9])?$"
 _MOMENT = (
@@ -53,7 +53,7 @@ _TYPES = {
         "tsql": "NVARCHAR(MAX)",
     },
 }
-# By function, its SQL in each dialect ("" for the rest). `@1` is the first operand.
+# Each function's SQL by dialect; "" is the default. `@1` is the first operand.
 _FUNCTIONS = {
     "ETL_INTEGER": {"mysql": "CAST(@1 AS SIGNED)"},
     "ETL_BIGINT": {"mysql": "CAST(@1 AS SIGNED)"},
@@ -184,12 +184,14 @@ def render(tree: Tree, dialect: str, locate: Locate, *, pretty: bool = False) ->
     generator = sqlglot.Dialect.get_or_raise(dialect).generator(comments=False)
 
     def written(text: str) -> Tree:
-        # Laying a query out must not indent a line break within a name or a text.
+        # Hide line breaks inside names and strings, so that pretty-printing does not indent them.
         return exp.Var(this=text.replace("\n", generator.SENTINEL_LINE_BREAK) if pretty else text)
 
     for node in reversed(list(root.bfs())):
         if isinstance(node, exp.Anonymous):
-            operands = [generator.generate(_closed(each), copy=False) for each in node.expressions]
+            operands = [
+                generator.generate(_bracketed(each), copy=False) for each in node.expressions
+            ]
             node.replace(written(_filled(_template(node.name.upper(), dialect), operands)))
         elif isinstance(node, exp.Table) and node.db:
             node.set("this", written(locate(node.db, node.name)))
@@ -205,7 +207,7 @@ def render(tree: Tree, dialect: str, locate: Locate, *, pretty: bool = False) ->
 
 
 def spelled(text: str, dialect: str) -> str:
-    """A name of the CDM or of our own."""
+    """Write a CDM or internal name for `dialect`, quoted if need be."""
     return name(text).sql(dialect)
 
 
@@ -237,8 +239,8 @@ def column_list(fields: Iterable[Field], dialect: str) -> str:
     return "(\n" + ",\n".join(lines) + "\n)"
 
 
-def _closed(operand: Tree) -> Tree:
-    """In brackets, if a template's operator could otherwise split it."""
+def _bracketed(operand: Tree) -> Tree:
+    """Bracket an operator expression, so that a template's own operators cannot split it."""
     return exp.Paren(this=operand) if isinstance(operand, exp.Binary | exp.Unary) else operand
 
 
@@ -258,7 +260,7 @@ def _template(function: str, dialect: str) -> str:
 
 
 def _expanded(template: str, dialect: str) -> str:
-    """With each call of another of these functions written out."""
+    """Expand the calls that a template makes to other functions defined here."""
     if not (call := _CALL.search(template)):
         return template
     operands, start, depth = [], call.end(), 0

@@ -1,4 +1,7 @@
-"""Which source tables make rows of a CDM table, and which are joined to complete them."""
+"""Choosing the drivers of each CDM table: the source tables whose rows make its rows.
+
+The other source tables that feed it are helpers, which are joined to a driver to complete its rows.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,12 +16,12 @@ from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Pair
 
 _CODES = {CONCEPT, "event_source_value", "event_source_concept_id"}
-_SUBSTANCE = {
+_IDENTIFYING_ROLES = {
     "provider": {"provider_id", "provider_name", "provider_source_value", "npi"},
     "care_site": {"care_site_id", "care_site_name", "care_site_source_value"},
     "location": {"location_id", "address_1", "zip", "location_source_value"},
 } | {table: {*_CODES, *RESULTS} for table in DOMAINS}
-"""One of these tells what a row is about."""
+"""For each CDM table, the roles that identify what a row is about, such as a code or a name."""
 
 
 @dataclass(eq=False)
@@ -29,18 +32,18 @@ class Supplier:
     targets: tuple[str, ...]
     pairs: list[Pair]
     fields: dict[str, Field]
-    """What it feeds, by role."""
+    """The fields that it feeds, by role."""
     joins: list[Join] = field(default_factory=list)
     helpers: list["Supplier"] = field(default_factory=list)
-    """The suppliers that complete its rows."""
+    """The suppliers that are joined to it, to complete its rows."""
 
     @property
     def lines(self) -> list[str]:
         return [line for pair in self.pairs for line in join_lines(pair.join)]
 
     @property
-    def has_substance(self) -> bool:
-        about = _SUBSTANCE.get(self.targets[0])
+    def identifies_row(self) -> bool:
+        about = _IDENTIFYING_ROLES.get(self.targets[0])
         return not about or not about.isdisjoint(self.fields)
 
     def obstacle(self, remedy: Remedy, message: str) -> Obstacle:
@@ -48,7 +51,7 @@ class Supplier:
 
 
 def needed(fields: Iterable[Field]) -> list[Field]:
-    """The required fields that no convention supplies."""
+    """Select the required fields that the mapping must feed, since no convention fills them."""
     return [
         each
         for each in fields
@@ -71,35 +74,37 @@ class Drivers:
             table.name: {role(f) for f in needed(table.fields) if f.key not in constants}
             for table in cdm.tables
         }
-        self._lent: set[Supplier] = set()
+        self._used_as_helpers: set[Supplier] = set()
         self._unclear: set[Supplier] = set()
         self._asked: set[tuple[Supplier, str]] = set()
         self.drivers = self._choose()
 
     def _choose(self) -> list[Supplier]:
-        ranked = sorted(self._suppliers, key=self._merit, reverse=True)
+        ranked = sorted(self._suppliers, key=self._rank, reverse=True)
         chosen = []
-        # Stated joins come first, so that a table which one of them names makes no rows.
+        # Apply stated joins first, so that a table which one of them names is not made a driver.
         for supplier in sorted((s for s in ranked if s.lines), key=self._reach, reverse=True):
-            if supplier not in self._lent and self._join_stated(supplier):
+            if supplier not in self._used_as_helpers and self._join_stated(supplier):
                 chosen.append(supplier)
         for supplier in chosen:
             self._join_declared(supplier)
         rest: list[Supplier] = []
         for supplier in (s for s in ranked if not s.lines and s.fields):
-            if supplier not in self._lent:
+            if supplier not in self._used_as_helpers:
                 self._join_declared(supplier)
                 (chosen if self._complete(supplier, *supplier.helpers) else rest).append(supplier)
-        chosen += [supplier for supplier in rest if supplier not in self._lent]
-        self._question([supplier for supplier in chosen if supplier.fields or supplier.helpers])
+        chosen += [supplier for supplier in rest if supplier not in self._used_as_helpers]
+        self._propose_joins(
+            [supplier for supplier in chosen if supplier.fields or supplier.helpers]
+        )
         kept = set(chosen) - self._unclear
         self.obstacles += [each for s in chosen if s in kept for each in self._unjoined(s)]
         return [s for s in self._suppliers if s in kept and (s.fields or s.helpers)]
 
     def _unjoined(self, driver: Supplier) -> Iterator[Obstacle]:
-        """Point to a table that has what the driver lacks, and that no known key leads to."""
+        """Report a table that has fields the driver lacks, but that no known key leads to."""
         missing = self._missing(driver, *driver.helpers)
-        if not missing or not driver.has_substance or self._relations.flat:
+        if not missing or not driver.identifies_row or self._relations.flat:
             return
         for table in self._relations.dictionary.tables:
             for other in self._beside(driver, table.name):
@@ -117,13 +122,13 @@ class Drivers:
                     yield driver.obstacle(Remedy.FIX_JOIN, message)
                     return
 
-    def _merit(self, supplier: Supplier) -> tuple[bool, bool, int, int]:
+    def _rank(self, supplier: Supplier) -> tuple[bool, bool, int, int]:
         own = set(self._needs[supplier.targets[0]]) - self._missing(supplier)
         reach = len(self._relations.paths(supplier.source))
-        return self._complete(supplier), supplier.has_substance, len(own), reach
+        return self._complete(supplier), supplier.identifies_row, len(own), reach
 
     def _reach(self, supplier: Supplier) -> int:
-        """A table that no other stated join names is the head of its chain."""
+        """Count its joined tables that state joins too, so that the head of a chain goes first."""
         named = (other for other in self._stated_neighbours(supplier) if other.lines)
         return sum(1 for _ in named)
 
@@ -153,9 +158,9 @@ class Drivers:
     def _complete(self, *suppliers: Supplier) -> bool:
         own = suppliers[0]
         resident = any((own.source, table) in self._at for table in ("person", "care_site"))
-        substance = any(supplier.has_substance for supplier in suppliers)
+        identified = any(supplier.identifies_row for supplier in suppliers)
         return not self._missing(*suppliers) and (
-            substance or (own.targets[0] == "location" and resident)
+            identified or (own.targets[0] == "location" and resident)
         )
 
     def _join_stated(self, supplier: Supplier) -> bool:
@@ -172,11 +177,11 @@ class Drivers:
         except RuleError as error:
             self.obstacles.append(supplier.obstacle(Remedy.FIX_JOIN, f"The join is wrong. {error}"))
             return False
-        self._lent.update(supplier.helpers)
+        self._used_as_helpers.update(supplier.helpers)
         return True
 
     def _routes(self, supplier: Supplier) -> Iterator[tuple[Supplier, list[tuple[Join, ...]]]]:
-        """The other suppliers to its targets that declared keys reach, with the ways there."""
+        """Yield each supplier to the same targets that declared keys reach, with the join paths."""
         paths = self._relations.paths(supplier.source)
         if self._relations.flat:
             others = (table.name for table in self._relations.dictionary.tables)
@@ -185,7 +190,7 @@ class Drivers:
             yield from ((other, list(ways)) for other in self._beside(supplier, table))
 
     def _join_declared(self, supplier: Supplier) -> None:
-        """Join each table that one chain of keys reaches, and that only adds to the row."""
+        """Join as helpers the suppliers that one path of keys reaches, and that only add fields."""
         for other, (path, *others) in self._routes(supplier):
             joined = {join.table: join for join in supplier.joins}
             if others or other.lines or other in supplier.helpers or self._complete(other):
@@ -197,39 +202,39 @@ class Drivers:
                 supplier.joins += [join for join in path if join.table not in joined]
                 supplier.helpers.append(other)
         if supplier.lines or not self._missing(supplier, *supplier.helpers):
-            self._lent.update(supplier.helpers)
+            self._used_as_helpers.update(supplier.helpers)
 
     def _apart(self, other: Supplier, own: Sequence[Supplier]) -> bool:
-        """Whether they are forms that each record events, so that neither completes the other."""
+        """Whether both are REDCap forms with events of their own, so neither helps the other."""
         events = other.targets[0] in DOMAINS and self._relations.flat
-        return events and other.has_substance and any(each.has_substance for each in own)
+        return events and other.identifies_row and any(each.identifies_row for each in own)
 
-    def _question(self, chosen: list[Supplier]) -> None:
-        """Ask about each table that could as well be joined as make rows of its own."""
+    def _propose_joins(self, chosen: list[Supplier]) -> None:
+        """Propose a join for each table that could be either a helper or a driver."""
         drivers = set(chosen)
         for supplier in chosen if not self._relations.flat else ():
             routes = list(self._routes(supplier))
             for join in self._relations.likely_joins(supplier.source):
                 routes += [(other, [(join,)]) for other in self._beside(supplier, join.table)]
             for other, (path, *_) in routes:
-                if other in drivers and (unclear := self._doubt(supplier, other, path)):
+                if other in drivers and (unclear := self._undecided(supplier, other, path)):
                     self._propose(supplier, other, path, unclear)
-                elif other in self._lent and self._could_help(other, supplier):
+                elif other in self._used_as_helpers and self._could_help(other, supplier):
                     self._propose(supplier, other, path, [])
 
     def _could_help(self, other: Supplier, driver: Supplier) -> bool:
-        """Whether a table that completes other rows has something for this driver's too."""
+        """Whether another driver's helper also has fields that `driver` lacks."""
         joined = other.source in (join.table for join in driver.joins)
         adds = other.fields.keys() - driver.fields.keys()
         return bool(adds) and not joined and not _overlap(other, driver)
 
-    def _doubt(self, one: Supplier, other: Supplier, path: Sequence[Join]) -> list[Supplier]:
-        """Those of the two that cannot be built until a steward says how they relate."""
+    def _undecided(self, one: Supplier, other: Supplier, path: Sequence[Join]) -> list[Supplier]:
+        """Return which of two drivers cannot be built until a steward says if they are joined."""
         if one in self._unclear and other in self._unclear:
             return []
         partial = [s for s in (one, other) if not s.lines and not self._complete(s, *s.helpers)]
         if partial == [one] and one.targets[0] in DOMAINS and not _CODES.isdisjoint(one.fields):
-            return []  # It has events of its own and lacks a field, which is reported as such.
+            return []  # It has its own events, so its missing field is reported separately.
         twins = len(path) == 1 and self._relations.one_to_one(path[0])
         if not partial and twins and not (one.lines or other.lines):
             return [one, other]
@@ -263,7 +268,7 @@ def _shared(one: Supplier, other: Supplier) -> str:
 
 
 def _overlap(one: Supplier, other: Supplier) -> bool:
-    """Whether both draw a column to the same field, other than a key."""
+    """Whether both map a column to the same field, other than a key."""
     drawn = [
         {(pair.group, pair.target) for pair in supplier.pairs if pair.source_column}
         for supplier in (one, other)
@@ -286,7 +291,7 @@ def _suppliers(pairs: Sequence[Pair], cdm: Cdm) -> Iterator[Supplier]:
 
 
 def _sharing_codes(by_target: dict[str, list[Pair]], cdm: Cdm) -> list[tuple[str, ...]]:
-    """The targets, with those together that a code column or "by domain" makes one event."""
+    """Group the targets: event tables that share a code column or "by domain" are one event."""
     sets: list[tuple[tuple[str, ...], set[str]]] = []
     for target in (table.name for table in cdm.tables if table.name in by_target):
         codes = {

@@ -1,4 +1,4 @@
-"""From the pairs of one flow to what fills each field, and the fields that go with those."""
+"""Working out what fills each field: from a flow's pairs, and then from OMOP's conventions."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,7 @@ LONGEST_SUPPLY = 36500
 _MOST_NAMED = 8
 
 Report = Callable[[Remedy, str, Pair, bool], None]
-"""Takes an obstacle's remedy and message, the pair that it is about, and whether it blocks."""
+"""A callback that takes an obstacle's remedy, message and pair, and whether it blocks."""
 
 
 def term_of(pair: Pair) -> Term:
@@ -40,7 +40,7 @@ def term_of(pair: Pair) -> Term:
 
 
 def drawn_feeds(flow: Flow, cdm: Cdm, report: Report) -> dict[str, FieldFeed]:
-    """By role, the one term that the flow's pairs give each field."""
+    """Return, by role, the feed that the flow's pairs give each field. Conflicts are reported."""
     fields = {role(field := cdm.fields[cdm.index[p.target]]): field for p in flow.fields}
     pairs, vocabularies = defaultdict(list), {}
     for pair in flow.fields:
@@ -49,9 +49,9 @@ def drawn_feeds(flow: Flow, cdm: Cdm, report: Report) -> dict[str, FieldFeed]:
             vocabularies[pair.source] = vocabulary_ids(pair.vocabulary)
     feeds = {}
     for name, own in pairs.items():
-        if terms := _chosen(name, fields[name], flow.source, pairs, report):
+        if terms := _narrowed_terms(name, fields[name], flow.source, pairs, report):
             pair = next((pair for pair in own if term_of(pair) == terms[0]), own[0])
-            # A vocabulary that is stated once holds for the column's other arrows.
+            # A vocabulary stated on one pair also applies to the column's other pairs.
             shared = vocabularies.get(pair.source, ()) if pair.source_column else ()
             stated = vocabulary_ids(pair.vocabulary)
             inherits = not stated and not pair.expression
@@ -63,7 +63,7 @@ def drawn_feeds(flow: Flow, cdm: Cdm, report: Report) -> dict[str, FieldFeed]:
                 f"Several feed {fields[name].name}: {', '.join(named[:_MOST_NAMED])}{more}. Keep "
                 "one, combine them in an expression, or put each in a group of its own."
             )
-            # Guesses that clash must not hold back the rows that were reviewed.
+            # Conflicting guesses must not block the reviewed rows, unless the field is required.
             blocks = own[0].settled or fields[name].required
             report(Remedy.CHOOSE_COLUMN, message, own[0], blocks)
             if not blocks:
@@ -71,10 +71,13 @@ def drawn_feeds(flow: Flow, cdm: Cdm, report: Report) -> dict[str, FieldFeed]:
     return feeds
 
 
-def _chosen(
+def _narrowed_terms(
     name: str, field: Field, driver: str, pairs: Mapping[str, list[Pair]], report: Report
 ) -> list[Term]:
-    """The terms that are left for a field once the conventions have had their say."""
+    """Narrow down the terms mapped to one field. More than one left is a conflict.
+
+    For example, an expression wins over bare columns, and an end date is never the start's column.
+    """
 
     def columns(*roles: str) -> set[Term]:
         return {term_of(p).bare for r in roles for p in pairs.get(r, ()) if p.source_column}
@@ -130,11 +133,11 @@ def _as_date(term: Term) -> str:
 def with_companions(
     feeds: Mapping[str, FieldFeed], roles: Sequence[str], relations: Relations, values: ValueMaps
 ) -> dict[str, FieldFeed]:
-    """`feeds`, and what OMOP's conventions add to them among `roles`."""
+    """Add to `feeds` those of `roles` that conventions imply, such as a date from a datetime."""
     found = _own_concepts(feeds, values) if CONCEPT in roles else dict(feeds)
     for rule in (_dates, _results, _codes):
         for name, feed in list(rule(found, roles, relations, values)):
-            # What follows from a settled pair comes before a guess.
+            # A feed implied by a settled pair replaces a guess.
             old = found.get(name)
             overrules = old and old.rank < SETTLED <= feed.rank and old.term != feed.term
             if name in roles and (not old or overrules):
@@ -149,7 +152,7 @@ def result_column(feeds: Mapping[str, FieldFeed]) -> Term | None:
 
 
 def _own_concepts(feeds: Mapping[str, FieldFeed], values: ValueMaps) -> dict[str, FieldFeed]:
-    """A wide table's column stands for a concept itself, so its name is the code to look up."""
+    """Look a wide table's concept and unit up by the column's name, instead of by its value."""
     found = dict(feeds)
     if result := result_column(feeds):
         named = result.column in values.get(result.key, ())
@@ -208,7 +211,7 @@ def _codes(
 
 @cache
 def _concept_roles(roles: tuple[str, ...]) -> list[tuple[str, str, str]]:
-    """Each standard concept's role, with those of its source value and source concept."""
+    """List each standard concept's role, with its source value and source concept roles."""
     own = (name for name in roles if name.endswith("concept_id") and not is_source_concept(name))
     return [(n, companion(n, "source_value"), companion(n, "source_concept_id")) for n in own]
 

@@ -1,4 +1,4 @@
-"""Going over a branch for what would make its rows wrong, and for when it makes a row at all."""
+"""Checking a branch for obstacles, and working out which source rows make a CDM row."""
 
 import re
 from collections import defaultdict
@@ -51,7 +51,10 @@ class Inspector:
                     self._dated[feed.term].add(branch.target)
 
     def obstacles(self, branch: Branch) -> Iterator[Obstacle]:
-        """All that is to be said of a branch. It also learns which source rows make a row."""
+        """Yield a branch's obstacles.
+
+        This also updates the branch: it drops faulty guesses, and sets `present` and `marked`.
+        """
         roles = self._roles[branch.target]
         feeds = [(next(iter(roles[name].values())), feed) for name, feed in branch.feeds.items()]
         feeds += [(roles[name][table], feed) for (table, name), feed in branch.variants.items()]
@@ -160,7 +163,7 @@ class Inspector:
         feeds = branch.feeds
         if branch.target == "death" and (date := feeds.get("death_date")):
             branch.present = (date.term.unparsed,)
-            if not self._conditions(branch) and not self._tells_of_death(branch, date.term):
+            if not self._conditions(branch) and not self._is_death_date(branch, date.term):
                 message = (
                     f"Every row with a {date.term.column or 'date'} would be a death. "
                     "State a filter that keeps only the deaths."
@@ -178,8 +181,8 @@ class Inspector:
                 )
                 yield _about(branch, Remedy.FIX_FILTER, message, column=column.column)
 
-    def _tells_of_death(self, branch: Branch, date: Term) -> bool:
-        """Whether a date can be taken for a date of death, and not for that of any encounter."""
+    def _is_death_date(self, branch: Branch, date: Term) -> bool:
+        """Whether a date is plausibly a date of death, as opposed to any encounter's date."""
         column = self._relations.find(date.table, date.column)
         if date.expression and not date.constant:
             return True
@@ -190,7 +193,7 @@ class Inspector:
         return bool(column) and self._dated[date] == {"death"} and not events
 
     def _yes_no_column(self, branch: Branch) -> Term | None:
-        """The column that says whether the event took place, if that is all that it says."""
+        """Return the yes/no column that says whether the event took place, if there is one."""
         concept = branch.feeds.get(CONCEPT)
         wide = concept is None or concept.term.constant
         result = result_column(branch.feeds) if wide else None

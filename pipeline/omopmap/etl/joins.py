@@ -7,7 +7,7 @@ from omopmap.etl.relations import Join, Relations, RuleError, quoted
 from omopmap.schema.dictionary import Column
 
 OWN_ROWS = "none"
-"""As a table's `join`, it confirms that the table makes rows of its own."""
+"""The `join` by which a steward confirms that a table makes its own rows, and is not joined."""
 
 _NAME = r'"(?:[^"]|"")++"|[^\W\d][\w$#]*+'
 _VALUE = r"'(?:[^']|'')*+'|-?[0-9]++(?:\.[0-9]++)?|true\b|false\b"

@@ -1,4 +1,4 @@
-"""Each table's source key, and the keys that its foreign keys are matched against."""
+"""Finding each branch's source key, and the keys that its foreign keys are matched against."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ from omopmap.schema.events import DOMAINS
 from omopmap.schema.flows import SETTLED
 from omopmap.schema.mapping import sql_text
 
-_REGISTERS = ("person", "provider", "care_site")
+_KEYED_BY_VALUE = ("person", "provider", "care_site")
 """The tables whose `_source_value` is the source's own key."""
 
 
@@ -42,14 +42,14 @@ class Linker:
         self._general: dict[tuple[str, str], KeyLink | None] = {}
 
     def link(self) -> Iterator[tuple[Branch, Obstacle]]:
-        """Do so, and yield what stands in the way."""
+        """Set each branch's `key` and its feeds' links, and yield the obstacles that are found."""
         for branch in self._branches:
             branch.key = self._key(branch)
             if branch.target == "person" and not branch.key:
                 message = "Nothing tells people apart. Draw their key to person_id."
                 yield branch, _obstacle(branch, Remedy.FEED_FIELD, message, "person_id", True)
         for branch in self._branches:
-            self._imply(branch)
+            self._add_implied_links(branch)
             for name, feed in list(branch.feeds.items()):
                 field = next(iter(self._roles[branch.target][name].values()))
                 if linked_table(field):
@@ -62,7 +62,7 @@ class Linker:
                 self._find_owners(branch)
 
     def _find_owners(self, address: Branch) -> None:
-        """Tie an address to the person, or else the site, whose row holds it or is named by it."""
+        """Set the `owners` of an address: the people, or else the care sites, that link to it."""
         for target in ("person", "care_site"):
             for owner in self._drivers[target].values():
                 feed = owner.feeds.get("location_id")
@@ -117,7 +117,7 @@ class Linker:
         own = next((n for n, at in roles.items() if target in at and is_id(at[target])), "")
         if own in branch.feeds:
             return (branch.feeds.pop(own).term,)
-        if target in _REGISTERS and self._is_incidental(branch):
+        if target in _KEYED_BY_VALUE and self._is_incidental(branch):
             others = (b.feeds.get(own) for b in self._by_source[branch.source] if b is not branch)
             used = {feed.term for feed in others if feed}
             return (used.pop(),) if len(used) == 1 else self._source_value(branch)
@@ -129,7 +129,10 @@ class Linker:
         return tuple(map(_term, declared)) or self._source_value(branch)
 
     def _is_incidental(self, branch: Branch) -> bool:
-        """Whether the table's key stands for something else: a visit that names its patient."""
+        """Whether the source table only mentions the target, as a visit mentions its patient.
+
+        Its primary key then identifies something else, and cannot be the target's key.
+        """
         beside = [b for b in self._by_source[branch.source] if b.target != branch.target]
         if branch.target != "person":
             return any(b.target not in (branch.target, "location", "care_site") for b in beside)
@@ -141,10 +144,12 @@ class Linker:
 
     def _source_value(self, branch: Branch) -> tuple[Term, ...]:
         feed = branch.feeds.get(f"{branch.target}_source_value")
-        return (feed.term,) if feed and branch.target in _REGISTERS and feed.term.column else ()
+        return (
+            (feed.term,) if feed and branch.target in _KEYED_BY_VALUE and feed.term.column else ()
+        )
 
-    def _imply(self, branch: Branch) -> None:
-        """The links that need no arrow, since both rows come from the same source row."""
+    def _add_implied_links(self, branch: Branch) -> None:
+        """Add the links that need no pair, because both rows come from the same source row."""
         wanted = ["location"] if branch.target in ("person", "care_site") else ["person"]
         wanted += ["visit_occurrence"] * (branch.target == "visit_detail")
         for table in wanted:
@@ -169,7 +174,7 @@ class Linker:
         return next((_term(other) for other in equal if other.table == branch.source), None)
 
     def _addresses(self, key: Term) -> KeyLink | None:
-        """The tables of addresses that are joined to a table, or refer to its key."""
+        """Link to the `location` drivers that have a column with the same keys as `key`."""
         own = self._column(key)
         keys = tuple(
             (source, _term(column))
@@ -219,7 +224,7 @@ class Linker:
         elif self._rival_keys(table, term):
             return None
         else:
-            # Links that only the mapping states are the same for every table with such a column.
+            # With no declared foreign key, the link depends only on the column's name, so cache it.
             at = table, term.column.casefold()
             if at not in self._general:
                 keys = [(s, key) for s, b in drivers.items() if (key := self._likely_key(b, term))]
@@ -234,7 +239,7 @@ class Linker:
         return KeyLink(table, tuple(dict.fromkeys(keys))) if keys else None
 
     def _holds_keys(self, root: Column, table: str) -> bool:
-        """Whether the mapping shows that the end of a chain of declared keys holds `table`'s."""
+        """Whether the mapping shows that `root`, a column with no parent, has keys of `table`."""
         if self._relations.parent(root):
             return False
         feeds = (branch.feeds.get(f"{table}_id") for branch in self._by_source[root.table])
@@ -244,7 +249,7 @@ class Linker:
 
     @property
     def people_apart(self) -> bool:
-        """Whether several tables of people each have keys that other tables refer to."""
+        """Whether several person tables have separate keys, so that one key may mean two people."""
         columns = (self._column(b.key[0]) for b in self._drivers["person"].values() if b.key)
         roots = {self._relations.ancestry(column)[-1] for column in columns if column}
         return sum(root in self._relations.referred[root.table] for root in roots) > 1
@@ -252,7 +257,7 @@ class Linker:
     def _declared_keys(
         self, column: Column, drivers: dict[str, Branch]
     ) -> Iterator[tuple[str, Term]]:
-        """The columns of the drivers that hold the keys which `column` is declared to hold."""
+        """Yield the drivers' columns that hold the same keys as the foreign key `column`."""
         ancestry = self._relations.ancestry(column)
         if nearest := next((each for each in ancestry[1:] if each.table in drivers), None):
             yield nearest.table, _term(nearest)
@@ -272,7 +277,7 @@ class Linker:
     def _likely_key(self, driver: Branch, term: Term) -> Term | None:
         """The driver's column that an undeclared foreign key refers to."""
         namesake = self._relations.find(driver.source, term.column)
-        # Every table may have an `id` of its own, so that name shows nothing.
+        # Any table may have its own `id`, so sharing that name is no evidence.
         if namesake and namesake.name.lower() != "id":
             declared = self._relations.primary_key(driver.source) == (namesake,)
             if len(driver.key) != 1 or declared or self._source_value(driver) == (_term(namesake),):
@@ -296,7 +301,7 @@ class Linker:
         return None
 
     def _through_parent(self, branch: Branch, table: str, feed: FieldFeed) -> FieldFeed:
-        """Follow declared keys on from the table that a column refers to: visit, then person."""
+        """Link indirectly by declared keys, as from an event through its visit to a person."""
         column = self._column(feed.term)
         if not column or not (parent := self._relations.parent(column)):
             return feed

@@ -82,11 +82,11 @@ class Lookups:
         self.uses_operators = False
 
     def vocabularies(self, ids: tuple[str, ...]) -> int | None:
-        """The `lookup` in `codes` of these vocabularies, in this order."""
+        """Return the number that selects these vocabularies, in this order, in the step `codes`."""
         return self._vocabularies.setdefault(ids, len(self._vocabularies) + 1) if ids else None
 
     def value_map(self, column: Key, role: str, shared: bool) -> int | None:
-        """The `lookup` in `value_maps` of a column for one field.
+        """Return the number that selects a column's value map for one field, in `value_maps`.
 
         Where the column is `shared` by several fields, each takes the concepts of its own domain.
         """
@@ -102,7 +102,7 @@ class Lookups:
         return list(dict.fromkeys(each for ids in self._vocabularies for each in ids))
 
     def steps(self) -> Iterator[SqlStep]:
-        """Those that are used."""
+        """Yield the steps of the look-ups that are used."""
         if self._vocabularies:
             yield self._codes()
         if self._maps:

@@ -1,4 +1,8 @@
-"""From staged rows to a CDM table: ids that last, the links that others follow, and the table."""
+"""Turning staged rows into a CDM table, with ids that stay the same from build to build.
+
+The steps number the rows, record their ids in a key table, and list the id of each source key so
+that other tables can link to it.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,7 +54,7 @@ _BLANKS = {
 
 
 def identity_fields(table: CdmTable) -> list[Field]:
-    """The fields that tell a row with no source key from others: who, when and what."""
+    """List the fields that identify a row which has no source key: who, when and what."""
     names = {"person_id", "visit_occurrence_id", "value_source_value", "quantity"}
     if table.name.endswith("_era"):
         names.add(next(f.name for f in table.fields if is_concept(f.name)))
@@ -63,7 +67,7 @@ def identity_fields(table: CdmTable) -> list[Field]:
 
 
 def loaded_rows(cdm: Cdm, table: CdmTable, staged: StagedRows) -> tuple[dict[str, Tree], Tree]:
-    """A step's values for the fields of `table`, and the condition for its rows."""
+    """Return a staging step's value for each field of `table`, and the filter for its rows."""
     roles = fields_by_role(cdm, staged.tables[0])
     values: dict[str, Tree] = {}
     for each in table.fields:
@@ -80,7 +84,7 @@ def loaded_rows(cdm: Cdm, table: CdmTable, staged: StagedRows) -> tuple[dict[str
 
 
 def _end_dates(name: str, staged: StagedRows) -> Iterator[Tree]:
-    """What stands in for a required end date: the last day of supply, or else the start."""
+    """Yield the fallbacks for a required end date: the last day of supply, then the start date."""
     starts = (name.replace("_end_", "_start_"), name.replace("_end_", "_"))
     start = column(next((each for each in starts if each in staged.columns), name), "r")
     if "days_supply" in staged.columns:
@@ -95,7 +99,7 @@ class Numbering:
 
     table: CdmTable
     origins: Mapping[int, str]
-    """The sets of keys that its rows come from, by the number in `etl_origin`."""
+    """The name of each origin (a set of source keys), by its number in `etl_origin`."""
     by_person: Sequence[int] = ()
     """The origins whose keys may be unique only within a person."""
     parts: list[tuple[dict[str, Tree], Tree, Tree | None]] = field(default_factory=list)
@@ -103,7 +107,7 @@ class Numbering:
 
     @property
     def name(self) -> str:
-        """The step that holds the rows with their ids."""
+        """The name of the step that holds the rows with their ids."""
         return f"numbered_{self.table.name}"
 
     @property
@@ -120,7 +124,7 @@ class Numbering:
         return types | {name: "text" if name.startswith(texts) else "integer" for name in own}
 
     def add(self, cdm: Cdm, staged: StagedRows) -> None:
-        """Take the rows that a step loads into this table."""
+        """Add the rows that a staging step loads into this table."""
         values, where = loaded_rows(cdm, self.table, staged)
         carried = ["etl_origin", "etl_key", "etl_late_", "etl_link_"]
         late = any(name.startswith("etl_late_") for name in staged.columns)
@@ -135,7 +139,10 @@ class Numbering:
         self.parts.append((values, relation(WORK, staged.name, "r"), where))
 
     def steps(self, links: Mapping[int, bool]) -> Iterator[SqlStep]:
-        """`links` are the numbers of the links to it, with whether each stays within a person."""
+        """Yield the steps that number the rows, record their keys, and list them for links.
+
+        `links` has the number of each link to this table, and whether it stays within one person.
+        """
         if self._id:
             note = "A row keeps the id that its key had in an earlier build."
             yield SqlStep(WORK, self.name, self._numbered(True), [note], self._numbered(False))
@@ -148,7 +155,7 @@ class Numbering:
             yield SqlStep(WORK, f"links_{self.table.name}", union(queries), [note])
 
     def late_links(self) -> Iterator[tuple[Field, exp.Join, Tree]]:
-        """The links to tables that were not ready in time: the field, the join and the id."""
+        """Yield the field, join and id of each deferred link: one to a table not yet built."""
         for number, each in enumerate(self.table.fields):
             if f"etl_late_{role(each)}" in self.columns:
                 key, link = (column(f"etl_{kind}_{role(each)}", "r") for kind in ("late", "link"))
@@ -166,7 +173,7 @@ class Numbering:
                 )
 
     def final(self) -> SqlStep:
-        """The CDM table."""
+        """Build the step that fills the CDM table."""
         late, given = list(self.late_links()), self.columns
         values = {
             f.name: column(f.name, "r") if f.name in given else cast(None, f.type)
@@ -187,7 +194,7 @@ class Numbering:
         return nested(union(queries), "r")
 
     def _identity(self) -> dict[str, tuple[Tree, str]]:
-        """By column of the key table, a row's value for it and its type."""
+        """Return a row's value and type for each identifying column of the key table."""
         found = {"source_key": (column("etl_key", "r"), "text")}
         keyed = any("etl_key" in values for values, *_ in self.parts)
         identity: dict[str, tuple[Tree, str]] = dict(found)
@@ -201,7 +208,7 @@ class Numbering:
         return identity
 
     def _order(self) -> list[Tree]:
-        """By all that a row holds, so that the same rows get the same ids in any database."""
+        """Order by all of a row's values, so that every database gives the same ids."""
         types = self.columns
         # A column that no part gives, or that is one constant, would only slow the sort.
         given = {name: {values.get(name) for values, *_ in self.parts} for name in types}
@@ -219,7 +226,7 @@ class Numbering:
         return order or [column("etl_origin", "r")]
 
     def _copies(self) -> exp.Select:
-        """The rows, each with its number among those of the same identity."""
+        """Select the rows, numbering those that have the same identity."""
         if self.table.name == "death":
             copy = row_number([column("person_id", "r")], self._order())
             return select({"etl_repeat": sql(":n - 1", n=copy)}, self._rows(), keep="r")
@@ -297,7 +304,7 @@ class Numbering:
     def _links(self, number: int, personal: bool) -> exp.Query:
         key = f"r.etl_key_{number}"
         person = "r.person_id" if personal else "0"
-        # A code with several concepts makes several events of one source row.
+        # A key with several ids gets none, except in event tables, where a code may make many rows.
         found = "MIN(r.etl_id)"
         if self.table.name not in DOMAINS:
             found = f"CASE WHEN {found} = MAX(r.etl_id) THEN {found} END"

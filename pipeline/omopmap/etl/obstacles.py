@@ -1,4 +1,4 @@
-"""What keeps a mapping from building, or is worth knowing before it does."""
+"""Obstacles: the problems that stop a mapping from building, and warnings that do not."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -50,5 +50,5 @@ class Obstacle:
 
 
 def blocking(obstacles: Iterable[Obstacle]) -> list[Obstacle]:
-    """Those that stop a build."""
+    """Select the obstacles that stop a build."""
     return [obstacle for obstacle in obstacles if obstacle.blocks]

@@ -1,4 +1,4 @@
-"""From a mapping to a plan, with no data: what will be built, and what stands in the way."""
+"""Planning a mapping's ETL without any data: what will be built, and what blocks the rest."""
 
 import re
 from collections import Counter, defaultdict
@@ -39,15 +39,15 @@ _PLAINLY_TYPED = re.compile(r"[\w :.+-]+|\"[^\"]*\"")
 
 @dataclass(frozen=True)
 class Plan:
-    """What a mapping amounts to."""
+    """The branches that a mapping will build, and its obstacles."""
 
     relations: Relations
     cdm: Cdm
     values: ValueMaps
     branches: Sequence[Branch]
-    """All that can be built as it stands."""
+    """The branches that no obstacle blocks."""
     constants: Sequence[Pair]
-    """Those that name no source table."""
+    """The constants that name no source table, and so apply to all."""
     obstacles: Sequence[Obstacle]
     """The answer to "Will it run?", by source table."""
     proposed_joins: Mapping[tuple[str, str], str]
@@ -66,7 +66,7 @@ class Plan:
 def plan(
     dictionary: Dictionary, cdm: Cdm, pairs: Iterable[Pair], values: ValueMaps | None = None
 ) -> Plan:
-    """The plan of `pairs`. Guesses among them are used, but never in place of what is settled.
+    """Plan the ETL of `pairs`. Guesses are used, but never in place of a settled pair.
 
     >>> from omopmap.schema.catalogue import load_cdm
     >>> from omopmap.schema.dictionary import Column, Table
@@ -79,7 +79,7 @@ def plan(
     relations, values = Relations(dictionary, used), values or {}
     used = [_respelled(pair, relations, cdm) for pair in used]
     obstacles = list(_unusable(used))
-    used = [pair for pair in used if not (pair.source_table and _is_made(pair.target_table))]
+    used = [pair for pair in used if not (pair.source_table and _is_generated(pair.target_table))]
     constants = [pair for pair in used if not pair.source_table]
     drivers = Drivers(relations, cdm, used)
     maker = _BranchMaker(relations, cdm, constants, values)
@@ -112,7 +112,7 @@ def plan(
 
 
 def _respelled(pair: Pair, relations: Relations, cdm: Cdm) -> Pair:
-    """With the dictionary's own spelling, and a plainly typed constant as SQL."""
+    """Respell a pair as the dictionary does, and turn a plainly typed constant into SQL."""
     table = pair.source_table and relations.table(pair.source_table).name
     column = relations.find(table, pair.source_column) if pair.source_column else None
     expression = pair.expression.strip()
@@ -129,7 +129,7 @@ def _respelled(pair: Pair, relations: Relations, cdm: Cdm) -> Pair:
     return replace(pair, **dict(zip(names, new, strict=True)))  # type: ignore[arg-type]
 
 
-def _is_made(table: str) -> bool:
+def _is_generated(table: str) -> bool:
     """Whether a table is derived from the others, or comes with the vocabulary."""
     return table in DERIVED_TABLES or is_vocabulary(table)
 
@@ -137,7 +137,7 @@ def _is_made(table: str) -> bool:
 def _unusable(pairs: Iterable[Pair]) -> Iterator[Obstacle]:
     for pair in pairs:
         source, target = pair.source_table, pair.target_table
-        if source and _is_made(target):
+        if source and _is_generated(target):
             message = f"{target} is made for you, so the arrows to it are left out."
             yield Obstacle(source, target, Remedy.REMOVE_ARROW, message, blocks=False)
         elif pair.kind is Kind.DERIVED and pair.logic and not pair.expression:
@@ -161,7 +161,7 @@ def _unused_constants(
 
 
 def _buildable(branches: list[Branch], cdm: Cdm) -> list[Branch]:
-    """Without those that need the rows of a branch that is left out."""
+    """Drop the branches with a required link to a table that no remaining branch builds."""
     required = {field.key for field in cdm.fields if field.required}
     while True:
         built = {(branch.target, branch.source) for branch in branches}
@@ -195,7 +195,7 @@ class _BranchMaker:
             self._constants[pair.target_table, pair.group].append(pair)
 
     def branches(self, driver: Supplier) -> Iterator[tuple[Branch, list[Obstacle]]]:
-        """One for each group, however many event tables name its event."""
+        """Yield a driver's branches with their obstacles: one per group, shared by event tables."""
         events: dict[Hashable, list[_Drawn]] = defaultdict(list)
         for target in driver.targets:
             seen: Counter[Hashable] = Counter()
@@ -240,7 +240,7 @@ class _BranchMaker:
         flows, roles = [flow for flow, *_ in same], list(self._roles[same[0][0].target])
         shared: dict[str, FieldFeed] = {}
         for name, feed in (item for _, feeds, _ in same for item in feeds.items()):
-            if name not in shared or _merit(feed) > _merit(shared[name]):
+            if name not in shared or _rank(feed) > _rank(shared[name]):
                 shared[name] = feed
         feeds = with_companions(shared, roles, self._relations, self._values)
         targets = tuple(flow.target for flow in flows)
@@ -265,14 +265,14 @@ class _BranchMaker:
         return branch
 
     def _filters(self, flow: Flow, table: str) -> tuple[Term, ...]:
-        """The filters of a flow that stand on rows of `table`."""
+        """Return a flow's filters that apply to the rows of the source table `table`."""
         own = (
             p for p in flow.rules if p.filter.strip() and (p.source_table or flow.source) == table
         )
         return tuple({p.filter: Term(table, p.source_column, p.filter) for p in own}.values())
 
     def _present(self, branch: Branch, flows: Sequence[Flow]) -> tuple[Term, ...]:
-        """The columns of which one must have a value: an empty `dx4` is no diagnosis."""
+        """Return the terms of which one must have a value: an empty `dx4` makes no diagnosis."""
         roles, feeds = self._roles[branch.target], branch.feeds
         facts = {
             name: feed.term.bare if feed.term.constant else feed.term
@@ -293,5 +293,5 @@ class _BranchMaker:
         return tuple(dict.fromkeys(own.values()))
 
 
-def _merit(feed: FieldFeed) -> tuple[int, bool, bool]:
+def _rank(feed: FieldFeed) -> tuple[int, bool, bool]:
     return feed.rank, bool(feed.term.expression and feed.term.column), bool(feed.vocabularies)

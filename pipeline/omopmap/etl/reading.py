@@ -1,4 +1,4 @@
-"""A branch's view of its source: the driving row, the rows joined to it, and their values."""
+"""SQL for reading a branch's source: the driving row, the rows joined to it, and their values."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -39,7 +39,7 @@ def checkbox_column(name: str, code: str) -> str:
 
 
 class SourceTables:
-    """Keeps track of what is read."""
+    """Records which source tables and columns are read, and names them in the working tables."""
 
     def __init__(self, relations: Relations, checkboxes: Checkboxes) -> None:
         self.relations, self.checkboxes = relations, checkboxes
@@ -48,7 +48,7 @@ class SourceTables:
         self._columns: dict[str, Names] = {}
 
     def table(self, name: str) -> SourceTable:
-        """The step that holds a table's rows."""
+        """Return the working table that holds a source table's rows, adding it if need be."""
         name = "" if self.relations.flat else name
         if name not in self.read:
             self.read[name] = SourceTable(name, self._tables.new("source", name or "records"))
@@ -56,7 +56,7 @@ class SourceTables:
         return self.read[name]
 
     def column(self, wanted: Column) -> str:
-        """A column's name in that step."""
+        """Return a source column's name in its working table, and mark it as read."""
         table = self.table(wanted.table)
         if wanted not in table.columns:
             table.columns[wanted] = self._columns[table.table].new("c", wanted.name)
@@ -96,10 +96,10 @@ class RowReader:
         return scalar.to(Sort.TEXT)
 
     def holds(self, terms: Iterable[Term]) -> Tree:
-        """Whether the row meets all these filters."""
+        """Build the condition that a row meets all these filters."""
         forms = [j for j in self._branch.joins if not j.on]
         own = [*terms, *(Term(j.table, "", text) for j in forms for text in j.conditions)]
-        # A filter of `1` is no constant's text.
+        # The brackets keep a filter such as `1` from being read as a constant.
         return all_of(
             self.scalar(Term(t.table, "", f"({t.expression}\n)")).to(Sort.TRUTH) for t in own
         )
@@ -109,11 +109,11 @@ class RowReader:
         return column("etl_matches", self._aliases[table])
 
     def key_of(self, table: str) -> Tree:
-        """The driving side of a join."""
+        """Return the driving side's key in the join to `table`."""
         return self._read(self.joins[table].on[0][1])
 
     def select(self, values: Mapping[str, Tree], where: Tree | None) -> exp.Select:
-        """`values` over the branch's tables."""
+        """Build the SELECT of `values` from the driving table and its joins."""
         links = {
             table: [
                 sql(":a = :b", a=column(self._sources.column(own), alias), b=self._read(other))
@@ -148,7 +148,7 @@ class RowReader:
         return tree
 
     def _joined(self, join: Join) -> Tree:
-        """The table with one row for each key, so that no join can multiply the driving rows."""
+        """Reduce a joined table to one row per key, so that the join cannot multiply rows."""
 
         def read(table: str, name: str) -> tuple[Tree, Column]:
             found = self._relations.resolve(table, name, [join.table])
@@ -168,7 +168,7 @@ class RowReader:
         return nested(grouped, self._aliases[join.table])
 
     def _own_filters(self, table: str) -> list[str]:
-        """The parts of the driver's filter that just choose among the rows of one joined table."""
+        """Return the parts of the filter that can be applied to `table` before the join."""
         import sqlglot
 
         filters = set(self._branch.filters.values())
@@ -178,7 +178,8 @@ class RowReader:
             for part in whole.flatten() if isinstance(whole, exp.And) else [whole]:
                 text = part.sql("duckdb", comments=False)
                 columns = columns_of(text, self._relations, self._branch.scope(term.table))
-                # These could turn true when the row that fails them is taken away.
+                # A condition that may be true of NULLs cannot be moved: it would pass a row that
+                # lost its match.
                 lenient = part.find(exp.Func, exp.Null, exp.Is, exp.NullSafeNEQ, exp.NullSafeEQ)
                 if {c.table for c in columns} == {table} and not lenient and "''" not in text:
                     found.append(text)

@@ -28,13 +28,13 @@ class Join:
 
     table: str
     on: tuple[tuple[Column, Column], ...]
-    """Each of its columns, with the earlier column that it equals. None for a form of one file."""
+    """Pairs of its column and the earlier table's column. Empty for a REDCap form."""
     conditions: tuple[str, ...] = ()
     """SQL over its own columns: only rows that meet all of these are joined."""
 
     @property
     def reversed(self) -> "Join":
-        """The join of the earlier table to this one."""
+        """The same join in the other direction."""
         return Join(self.on[0][1].table, tuple((other, own) for own, other in self.on))
 
     def __str__(self) -> str:
@@ -42,7 +42,7 @@ class Join:
 
 
 def qualified(column: Column) -> str:
-    """A column as a steward writes it.
+    """Write a column as `table.column`, quoting the names that need it.
 
     >>> print(qualified(Column("orders", "order no")))
     orders."order no"
@@ -72,7 +72,7 @@ class Relations:
         return self.tables[name.casefold()]
 
     def find(self, table: str, name: str) -> Column | None:
-        """A table's column, if it has it. The forms of a REDCap project see all its columns."""
+        """Find a table's column, or None. In a REDCap project, any form's column is found."""
         if (position := self.dictionary.index.get(key(table, name))) is not None:
             return self.dictionary.columns[position]
         if not self.flat:
@@ -84,7 +84,10 @@ class Relations:
         return self._by_name.get(name)
 
     def resolve(self, table: str, name: str, scope: Sequence[str]) -> Column:
-        """The column that SQL names. A bare name is looked for in the first of `scope` first."""
+        """Find the column that SQL names.
+
+        A bare name is tried in the first table of `scope` first.
+        """
         if table and not self.flat and self.table(table).name not in scope:
             raise RuleError(f"{table} is not joined to {scope[0]}. State the join first.")
         for tables in [[table]] if table else [scope[:1], scope[1:]]:
@@ -158,7 +161,10 @@ class Relations:
         return found
 
     def paths(self, table: str) -> dict[str, list[tuple[Join, ...]]]:
-        """By table, the shortest chains of declared keys that give each row at most one match."""
+        """Find the shortest paths of declared keys from `table`, by the table that each reaches.
+
+        A path gives each row at most one match.
+        """
         if table not in self._paths:
             found: dict[str, list[tuple[Join, ...]]] = {}
             steps: list[tuple[Join, ...]] = [
@@ -219,7 +225,7 @@ class Relations:
 
     @cached_property
     def _extensions(self) -> dict[str, list[Join]]:
-        """By table, the joins to the tables whose own key points to it."""
+        """For each table, the joins to the tables whose primary key is a foreign key to it."""
         found = defaultdict(list)
         for joins in self._declared.values():
             for join in filter(self.one_to_one, joins):

@@ -69,21 +69,24 @@ _NOT_READ = {
 
 @dataclass(frozen=True)
 class Compilation:
-    """What all the steps of a plan have in common."""
+    """The state that all the steps of one compilation share."""
 
     plan: Plan
     sources: SourceTables
     lookups: Lookups
     links: Mapping[tuple[KeyLink, bool], int]
-    """The number of each link, by whether it must stay within one person."""
+    """The number of each link, keyed by the link and whether it must stay within one person."""
     order: Mapping[str, int]
-    """Each CDM table's turn. A link to a table that is not earlier is followed last of all."""
+    """Each CDM table's place in the build order. Links to tables not yet built are filled last."""
     origins: Mapping[int, int]
     """By branch, the number of the set of keys that its ids come from."""
 
 
 def staged_column(field: Field, fields: Mapping[str, Field]) -> str:
-    """A field's column in a step. `fields` are its counterparts, which share it if they can."""
+    """Name a field's column in a staging step.
+
+    Its counterparts `fields` share it if types match.
+    """
     usual = next(iter(fields.values()))
     return (
         role(field) if field.type == usual.type else f"{role(field)}_{caster(field.type).lower()}"
@@ -118,7 +121,7 @@ class RowCompiler:
                 self._fed.setdefault(name, []).append(feed)
 
     def compile(self, name: str) -> tuple[SqlStep, StagedRows]:
-        """The step, and how to read it."""
+        """Return the staging step, and a description of its columns."""
         staging = self._staging
         self._values["etl_branch"] = column("etl_branch", "r")
         origins = [self._shared.origins[number] for number in staging.branches]
@@ -151,7 +154,7 @@ class RowCompiler:
                 yield f"Note on {what} -> {where}: {pair.logic}"
 
     def _choose_rows(self) -> None:
-        """Filters, routing and joins."""
+        """Route each row to its CDM table, and leave out those that fail a filter or a join."""
         staging, branches = self._staging, self._branches
         stated = [
             any(b.filters.values()) or any(j.conditions for j in b.joins if not j.on)
@@ -171,7 +174,7 @@ class RowCompiler:
         if any(stated):
             self._filter(sql(":a IS NULL", a=usual), joined)
         for table in self._tables:
-            # A table's own filter also holds for the rows that are routed to it past another.
+            # A table's filter also applies to the rows routed to it from a target with no filter.
             mixed = [b.filters.get(table) if not all(b.filters.values()) else () for b in branches]
             if fails := staging.input(
                 "fails", [(_fails, f) if f else None for f in mixed], "integer"
@@ -193,7 +196,7 @@ class RowCompiler:
         self._staging.leave_out(failed, "does not meet the filter", filtered=True)
 
     def _check_owners(self) -> None:
-        """An address is loaded only with its person or site. All branches have the same owners."""
+        """Leave out addresses whose person or site is not loaded. Branches share their owners."""
         staging, missing = self._staging, list[Tree]()
         for term, link in self._branches[0].owners:
             if number := self._shared.links.get((link, False)):
@@ -246,7 +249,7 @@ class RowCompiler:
         staging.flags.append((flag, sql(":n = -1", n=matches)))
 
     def _if_needed(self, table: str, roles: set[str], matches: Tree | None) -> Tree | None:
-        """`matches`, in the branches where a joined table gives the key or one of `roles`."""
+        """Return `matches` where `table` gives a branch its key or one of `roles`; else NULL."""
         needs = []
         for branch in self._branches:
             terms = (feed.term for name, feed in branch.feeds.items() if name in roles)
@@ -270,7 +273,7 @@ class RowCompiler:
     def _key(self, branch: Branch) -> Input:
         terms = branch.key
         if self._target == "location" or (self._target in ("provider", "care_site") and not terms):
-            # What has no key of its own is told apart by what it says.
+            # A row with no key of its own is identified by all its values.
             own = (branch.feeds.get(name) for name in self._roles)
             terms = tuple(
                 feed.term if feed and not feed.link else Term("", "", "''") for feed in own
@@ -429,7 +432,10 @@ class RowCompiler:
         return literal(sql(_PLACEHOLDER, a=self._moment(name)))
 
     def _result(self) -> Tree:
-        """Without its operator, `<5` would read as 5. Only some tables have a field for that."""
+        """Return the numeric result.
+
+        It is NULL for `<5` in a table with no field for the operator.
+        """
         sign = self._converted("value_as_number", _OPERATOR)
         lacking = [t for t in self._tables if t not in self._roles.get("operator_concept_id", ())]
         number = self._converted("value_as_number", _RESULT)
@@ -455,7 +461,7 @@ class RowCompiler:
         kind: str,
         reasons: Mapping[str, Tree],
     ) -> None:
-        """A value that is missing or bad rejects its row if it is required, and else is counted."""
+        """Reject rows whose required value is missing or bad, and flag bad optional values."""
         staging, field = self._staging, fields.get(self._target, field)
         if required := [each.table for each in needed(fields.values())]:
             for reason, lost in {"is empty": sql(":a IS NULL", a=text), **reasons}.items():
@@ -482,12 +488,12 @@ def _names(fields: Mapping[str, Field]) -> dict[str, str]:
 
 
 def _may_be_cut(field: Field, length: int) -> bool:
-    """The start of a name or a source value still says something, unlike that of a zip code."""
+    """Whether a long value may be truncated, as a name may, or is dropped, as a zip code is."""
     return length >= 50 or field.name == "stop_reason"
 
 
 def _named_table(reader: RowReader, filters: tuple[tuple[int, tuple[Term, ...]], ...]) -> Tree:
-    """The first table whose filter the row meets; NULL for none."""
+    """Build SQL for the number of the first table whose filter the row meets; NULL for none."""
     return case((reader.holds(terms), number) for number, terms in filters)
 
 
@@ -512,7 +518,7 @@ def _marked(reader: RowReader, term: Term, codes: tuple[str, ...]) -> Tree:
 
 
 def _joined_key(reader: RowReader, terms: tuple[Term, ...]) -> Tree:
-    """Several values as one text, which no other values give."""
+    """Join several values into one text key, escaped so that different values never collide."""
     escaped = "COALESCE(REPLACE(REPLACE(:a, '^', '^^'), '|', '^|'), '') || '|'"
     return concatenated(
         literal("|") if term.expression == "''" else sql(escaped, a=reader.text(term))

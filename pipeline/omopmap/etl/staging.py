@@ -1,7 +1,8 @@
-"""The step that turns a source table's rows into typed CDM fields, and tells each row's fate.
+"""The staging step: a source table's rows as typed CDM fields, with why any is left out.
 
-Its query has four layers: the text of each branch; the event's concept, which routes it; the
-other look-ups, links and conversions; and the fields, with the reason if the row is left out.
+Its query has four nested layers. They read each branch's text; look up the event's concept, which
+routes it; do the other look-ups, links and conversions; and give the fields, with the reason if the
+row is left out.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -27,7 +28,7 @@ from omopmap.etl.trees import (
 )
 
 Input = Term | int | tuple[Callable[..., Tree], *tuple[Hashable, ...]] | None
-"""A value of one branch: a term's text, a number, or a function of a reader and its arguments."""
+"""One branch's value for an input column: a term, a number, or a function with its arguments."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +39,14 @@ class QueryLayer:
     joins: list[exp.Join] = field(default_factory=list)
     names: dict[Hashable, str] = field(default_factory=dict)
     aliases: dict[Hashable, str] = field(default_factory=dict)
-    """These two let a column or a join that is asked for twice be made once."""
+    """`names` and `aliases` are caches, so that a column or a join is added only once."""
 
 
 class Staging:
-    """Collects the layers of one step. The columns that it hands out are those of `r`."""
+    """Collects the layers of a staging step.
+
+    The columns that it returns belong to the alias `r`.
+    """
 
     def __init__(
         self, sources: SourceTables, branches: Mapping[int, Branch], tables: Sequence[str]
@@ -58,7 +62,7 @@ class Staging:
         self.flags: list[tuple[RowFlag, Tree]] = []
 
     def input(self, about: str, values: Sequence[Input], datatype: str = "text") -> Tree | None:
-        """A column with a value for each branch; None where none has one."""
+        """Add an input column with one of `values` for each branch. Return None if all are None."""
         if all(value is None for value in values):
             return None
         at = tuple(values), datatype
@@ -71,7 +75,7 @@ class Staging:
     def of_feeds(
         self, role: str, value: Callable[[Branch, FieldFeed], Input], datatype: str = "text"
     ) -> Tree | None:
-        """A column with a value for each branch's feed of `role`, in the row's own CDM table."""
+        """Add an input column with `value` of each branch's feed for `role`, by CDM table."""
 
         def values(table: str) -> list[Input]:
             feeds = (
@@ -94,26 +98,29 @@ class Staging:
         return self.add(self.routing, role, at, lambda: case(picks, base))
 
     def add(self, layer: QueryLayer, about: str, at: Hashable, make: Callable[[], Tree]) -> Tree:
-        """A column that `layer` works out, once for each `at`."""
+        """Add the column from `make` to `layer`, once for each cache key `at`. Return it."""
         if at not in layer.names:
             layer.names[at] = self._names.new("as", about)
             layer.values[layer.names[at]] = make()
         return column(layer.names[at], "r")
 
     def join(self, layer: QueryLayer, at: Hashable, make: Callable[[str], exp.Join]) -> str:
-        """The alias of a table that `layer` joins, once for each `at`."""
+        """Add the join that `make` gives to `layer`, once for each cache key `at`.
+
+        Return its alias.
+        """
         if at not in layer.aliases:
             layer.aliases[at] = f"t{len(layer.joins) + 1}"
             layer.joins.append(make(layer.aliases[at]))
         return layer.aliases[at]
 
     def leave_out(self, condition: Tree, reason: str, *, filtered: bool = False) -> None:
-        """Rows that meet `condition` are not loaded. The first reason that holds is theirs."""
+        """Leave out the rows that meet `condition`. A row gets the first reason that holds."""
         earlier = self.reasons.get((reason, filtered))
         self.reasons[reason, filtered] = any_of([earlier, condition]) if earlier else condition
 
     def in_tables(self, tables: Sequence[str], condition: Tree) -> Tree:
-        """`condition`, for rows that go to one of `tables`."""
+        """Restrict `condition` to the rows that are routed to one of `tables`."""
         if set(self.tables) <= set(tables):
             return condition
         numbers = [literal(self.tables.index(table)) for table in tables]

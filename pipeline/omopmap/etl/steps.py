@@ -1,4 +1,4 @@
-"""What the compiler makes: a table for each step, and the means to count what it did."""
+"""The compiler's output: steps that each fill a table, and the flags that count what they did."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,9 +12,9 @@ from omopmap.schema.cdm import Field
 from omopmap.schema.dictionary import Column
 
 CDM, KEYS, WORK = "cdm", "cdm_keys", "cdm_work"
-"""The schemas: the CDM and its vocabulary; the key tables, which last; and the steps between."""
+"""The schemas of the CDM and its vocabulary, of the lasting key tables, and of working tables."""
 SOURCE = "source"
-"""It stands for wherever the source's tables are."""
+"""A placeholder for the schema that holds the source's tables."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +38,9 @@ class SourceTable:
     table: str
     """Empty for the one file of a REDCap project."""
     name: str
-    """Its table in `WORK`."""
+    """The name of its working table in `WORK`."""
     columns: dict[Column, str] = field(default_factory=dict)
-    """Each column's name there."""
+    """Each column's name in that table."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class RowFlag:
     """Something to count about a loaded row."""
 
     kind: str
-    """`link`, `value`, `code` (it has one) or `mapped`."""
+    """`link` (not found), `value` (lost or cut), `code` (it has one) or `mapped` (to a concept)."""
     role: str
     reason: str = ""
     fields: Mapping[str, str] = field(default_factory=dict)
@@ -57,16 +57,16 @@ class RowFlag:
 
 @dataclass(frozen=True)
 class StagedRows:
-    """A step that holds a source table's rows for one target, each with its fate."""
+    """Describes a staging step: a source table's rows for one target, loaded or left out."""
 
     name: str
     source: SourceTable
     branches: Mapping[int, Branch]
-    """By the number in `etl_branch`."""
+    """The branches, by their number in `etl_branch`."""
     tables: Sequence[str]
     """The CDM tables, by the number in `etl_table`."""
     reasons: Sequence[tuple[str, bool]]
-    """By `etl_reason` less one: why a row is not loaded, and whether that is a filter."""
+    """For `etl_reason` 1, 2 and so on: why a row is left out, and whether that is a filter."""
     flags: Sequence[RowFlag]
     """The bits of `etl_flags_0` and so on, `FLAGS_A_COLUMN` to each."""
     columns: Sequence[str]
@@ -81,20 +81,20 @@ FLAGS_A_COLUMN = 30
 
 
 class Names:
-    """Hands out distinct names that suit any database, and a file."""
+    """Makes distinct names that are valid in any database, and as file names."""
 
     def __init__(self) -> None:
         self._taken: dict[str, int] = {}
 
     def new(self, prefix: str, text: str, longest: int = 30) -> str:
-        """One that recalls `text`."""
+        """Return a new name made of `prefix` and the words of `text`."""
         stem = f"{prefix}_{'_'.join(re.findall('[a-z0-9]+', text.lower()))[:longest]}".strip("_")
         count = self._taken[stem] = self._taken.get(stem, 0) + 1
         return stem if count == 1 else f"{stem}__{count}"
 
 
 def listed(rows: Sequence[Sequence[str | int]], types: Mapping[str, str], alias: str) -> Tree:
-    """A table of constants, which has at least one row."""
+    """Build a subquery of constant rows. There must be at least one."""
 
     def selected(row: Sequence[str | int], typed: bool) -> exp.Select:
         values = zip(types.items(), row, strict=True)

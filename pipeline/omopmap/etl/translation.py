@@ -1,4 +1,4 @@
-"""A steward's expression, parsed and built anew from the few constructs that are allowed.
+"""Translating a steward's expression: it is parsed, and rebuilt from allowed constructs only.
 
 Columns are read as text, and converted where the expression needs a number, a date or a truth.
 A value that does not convert is NULL, so no row can make an expression fail.
@@ -36,7 +36,7 @@ _TRUTH = (
 
 
 class Sort(Enum):
-    """What an expression's value is."""
+    """The type of an expression's value."""
 
     TEXT = "text"
     NUMBER = "a number"
@@ -56,13 +56,13 @@ class Scalar:
 
     @property
     def meaning(self) -> Sort:
-        """Its sort, or for a bare column the declared one."""
+        """Its type or, for a bare column, the type that the dictionary declares."""
         if self.declared and self.declared.numeric:
             return Sort.NUMBER
         return Sort.DATE if self.declared is Datatype.DATE else self.sort
 
     def to(self, sort: Sort) -> Tree:
-        """Its tree as another sort. Raises RuleError where that makes no sense."""
+        """Convert its tree to another type. Raises RuleError where there is no conversion."""
         if self.sort is sort or sort is Sort.NULL:
             return self.tree
         if self.sort is Sort.NULL:
@@ -93,7 +93,7 @@ _CONVERSIONS = {
     (Sort.TRUTH, Sort.NUMBER): "CASE WHEN :x THEN 1 WHEN NOT :x THEN 0 END",
 }
 _T, _N, _D, _B = Sort.TEXT, Sort.NUMBER, Sort.DATE, Sort.TRUTH
-# The template, what it gives, and what its operands `a` and `b` must be.
+# For each operator: its template, its result's type, and the type of its operands.
 _PLAIN: dict[type[Tree], tuple[str, Sort, Sort]] = {
     exp.Not: ("NOT :a", _B, _B),
     exp.Neg: ("0 - :a", _N, _N),
@@ -125,7 +125,10 @@ _COMPARISONS: dict[type[Tree], str] = {
 
 
 def translate(text: str, read: Callable[[str, str], tuple[Tree, Column]]) -> Scalar:
-    """The expression `text`. `read` gives a column's text from its table, if any, and its name."""
+    """Translate the expression `text`. Raises RuleError if it is not allowed.
+
+    `read` takes a table's name (or "") and a column's, and returns the SQL and the column.
+    """
     if len(text) > LONGEST:
         raise RuleError(f"It is longer than {LONGEST:,} characters. A value map may serve better.")
     if "\0" in text:
@@ -455,7 +458,7 @@ class _Translator:
 
 
 def _compared_as(parts: Sequence[Scalar], *, ordered: bool) -> Sort:
-    """Codes are equal as text, unless a number or a date is written or worked out beside them."""
+    """Choose the type to compare `parts` as: text, unless a number or a date is involved."""
     sorts, meanings = {part.sort for part in parts}, {part.meaning for part in parts}
     written = [part.tree.name for part in parts if part.tree.is_string]
     if _D in sorts or (_D in meanings and _N not in sorts and all(map(_moment, written))):
@@ -477,12 +480,12 @@ def _reads_as_truth(part: Scalar) -> bool:
 
 
 def _number_or_truth(part: Scalar) -> Tree:
-    """`voided = 0` must hold where the source writes `false`."""
+    """Convert to a number, reading yes and no as 1 and 0, so that `voided = 0` matches `false`."""
     return Scalar(part.tree, part.sort, Datatype.FLAG).to(_N)
 
 
 def _common(parts: Sequence[Scalar]) -> tuple[Sort, list[Tree]]:
-    """The sort that the results of a CASE or COALESCE share, and each as that sort."""
+    """Return the common type of a CASE's or COALESCE's results, and each converted to it."""
     sorts = {part.sort for part in parts} - {Sort.NULL}
     if _D in sorts:
         return _D, [part.to(_D) for part in parts]
@@ -503,7 +506,7 @@ def _shifted(moment: Tree, amount: Tree, unit: str) -> Scalar:
 
 
 def _rounded(number: Tree, places: int) -> Tree:
-    """Half away from zero. Databases round binary numbers in different ways."""
+    """Round half away from zero. Databases' own ROUND functions differ on floats."""
     template = "ETL_WHOLE(ETL_FLOAT(:a) * :scale + SIGN(:a) * 0.5) / :scale"
     tree: Tree = sql(template, a=number, scale=10**places)
     return tree
@@ -539,7 +542,7 @@ def _whole(node: Tree | None, what: str, least: int, most: int = 10**6) -> int:
 
 
 def _weight(tree: Tree) -> int:
-    """Roughly how long its SQL will be. Most of our functions repeat their operand."""
+    """Estimate the size of a tree's SQL, given that our functions repeat their operands."""
     repeats = {"ETL_READ_TIMESTAMP": 12, "ETL_READ_NUMBER": 2, "ETL_NUMBER_TEXT": 5, "ETL_WHOLE": 2}
     times = repeats.get(tree.name, 1) if isinstance(tree, exp.Anonymous) else 1
     return 1 + times * sum(map(_weight, tree.iter_expressions()))

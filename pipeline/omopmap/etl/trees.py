@@ -46,14 +46,14 @@ def literal(value: Tree | str | int | None) -> Tree:
 
 
 def name(text: str) -> exp.Identifier:
-    """A name of the CDM or of our own."""
+    """Make an identifier for a CDM or internal name, quoted only if need be."""
     # OHDSI's own DDL quotes `offset`, in lower case, on every database.
     plain = re.fullmatch(r"[a-z][a-z0-9_]*", text) and text not in _keywords()
     return exp.Identifier(this=text, quoted=not plain)
 
 
 def column(text: str, table: str = "") -> exp.Column:
-    """A column of the CDM or of our own."""
+    """Make a reference to a CDM or internal column."""
     return exp.Column(this=name(text), table=name(table) if table else None)
 
 
@@ -64,7 +64,7 @@ def relation(schema: str, text: str, alias: str = "") -> exp.Table:
 
 
 def nested(query: exp.Query, alias: str) -> exp.Subquery:
-    """A query as a table."""
+    """Wrap a query as a subquery with an alias."""
     return exp.Subquery(this=query, alias=exp.TableAlias(this=name(alias)))
 
 
@@ -98,40 +98,40 @@ def left_join(table: Tree, *conditions: Tree) -> exp.Join:
 
 
 def all_of(conditions: Iterable[Tree]) -> Tree:
-    """AND; true where there is none."""
+    """Join conditions with AND. With none, the result is true."""
     return _chain(exp.And, list(conditions) or [sql("1 = 1")])
 
 
 def any_of(conditions: Iterable[Tree]) -> Tree:
-    """OR; false where there is none."""
+    """Join conditions with OR. With none, the result is false."""
     return _chain(exp.Or, list(conditions) or [sql("1 = 0")])
 
 
 def concatenated(texts: Iterable[Tree]) -> Tree:
-    """The texts end to end; NULL if any is."""
+    """Concatenate texts. The result is NULL if any of them is."""
     return _chain(exp.DPipe, list(texts) or [literal("")])
 
 
 def total(numbers: Iterable[Tree]) -> Tree:
-    """Their sum."""
+    """Add the numbers up. With none, the result is 0."""
     return _chain(exp.Add, list(numbers) or [literal(0)])
 
 
 def case(
     branches: Iterable[tuple[Tree, Tree | str | int | None]], other: Tree | None = None
 ) -> Tree:
-    """The value of the first condition that holds, or else `other`."""
+    """Build a CASE: the value of the first condition that holds, or else `other`."""
     ifs = [exp.If(this=condition, true=literal(value)) for condition, value in branches]
     return exp.Case(ifs=ifs, default=other) if ifs else literal(other)
 
 
 def first(*values: Tree) -> Tree:
-    """COALESCE."""
+    """Build a COALESCE: the first of `values` that is not NULL."""
     return exp.Coalesce(this=values[0], expressions=list(values[1:])) if values[1:] else values[0]
 
 
 def among(value: Tree, choices: Iterable[str | int]) -> Tree:
-    """IN."""
+    """Build `value IN (choices)`."""
     return exp.In(this=value, expressions=[literal(choice) for choice in choices])
 
 
@@ -147,7 +147,7 @@ def union(queries: Sequence[exp.Query]) -> exp.Query:
 
 
 def row_number(partition: Iterable[Tree], order: Iterable[Tree]) -> Tree:
-    """ROW_NUMBER."""
+    """Build `ROW_NUMBER() OVER (PARTITION BY partition ORDER BY order)`."""
     ordered = exp.Order(expressions=[exp.Ordered(this=each) for each in order])
     return exp.Window(
         this=exp.RowNumber(), partition_by=list(partition), order=ordered, over="OVER"
@@ -162,7 +162,7 @@ def caster(datatype: str) -> str:
 
 
 def cast(value: Tree | str | int | None, datatype: str) -> Tree:
-    """A value that is known to fit, as a CDM type."""
+    """Cast a value to a CDM type. It must already be known to fit."""
     return exp.Anonymous(this=caster(datatype), expressions=[literal(value)])
 
 

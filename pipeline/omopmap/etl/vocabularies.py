@@ -37,7 +37,7 @@ _SIGNS = {
 }
 
 USUAL_VOCABULARIES = {"gender_concept_id": ("Gender",), "unit_concept_id": ("UCUM",)}
-"""For the fields whose standard concepts all come from one vocabulary, whatever the source."""
+"""The default vocabulary of each field whose standard concepts all come from one."""
 
 
 @lru_cache(maxsize=50_000)
