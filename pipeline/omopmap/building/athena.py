@@ -27,7 +27,7 @@ _AGAIN = "Use the file as Athena gives it: tab-separated, in UTF-8, with its hea
 
 
 class AthenaDownload:
-    """Only CONCEPT.csv must be there."""
+    """An Athena download of the vocabulary. Only its CONCEPT.csv is required."""
 
     def __init__(self, path: Path) -> None:
         entries: Iterator[Path | zipfile.Path] = path.glob("*")
@@ -56,7 +56,7 @@ class AthenaDownload:
             )
 
     def load(self, engine: BuildEngine, table: CdmTable) -> None:
-        """Fill one of `tables`. A zip is read as it is, and never unpacked."""
+        """Load one vocabulary table from its file. A zip is read without being unpacked."""
         import pyarrow as pa
         from pyarrow import csv
 

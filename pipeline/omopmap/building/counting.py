@@ -1,4 +1,4 @@
-"""Counting what the steps did with the rows. Only counts and common codes leave the database."""
+"""Counting a build's rows, step by step. Only counts and common codes leave the database."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -31,7 +31,7 @@ class Accountant:
     def __init__(self, engine: BuildEngine) -> None:
         self._engine = engine
         self.sources: dict[str, tuple[int, Mapping[str, int]]] = {}
-        """By the name of a source's step: its rows, and by reason its unreadable lines."""
+        """For each source table's step: the rows read, and the unreadable lines by reason."""
         self._branches: dict[int, _BranchCount] = {}
         self._unnumbered: dict[str, list[StagedRows]] = defaultdict(list)
         self._lost: dict[str, Counter[tuple[str, str, str, str]]] = defaultdict(Counter)
@@ -39,7 +39,7 @@ class Accountant:
         self._unmapped: dict[tuple[str, str, str, str], dict[str, UnmappedCode]] = defaultdict(dict)
 
     def count_staged(self, staged: StagedRows) -> None:
-        """After a step of staged rows."""
+        """Count the loaded, filtered and rejected rows of a staging step that has just run."""
         rows, unreadable = self.sources[staged.source.name]
         for number, branch in staged.branches.items():
             read = rows + sum(unreadable.values())
@@ -54,7 +54,7 @@ class Accountant:
             own = self._branches[number]
             if not reason:
                 own.written[staged.tables[to]] += count
-            # A code with several concepts makes several parts of one source row.
+            # A code with several concepts makes several rows. Count the source row only once.
             if part == 1:
                 seen[number] += count
                 self._count_fate(own, staged, reason, count)
@@ -115,7 +115,7 @@ class Accountant:
             self._unmapped[at] |= {row[0]: UnmappedCode(*row) for row in found}
 
     def count_repeats(self, numbering: Numbering) -> None:
-        """After a table's rows are numbered: those that repeat a key make no row."""
+        """Recount as filtered or rejected the rows of a numbered table that repeat a key."""
         name = numbering.table.name
         if name not in ONE_A_KEY:
             return
@@ -136,7 +136,7 @@ class Accountant:
                 )
 
     def count_late_links(self, numbering: Numbering) -> None:
-        """Once all that a table links to is there."""
+        """Count a table's deferred links that found no row. Call it once their tables are built."""
         for each, join, found in numbering.late_links():
             key = column(f"etl_late_{role(each)}", "r")
             lost = sql("NOT :key IS NULL AND :id IS NULL", key=key, id=found)
@@ -156,17 +156,17 @@ class Accountant:
                 )
 
     def rows(self) -> Iterator[RowCount]:
-        """For each branch."""
+        """Yield each branch's counts of rows read, loaded, filtered and rejected."""
         for _, own in sorted(self._branches.items()):
             about = own.branch.source, own.branch.target, own.branch.group, own.read, own.loaded
             yield RowCount(*about, dict(own.filtered), dict(own.rejected), dict(+own.written))
 
     def lost(self, kind: str) -> Iterator[FieldCount]:
-        """The links, or the values."""
+        """Yield the counts by field of one `kind` of loss: "link" or "value"."""
         return (FieldCount(*about, count) for about, count in sorted(self._lost[kind].items()))
 
     def codes(self) -> Iterator[CodeCount]:
-        """For each look-up that met a code."""
+        """Yield each look-up's counts of codes and mapped codes, with common unmapped ones."""
         for at, count in sorted((+self._coded["code"]).items()):
             common = sorted(self._unmapped[at].values(), key=lambda code: (-code.rows, code.code))
             yield CodeCount(*at, count, self._coded["mapped"][at], tuple(common))

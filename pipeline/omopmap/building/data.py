@@ -45,7 +45,7 @@ class RowSource(ABC):
     """One table of the source."""
 
     name: str
-    """What messages call it."""
+    """The name that messages show."""
     columns: Sequence[str]
 
     @abstractmethod
@@ -53,12 +53,12 @@ class RowSource(ABC):
         """DuckDB's SQL for the text of each of `columns`, and for the table that they are from."""
 
     def unreadable(self, reader: Reader) -> dict[str, int]:
-        """After the rows are read: how many lines were passed over, by reason."""
+        """Count, by reason, the lines that were skipped. Call it after reading the rows."""
         return {}
 
 
 class CsvFile(RowSource):
-    """In UTF-8, or in UTF-16 with its byte order mark.
+    """A CSV file in UTF-8, or in UTF-16 with a byte order mark.
 
     Its header is the line near the top that has the most of `names`, the dictionary's columns.
     """
@@ -106,7 +106,7 @@ def _cells(line: str) -> tuple[str, list[str]]:
 
 
 class ParquetFile(RowSource):
-    """One file, or a folder of them as Spark writes it."""
+    """A Parquet file, or a folder of them as Spark writes it."""
 
     def __init__(self, path: Path, reader: Reader) -> None:
         self.name = str(path)
@@ -153,11 +153,11 @@ class SourceData(ABC):
 
     @abstractmethod
     def open(self, table: str) -> RowSource:
-        """One of `tables`."""
+        """Open one of `tables`."""
 
 
 class DataFolder(SourceData):
-    """A file for each table, named after it."""
+    """A folder with a file for each table, named after it."""
 
     def __init__(self, path: Path, reader: Reader, columns: Iterable[str]) -> None:
         self.name, self._reader, self._names = str(path), reader, Spellings(set(columns))
@@ -217,5 +217,5 @@ def find_columns(rows: RowSource, wanted: Sequence[str]) -> Mapping[str, str]:
 
 
 def _literal_path(path: Path) -> str:
-    """DuckDB takes a path for a pattern."""
+    """Quote a path for DuckDB, escaping the characters that it would read as a glob."""
     return sql_text(re.sub(r"[*?\[]", r"[\g<0>]", str(path.absolute())))

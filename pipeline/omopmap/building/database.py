@@ -17,7 +17,7 @@ _BATCH = 20_000
 
 
 class DatabaseTable(RowSource):
-    """Its rows pass through in batches."""
+    """A table of a live database, whose rows are streamed in batches."""
 
     def __init__(self, connection: sqlalchemy.Connection, schema: str | None, name: str) -> None:
         self.name, self._connection = f"the table {name}", connection
@@ -46,7 +46,8 @@ class DatabaseTable(RowSource):
                 texts = [list(map(_text, values)) for values in zip(*rows, strict=True)]
                 yield pa.record_batch(texts, schema=schema)
         except sqlalchemy.exc.SQLAlchemyError as error:
-            self._failure = error  # DuckDB would pass it on as its own.
+            # Raised later, since DuckDB would wrap it in an error of its own.
+            self._failure = error
 
 
 class SourceDatabase(SourceData):
@@ -95,7 +96,7 @@ def source_database(text: str) -> Iterator[SourceDatabase]:
 
 
 def _options(url: sqlalchemy.URL) -> dict[str, object]:
-    """DuckDB asks for rows from a thread of its own. All tables should be of one moment."""
+    """Return engine options: SQLite allows DuckDB's thread, and PostgreSQL reads one snapshot."""
     return {
         "sqlite": {"connect_args": {"check_same_thread": False}},
         "postgresql": {"isolation_level": "REPEATABLE READ"},

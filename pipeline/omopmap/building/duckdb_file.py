@@ -18,12 +18,13 @@ from omopmap.etl.relations import quoted
 from omopmap.etl.steps import CDM, KEYS, WORK
 from omopmap.schema.mapping import sql_text
 
-# It waits for the build's end of a pipe to close, which even a killed build does.
+# A shell command that deletes the build's folder once the build's pipe closes, even if it is
+# killed.
 _SWEEPER = 'read -r _; rm -rf -- "$1"'
 
 
 class DuckdbFile(BuildEngine):
-    """The steps are in memory, and spill into the hidden folder that holds the new file."""
+    """A build into a DuckDB file. Steps run in memory, and spill into a hidden folder."""
 
     dialect, schema, catalog = "duckdb", CDM, "built"
 
@@ -37,7 +38,7 @@ class DuckdbFile(BuildEngine):
             self._take_over(force)
 
     def _take_over(self, force: bool) -> None:
-        """Copy the earlier build's keys. It stays open, which keeps writers out meanwhile."""
+        """Copy the earlier build's key tables. Its file stays open, to keep writers out."""
         out = self._out
         try:
             self.execute(f"ATTACH {sql_text(str(out))} AS earlier (READ_ONLY, TYPE duckdb)")
@@ -53,7 +54,7 @@ class DuckdbFile(BuildEngine):
             "WHERE table_catalog = 'earlier'"
         )
         if not force:
-            self._refuse_strangers(str(out), tables, "earlier.")
+            self._refuse_unknown_tables(str(out), tables, "earlier.")
         if (KEYS, CONTENTS) in tables:
             self.earlier_keys = {name for schema, name in tables if schema == KEYS} - {CONTENTS}
         for name in self.earlier_keys:
@@ -71,7 +72,7 @@ class DuckdbFile(BuildEngine):
         self.execute(f"INSERT INTO {table} {query}")
 
     def filled(self, table: str) -> None:
-        """DuckDB keeps its statistics as it goes."""
+        """Do nothing, since DuckDB keeps its statistics up to date."""
 
     def publish(self) -> None:
         self.execute("CHECKPOINT built")
@@ -85,7 +86,7 @@ class DuckdbFile(BuildEngine):
 
 @contextmanager
 def duckdb_file(out: Path, *, force: bool) -> Iterator[DuckdbFile]:
-    """A build into `out`. All that it writes elsewhere is gone when it ends, however it does."""
+    """Open a build into the file `out`. Its temporary files are removed however it ends."""
     out.parent.mkdir(parents=True, exist_ok=True)
     prefix = f".{out.name}.building-"
     for other in out.parent.glob(f"{glob.escape(prefix)}*"):

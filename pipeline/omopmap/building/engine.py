@@ -16,7 +16,7 @@ from omopmap.etl.relations import quoted
 from omopmap.etl.steps import CDM, KEYS
 
 CONTENTS = "omopmap_contents"
-"""The table, among the keys, that lists what a build wrote. It marks an output as ours."""
+"""The table, in the keys' schema, that lists what a build wrote and marks the output as ours."""
 _LEAST_MEMORY = 200_000_000
 
 
@@ -25,7 +25,7 @@ class BuildEngine(ABC):
 
     dialect: str
     reader: duckdb.DuckDBPyConnection
-    """It reads the files, whichever database the build runs in."""
+    """The DuckDB connection that reads the input files, whichever database the build runs in."""
     schema: str
     catalog: str | None
     """Where the new CDM's tables are until they are published."""
@@ -46,7 +46,7 @@ class BuildEngine(ABC):
 
     @abstractmethod
     def filled(self, table: str) -> None:
-        """Take note that a table now has its rows."""
+        """Update the database's statistics for a table that has just been filled."""
 
     @abstractmethod
     def publish(self) -> None:
@@ -66,10 +66,10 @@ class BuildEngine(ABC):
                 table.set("catalog", exp.to_identifier(self.catalog, quoted=True))
         return self.execute(query.sql(self.dialect, copy=False))
 
-    def _refuse_strangers(
+    def _refuse_unknown_tables(
         self, place: str, tables: Iterable[tuple[str, str]], home: str = ""
     ) -> None:
-        """Raise unless `tables`, as (schema, name), are just what an earlier build wrote."""
+        """Raise unless `tables`, as (schema, name), are exactly what an earlier build wrote."""
         remedy = "Nothing was written. Choose another --out, or give --force to replace it."
         found = set(tables)
         if not found:
@@ -113,7 +113,7 @@ def open_duckdb(spill: Path | None) -> duckdb.DuckDBPyConnection:
 
 def _memory_allowed(connection: duckdb.DuckDBPyConnection) -> int:
     """About half of what the machine or container has, and of what a `ulimit` leaves."""
-    # DuckDB's own limit is 80% of the first, and it overshoots.
+    # DuckDB's default limit is 80% of the machine's memory, and it overshoots that.
     own = "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
     limits: list[int] = [connection.execute(own).fetchall()[0][0] * 6 // 10]
     used = psutil.Process().memory_info()

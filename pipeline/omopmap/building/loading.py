@@ -65,7 +65,7 @@ class SourceLoader:
             raise InputError(faults)
 
     def load(self, engine: BuildEngine, table: SourceTable) -> tuple[int, dict[str, int]]:
-        """Copy a table. Gives the rows copied, and by reason the lines that could not be read."""
+        """Copy a table. Return the number of rows, and the unreadable lines by reason."""
         rows, spelled = self._found[table.name]
         name = engine.locate(WORK, table.name)
         engine.execute(f"CREATE TABLE {name} ({_definitions(table.columns.values())})")
@@ -84,7 +84,7 @@ def _definitions(names: Collection[str]) -> str:
 
 
 def _trimmed(texts: Sequence[str]) -> str:
-    # Testing first spares most values a copy.
+    # Trim only the values that need it, which avoids copying the rest.
     padded = "{0} LIKE ' %' OR {0} LIKE '% ' OR {0} = ''"
     form = f"CASE WHEN {padded} THEN NULLIF(TRIM({{0}}), '') ELSE {{0}} END"
     return ", ".join(map(form.format, texts)) or "NULL::TEXT"

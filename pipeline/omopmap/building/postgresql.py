@@ -1,4 +1,4 @@
-"""Building into PostgreSQL: all in one transaction, whose last act swaps the tables."""
+"""Building into PostgreSQL, in one transaction that ends by swapping in the new tables."""
 
 import io
 import re
@@ -20,7 +20,7 @@ _BATCH = 50_000
 
 
 class PostgresqlSchema(BuildEngine):
-    """The new tables are in schemas that no other session sees before the commit."""
+    """A build into PostgreSQL, in schemas that no other session sees before the commit."""
 
     dialect, schema, catalog = "postgres", _NEW, None
 
@@ -35,7 +35,7 @@ class PostgresqlSchema(BuildEngine):
         )
         tables = self._tables(CDM, KEYS)
         if not force:
-            self._refuse_strangers(f"the schema {CDM}", [(s, name) for s, name, _ in tables])
+            self._refuse_unknown_tables(f"the schema {CDM}", [(s, name) for s, name, _ in tables])
         self.earlier_keys = {name for schema, name, _ in tables if schema == KEYS}
         if CONTENTS in self.earlier_keys:
             self.earlier_keys.remove(CONTENTS)
@@ -45,7 +45,10 @@ class PostgresqlSchema(BuildEngine):
         self.execute(f"CREATE SCHEMA {_NEW}; CREATE SCHEMA {_STEPS}")
 
     def _tables(self, *schemas: str) -> list[tuple[Any, ...]]:
-        """Each with the word that drops it. information_schema hides other users' tables."""
+        """List the tables and views of `schemas`, each with its kind as DROP spells it.
+
+        This reads `pg_class`, because `information_schema` hides other users' tables.
+        """
         return self.execute(
             "SELECT n.nspname, c.relname, CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN "
             "'MATERIALIZED VIEW' WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END FROM pg_class c "

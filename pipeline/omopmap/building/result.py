@@ -25,7 +25,7 @@ class RowCount:
     loaded: int
     filtered: Mapping[str, int]
     rejected: Mapping[str, int]
-    """These two are by reason, in words."""
+    """`filtered` and `rejected` count the rows by reason."""
     written: Mapping[str, int]
     """The rows made, by CDM table. A code can route a row elsewhere, or make several."""
 
@@ -52,7 +52,7 @@ class UnmappedCode:
 
 @dataclass(frozen=True, slots=True)
 class CodeCount:
-    """How a look-up went, in loaded source rows that have a code."""
+    """The counts of one look-up: the loaded source rows that have a code, and those mapped."""
 
     source: str
     column: str

@@ -96,7 +96,10 @@ class _StepRunner:
         self.accountant = Accountant(engine)
 
     def tasks(self) -> Iterator[Callable[[], None]]:
-        """Each source is loaded when it is first needed, and dropped after its last use."""
+        """Yield the build's tasks in order, loading each source table just before its first use.
+
+        Every working table is dropped after its last use.
+        """
         steps = self._compiled.steps
         reads = [[t.name for t in step.query.find_all(exp.Table) if t.db == WORK] for step in steps]
         last = {name: n for n, names in enumerate(reads) for name in names}

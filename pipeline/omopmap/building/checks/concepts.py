@@ -16,7 +16,7 @@ _CONCEPT = "concept_id", "standard_concept", "invalid_reason", "domain_id", "con
 
 
 class _Use(NamedTuple):
-    """How many rows have concepts of one description in a field."""
+    """A count of the rows whose concept, in one field, has these properties."""
 
     zero: bool
     found: bool
@@ -27,7 +27,7 @@ class _Use(NamedTuple):
 
 
 def check_concepts(built: BuiltTables, table: str) -> Iterator[CheckResult]:
-    """Rows are counted by their concepts first, so the vocabulary is joined to few of them."""
+    """Check a table's concept fields. Rows are grouped first, to keep the vocabulary join small."""
     fields = [field for field in built.fields[table].values() if field.references == "concept"]
     if not fields or not built.has("concept", *_CONCEPT):
         return

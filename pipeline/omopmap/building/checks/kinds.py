@@ -10,7 +10,7 @@ VOCABULARY_TABLES = {
     *("concept", "concept_ancestor", "concept_class", "concept_relationship", "concept_synonym"),
     *("domain", "drug_strength", "relationship", "source_to_concept_map", "vocabulary"),
 }
-"""Their rows are OHDSI's, and a download need not hold them all, so only fields are checked."""
+"""Tables whose rows are not checked: they are OHDSI's, and a download may hold only some."""
 
 
 class Severity(StrEnum):
@@ -24,7 +24,7 @@ _FATAL, _CONVENTION, _PLAUSIBILITY = Severity
 
 
 class Check(Enum):
-    """Each has a severity, what should hold, what is counted, and the share that is allowed."""
+    """A check: its severity, its rule, what it counts, and the share that may break it."""
 
     TABLE = _FATAL, "Every table exists", "missing"
     FIELD = _FATAL, "Every field exists", "missing"

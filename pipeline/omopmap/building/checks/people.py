@@ -12,7 +12,7 @@ _EVENTS = "visit_occurrence", "visit_detail", *DOMAINS, "death", "note", "specim
 
 
 def check_people(built: BuiltTables) -> Iterator[CheckResult]:
-    """A check is left out where a table or field that it needs is missing."""
+    """Check people's periods, events and eras. Checks that lack a table or field are skipped."""
     if built.has(_PERIOD, "person_id", _START, _END):
         yield _overlaps(built)
     if built.has("person", "person_id"):
@@ -26,7 +26,7 @@ def check_people(built: BuiltTables) -> Iterator[CheckResult]:
 
 
 def _overlaps(built: BuiltTables) -> CheckResult:
-    """Periods overlap where they share a day."""
+    """Count the people who have two observation periods that share a day."""
     [(breaking, checked)] = built.rows(f"""
         SELECT COUNT(DISTINCT CASE WHEN {_START} <= reached THEN person_id END),
             COUNT(DISTINCT person_id)

@@ -10,7 +10,7 @@ from omopmap.schema.datatypes import Datatype, classify
 
 _VISIT = "visit_occurrence"
 _VISIT_FIELDS = "visit_occurrence_id", "person_id", "visit_start_date", "visit_end_date"
-# An unknown month or day counts as the first, so that no event is flagged for want of one.
+# SQL for the date of birth. An unknown month or day counts as 1, so that it flags no event.
 _BIRTH = """
     CASE WHEN year_of_birth BETWEEN 1 AND 9999 THEN MAKE_DATE(
         CAST(year_of_birth AS INT),
@@ -32,7 +32,10 @@ class _Count:
 
 
 def check_rows(built: BuiltTables, table: str) -> Iterator[CheckResult]:
-    """Each join has one row for each key, so a faulty table cannot multiply another's rows."""
+    """Check a table's required fields, keys and dates in one query.
+
+    Each join has one row for each key, so a faulty table cannot multiply another's rows.
+    """
     fields = built.fields[table].values()
     counts = [count for field in fields for count in _of_field(built, field)]
     if built.has(table, "person_id"):
@@ -61,7 +64,7 @@ def _of_field(built: BuiltTables, field: Field) -> Iterator[_Count]:
 
 
 def _surely_unique(built: BuiltTables, field: Field) -> bool:
-    """Ten times as quick as COUNT(DISTINCT), for integers.
+    """Whether an integer key is unique, found ten times as fast as with COUNT(DISTINCT).
 
     Each id is one bit in a block of 32. The bits' sum equals their OR, unless one repeats.
     """
@@ -91,7 +94,7 @@ def _has_births(built: BuiltTables) -> bool:
 
 
 def _of_event(built: BuiltTables, table: str) -> Iterator[_Count]:
-    """An event starts at its first required date."""
+    """Yield the checks of an event's dates and visit. It starts at its first required date."""
     dates = [field for field in built.fields[table].values() if field.type == "date"]
     name = next((f.name for f in dates if f.required and "_end_" not in f.name), None)
     if name is None:
@@ -118,5 +121,5 @@ def _of_event(built: BuiltTables, table: str) -> Iterator[_Count]:
 
 
 def _where(check: Check, field: str, broken: str, join: str = "") -> _Count:
-    """The check applies to the rows for which the condition `broken` is not NULL."""
+    """Build a check that counts the rows where `broken` is true, of those where it is not NULL."""
     return _Count(check, field, f"COUNT(CASE WHEN {broken} THEN 1 END)", f"COUNT({broken})", join)

@@ -47,7 +47,7 @@ class Sankey:
 
 
 def sankey(counts: Iterable[RowCount]) -> Sankey:
-    """A band's width is in proportion to its rows, but never too thin to see."""
+    """Lay out the diagram. A band's width is proportional to its rows, with a minimum."""
     rows: Counter[tuple[_End, _End]] = Counter()
     for count in counts:
         source = "loaded", count.source
