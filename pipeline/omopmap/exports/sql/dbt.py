@@ -60,7 +60,7 @@ class _Project:
         yield "README.txt", "\n".join([*_README, "", *self._etl.notes, ""])
         yield "models/sources.yml", self._sources()
         for step in (*self._etl.steps, *map(_empty, self._empty)):
-            # The step that reads a key table stands in its schema, and so can look for it.
+            # A step that reads a key table goes in that table's schema, so that it can find it.
             folder = "keys" if step.fresh else {CDM: "cdm", WORK: "staging"}[step.schema]
             yield f"models/{folder}/{self._models[step.schema, step.name]}.sql", self._model(step)
         models = [self._column_tests(table) for table in self._built]
@@ -81,11 +81,11 @@ class _Project:
         return _yaml({"name": name, "profile": "omop", "flags": flags, "models": {name: models}})
 
     def _sources(self) -> str:
-        """One for each schema that the dictionary names, one for the rest, and the vocabulary."""
+        """Write the dbt sources: one per named schema, one for the rest, and the vocabulary."""
         schemas: dict[str, list[dict[str, str]]] = {}
         for handle, table in self._etl.sources.items():
             *schema, name = table_path(table)
-            identifier = _inert(source_name(name, self._dialect).sql(self._dialect))
+            identifier = _escape_jinja(source_name(name, self._dialect).sql(self._dialect))
             schemas.setdefault("".join(schema), []).append(
                 {"name": handle, "identifier": identifier}
             )
@@ -104,7 +104,7 @@ class _Project:
         return _yaml({"version": 2, "sources": sources})
 
     def _model(self, step: SqlStep) -> str:
-        notes = _inert("".join(f"{line}\n" for line in comments(*step.notes)))
+        notes = _escape_jinja("".join(f"{line}\n" for line in comments(*step.notes)))
         if not step.fresh:
             return notes + self._sql(step.query)
         if step.schema == KEYS:
@@ -120,9 +120,15 @@ class _Project:
         return f"{start}{notes}{{% if keys %}}\n{later}{{% else %}}\n{first}{{% endif %}}\n"
 
     def _sql(self, query: exp.Query) -> str:
-        """Our own Jinja stands between NULs while the rest is made inert. No other text has one."""
+        """Render a query as a dbt model, escaping any Jinja except our own.
+
+        `_locate` marks our own with NUL characters, which no other text holds.
+        """
         parts = render(query, self._dialect, self._locate, pretty=True).split("\0")
-        return "".join(f"{{{{ {p} }}}}" if n % 2 else _inert(p) for n, p in enumerate(parts)) + "\n"
+        return (
+            "".join(f"{{{{ {p} }}}}" if n % 2 else _escape_jinja(p) for n, p in enumerate(parts))
+            + "\n"
+        )
 
     def _locate(self, schema: str, name: str) -> str:
         if schema == SOURCE:
@@ -136,7 +142,7 @@ class _Project:
     def _column_tests(self, table: CdmTable) -> dict[str, object]:
         columns = [
             {
-                "name": _inert(spelled(field.name, self._dialect)),
+                "name": _escape_jinja(spelled(field.name, self._dialect)),
                 "data_tests": ["not_null", *["unique"] * field.primary_key],
             }
             for field in table.fields
@@ -145,7 +151,7 @@ class _Project:
         return {"name": self._models[CDM, table.name], "columns": columns}
 
     def _broken_links(self, table: CdmTable) -> Iterator[exp.Query]:
-        """For each foreign key, the ids that lead nowhere or to another person's row."""
+        """Yield a query per foreign key, for ids that lead nowhere or to another person."""
         index = self._cdm.index
         for field in table.fields:
             other = field.references
@@ -167,14 +173,14 @@ class _Project:
 
 
 def _empty(table: CdmTable) -> SqlStep:
-    """OMOP's tools expect every table, even one that the source has nothing for."""
+    """Build a step for an empty table, since OMOP's tools expect every table to exist."""
     values = {field.name: cast(None, field.type) for field in table.fields}
     query = select(values, nested(select({"n": literal(1)}), "e"), (), sql("1 = 0"))
     return SqlStep(CDM, table.name, query, ["Nothing feeds this table."])
 
 
-def _inert(text: str) -> str:
-    """Text that dbt's Jinja renders as itself."""
+def _escape_jinja(text: str) -> str:
+    """Escape text so that dbt's Jinja renders it unchanged."""
     return re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
 
 

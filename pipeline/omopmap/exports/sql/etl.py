@@ -27,12 +27,12 @@ class ExportedEtl:
 
     steps: list[SqlStep]
     sources: dict[str, str]
-    """By the name that the steps read it under in `SOURCE`, each source table."""
+    """Each source table, by the name that the steps use for it in `SOURCE`."""
     notes: list[str]
 
 
 def exported_etl(specification: Specification, dialect: str) -> ExportedEtl:
-    """All of the mapping that can be built. Its notes say what was left out, and why."""
+    """Compile all of the mapping that can be built, with notes on what was left out and why."""
     given = specification
     chosen = plan(given.dictionary, given.cdm, given.pairs, given.values)
     checkboxes = _checkboxes(given) if chosen.relations.flat else {}
@@ -67,9 +67,9 @@ def _reading(table: SourceTable, dialect: str) -> SqlStep:
 
 
 def _checkboxes(specification: Specification) -> Checkboxes:
-    """With no data at hand, a checkbox is known by its type or by a rule that names `race___1`.
+    """Find REDCap checkboxes without the data: by type, or by a rule that names `race___1`.
 
-    Its codes are those in such rules and in its value map.
+    The codes of each are those in such rules and in its value map.
     """
     found: dict[str, dict[str, str]] = defaultdict(dict)
     drawn = {pair.source for pair in specification.in_use}
@@ -112,7 +112,7 @@ def _checkbox_notes(checkboxes: Checkboxes, sources: Iterable[SourceTable]) -> I
 
 
 def source_name(name: str, dialect: str) -> exp.Identifier:
-    """Quoted. A name all in one case is taken to be in the database's own case."""
+    """Quote a source's name. One that is all in one case is folded as the database folds names."""
     rules, identifier = sqlglot.Dialect.get_or_raise(dialect), exp.Identifier(this=name)
     folds = rules.normalization_strategy.name in ("LOWERCASE", "UPPERCASE")
     if folds and re.fullmatch(r"[a-z_][a-z0-9_]*|[A-Z_][A-Z0-9_]*", name):
@@ -131,6 +131,6 @@ def table_path(name: str) -> list[str]:
 
 
 def comments(*texts: str) -> Iterator[str]:
-    """Comments that end with their line, whatever the texts hold."""
+    """Turn each text into a one-line SQL comment that nothing in the text can break out of."""
     # Databricks continues a comment after a backslash.
     return ("-- " + " ".join(text.replace("\0", " ").split()).rstrip("\\ ") for text in texts)

@@ -58,7 +58,7 @@ def _create(table: str, columns: str, dialect: str) -> str:
 
 
 def _deletions(etl: ExportedEtl, dialect: str) -> Iterator[str]:
-    """Take out the rows of an earlier run. Those that others put in a table with ids stay."""
+    """Yield the DELETEs of an earlier run's rows. In tables with ids, other people's rows stay."""
     keyed = {step.name for step in etl.steps if step.schema == KEYS}
     for step in reversed([step for step in etl.steps if step.schema == CDM]):
         own = [(f.name, step.name) for f in step.fields if f.primary_key and step.name in keyed]
