@@ -61,7 +61,7 @@ class Term:
 
     @property
     def unparsed(self) -> "Term":
-        """Its column, if the expression reads that as a date and so is NULL only for a bad one."""
+        """The raw column if the expression only parses it as a date; otherwise the term."""
         parses = _PARSING.search(self.expression) and not _CHOOSING.search(self.expression)
         return self.original if parses else self
 

@@ -119,7 +119,7 @@ def period_rows(
         person, start, end, kind = (values[name] for name in names)
         enrolled, joins = _is_enrolment(plan, *own.branches.values()), []
         if enrolled and events:
-            # Cover with no end lasts until the person's last event.
+            # An enrolment with no end date lasts until the person's last event.
             on = sql("v.person_id = r.person_id AND v.last_day > :start", start=start)
             joins.append(left_join(nested(events.copy(), "v"), on))
             stated = [column(names[2], "r")] * (names[2] in own.columns)

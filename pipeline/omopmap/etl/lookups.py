@@ -11,7 +11,7 @@ _OPERATORS = {"<": 4171756, "<=": 4171754, "=": 4172703, ">": 4172704, ">=": 417
 _DOMAINS = {"value_as": "Meas Value", "operator": "Meas Value Operator", "specialty": "Provider"}
 _DOTTED = ("icd", "cim")
 _CASELESS = (*_DOTTED, "gender")
-"""How the ids start of the vocabularies in which a dot, or case, tells no two codes apart."""
+"""Id prefixes of the vocabularies whose codes match without their dot, and in any case."""
 
 _CODES = """
 SELECT s.lookup, s.code, s.concept_id AS source_concept_id, t.concept_id, t.domain_id,

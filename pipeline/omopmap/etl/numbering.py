@@ -129,7 +129,7 @@ class Numbering:
         carried = ["etl_origin", "etl_key", "etl_late_", "etl_link_"]
         late = any(name.startswith("etl_late_") for name in staged.columns)
         carried += ["etl_branch"] * (late or self.table.name in ONE_A_KEY)
-        # Only here is it known which of such rows are kept, and so are to be counted.
+        # Rows that repeat a key are dropped only at numbering, so their flags are counted there.
         carried += ["etl_flags_", "etl_unmapped_"] * (self.table.name in ONE_A_KEY)
         values |= {
             name: column(name, "r") for name in staged.columns if name.startswith(tuple(carried))

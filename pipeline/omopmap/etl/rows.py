@@ -187,7 +187,7 @@ class RowCompiler:
             staging.leave_out(sql(":a = 0", a=marked), "has no marked value", filtered=True)
 
     def _filter(self, failed: Tree, joined: Iterable[str]) -> None:
-        """A filter that is NULL for want of a joined row leaves the reason to that join."""
+        """Leave out rows that fail the filter, unless only a missing joined row makes it NULL."""
         if absent := [*filter(None, map(self._absent, joined))]:
             filters: list[Input] = [(_refused, tuple(b.filters.values())) for b in self._branches]
             refused = self._staging.input("refused", filters, "integer")
@@ -221,7 +221,7 @@ class RowCompiler:
         return self._staging.input(table, counts, "integer")
 
     def _shares_key(self, table: str) -> bool:
-        """Such a table holds one kind of the driver's rows, as `drug_order` does."""
+        """Whether `table` is joined on the key of the driver, as `drug_order` is to `orders`."""
         key = self._shared.plan.relations.own_key(self._branches[0].source)
         return {other.key for _, other in self._join(table).on} == {c.key for c in key}
 
