@@ -38,10 +38,11 @@ def test_an_address_is_loaded_only_with_its_person_and_having_none_is_no_lost_li
     people = """
         a,F,1980-01-01,Kept,0
         a,F,1980-01-01,Former,1
+        a,F,1981-01-01,Repeated,0
         b,F,1980-01-01,Hidden,1
         c,F,unknown,Rejected,0
         d,F,1980-01-01,,0"""
-    case = Case([table("people", "id* sex born street hidden")], PERSON + pairs, people=people)
+    case = Case([table("people", "id*:int sex born street hidden")], PERSON + pairs, people=people)
     built = case.build(tmp_path)
     assert built(
         "SELECT person_source_value, address_1 FROM person FULL JOIN location USING (location_id) "
@@ -51,7 +52,7 @@ def test_an_address_is_loaded_only_with_its_person_and_having_none_is_no_lost_li
     assert built.count("people", "location").filtered == {
         "has no value": 1,
         "does not meet the filter": 2,
-        "belongs to no person that is loaded": 1,
+        "belongs to no person that is loaded": 2,
     }
     assert built.lost("links") == {}
 

@@ -15,7 +15,7 @@ from omopmap.etl.branches import (
     linked_table,
 )
 from omopmap.etl.obstacles import Obstacle, Remedy
-from omopmap.etl.relations import Join, Relations
+from omopmap.etl.relations import Join, Relations, quoted
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.constants import constant_value
 from omopmap.schema.dictionary import Column
@@ -163,6 +163,8 @@ class Linker:
                 continue
             if not (own := self._in_driver(holder, holder.key[0])):
                 continue
+            if other and table == "location" and not flat:
+                own = _with_address(own, other)
             if link := KeyLink(table, ((other.source, own),)) if other else self._addresses(own):
                 branch.feeds[name] = FieldFeed(own, implied=True, link=link)
 
@@ -326,6 +328,15 @@ class Linker:
 
 def _term(column: Column) -> Term:
     return Term(column.table, column.name)
+
+
+def _with_address(key: Term, address: Branch) -> Term:
+    """A key and the address beside it, since rows that repeat a key may differ in address."""
+    terms = (feed.term for feed in address.feeds.values())
+    columns = dict.fromkeys(t.column for t in terms if t.column and t.table == address.source)
+    parts = [f"({key.expression or quoted(key.column)}\n)"]
+    parts += [f"COALESCE({quoted(name)}, '')" for name in columns]
+    return Term(key.table, "", " || '|' || ".join(parts))
 
 
 def _obstacle(branch: Branch, remedy: Remedy, message: str, field: str, blocks: bool) -> Obstacle:

@@ -302,7 +302,7 @@ class Numbering:
         )
 
     def _links(self, number: int, personal: bool) -> exp.Query:
-        key = f"r.etl_key_{number}"
+        key, single = f"r.etl_key_{number}", self.table.name in ONE_A_KEY
         person = "r.person_id" if personal else "0"
         # A key with several ids gets none, except in event tables, where a code may make many rows.
         found = "MIN(r.etl_id)"
@@ -313,7 +313,8 @@ class Numbering:
         kept += " AND k.etl_repeat = 0"
         query: exp.Query = sql(
             f"SELECT {number} AS link, {key} AS source_key, {person} AS person_id, "
-            f"{found} AS id FROM :rows {kept * (personal and self.table.name in ONE_A_KEY)} "
+            f"{found} AS id{', MIN(r.etl_repeat) AS etl_repeat' * single} "
+            f"FROM :rows {kept * (personal and single)} "
             f"WHERE NOT {key} IS NULL GROUP BY {key}{', r.person_id' * personal}",
             rows=relation(WORK, self.name, "r"),
             kept=relation(WORK, self.name, "k"),

@@ -204,7 +204,7 @@ class RowCompiler:
                 alias = f"owner_{len(missing)}"
                 join = link_join(link.table, alias, literal(number), key, literal(0))
                 staging.final.joins.append(join)
-                missing.append(sql(":a IS NULL", a=column("source_key", alias)))
+                missing.append(sql("COALESCE(:a, 1) > 0", a=column("etl_repeat", alias)))
         if missing:
             reason = f"belongs to no {link.table.replace('_', ' ')} that is loaded"
             staging.leave_out(all_of(missing), reason, filtered=True)
