@@ -93,13 +93,15 @@ def test_redcap_fields_lose_their_markup_and_gain_a_type(tmp_path):
         "field_name,form_name,field_type,field_label,field_note,"
         "text_validation_type_or_show_slider_number\nrecord_id,intake,text,Study ID,,\n"
         "hello,intake,descriptive,Welcome,,\nseen,intake,text,<p>Day&nbsp;<b>seen</b></p>,,date_ymd\n"
-        "hb,labs,text,Hb <10 or >20,g/dL,number_1dp\nsmokes,labs,yesno,Smoker?,,",
+        "hb,labs,text,Hb <10 or >20,g/dL,number_1dp\nsmokes,labs,yesno,Smoker?,,\n"
+        "ill,labs,checkbox,Illnesses,,",
     )
     assert outline(path) == [
         "intake.record_id|text|Study ID",
         "intake.seen|date|Day seen",
         "labs.hb|number|Hb <10 or >20 (g/dL)",
         "labs.smokes|boolean|Smoker?",
+        "labs.ill|checkbox|Illnesses",
     ]
 
 

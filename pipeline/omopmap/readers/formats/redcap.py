@@ -16,7 +16,6 @@ _TYPES = {
     "notes": "text",
     "radio": "category",
     "dropdown": "category",
-    "checkbox": "category",
     "sql": "category",
     "yesno": "boolean",
     "truefalse": "boolean",
