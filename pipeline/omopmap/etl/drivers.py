@@ -6,6 +6,8 @@ The other source tables that feed it are helpers, which are joined to a driver t
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
 
 from omopmap.etl.branches import CONCEPT, RESULTS, is_concept, linked_table, role
 from omopmap.etl.joins import OWN_ROWS, join_lines, parse_joins
@@ -40,6 +42,12 @@ class Supplier:
     @property
     def lines(self) -> list[str]:
         return [line for pair in self.pairs for line in join_lines(pair.join)]
+
+    @cached_property
+    def roles(self) -> set[str]:
+        """The roles that it feeds, with the dates and the year that its timestamps give."""
+        dates = {name.removesuffix("time") for name in self.fields}
+        return {*self.fields, *dates, *["year_of_birth"] * ("birth_datetime" in self.fields)}
 
     @property
     def identifies_row(self) -> bool:
@@ -106,21 +114,24 @@ class Drivers:
         missing = self._missing(driver, *driver.helpers)
         if not missing or not driver.identifies_row or self._relations.flat:
             return
-        for table in self._relations.dictionary.tables:
-            for other in self._beside(driver, table.name):
-                supplied = missing - self._missing(driver, *driver.helpers, other)
-                if (
-                    supplied
-                    and not self._complete(other)
-                    and (driver, table.name) not in self._asked
-                ):
-                    message = (
-                        f"{table.name} feeds required fields that {driver.source} lacks, but no "
-                        f"key leads to it. State the join, as {table.name}.COLUMN = "
-                        f"{driver.source}.COLUMN."
-                    )
-                    yield driver.obstacle(Remedy.FIX_JOIN, message)
-                    return
+        wanted = product(driver.targets, sorted(missing))
+        others = (other.source for each in wanted for other in self._incomplete[each])
+        if table := next((t for t in others if (driver, t) not in self._asked), None):
+            message = (
+                f"{table} feeds required fields that {driver.source} lacks, but no key leads to "
+                f"it. State the join, as {table}.COLUMN = {driver.source}.COLUMN."
+            )
+            yield driver.obstacle(Remedy.FIX_JOIN, message)
+
+    @cached_property
+    def _incomplete(self) -> dict[tuple[str, str], list[Supplier]]:
+        """By CDM table and role, the suppliers that feed it but cannot make rows by themselves."""
+        found = defaultdict(list)
+        for supplier in self._suppliers:
+            if not self._complete(supplier):
+                for each in product(supplier.targets, supplier.roles):
+                    found[each].append(supplier)
+        return found
 
     def _rank(self, supplier: Supplier) -> tuple[bool, bool, int, int]:
         own = set(self._needs[supplier.targets[0]]) - self._missing(supplier)
@@ -147,9 +158,7 @@ class Drivers:
 
     def _missing(self, *suppliers: Supplier) -> set[str]:
         source, target = suppliers[0].source, suppliers[0].targets[0]
-        fed = {name for supplier in suppliers for name in supplier.fields}
-        fed |= {name.removesuffix("time") for name in fed}
-        fed |= {"year_of_birth"} if "birth_datetime" in fed else set()
+        fed = {name for supplier in suppliers for name in supplier.roles}
         fed |= {"visit_occurrence_id"} if (source, "visit_occurrence") in self._at else set()
         if self._relations.flat or (source, "person") in self._at:
             fed.add("person_id")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from omopmap.etl.branches import (
     ANY_TABLE,
@@ -178,13 +179,17 @@ class Linker:
     def _addresses(self, key: Term) -> KeyLink | None:
         """Link to the `location` drivers that have a column with the same keys as `key`."""
         own = self._column(key)
-        keys = tuple(
-            (source, _term(column))
-            for source in self._drivers["location"]
-            for column in self._relations.table(source).columns
-            if own and self._same_keys(column, own)
-        )
-        return KeyLink("location", keys) if keys else None
+        keys = own and self._location_columns[self._relations.ancestry(own)[-1]]
+        return KeyLink("location", tuple(keys)) if keys else None
+
+    @cached_property
+    def _location_columns(self) -> dict[Column, list[tuple[str, Term]]]:
+        """The columns of the `location` drivers, by the column whose keys they hold."""
+        found = defaultdict(list)
+        for source in self._drivers["location"]:
+            for column in self._relations.table(source).columns:
+                found[self._relations.ancestry(column)[-1]].append((source, _term(column)))
+        return found
 
     def _event_table(self, branch: Branch, term: Term) -> str:
         """The CDM table whose rows a column such as a cost's event id refers to."""
