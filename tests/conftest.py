@@ -20,7 +20,7 @@ def data():
     """The folder of other people's data, which the project does not ship."""
     folder = Path(os.environ.get("OMOPMAP_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("needs the outside data: set OMOPMAP_DATA to its folder")
+        pytest.skip("needs the external data: set OMOPMAP_DATA to its folder")
     return folder.resolve()
 
 
