@@ -69,7 +69,7 @@ def test_a_release_is_built_into_an_airflow_connection(home, tmp_path, postgres_
     desk.decide("patient.born", "person.birth_datetime")
     desk.sign()
     (tmp_path / "patient.csv").write_text("id,born,sex\n1,1980-01-02,F\n")
-    url = make_url(new_database(postgres_url)).set(password="Zq7/Marker")
+    url = make_url(new_database(postgres_url)).set(password="Zq7Marker/1")
     given = {"data": str(tmp_path), "out_connection": "cdm", "report": f"{tmp_path}/report.html"}
     done = run(
         *(home, OMOPMAP, "dag", "omop_build"),
@@ -81,4 +81,4 @@ def test_a_release_is_built_into_an_airflow_connection(home, tmp_path, postgres_
     assert "clinic: release 1 is built in the connection cdm" in done.stdout
     with create_engine(url, poolclass=NullPool).connect() as connection:
         assert connection.exec_driver_sql("SELECT year_of_birth FROM cdm.person").all() == [(1980,)]
-    assert not any(b"Zq7" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert not any(b"Zq7Marker" in path.read_bytes() for path in home.rglob("*") if path.is_file())
