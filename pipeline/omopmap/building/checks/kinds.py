@@ -6,11 +6,6 @@ from enum import Enum, StrEnum
 DAYS_AFTER_DEATH = 60
 """Claims and results are often dated some weeks after a death."""
 DAYS_AROUND_VISIT = 7
-VOCABULARY_TABLES = {
-    *("concept", "concept_ancestor", "concept_class", "concept_relationship", "concept_synonym"),
-    *("domain", "drug_strength", "relationship", "source_to_concept_map", "vocabulary"),
-}
-"""Tables whose rows are not checked: they are OHDSI's, and a download may hold only some."""
 
 
 class Severity(StrEnum):

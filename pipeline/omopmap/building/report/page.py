@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 from jinja2 import ChoiceLoader, PackageLoader
 
-from omopmap.building.checks.kinds import VOCABULARY_TABLES, Check, CheckResult, Severity
+from omopmap.building.checks.kinds import Check, CheckResult, Severity
 from omopmap.building.report.sankey import sankey
 from omopmap.building.result import FEWEST_PEOPLE, BuildResult
+from omopmap.etl.branches import is_vocabulary
 from omopmap.exports.pages.rendering import template_environment
 
 
@@ -26,7 +27,7 @@ def build_report(result: BuildResult, *, name: str, version: str, origin: str) -
         result=result,
         totals=_totals(result),
         flow=sankey(result.rows),
-        tables={t: n for t, n in result.tables.items() if n and t not in VOCABULARY_TABLES},
+        tables={t: n for t, n in result.tables.items() if n and not is_vocabulary(t)},
         checks=by_check,
         fewest_people=FEWEST_PEOPLE,
     ).encode()
