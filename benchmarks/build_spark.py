@@ -73,19 +73,19 @@ def compare(folder, spark):
 
     built = duckdb.connect("built.duckdb", read_only=True)
     built.execute("SET TimeZone = 'UTC'")
-    vocabulary = [table.name for table in load_cdm().tables if is_vocabulary(table.name)]
-    for name in vocabulary:
+    loaded = [table.name for table in load_cdm().tables if is_vocabulary(table.name)]
+    for name in loaded:
         built.execute(f"COPY cdm.{name} TO '{name}.parquet'")
     script = statements(Path("etl.sql").read_text())
     job = {
         "sources": {table_name(file): str(file) for file in (folder / "rows").glob("*.csv")},
-        "vocabulary": vocabulary,
+        "vocabulary": loaded,
         "statements": [each for each in script if not each.startswith("DELETE FROM")],
     }
     Path("job.json").write_text(json.dumps(job))
     theirs = timed(spark / "bin" / "python", "-c", ON_SPARK)
 
-    tables = [table for table in load_cdm().tables if table.name not in vocabulary]
+    tables = [table for table in load_cdm().tables if table.name not in loaded]
     counts = {table.name: differences(built, table.name) for table in tables}
     rows = sum(count for count, _ in counts.values())
     differing = ", ".join(f"{name}: {count:,}" for name, (_, count) in counts.items() if count)

@@ -80,6 +80,7 @@ BROKEN = [
         1,
         2,
     ),
+    (Check.PEOPLE, "".join(f"DELETE FROM {t};" for t in sorted(NEEDED)), "person", 1, 1),
     (Check.STANDARD, condition("condition_concept_id = 7"), CONCEPT, 1, 3),
     (Check.STANDARD, condition("condition_concept_id = 8"), CONCEPT, 1, 3),
     (Check.DOMAIN, condition("condition_concept_id = 9"), CONCEPT, 1, 3),
@@ -202,7 +203,10 @@ def test_a_file_named_cdm_is_checked_and_not_the_current_database(tmp_path):
         results = run_checks(
             cdm, lambda q: connection.sql(q.sql("duckdb")).fetchall(), "cdm", "cdm"
         )
-    assert broken(results) == [(Check.TABLE, "cost", 1, 1, True)]
+    assert broken(results) == [
+        (Check.TABLE, "cost", 1, 1, True),
+        (Check.PEOPLE, "person", 1, 1, True),
+    ]
 
 
 def test_the_domains_and_classes_are_ohdsis(data):

@@ -189,6 +189,7 @@ def test_a_cdm_of_no_people_does_not_replace_the_earlier_one(tmp_path):
     with pytest.raises(OmopmapError, match="person: it has no rows"):
         people("").build(tmp_path)
     assert earlier(WHO) == [(1, "a"), (2, "b")]
+    assert "This CDM was not kept" in (tmp_path / "cdm.report.html").read_text("utf-8")
 
 
 def test_a_concept_that_the_vocabulary_lacks_is_named_with_its_rule(tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from omopmap.building.athena import AthenaDownload
+from omopmap.building.checks.kinds import Check
 from omopmap.building.checks.running import run_checks
 from omopmap.building.report.page import build_report
 from omopmap.building.result import BuildResult
@@ -52,23 +53,22 @@ def build_cdm(
     with open_output(place, force=force) as engine:
         result = run_plan(chosen, given.name, str(data), download, engine)
         checks = run_checks(given.cdm, engine.fetch, engine.schema, engine.catalog)
+        if all(branch.target != "person" for branch in chosen.branches):
+            checks = [each for each in checks if each.check is not Check.PEOPLE]
         result = replace(result, notes=(*notes, *result.notes), checks=(*checks,), report=report)
         if report:
             about = {"name": given.name, "version": given.cdm.version, "origin": mapping.origin}
             output.write({report.name: build_report(result, **about)})
-        _refuse_unsound(result, chosen)
+        _refuse_fatal(result)
         engine.publish()
     return result
 
 
-def _refuse_unsound(result: BuildResult, planned: Plan) -> None:
-    """Raise OmopmapError where a fatal check failed, or the mapping's people gave no row."""
-    failures = list(map(str, result.fatal))
-    if not result.tables.get("person") and any(b.target == "person" for b in planned.branches):
-        failures += ["person: it has no rows", *(f"rejected: {r}" for r in result.rejections)]
-    if failures:
+def _refuse_fatal(result: BuildResult) -> None:
+    if result.fatal:
         lines = ["The new CDM failed fatal checks, so any earlier output is as it was:"]
-        lines += [f"  {line}" for line in (*failures, *result.notes)]
+        rejected = (f"rejected: {line}" for line in result.rejections)
+        lines += [f"  {line}" for line in (*result.fatal, *rejected, *result.notes)]
         lines += [f"Report: {result.report}"] * bool(result.report)
         raise OmopmapError("\n".join(lines))
 

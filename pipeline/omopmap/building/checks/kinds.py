@@ -28,6 +28,7 @@ class Check(Enum):
     PRIMARY_KEY = _FATAL, "Primary keys are unique", "rows repeat an id"
     FOREIGN_KEY = _FATAL, "Foreign keys resolve", "rows name a concept or row that is not there"
     OVERLAP = _FATAL, "Observation periods do not overlap", "people have periods that overlap"
+    PEOPLE = _FATAL, "The CDM has people", "it has no rows"
 
     STANDARD = _CONVENTION, "Concepts are standard and valid", "rows have a non-standard concept"
     DOMAIN = _CONVENTION, "Concepts are of their field's domain", "rows are of another domain"
@@ -86,4 +87,5 @@ class CheckResult:
         return f"{self.table}.{self.field}" if self.field else self.table
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.breaking:,} of {self.checked:,} {self.check.counted}"
+        share = "" if self.check is Check.PEOPLE else f"{self.breaking:,} of {self.checked:,} "
+        return f"{self.place}: {share}{self.check.counted}"

@@ -17,6 +17,7 @@ def check_people(built: BuiltTables) -> Iterator[CheckResult]:
         yield _overlaps(built)
     if built.has("person", "person_id"):
         everyone = f"SELECT person_id FROM {built.name('person')}"
+        yield CheckResult(Check.PEOPLE, "person", "", int(not built.rows(f"{everyone} LIMIT 1")), 1)
         yield from _missing(built, Check.PERIODS, _PERIOD, everyone, _PERIOD)
         yield from _missing(built, Check.EVENTS, "person", everyone, *_EVENTS)
     if built.has("condition_occurrence", "person_id", "condition_concept_id"):
