@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from omopmap_models.smat.config import Config
 
 
-def _pretrained(folder: Path) -> Any:
+def pretrained(folder: Path) -> Any:
+    """A hub encoder, as transformers loads it."""
     from transformers import AutoModel, logging
 
     logging.set_verbosity_error()
@@ -38,7 +39,7 @@ class Contextual(nn.Module):
 
     def __init__(self, folder: Path, frozen_layers: int) -> None:
         super().__init__()
-        self.model = _pretrained(folder)
+        self.model = pretrained(folder)
         self.model.embeddings.requires_grad_(False)
         self.model.encoder.layer[:frozen_layers].requires_grad_(False)
         self.width: int = self.model.config.hidden_size
@@ -51,7 +52,7 @@ class Contextual(nn.Module):
 
 def word_vectors(folder: Path) -> Tensor:
     """A hub encoder's vector for each of its tokens."""
-    vectors: Tensor = _pretrained(folder).get_input_embeddings().weight.detach()
+    vectors: Tensor = pretrained(folder).get_input_embeddings().weight.detach()
     return vectors
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import onnxruntime
 
+from omopmap_models.sessions import open_session
 from omopmap_models.smat.config import Config
 from omopmap_models.smat.engine import Floats
 from omopmap_models.smat.graphs import Arrays, Graphs
@@ -15,25 +15,11 @@ from omopmap_models.smat.tokens import Ints, Text, Tokeniser
 _BATCH = 24
 
 
-def _session(graph: bytes, weights: Arrays) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    # Idle threads would otherwise spin, which makes scoring much slower on a busy machine.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.add_external_initializers_from_files_in_memory(
-        list(weights), list(weights.values()), [array.nbytes for array in weights.values()]
-    )
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
 class OnnxEngine:
     def __init__(self, config: Config, graphs: Graphs, weights: Arrays) -> None:
         self._tokeniser = Tokeniser(encoder_folder(config.encoder) / "tokenizer.json", config)
-        weights = {
-            name: np.ravel(array).astype(np.float32, copy=False) for name, array in weights.items()
-        }
-        self._encoder, self._scorer = (_session(graph, weights) for graph in graphs)
+        weights = {name: array.astype(np.float32, copy=False) for name, array in weights.items()}
+        self._encoder, self._scorer = (open_session(graph, weights) for graph in graphs)
 
     def encode(self, texts: Sequence[Text]) -> Floats:
         positions, vectors = [], []

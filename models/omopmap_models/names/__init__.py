@@ -1,0 +1,1 @@
+"""The encoder of codes' and concepts' names: MiniLM with small trained updates."""

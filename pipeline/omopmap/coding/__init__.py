@@ -1,0 +1,1 @@
+"""Ranking OMOP concepts for a source's codes."""
