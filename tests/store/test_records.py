@@ -26,7 +26,7 @@ def test_a_drafts_hash_covers_every_attribute_of_a_pair(desk, name):
     assert changed.digest != draft.digest
 
 
-@pytest.mark.parametrize("name", [field.name for field in fields(Column)])
-def test_a_dictionarys_hash_covers_every_attribute_of_a_column(name):
+@pytest.mark.parametrize("name", [field.name for field in fields(Column) if field.name != "codes"])
+def test_a_dictionarys_hash_covers_every_attribute_of_a_column_but_its_codes(name):
     columns = Column("a", "b"), replace(Column("a", "b"), **{name: "other"})
     assert len({Dictionary((Table("a", (column,)),)).digest for column in columns}) == 2

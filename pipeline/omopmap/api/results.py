@@ -1,7 +1,6 @@
 """What the API returns: a dictionary, a mapping, and the matcher's suggestions."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from omopmap.api.arguments import as_count, as_location, as_path, expect
@@ -23,7 +22,7 @@ class DataDictionary:
     @property
     def rows(self) -> RowList:
         """A row for each column: table, name, type, description, primary_key and references."""
-        return RowList(map(asdict, self._reading.dictionary.columns))
+        return RowList(column.attributes for column in self._reading.dictionary.columns)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -104,7 +104,7 @@ def _release(manifest: Manifest) -> Entry:
 
 
 def _table(table: Table) -> Entry:
-    names = [field.name for field in fields(Column) if field.name != "table"]
+    names = [field.name for field in fields(Column) if field.name not in ("table", "codes")]
     columns = [{name: getattr(column, name) for name in names} for column in table.columns]
     return {"name": table.name, "description": table.description, "columns": columns}
 

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from omopmap.schema.codes import Code
 from omopmap.schema.names import Key, key
 
 _HASHED = ("table", "name", "type", "description", "primary_key", "references")
-"""The attributes of a column that a dictionary's hash covers. Releases record that hash."""
+"""A column's attributes but its codes: what a dictionary's hash covers. Releases record it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,10 +23,17 @@ class Column:
     primary_key: bool = False
     references: str = ""
     """What a foreign key points to, as `table` or `table.column`."""
+    codes: tuple[Code, ...] = field(default=(), hash=False, repr=False)
+    """The values that the dictionary lists for it. No hash or fingerprint covers them."""
 
     @property
     def key(self) -> Key:
         return key(self.table, self.name)
+
+    @property
+    def attributes(self) -> dict[str, object]:
+        """Everything but its codes, by name."""
+        return {name: getattr(self, name) for name in _HASHED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +72,7 @@ class Dictionary:
         tables = [
             {
                 "name": table.name,
-                "columns": [{name: getattr(c, name) for name in _HASHED} for c in table.columns],
+                "columns": [column.attributes for column in table.columns],
                 "description": table.description,
             }
             for table in self.tables

@@ -43,6 +43,7 @@ def find_cdm(workspace: Workspace, version: str) -> Cdm | None:
 def save_labelled(workspace: Workspace, source: LabelledSource) -> bool:
     """Store `source` in place of any of its name. Returns whether that changed anything."""
     columns = _columns(Column, source.dictionary.columns)
+    del columns["codes"]  # The matcher does not learn from them.
     answers = (source.answers.get(column.key) for column in source.dictionary.columns)
     columns["maps_to"] = [None if answer is None else sorted(answer) for answer in answers]
     considered = source.labelled_fields
