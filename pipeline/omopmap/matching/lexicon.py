@@ -73,13 +73,31 @@ def load_lexicon() -> Lexicon:
 
     Raises InputError if that file cannot be read, or has a line that could have no effect.
     """
+    return _with_lines(_site_text())
+
+
+def site_meanings() -> dict[str, str]:
+    """What each abbreviation in the site's own lexicon stands for."""
+    return read_meanings(_site_text())
+
+
+def read_meanings(text: str) -> dict[str, str]:
+    """What each abbreviation in the text of a lexicon stands for.
+
+    >>> read_meanings("patient: pt pat")["pt"]
+    'patient'
+    """
+    return _extended(Lexicon({}, {}), text).meanings
+
+
+def _site_text() -> str:
     if not (setting := read_environment().lexicon):
-        return _built_in()
+        return ""
     file = setting.expanduser()
     if file.is_file() and not file.stat().st_size:
-        return _built_in()
+        return ""
     document = Document(file)
-    return _with_site_lines(document.text, document.name, *document.notes)
+    return _checked(document.text, document.name, *document.notes)
 
 
 class _Line(NamedTuple):
@@ -120,13 +138,18 @@ def _built_in() -> Lexicon:
 
 
 @lru_cache(maxsize=1)
-def _with_site_lines(text: str, file: str, *notes: str) -> Lexicon:
-    """Add a site's lexicon to the built-in one. Cached, so that `notes` are logged only once."""
+def _with_lines(text: str) -> Lexicon:
+    return _extended(_built_in(), text) if text else _built_in()
+
+
+@lru_cache(maxsize=1)
+def _checked(text: str, file: str, *notes: str) -> str:
+    """Return a site's lexicon if it has no faults. Cached, so that `notes` are logged only once."""
     if faults := [Fault(file, *fault) for fault in islice(_faults(text), _MOST_FAULTS)]:
         raise InputError(faults)
     for note in notes:
         _log.warning(note)
-    return _extended(_built_in(), text)
+    return text
 
 
 def _faults(text: str) -> Iterator[tuple[str, str, int]]:

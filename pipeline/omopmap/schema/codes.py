@@ -36,6 +36,12 @@ class Allowed:
     domains: frozenset[str] = frozenset()
     classes: frozenset[str] = frozenset()
 
+    def takes(self, concept: Concept) -> bool:
+        """Whether a code may be mapped to `concept`."""
+        domain = not self.domains or concept.domain in self.domains
+        concept_class = not self.classes or concept.concept_class in self.classes
+        return concept.standard and domain and concept_class
+
 
 ANY = Allowed()
 
