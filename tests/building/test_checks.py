@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omopmap.building.checks import concepts
+from omopmap import vocabulary
 from omopmap.building.checks.kinds import Check
 from omopmap.building.checks.running import run_checks
 from omopmap.schema.catalogue.versions import VERSIONS, load_cdm
@@ -219,4 +219,4 @@ def test_the_domains_and_classes_are_ohdsis(data):
             }
 
     theirs = [facts(data / "cdm" / f"OMOP_CDMv{v}_Field_Level.csv") for v in VERSIONS]
-    assert facts(Path(concepts.__file__).with_name("domains.csv")) == set().union(*theirs)
+    assert facts(Path(vocabulary.__file__).with_name("domains.csv")) == set().union(*theirs)

@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 from sqlglot import exp
 
-from omopmap.building.athena import AthenaDownload
+from omopmap.building.athena import VocabularyLoader
 from omopmap.building.counting import Accountant
 from omopmap.building.data import open_data
 from omopmap.building.duckdb_file import duckdb_file
@@ -24,6 +24,7 @@ from omopmap.etl.dialects import column_list
 from omopmap.etl.planning import Plan
 from omopmap.etl.steps import CDM, KEYS, WORK, SourceTable, SqlStep
 from omopmap.progress import progress
+from omopmap.vocabulary.athena.download import AthenaDownload
 
 _REMEDIES: dict[type[Exception], str] = {
     duckdb.OutOfMemoryException: "Give it more memory or disk, or build into PostgreSQL.",
@@ -64,10 +65,10 @@ def run_plan(
             fields = column_list(table.fields, engine.dialect)
             engine.execute(f"CREATE TABLE {engine.locate(CDM, table.name)} {fields}")
         runner = _StepRunner(engine, compiled, loader)
-        work = [partial(vocabulary.load, engine, table) for table in vocabulary.tables(plan.cdm)]
+        athena = VocabularyLoader(vocabulary, engine, plan.cdm)
         tasks: list[Callable[[], None]] = [
-            *work,
-            partial(vocabulary.complete, engine, plan.cdm),
+            *(partial(athena.load, table) for table in athena.tables),
+            athena.complete,
             *runner.tasks(),
         ]
         for task in progress(tasks, "Building"):
@@ -86,7 +87,7 @@ def run_plan(
         tuple(counted.lost("value")),
         tuple(counted.codes()),
         sizes,
-        (*map(str, plan.obstacles), *dict.fromkeys(notes)),
+        (*map(str, plan.obstacles), *athena.notes, *dict.fromkeys(notes)),
     )
 
 

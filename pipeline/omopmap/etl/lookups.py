@@ -4,14 +4,12 @@ from collections.abc import Iterator
 
 from omopmap.etl.steps import WORK, SqlStep, listed
 from omopmap.etl.trees import sql
+from omopmap.schema.codes import CASELESS_VOCABULARIES, DOTTED_VOCABULARIES
 from omopmap.schema.names import Key
 from omopmap.schema.values import ValueMaps
 
 _OPERATORS = {"<": 4171756, "<=": 4171754, "=": 4172703, ">": 4172704, ">=": 4171755}
 _DOMAINS = {"value_as": "Meas Value", "operator": "Meas Value Operator", "specialty": "Provider"}
-_DOTTED = ("icd", "cim")
-_CASELESS = (*_DOTTED, "gender")
-"""Id prefixes of the vocabularies whose codes match without their dot, and in any case."""
 
 _CODES = """
 SELECT s.lookup, s.code, s.concept_id AS source_concept_id, t.concept_id, t.domain_id,
@@ -123,8 +121,8 @@ class Lookups:
             [number, place, each, form, spelling]
             for ids, number in self._vocabularies.items()
             for place, each in enumerate(map(str.lower, ids))
-            for form in ((1, 2) if each.startswith(_DOTTED) else (1,))
-            for spelling in ((1, 2) if each.startswith(_CASELESS) else (1,))
+            for form in ((1, 2) if each.startswith(DOTTED_VOCABULARIES) else (1,))
+            for spelling in ((1, 2) if each.startswith(CASELESS_VOCABULARIES) else (1,))
         ]
         types = {
             "lookup": "integer",

@@ -38,12 +38,19 @@ class Allowed:
 
     def takes(self, concept: Concept) -> bool:
         """Whether a code may be mapped to `concept`."""
-        domain = not self.domains or concept.domain in self.domains
-        concept_class = not self.classes or concept.concept_class in self.classes
-        return concept.standard and domain and concept_class
+        return concept.standard and self.admits(concept.domain, concept.concept_class)
+
+    def admits(self, domain: str, concept_class: str) -> bool:
+        """Whether a concept of this domain and class is allowed."""
+        in_domain = not self.domains or domain in self.domains
+        return in_domain and (not self.classes or concept_class in self.classes)
 
 
 ANY = Allowed()
+DOTTED_VOCABULARIES = ("icd", "cim")
+"""How the ids begin, in lower case, of vocabularies whose codes match with or without a dot."""
+CASELESS_VOCABULARIES = (*DOTTED_VOCABULARIES, "gender")
+"""The same for those whose codes match in any letter case."""
 
 
 @dataclass(frozen=True, slots=True)

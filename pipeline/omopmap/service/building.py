@@ -6,7 +6,6 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
-from omopmap.building.athena import AthenaDownload
 from omopmap.building.checks.kinds import Check
 from omopmap.building.checks.running import run_checks
 from omopmap.building.report.page import build_report
@@ -18,6 +17,7 @@ from omopmap.schema.mapping import Status
 from omopmap.service.export_files import Exportable
 from omopmap.service.output import Output
 from omopmap.settings import load_settings
+from omopmap.vocabulary.athena.download import AthenaDownload
 
 __all__ = ["BuildResult", "build_cdm"]
 

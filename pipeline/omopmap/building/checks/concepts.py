@@ -1,16 +1,14 @@
 """The checks of a table's concepts, in one scan of it."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from omopmap.building.checks.kinds import Check, CheckResult
 from omopmap.building.checks.tables import BuiltTables, quoted
 from omopmap.schema.cdm import Field
-from omopmap.schema.names import Key
+from omopmap.schema.codes import ANY
+from omopmap.vocabulary.fields import declared_limits
 
 _CONCEPT = "concept_id", "standard_concept", "invalid_reason", "domain_id", "concept_class_id"
 
@@ -64,21 +62,14 @@ def check_concepts(built: BuiltTables, table: str) -> Iterator[CheckResult]:
 def _judge(field: Field, uses: Sequence[_Use]) -> dict[Check, list[tuple[_Use, bool]]]:
     """For each check of `field`, the uses that it applies to and whether it holds for them."""
     judged = {Check.FOREIGN_KEY: [(use, use.found) for use in uses]}
-    if "source_concept_id" in field.name and field.key not in _domains():
+    if "source_concept_id" in field.name and field.key not in declared_limits():
         return judged
     mapped = [use for use in uses if use.found and not use.zero]
     judged[Check.MAPPED] = [(use, not use.zero) for use in uses]
     judged[Check.STANDARD] = [(use, use.standard) for use in mapped]
-    domains, concept_class = _domains().get(field.key, ((), ""))
-    if domains:
-        judged[Check.DOMAIN] = [(use, use.domain in domains) for use in mapped]
-    if concept_class:
-        judged[Check.CLASS] = [(use, use.concept_class == concept_class) for use in mapped]
+    allowed = declared_limits().get(field.key, ANY)
+    if allowed.domains:
+        judged[Check.DOMAIN] = [(use, use.domain in allowed.domains) for use in mapped]
+    if allowed.classes:
+        judged[Check.CLASS] = [(use, use.concept_class in allowed.classes) for use in mapped]
     return judged
-
-
-@cache
-def _domains() -> dict[Key, tuple[Sequence[str], str]]:
-    """The domains and the class that OHDSI's definitions of CDM 5.3 and 5.4 give a field."""
-    _, *rows = csv.reader(Path(__file__).with_name("domains.csv").read_text("utf-8").splitlines())
-    return {(table, name): (domains.split(", "), of) for table, name, domains, of in rows}

@@ -1,0 +1,1 @@
+"""Making the index of a download, in steps that outlast a kill."""
