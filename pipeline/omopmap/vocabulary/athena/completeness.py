@@ -22,8 +22,6 @@ class Completeness:
 
     def __init__(self) -> None:
         self._ids: dict[str, list[NDArray[np.int64]]] = defaultdict(list)
-        self.unterminated: list[str] = []
-        """The files whose last line has no line break."""
 
     def add(self, table: str, rows: pa.Table) -> None:
         """Take note of a block of a table."""
@@ -61,8 +59,6 @@ class Completeness:
             raise InputError([Fault(concept_file, problem, AGAIN)])
         if len(unknown):
             yield f"CONCEPT.csv {lacks}, such as {unknown[0]}. It may be cut short."
-        for name in self.unterminated:
-            yield f"{name} does not end with a line break. It may be cut short."
         if waiting := np.count_nonzero(~np.isin(cpt4, listed)):
             yield (
                 f"{waiting:,} CPT4 concepts are left out, since they have no names yet. To add "

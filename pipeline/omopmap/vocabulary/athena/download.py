@@ -41,6 +41,7 @@ class AthenaDownload:
         }
         """Each table's file, as a path on disk or in the zip."""
         self._completeness = Completeness()
+        self._notes: list[str] = []
 
     def _home(self, files: list[PurePath]) -> PurePath:
         """The outermost folder that has the concepts."""
@@ -69,14 +70,14 @@ class AthenaDownload:
         for rows in checked_for_excel(file, file.read(table.fields)):
             self._completeness.add(table.name, rows)
             yield rows
-        if file.ends_abruptly:
-            self._completeness.unterminated.append(file.location.name)
+        self._notes += file.notes
 
     def check(self) -> list[str]:
         """Notes on what the tables that were read lack. Raises InputError if they are cut short."""
         for _ in self.read(_CPT4):
             pass
-        return list(self._completeness.notes(str(self.file("concept").location), self.names))
+        concepts = str(self.file("concept").location)
+        return [*self._notes, *self._completeness.notes(concepts, self.names)]
 
     def checksum(self, tables: list[str]) -> str:
         """A hash of these tables' bytes, which is the same for a zip and for its folder."""

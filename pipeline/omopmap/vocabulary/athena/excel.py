@@ -5,17 +5,21 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from omopmap.errors import InputError
 from omopmap.vocabulary.athena.file import AthenaFile
 
 _SHEET_ROWS = 1_048_576
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-_RESPELLED = {
-    r"\d([.,]\d+)?E\+\d\d": "a rounded number",
-    rf"\d\d?-{_MONTH}|{_MONTH}-\d\d|\d\d?[/.]\d\d?[/.]\d{{4}}": "a date",
+_SPOILED = {
+    r".* \d([.,]\d+)?E\+\d\d": "turned it into a rounded number",
+    rf".* (\d\d?-{_MONTH}|{_MONTH}-\d\d|\d\d?[/.]\d\d?[/.]\d{{4}})": "turned it into a date",
+    r"ICD9\w+ \d+,\d+": "turned it into a number",
+    r"NDC (\d{5,8}|\d{10})|ICD9CM \d\d?(\.\d+)?|ICD9Proc \d(\.\d+)?|CPT4 \d{3,4}|CVX \d": (
+        "dropped its leading zeros"
+    ),
 }
-_TOO_SHORT = r"NDC (\d{5,8}|\d{10})|ICD9CM \d\d?(\.\d+)?|ICD9Proc \d(\.\d+)?|CPT4 \d{3,4}|CVX \d"
-_OUTER_ZERO = r"0\d+(\.\d+)?|\d+\.\d*0"
+"""Patterns of a vocabulary_id and a code, and what Excel did to such a code."""
+_FRAGILE = r".* (\d{12,}|0\d+(\.\d+)?|\d+\.\d*0)"
+"""Codes that never come out of Excel whole."""
 
 
 def checked_for_excel(file: AthenaFile, blocks: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -24,7 +28,8 @@ def checked_for_excel(file: AthenaFile, blocks: Iterator[pa.Table]) -> Iterator[
     for rows in blocks:
         count += len(rows)
         if "concept_code" in rows.column_names and count < _SHEET_ROWS:
-            codes.append(rows.select(["concept_id", "vocabulary_id", "concept_code"]))
+            labelled = pc.binary_join_element_wise(rows["vocabulary_id"], rows["concept_code"], " ")
+            codes.append(pa.table({"id": rows["concept_id"], "code": labelled}))
         yield rows
     if count == _SHEET_ROWS - 1:
         raise file.error(f"It has {_SHEET_ROWS:,} rows, so Excel has cut it short.")
@@ -33,27 +38,22 @@ def checked_for_excel(file: AthenaFile, blocks: Iterator[pa.Table]) -> Iterator[
         _check_codes(file, pa.concat_tables(codes))
 
 
-def _check_codes(file: AthenaFile, rows: pa.Table) -> None:
-    def matching(texts: pa.Array, pattern: str) -> pa.Table:
-        return rows.filter(pc.match_substring_regex(texts, f"^({pattern})$"))
+def _check_codes(file: AthenaFile, codes: pa.Table) -> None:
+    """Refuse a file that Excel saved. One that has only some rows from Excel gets a note."""
+    spoiled = [(_matching(codes, pattern), how) for pattern, how in _SPOILED.items()]
+    whole = len(_matching(codes, _FRAGILE)) > 0
+    if not whole:
+        icd = _matching(codes, r"ICD9\w+ [\d.]+").group_by("code", use_threads=False)
+        uses = icd.aggregate([("id", "max"), ("id", "count_distinct")])
+        shared = uses.filter(pc.field("id_count_distinct") > 1).rename_columns({"id_max": "id"})
+        spoiled.append((shared, "dropped its trailing zeros, so that two concepts have it"))
+    for found, how in spoiled:
+        if len(found):
+            problem = f"Concept {found['id'][0]} has the code {found['code'][0]}: Excel has {how}."
+            if not whole:
+                raise file.error(problem)
+            file.notes.append(f"{problem} Codes like it match nothing ({len(found):,} in all).")
 
-    def spoiled(found: pa.Table, how: str) -> InputError:
-        concept, vocabulary, code = found.slice(0, 1).to_pylist()[0].values()
-        return file.error(f"The {vocabulary} code of concept {concept} is {code}: Excel has {how}.")
 
-    codes = rows["concept_code"]
-    for pattern, result in _RESPELLED.items():
-        if found := matching(codes, pattern):
-            raise spoiled(found, f"turned it into {result}")
-    labelled = pc.binary_join_element_wise(rows["vocabulary_id"], codes, " ")
-    if found := matching(labelled, r"ICD9\w+ \d+,\d+"):
-        raise spoiled(found, "turned it into a number")
-    if matching(codes, _OUTER_ZERO):  # Excel would have left none.
-        return
-    if found := matching(labelled, _TOO_SHORT):
-        raise spoiled(found, "dropped its leading zeros")
-    uses = matching(labelled, r"ICD9\w+ [\d.]+").group_by(["vocabulary_id", "concept_code"])
-    counted = uses.aggregate([("concept_id", "max"), ("concept_id", "count_distinct")])
-    if found := counted.filter(pc.greater(counted["concept_id_count_distinct"], 1)):
-        twice = found.select(["concept_id_max", "vocabulary_id", "concept_code"])
-        raise spoiled(twice, "dropped its trailing zeros, so that another concept has it too")
+def _matching(codes: pa.Table, pattern: str) -> pa.Table:
+    return codes.filter(pc.match_substring_regex(codes["code"], f"^({pattern})$"))

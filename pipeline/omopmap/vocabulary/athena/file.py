@@ -31,10 +31,10 @@ class AthenaFile:
 
     def __init__(self, location: Path | zipfile.Path, size: int) -> None:
         self.location, self.size = location, size
-        self.ends_abruptly = False
-        """Whether the last line, once it is read, has no line break."""
-        self.first_row = 1
-        """The row in the file of the first of the rows that were last read."""
+        self.notes: list[str] = []
+        """What is doubtful about the file, once it is read."""
+        self._row = 1
+        """The row at which the next block starts."""
 
     def error(self, problem: str, row: int | None = None) -> InputError:
         """The error to raise for damage to this file."""
@@ -57,11 +57,13 @@ class AthenaFile:
         header = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=delimiter))]
         for field in fields:
             if field.required and field.name not in (*header, *DEFAULT_DATES):
-                raise self.error(f"Its header lacks {field.name}.", self.first_row - 1)
+                raise self.error(f"Its header lacks {field.name}.", self._row - 1)
         wanted = {f.name: str(header.index(f.name)) for f in fields if f.name in header}
         cells = CellReader(fields)
         while block := text.read(BLOCK) + text.readline():
-            self.ends_abruptly = not block.endswith("\n")
+            if not block.endswith("\n"):
+                name = self.location.name
+                self.notes.append(f"{name} does not end with a line break. It may be cut short.")
             rows = self._split(block, delimiter, len(header), list(wanted.values()))
             columns = rows.columns
             if delimiter == "\t":
@@ -70,8 +72,8 @@ class AthenaFile:
             try:
                 yield cells.typed(pa.table(columns, names=list(wanted)))
             except BadCellError as bad:
-                raise self.error(bad.problem, self.first_row + bad.position) from None
-            self.first_row += block.count("\n")
+                raise self.error(bad.problem, self._row + bad.position) from None
+            self._row += block.count("\n")
 
     def _header_line(self, text: TextIO, fields: Sequence[Field]) -> str:
         """Read up to the header, past a title or Excel's `sep=;`."""
@@ -81,7 +83,7 @@ class AthenaFile:
                 if "\t" in line and re.search(r'[,;]|^"[^"]*\t', line):
                     problem = "Excel has split its rows at commas or semicolons, not at its tabs."
                     raise self.error(problem, row)
-                self.first_row = row + 1
+                self._row = row + 1
                 return line
         raise self.error(f"Its header lacks {fields[0].name}." if self.size else "It is empty.", 1)
 
@@ -89,7 +91,7 @@ class AthenaFile:
         try:
             content = block.encode()
         except UnicodeEncodeError as error:
-            row = self.first_row + block.count("\n", 0, error.start)
+            row = self._row + block.count("\n", 0, error.start)
             raise self.error("It is not in UTF-8, or is cut short here.", row) from None
         ragged = []
 
@@ -120,8 +122,8 @@ class AthenaFile:
         except pa.ArrowInvalid:
             if not ragged:
                 raise self.error("A row of it is damaged.") from None
-            cells, row = ragged[0].actual_columns, self.first_row + ragged[0].number - 1
-            last = self.ends_abruptly and block.endswith(ragged[0].text)
+            cells, row = ragged[0].actual_columns, self._row + ragged[0].number - 1
+            last = block.endswith(ragged[0].text)
             cause = "The file is cut short" if last and cells < width else "This row is damaged"
             raise self.error(f"{cause}: the row has {cells} of {width} cells.", row) from None
 
