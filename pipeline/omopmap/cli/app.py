@@ -25,6 +25,7 @@ from omopmap.cli.suggest import suggest
 from omopmap.cli.terminal import say
 from omopmap.cli.train import train
 from omopmap.cli.up import up, user
+from omopmap.cli.vocabulary import vocabulary
 from omopmap.errors import OmopmapError
 from omopmap.redaction import redact
 
@@ -44,6 +45,7 @@ COMMANDS = (
     status,
     publish,
     export,
+    vocabulary,
     build,
     diff,
     up,

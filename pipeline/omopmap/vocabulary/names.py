@@ -24,6 +24,7 @@ class NameIndex:
     """
 
     def __init__(self, parts: IndexParts, tables: IndexTables, encoder: NameEncoder) -> None:
+        self.encoder = encoder
         self._tables = tables
         self._kinds = NameKinds(parts.tables, tables)
         self._words = WordSearch(parts.words, self._kinds)
