@@ -23,6 +23,7 @@ from omopmap.exports.specification import Specification
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.mapping import Kind, sql_text
 from omopmap.schema.names import key
+from omopmap.schema.values import ValueRow
 from omopmap.service.building import build_cdm
 from omopmap.service.export_files import Exportable
 from tests.conftest import ROOT
@@ -119,7 +120,14 @@ class Case:
 
     def __init__(self, tables, pairs, values=None, **rows):
         dictionary = Dictionary(tuple(tables))
-        self.spec = Specification("case", dictionary, CDM, pairs, values=values or {})
+        if isinstance(values, dict):
+            values = [
+                ValueRow(*column, code, concept)
+                for column, codes in values.items()
+                for code, concepts in codes.items()
+                for concept in concepts
+            ]
+        self.spec = Specification("case", dictionary, CDM, pairs, values=values or ())
         self.rows = {}
         for own in tables:
             self.set_rows(own.name, [c.name for c in own.columns], rows.get(own.name, ""))
@@ -131,7 +139,7 @@ class Case:
 
     @property
     def plan(self):
-        return plan(self.spec.dictionary, self.spec.cdm, self.spec.pairs, self.spec.values)
+        return plan(self.spec.dictionary, self.spec.cdm, self.spec.pairs, self.spec.value_maps)
 
     def write(self, folder):
         for name in ("rows", "vocabulary"):

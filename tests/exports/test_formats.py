@@ -71,7 +71,7 @@ class FormatContract:
         assert "admitting_source_value" in text_of(content)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [n for n, it in FORMATS.items() if not it.values_only])
 class TestEveryFormat(FormatContract):
     pass
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.mapping import Status
 from tests.exports.mappings import awkward, example, exported, pair, small
+from tests.exports.test_values import mapped
 
 # In a process of its own, since importing sssom changes PyYAML and logging for everyone.
 VALIDATE = """
@@ -41,3 +42,10 @@ def test_the_sssom_package_finds_it_valid_and_drops_no_row(tmp_path):
         "semapv:ManualMappingCuration",
         "semapv:SemanticSimilarityThresholdMatching",
     ]
+
+
+def test_the_sssom_package_finds_value_maps_valid(tmp_path):
+    path = tmp_path / "mapping.sssom.tsv"
+    path.write_bytes(exported("sssom", mapped()))
+    found = subprocess.check_output([sys.executable, "-c", VALIDATE, path], text=True).split()
+    assert found[0] == str(len(mapped().pairs) + len(mapped().values))

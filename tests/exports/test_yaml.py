@@ -107,7 +107,7 @@ LAUGHS = "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n" for i in range(8))
 @pytest.mark.parametrize(
     ("old", "new", "fault"),
     [
-        (": 1\n", ": 2\nvalue_maps: []\n", "row 1: It has format version 2, and this omopmap"),
+        (": 1\n", ": 3\nlater: []\n", "row 1: It has format version 3, and this omopmap"),
         ("  filter:", "  filtre:", "row 6: flows.filtre: There is no such key."),
         ("  joins: [u.id = t.no]", "  filter: x", "row 7: The key filter stands twice."),
         ("  target: location\n", "", "row 4: flows.target: It is missing."),

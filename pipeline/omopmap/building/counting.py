@@ -12,7 +12,8 @@ from omopmap.etl.relations import quoted
 from omopmap.etl.steps import WORK, RowFlag, StagedRows
 from omopmap.etl.trees import column, relation, select, sql
 
-_MOST_CODES = 20
+_MOST_CODES = 20_000
+"""How many of a look-up's unmapped codes are kept, the commonest first."""
 
 
 @dataclass

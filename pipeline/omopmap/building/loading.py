@@ -8,8 +8,9 @@ from omopmap.building.data import RowSource, SourceData, find_columns, find_tabl
 from omopmap.building.engine import BuildEngine
 from omopmap.errors import Fault, InputError
 from omopmap.etl.planning import Plan
-from omopmap.etl.reading import Checkboxes, checkbox_column
+from omopmap.etl.reading import Checkboxes
 from omopmap.etl.steps import WORK, SourceTable
+from omopmap.schema.dictionary import checkbox_column
 
 
 class SourceLoader:
@@ -38,14 +39,13 @@ class SourceLoader:
         return self._data.open(next(iter(self._data.tables))) if alone else None
 
     def checkboxes(self) -> Checkboxes:
-        """The choices of a REDCap export's checkboxes, spelled as their value maps spell them."""
+        """The choices of a REDCap export's checkboxes, as the mapping spells them."""
         found: dict[str, list[str]] = {}
         header = [name.lower() for name in self._export.columns] if self._export else []
-        listed = {
-            checkbox_column(column, code): code
-            for (_, column), codes in self._plan.values.items()
-            for code in codes
-        }
+        columns = self._plan.relations.dictionary.columns
+        codes = [(column.name.lower(), each.code) for column in columns for each in column.codes]
+        codes += [(at[1], code) for at, own in self._plan.values.items() for code in own.codes]
+        listed = {checkbox_column(name, code): code for name, code in codes}
         for name in header:
             field, mark, code = name.partition("___")
             if mark and field not in header:

@@ -26,13 +26,7 @@ def build_notes(
     for name in compiled.vocabulary_ids:
         if (name.lower(),) not in known:
             yield f"The vocabulary has no concept of {name}. Check the name, or download it too."
-    stated = dict(_stated_concepts(plan))
-    ids = ", ".join(map(str, {0}.union(*stated.values())))
-    found = engine.execute(f"SELECT concept_id FROM {concept} WHERE concept_id IN ({ids})")
-    present = {concept_id for (concept_id,) in found}
-    for place, own in stated.items():
-        if missing := sorted(own - present)[:_MOST_IDS]:
-            yield f"The vocabulary lacks concept {', '.join(map(str, missing))}, named by {place}."
+    yield from _unusable_concepts(engine, plan)
     if sizes.get("drug_exposure") and not sizes.get("concept_ancestor"):
         yield "The vocabulary has no CONCEPT_ANCESTOR.csv, so only ingredients have drug eras."
     for flow in counted.rows():
@@ -47,10 +41,29 @@ def build_notes(
             yield f"{source.table or 'The export'}: {count:,} not read, as {reason}."
 
 
-def _stated_concepts(plan: Plan) -> Iterator[tuple[str, set[int]]]:
-    """The concept ids in each value map and constant, with words that say where they stand."""
-    for (table, column), codes in plan.values.items():
-        yield f"the value map of {table}.{column}", set().union(*codes.values())
+def _unusable_concepts(engine: BuildEngine, plan: Plan) -> Iterator[str]:
+    """Name the concepts of value maps and constants that the vocabulary lacks or has retired."""
+    stated = {
+        f"the value map of {table}.{column}": {row.concept_id for row in values.rows} - {0}
+        for (table, column), values in plan.values.items()
+    }
+    constants = dict(_constant_concepts(plan))
+    ids = ", ".join(map(str, {0}.union(*stated.values(), *constants.values())))
+    found = engine.execute(
+        f"SELECT concept_id, COALESCE(invalid_reason, '') FROM {engine.locate(CDM, 'concept')} "
+        f"WHERE concept_id IN ({ids})"
+    )
+    present, retired = {each for each, _ in found}, {each for each, reason in found if reason}
+    for place, own in (stated | constants).items():
+        fate = " It was not used. Choose another, or a vocabulary that has it." * (place in stated)
+        for fault, faulty in (("lacks", own - present), ("has retired", own & retired)):
+            if named := ", ".join(map(str, sorted(faulty)[:_MOST_IDS])):
+                more = f" and {len(faulty) - _MOST_IDS:,} more" * (len(faulty) > _MOST_IDS)
+                yield f"The vocabulary {fault} concept {named}{more}, named by {place}.{fate}"
+
+
+def _constant_concepts(plan: Plan) -> Iterator[tuple[str, set[int]]]:
+    """The concept id of each constant, with words that say where it stands."""
     for branch in plan.branches:
         for name, feed in branch.feeds.items():
             text = feed.term.expression.strip("'")

@@ -10,11 +10,12 @@ from typer import Argument, Option
 from omopmap.cli.options import ForceOption
 from omopmap.errors import OmopmapError
 
+_FORMATS = "csv, yaml, xlsx, html, riah, sssom, sql or dbt; for value maps, values, usagi or stcm."
 _DIALECTS = "postgres, duckdb, tsql, mysql, oracle, snowflake, bigquery, redshift or databricks"
 
 
 def export(
-    format: Annotated[str, Option(help="csv, yaml, xlsx, html, riah, sssom, sql or dbt.")],
+    format: Annotated[str, Option(help=_FORMATS)],
     out: Annotated[Path, Option(help="The file to write; for dbt, a folder or a .zip.")],
     name: Annotated[str | None, Argument(help="A source in the workspace.")] = None,
     release: Annotated[

@@ -13,6 +13,7 @@ from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.events import DOMAINS, part
 from omopmap.schema.mapping import Pair, sql_text
 from omopmap.schema.names import Key, key
+from omopmap.schema.values import MAIN
 
 CONCEPT = "event_concept_id"
 """The role of an event's main concept, whose domain chooses the CDM table."""
@@ -158,6 +159,15 @@ def role(field: Field) -> str:
     """
     own = part(field)
     return f"event_{own}" if own not in ("", field.name) else field.name
+
+
+def value_field(name: str) -> str:
+    """Return the `ValueRow.field` that stands for a concept field's role.
+
+    >>> value_field("event_concept_id"), value_field("value_as_concept_id")
+    ('concept', 'value')
+    """
+    return MAIN if name == CONCEPT else re.sub(r"^event_|(_as)?_concept_id", "", name)
 
 
 def fields_by_role(cdm: Cdm, target: str) -> dict[str, dict[str, Field]]:

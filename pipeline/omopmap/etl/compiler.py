@@ -161,7 +161,8 @@ class _Compiler:
 
 def _by_choice(branch: Branch, checkboxes: Checkboxes) -> list[Branch]:
     """Split a branch into one per choice, if a checkbox holds the event's code or result."""
-    terms = (branch.feeds[name].term for name in (CONCEPT, *RESULTS) if name in branch.feeds)
+    terms = [branch.feeds[name].term for name in (CONCEPT, *RESULTS) if name in branch.feeds]
+    terms += [branch.marked] if branch.marked else []
     own = next((t for t in terms if t.column.lower() in checkboxes and not t.constant), None)
     if not own or branch.target not in DOMAINS:
         return [branch]

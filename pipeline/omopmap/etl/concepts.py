@@ -3,7 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from omopmap.etl.branches import CONCEPT, Branch, FieldFeed, Term, is_concept, is_source_concept
+from omopmap.etl.branches import (
+    CONCEPT,
+    Branch,
+    FieldFeed,
+    Term,
+    is_concept,
+    is_source_concept,
+    value_field,
+)
 from omopmap.etl.lookups import Lookups
 from omopmap.etl.reading import RowReader
 from omopmap.etl.staging import Input, QueryLayer, Staging
@@ -24,7 +32,7 @@ from omopmap.etl.trees import (
 from omopmap.etl.vocabularies import USUAL_VOCABULARIES
 from omopmap.schema.constants import constant_value
 from omopmap.schema.events import DOMAINS
-from omopmap.schema.values import ValueMaps
+from omopmap.schema.values import NO_VALUES, ValueMaps
 
 WHOLE = "CASE WHEN :n = FLOOR(:n) AND :n BETWEEN :least AND :most THEN ETL_BIGINT(:n) END"
 """An SQL template that gives `:n` as an integer if it is whole and in bounds, or else NULL."""
@@ -99,8 +107,30 @@ class ConceptFields:
         value = first(*ids) if ids else cast(None, "integer")
         return FoundConcept(staging.add(staging.converting, role, role, lambda: value), code)
 
-    def count(self, role: str, fields: Mapping[str, str], concept: Tree, code: Tree) -> None:
-        """Add the flags that count a look-up's codes, and keep unmapped codes for the report."""
+    def of_event(self, role: str) -> Tree | None:
+        """Return the concept that the event's code has for another field, such as its unit."""
+        staging, field = self._staging, value_field(role)
+
+        def number(branch: Branch, feed: FieldFeed) -> Input:
+            own, term = branch.feeds.get(role), feed.term
+            named = field in self._values.get(term.key, NO_VALUES).concepts
+            if not named or (own and own.term.key == term.key):
+                return None
+            return self._lookups.value_map(term, role, shared=True)
+
+        if role == CONCEPT or not (lookup := staging.of_feeds(CONCEPT, number, "integer")):
+            return None
+        text = staging.of_feeds(CONCEPT, lambda b, f: number(b, f) and self._listed_code(f.term))
+        alias = self._join(staging.converting, "value_maps", lookup, text, " AND ?.part = 1")
+        return staging.add(staging.converting, role, alias, lambda: column("concept_id", alias))
+
+    def count(
+        self, role: str, fields: Mapping[str, str], concept: Tree, code: Tree, found: Tree
+    ) -> None:
+        """Add the flags that count a look-up's codes, and keep unmapped codes for the report.
+
+        `found` is NULL for an unmapped code, and 0 for one that people gave "no concept".
+        """
         coded = sql("NOT :code IS NULL AND NOT :a IS NULL", code=code, a=concept)
         self._staging.flags += [
             (RowFlag("code", role, fields=fields), coded),
@@ -109,7 +139,7 @@ class ConceptFields:
                 sql(":coded AND :a <> 0", coded=coded, a=concept),
             ),
         ]
-        unmapped = case([(sql(":a = 0", a=concept), code)])
+        unmapped = case([(sql(":a = 0 AND :b IS NULL", a=concept, b=found), code)])
         self._staging.final.values[f"etl_unmapped_{role}"] = unmapped
 
     def _joins(self, role: str, layer: QueryLayer) -> tuple[Tree | None, str, str, Tree | None]:
@@ -120,26 +150,30 @@ class ConceptFields:
         """
         staging, code, mapped, coded = self._staging, self._code(role), "", ""
         several = role == CONCEPT
-
-        def joined(table: str, lookup: Tree, text: Tree, only: str) -> str:
-            def make(alias: str) -> Tree:
-                on = f"{alias}.lookup = :lookup AND {alias}.code = :code{only}".replace("?", alias)
-                return left_join(relation(WORK, table, alias), sql(on, lookup=lookup, code=text))
-
-            return staging.join(layer, (table, lookup, text), make)  # type: ignore[arg-type]
-
         if lookup := staging.of_feeds(role, lambda b, f: self._map(role, b, f), "integer"):
             text = staging.of_feeds(role, lambda b, f: self._mapped_code(role, b, f))
-            mapped = joined("value_maps", lookup, literal(text), " AND ?.part = 1" * (not several))
+            only = "" if several else " AND ?.part = 1"
+            mapped = self._join(layer, "value_maps", lookup, text, only)
         if code and (lookup := self._vocabulary(role)):
             only = f" AND (?.part = 1 OR {mapped}.code IS NULL)" if mapped else ""
-            coded = joined("codes", lookup, code, only if several else " AND ?.part = 1")
+            coded = self._join(layer, "codes", lookup, code, only if several else " AND ?.part = 1")
         return (
             code,
             mapped,
             coded,
             staging.of_feeds(role, lambda _, f: self._stated(role, f), "integer"),
         )
+
+    def _join(
+        self, layer: QueryLayer, table: str, lookup: Tree, code: Tree | None, only: str
+    ) -> str:
+        """Join a look-up step to `layer`, and return its alias. In `only`, `?` is that alias."""
+
+        def make(alias: str) -> Tree:
+            on = f"{alias}.lookup = :lookup AND {alias}.code = :code{only}".replace("?", alias)
+            return left_join(relation(WORK, table, alias), sql(on, lookup=lookup, code=code))
+
+        return self._staging.join(layer, (table, lookup, code), make)  # type: ignore[arg-type]
 
     def _is_code(self, role: str, feed: FieldFeed) -> bool:
         """Whether the term gives a code to look up. An expression may instead give the id."""
@@ -182,15 +216,16 @@ class ConceptFields:
             return None
         if term.constant and term != term.title and role != CONCEPT:
             return None
-        return self._lookups.value_map(term.key, role, term in others or term == term.title)
+        return self._lookups.value_map(term, role, term in others or term == term.title)
 
     def _mapped_code(self, role: str, branch: Branch, feed: FieldFeed) -> Input:
-        term = feed.term
-        if self._map(role, branch, feed) is None:
-            return None
+        return self._map(role, branch, feed) and self._listed_code(feed.term)
+
+    def _listed_code(self, term: Term) -> Input:
+        """The text by which a term is found in its column's value map."""
         if not term.expression or term == term.title:
             return term
-        return term.bare if term.constant else (_either_code, term, tuple(self._values[term.key]))
+        return term.bare if term.constant else (_either_code, term, self._values[term.key].codes)
 
 
 def _stated_id(reader: RowReader, term: Term, only_number: bool) -> Tree:

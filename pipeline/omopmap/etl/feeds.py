@@ -16,15 +16,16 @@ from omopmap.etl.branches import (
     is_source_concept,
     linked_table,
     role,
+    value_field,
 )
 from omopmap.etl.obstacles import Remedy
 from omopmap.etl.relations import Relations, quoted
-from omopmap.etl.vocabularies import USUAL_VOCABULARIES, vocabulary_ids
+from omopmap.etl.vocabularies import USUAL_VOCABULARIES
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.datatypes import Datatype, classify
 from omopmap.schema.flows import SETTLED, Flow, precedence
-from omopmap.schema.mapping import Pair
-from omopmap.schema.values import ValueMaps
+from omopmap.schema.mapping import Pair, vocabulary_ids
+from omopmap.schema.values import MAIN, NO_VALUES, VALUE, ValueMaps
 
 BIRTH_PARTS = ("year_of_birth", "month_of_birth", "day_of_birth")
 LONGEST_SUPPLY = 36500
@@ -155,14 +156,21 @@ def _own_concepts(feeds: Mapping[str, FieldFeed], values: ValueMaps) -> dict[str
     """Look a wide table's concept and unit up by the column's name, instead of by its value."""
     found = dict(feeds)
     if result := result_column(feeds):
-        named = result.column in values.get(result.key, ())
-        number = feeds.get("value_as_number")
+        mapped, number = values.get(result.key, NO_VALUES), feeds.get("value_as_number")
         for name in (CONCEPT, "unit_concept_id"):
-            own = feeds.get(name)
-            if own is None and named and companion(name, "source_value") not in feeds:
-                found[name] = FieldFeed(result.title, rank=SETTLED, implied=True)
+            own, named = feeds.get(name), mapped.has_own(MAIN, value_field(name))
+            if own is None and companion(name, "source_value") not in feeds:
+                if named:
+                    found[name] = FieldFeed(result.title, rank=SETTLED, implied=True)
+                elif name == CONCEPT and mapped.has_codes(MAIN) and mapped.has_codes(VALUE):
+                    # Each answer has both a concept and a value, as Usagi's files give them.
+                    found[name] = FieldFeed(result.bare, rank=SETTLED, implied=True)
             elif own and own.term == result.bare and not own.vocabularies and (named or number):
                 found[name] = replace(own, term=result.title)
+    elif (own := feeds.get(CONCEPT)) and not own.term.expression:
+        mapped = values.get(own.term.key, NO_VALUES)
+        if mapped.has_own(MAIN) and not any(row.code and row.concept_id for row in mapped.rows):
+            found[CONCEPT] = replace(own, term=own.term.title)
     return found
 
 
@@ -202,7 +210,7 @@ def _codes(
         feed = feeds.get(name) or feeds.get(source) or feeds.get(text)
         if feed is None:
             continue
-        mapped = values.get(feed.term.key, {}).keys() - {feed.term.column}
+        mapped = values.get(feed.term.key, NO_VALUES).has_codes(MAIN, value_field(name))
         known = feed.vocabularies or mapped or name in USUAL_VOCABULARIES
         if name not in feeds and not feed.term.constant and (known or name == CONCEPT):
             yield name, feed

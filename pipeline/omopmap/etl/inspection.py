@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from omopmap.etl.branches import (
     CONCEPT,
@@ -14,6 +14,7 @@ from omopmap.etl.branches import (
     is_concept,
     is_source_concept,
     role,
+    value_field,
 )
 from omopmap.etl.drivers import needed
 from omopmap.etl.feeds import BIRTH_PARTS, result_column
@@ -26,7 +27,7 @@ from omopmap.schema.datatypes import Datatype, classify
 from omopmap.schema.dictionary import Column
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.flows import SETTLED
-from omopmap.schema.values import ValueMaps
+from omopmap.schema.values import MAIN, NO_VALUES, ValueMaps
 
 _DEATH = re.compile(r"death|dead|died|deceas|mort|expir|dth|(\b|_)dod(\b|_)", re.IGNORECASE)
 _YES_NO = re.compile(r"(?i)(_yn|_flag|_ind)$|\b(y(es)? ?(/|or) ?no?)\b|\bwhether\b")
@@ -135,9 +136,13 @@ class Inspector:
     def _constant_fault(self, field: Field, feed: FieldFeed) -> tuple[Remedy, str, bool] | None:
         term = feed.term
         if term.column and term == term.title:
-            if term.column in self._values.get(term.key, ()) or not is_concept(field.name):
+            own = self._values.get(term.key, NO_VALUES).has_own(MAIN, value_field(role(field)))
+            if own or not is_concept(field.name):
                 return None
-            message = f"{field.name} will be 0. Give {term.column}'s own concept as its expression."
+            message = (
+                f"{field.name} will be 0. Give {term.column}'s own concept in a value map, or as "
+                "its expression."
+            )
             return Remedy.FIX_EXPRESSION, message, False
         try:
             if not (feed.link or (is_concept(field.name) and feed.vocabularies)):
@@ -169,11 +174,15 @@ class Inspector:
                     "State a filter that keeps only the deaths."
                 )
                 yield _about(branch, Remedy.FIX_FILTER, message, "death_date", date.term.column)
-        if branch.target in DOMAINS and (column := self._yes_no_column(branch)):
+        if branch.target in DOMAINS and (
+            column := yes_no_column(branch, self._relations, self._values)
+        ):
             read = (self._columns(branch, term, True) for term in self._conditions(branch))
             own = self._relations.find(column.table, column.column)
-            if set(self._values.get(column.key, ())) - {column.column}:
+            if self._values.get(column.key, NO_VALUES).codes:
                 branch.marked = column
+            elif own and own.type == "checkbox":
+                return  # Until it has a value map, every tick makes a row.
             elif not any(isinstance(c, RuleError) or own in c or _ticks(c, column) for c in read):
                 message = (
                     f"Say which values of {column.column} make a row, in a filter such as "
@@ -192,29 +201,45 @@ class Inspector:
         events = "person" not in targets and not targets.isdisjoint({"visit_occurrence", *DOMAINS})
         return bool(column) and self._dated[date] == {"death"} and not events
 
-    def _yes_no_column(self, branch: Branch) -> Term | None:
-        """Return the yes/no column that says whether the event took place, if there is one."""
-        concept = branch.feeds.get(CONCEPT)
-        wide = concept is None or concept.term.constant
-        result = result_column(branch.feeds) if wide else None
-        term = concept.term if concept and concept.term.column else result
-        term = term or next(iter(branch.present), None) if branch.group or term else None
-        if not term or not (column := self._relations.find(term.table, term.column)):
-            return None
-        if (term.expression and not term.constant) or (
-            concept and concept.vocabularies and not wide
-        ):
-            return None
-        codes = {code.lower() for code in self._values.get(term.key, ())} - {term.column.lower()}
-        flag = classify(column.type) is Datatype.FLAG or bool(codes and codes <= _ANSWERS)
-        flag |= bool(_YES_NO.search(column.name) or _YES_NO.search(column.description))
-        used = (f.term.key for n, f in branch.feeds.items() if not is_concept(n) or n in RESULTS)
-        source_value = branch.feeds.get("event_source_value")
-        only_concept = sum(key == term.key for key in used) <= bool(
-            source_value and source_value.term.key == term.key
-        )
-        plain = classify(column.type) is not Datatype.DATE and column.type != "checkbox"
-        return term.bare if plain and (flag or (wide and concept and only_concept)) else None
+
+def is_yes_no(column: Column, codes: Iterable[str] = ()) -> bool:
+    """Whether a column answers yes or no, by its type, its wording, its value list or `codes`.
+
+    >>> is_yes_no(Column("history", "smoker"), ["Y", "N"])
+    True
+    """
+    listed = {code.lower() for code in (*codes, *(each.code for each in column.codes))}
+    names = {re.split(r"[,;(]", each.name.lower())[0].strip() for each in column.codes}
+    return (
+        classify(column.type) is Datatype.FLAG
+        or bool(listed and listed <= _ANSWERS)
+        or {"yes", "no"} <= names
+        or bool(_YES_NO.search(column.name) or _YES_NO.search(column.description))
+    )
+
+
+def yes_no_column(branch: Branch, relations: Relations, values: ValueMaps) -> Term | None:
+    """Return the yes/no or checkbox column that says whether the event took place, if any."""
+    concept = branch.feeds.get(CONCEPT)
+    wide = concept is None or concept.term.constant
+    result = result_column(branch.feeds) if wide else None
+    term = concept.term if concept and concept.term.column else result
+    term = term or next(iter(branch.present), None) if branch.group or term else None
+    if not term or not (column := relations.find(term.table, term.column)):
+        return None
+    mapped = values.get(term.key, NO_VALUES)
+    if any(row.makes_row is not None for row in mapped.rows):
+        return term.bare
+    if (term.expression and not term.constant) or (concept and concept.vocabularies and not wide):
+        return None
+    used = (f.term.key for n, f in branch.feeds.items() if not is_concept(n) or n in RESULTS)
+    source_value = branch.feeds.get("event_source_value")
+    only_concept = sum(key == term.key for key in used) <= bool(
+        source_value and source_value.term.key == term.key
+    )
+    flag = column.type == "checkbox" or is_yes_no(column, mapped.codes)
+    marks = flag or (wide and concept and only_concept)
+    return term.bare if marks and classify(column.type) is not Datatype.DATE else None
 
 
 def _ticks(columns: Sequence[Column], checkbox: Term) -> bool:

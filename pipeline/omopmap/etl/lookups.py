@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from omopmap.etl.branches import Term, value_field
 from omopmap.etl.steps import WORK, SqlStep, listed
 from omopmap.etl.trees import sql
 from omopmap.schema.codes import CASELESS_VOCABULARIES, DOTTED_VOCABULARIES
-from omopmap.schema.names import Key
-from omopmap.schema.values import ValueMaps
+from omopmap.schema.values import MAIN, NO_VALUES, ValueMaps
 
 _OPERATORS = {"<": 4171756, "<=": 4171754, "=": 4172703, ">": 4172704, ">=": 4171755}
-_DOMAINS = {"value_as": "Meas Value", "operator": "Meas Value Operator", "specialty": "Provider"}
+_DOMAINS = {MAIN: "Event", "value": "Meas Value", "operator": "Meas Value Operator"}
+_DOMAINS |= {"specialty": "Provider", "type": "Type Concept"}
 
 _CODES = """
 SELECT s.lookup, s.code, s.concept_id AS source_concept_id, t.concept_id, t.domain_id,
@@ -60,11 +61,12 @@ FROM (
   SELECT m.lookup, m.code, m.concept_id, m.is_shared,
     CASE WHEN c.standard_concept = 'S' THEN c.domain_id END AS domain_id,
     CASE
-      WHEN c.concept_id IS NULL OR m.concept_id = 0 OR c.domain_id = m.domain_id THEN 0
+      WHEN m.concept_id = 0 OR c.domain_id = m.domain_id THEN 0
       WHEN m.domain_id = 'Event' AND NOT c.domain_id IN ('Unit', 'Meas Value') THEN 0
       ELSE 1
     END AS misfit
   FROM :rows LEFT JOIN cdm.concept AS c ON c.concept_id = m.concept_id
+  WHERE m.concept_id = 0 OR (NOT c.concept_id IS NULL AND NULLIF(c.invalid_reason, '') IS NULL)
 ) AS f
 WHERE f.misfit = 0 OR f.is_shared = 0
 """
@@ -76,23 +78,37 @@ class Lookups:
     def __init__(self, values: ValueMaps) -> None:
         self._values = values
         self._vocabularies: dict[tuple[str, ...], int] = {}
-        self._maps: dict[tuple[Key, str, bool], int] = {}
+        self._maps: dict[tuple[Term, str, bool], int | None] = {}
+        self._map_rows: list[list[str | int]] = []
         self.uses_operators = False
 
     def vocabularies(self, ids: tuple[str, ...]) -> int | None:
         """Return the number that selects these vocabularies, in this order, in the step `codes`."""
         return self._vocabularies.setdefault(ids, len(self._vocabularies) + 1) if ids else None
 
-    def value_map(self, column: Key, role: str, shared: bool) -> int | None:
+    def value_map(self, term: Term, role: str, shared: bool) -> int | None:
         """Return the number that selects a column's value map for one field, in `value_maps`.
 
-        Where the column is `shared` by several fields, each takes the concepts of its own domain.
+        Rows that name the field come first. Where the column is `shared` by several fields, each
+        takes of the other rows those whose concept is of its own domain.
         """
-        if not self._values.get(column):
-            return None
-        stem = role.removesuffix("_concept_id")
-        at = column, _DOMAINS.get(stem, stem.title()), shared
-        return self._maps.setdefault(at, len(self._maps) + 1)
+        at = term, value_field(role), shared
+        if at not in self._maps:
+            rows, number = list(self._entries(*at)), len(self._maps) + 1
+            self._map_rows += [[number, *row] for row in rows]
+            self._maps[at] = number if rows else None
+        return self._maps[at]
+
+    def _entries(self, term: Term, field: str, shared: bool) -> Iterator[tuple[str | int, ...]]:
+        concepts = self._values.get(term.key, NO_VALUES).concepts
+        named = {} if field == MAIN else concepts.get(field, {})
+        own, domain = term == term.title, _DOMAINS.get(field, field.title())
+        for code, ids in (concepts.get(MAIN, {}) | named).items():
+            by_domain = code not in named and bool(shared or named)
+            # A value with no concept of its own keeps the constant.
+            kept = ids if own or not term.constant else filter(None, ids)
+            if own == (not code):
+                yield from ((code or term.column, each, domain, int(by_domain)) for each in kept)
 
     @property
     def vocabulary_ids(self) -> list[str]:
@@ -103,7 +119,7 @@ class Lookups:
         """Yield the steps of the look-ups that are used."""
         if self._vocabularies:
             yield self._codes()
-        if self._maps:
+        if self._map_rows:
             yield self._value_maps()
         if self.uses_operators:
             signs = listed([*_OPERATORS.items()], {"symbol": "text", "concept_id": "integer"}, "o")
@@ -140,13 +156,11 @@ class Lookups:
         return SqlStep(WORK, "codes", query, [note, forms])
 
     def _value_maps(self) -> SqlStep:
-        rows: list[list[str | int]] = [
-            [number, code, concept, domain, int(shared)]
-            for (column, domain, shared), number in self._maps.items()
-            for code, concepts in self._values[column].items()
-            for concept in concepts
-        ]
         types = {"lookup": "integer", "code": "text", "concept_id": "integer"}
         types |= {"domain_id": "text", "is_shared": "integer"}
-        query = sql(_VALUE_MAPS, rows=listed(rows, types, "m"))
-        return SqlStep(WORK, "value_maps", query, ["The concepts that people chose for codes."])
+        query = sql(_VALUE_MAPS, rows=listed(self._map_rows, types, "m"))
+        notes = [
+            "The concepts that people chose for codes.",
+            "One that the vocabulary lacks or has retired is left out, so its code is unmapped.",
+        ]
+        return SqlStep(WORK, "value_maps", query, notes)

@@ -46,6 +46,8 @@ class Plan:
     values: ValueMaps
     branches: Sequence[Branch]
     """The branches that no obstacle blocks."""
+    all_branches: Sequence[Branch]
+    """Those and the blocked ones."""
     constants: Sequence[Pair]
     """The constants that name no source table, and so apply to all."""
     obstacles: Sequence[Obstacle]
@@ -103,6 +105,7 @@ def plan(
         cdm,
         values,
         _buildable([branch for branch in branches if not blocking(found[id(branch)])], cdm),
+        branches,
         constants,
         sorted(dict.fromkeys(obstacles), key=lambda o: (order.get(o.source, -1), not o.blocks)),
         drivers.proposals,

@@ -1,6 +1,5 @@
 """SQL for reading a branch's source: the driving row, the rows joined to it, and their values."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from sqlglot import exp
@@ -23,19 +22,10 @@ from omopmap.etl.trees import (
     sql,
 )
 from omopmap.schema.constants import constant_value
-from omopmap.schema.dictionary import Column
+from omopmap.schema.dictionary import Column, checkbox_column
 
 Checkboxes = Mapping[str, Sequence[str]]
 """By a REDCap checkbox's name in lower case, its codes: each has a column such as `race___1`."""
-
-
-def checkbox_column(name: str, code: str) -> str:
-    """The column that REDCap exports for one choice.
-
-    >>> checkbox_column("race", "2028-9")
-    'race___2028_9'
-    """
-    return f"{name}___{re.sub('[^a-z0-9]', '_', code.lower())}"
 
 
 class SourceTables:

@@ -210,7 +210,7 @@ class RowCompiler:
             staging.leave_out(all_of(missing), reason, filtered=True)
 
     def _marks(self, term: Term) -> tuple[str, ...]:
-        return tuple(code for code, ids in self._shared.plan.values[term.key].items() if any(ids))
+        return self._shared.plan.values[term.key].marked
 
     def _join(self, table: str) -> Join:
         return next(j for branch in self._branches for j in branch.joins if j.table == table)
@@ -288,6 +288,8 @@ class RowCompiler:
         elif is_concept(name):
             if name in self._fed or (name == "value_as_concept_id" and self._concepts.answer):
                 self._values[name] = self._concept(name, fields)
+            elif given := self._concepts.of_event(name):
+                self._values[name] = cast(given, "integer")
         elif name not in self._fed:
             return
         elif linked_table(field):
@@ -308,6 +310,8 @@ class RowCompiler:
     def _concept(self, name: str, fields: Mapping[str, Field]) -> Tree:
         found = self._concepts.find(name)
         value, code = found.concept, found.code
+        if given := self._concepts.of_event(name):
+            value = first(value, given)
         looked_up = code and not all(feed.term.constant for feed in self._fed[name])
         coded = sql("NOT :a IS NULL", a=code)
         if name == "value_as_concept_id":
@@ -316,11 +320,10 @@ class RowCompiler:
                 coded = sql(
                     ":a AND :n IS NULL", a=coded, n=self._converted("value_as_number", _RESULT)
                 )
-        if looked_up:
-            value = first(value, case([(coded, 0)]))
+        concept = first(value, case([(coded, 0)])) if looked_up else value
         if code and looked_up and not is_source_concept(name):
-            self._concepts.count(name, _names(fields), value, code)
-        return cast(value, "integer")
+            self._concepts.count(name, _names(fields), concept, code, value)
+        return cast(concept, "integer")
 
     def _operator(self) -> Tree:
         staging, name = self._staging, "operator_concept_id"
@@ -328,7 +331,10 @@ class RowCompiler:
         sign = case(
             [(sql("NOT :n IS NULL", n=number), self._converted("value_as_number", _OPERATOR))]
         )
-        values: list[Tree] = [column("concept_id", "o")]
+        values: list[Tree] = [
+            column("concept_id", "o"),
+            *filter(None, [self._concepts.of_event(name)]),
+        ]
         if name in self._fed:
             found = self._concepts.find(name)
             values.insert(0, found.concept)

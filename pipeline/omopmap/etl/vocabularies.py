@@ -56,12 +56,3 @@ def propose_vocabulary(column: Column) -> str:
     texts = [both] if "icd" in name and not re.search(r"icd ?\d", name) else [name, both]
     found = (ids for text in texts for sign, ids in _SIGNS.items() if re.search(sign, text))
     return next(found, "")
-
-
-def vocabulary_ids(text: str) -> tuple[str, ...]:
-    """The ids in a pair's `vocabulary`, in order.
-
-    >>> vocabulary_ids("RxNorm, RxNorm Extension")
-    ('RxNorm', 'RxNorm Extension')
-    """
-    return tuple(dict.fromkeys(filter(None, map(str.strip, re.split(r"[,;|\n]", text)))))

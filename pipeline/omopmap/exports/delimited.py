@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from omopmap.readers.formulas import guard, unguard
@@ -15,7 +15,12 @@ _FIRST = "probability", "status", "kind", "group", "logic", "comment", "decided_
 MAPPING_COLUMNS = tuple(dict.fromkeys((*PAIR_COLUMNS, *_FIRST, *ATTRIBUTES)))
 
 
-def delimited(header: Sequence[str], rows: Iterable[Iterable[str]], delimiter: str = ",") -> bytes:
+def delimited(
+    header: Sequence[str],
+    rows: Iterable[Iterable[str]],
+    delimiter: str = ",",
+    guard: Callable[[str], str] = guard,
+) -> bytes:
     """Write rows as UTF-8 CSV, guarding cells that a spreadsheet would run as formulas."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter)

@@ -1,6 +1,6 @@
 """The formats that a mapping can be exported in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from omopmap.errors import OmopmapError
@@ -11,7 +11,9 @@ from omopmap.exports.riah import riah_specification
 from omopmap.exports.specification import Specification
 from omopmap.exports.sql import DIALECTS
 from omopmap.exports.sssom import sssom_tsv
+from omopmap.exports.values import stcm_csv, usagi_csv, values_csv
 from omopmap.exports.workbook import workbook
+from omopmap.schema.values import ValueRow
 
 __all__ = ["DIALECTS", "FORMATS", "Format", "export"]
 
@@ -26,6 +28,8 @@ class Format:
     write: Callable[..., bytes]
     """Takes a `Specification`, and also an SQL dialect if `has_dialects`."""
     has_dialects: bool = False
+    values_only: bool = False
+    """Whether it holds the value maps and no pairs."""
 
 
 def sql_script(specification: Specification, dialect: str) -> bytes:
@@ -42,6 +46,10 @@ def dbt_project(specification: Specification, dialect: str) -> bytes:
     return dbt.dbt_project(specification, dialect)
 
 
+def _of_values(title: str, suffix: str, write: Callable[[Sequence[ValueRow]], bytes]) -> Format:
+    return Format(title, suffix, "text/csv", lambda spec: write(spec.values), values_only=True)
+
+
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _TSV = "text/tab-separated-values"
 FORMATS = {
@@ -55,6 +63,9 @@ FORMATS = {
     "sssom": Format("SSSOM mapping set", ".sssom.tsv", _TSV, sssom_tsv),
     "sql": Format("SQL script", ".sql", "application/sql", sql_script, has_dialects=True),
     "dbt": Format("dbt project", ".zip", "application/zip", dbt_project, has_dialects=True),
+    "values": _of_values("Value maps as CSV", ".values.csv", values_csv),
+    "usagi": _of_values("Value maps for Usagi", ".usagi.csv", usagi_csv),
+    "stcm": _of_values("source_to_concept_map", ".stcm.csv", stcm_csv),
 }
 
 

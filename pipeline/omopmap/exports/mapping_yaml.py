@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import asdict
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from omopmap.exports.specification import Specification, grouped
 from omopmap.schema.attributes import ATTRIBUTES, RULES
-from omopmap.schema.dictionary import Column, Table
+from omopmap.schema.dictionary import Table
 from omopmap.schema.mapping import NOTES, Kind, Pair
 from omopmap.schema.release import Manifest
 
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from yaml import Event
 
 Entry = dict[str, Any]
+_VALUE_KEYS = (
+    *("code", "name", "context", "frequency", "concept_id", "concept_name", "domain", "vocabulary"),
+    *("makes_row", "status", "probability", "decided_by", "decided_at", "comment"),
+)
+_KEPT_IF_ZERO = ("probability", "concept_id", "frequency", "makes_row")
 _UNFOLDED = 2**30
 _ODD_BREAK = re.compile("[\x85\u2028\u2029]")
 """Characters that some YAML readers take for line breaks. They are escaped, in double quotes."""
@@ -32,8 +37,9 @@ def mapping_yaml(specification: Specification) -> bytes:
     from omopmap.schema.mapping_file import FORMAT_VERSION
 
     pairs = _ordered(specification)
+    has_codes = specification.values or any(c.codes for c in specification.dictionary.columns)
     content = {
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if has_codes else 1,
         "name": specification.name,
         "cdm": specification.cdm.version,
         "release": specification.release and _release(specification.release),
@@ -44,6 +50,7 @@ def mapping_yaml(specification: Specification) -> bytes:
             for pair in pairs
             if not pair.target_table
         ],
+        "value_maps": list(_value_maps(specification)),
         "dictionary": list(map(_table, specification.dictionary.tables)),
     }
     text = yaml.emit(
@@ -103,9 +110,21 @@ def _release(manifest: Manifest) -> Entry:
     }
 
 
+def _value_maps(specification: Specification) -> Iterator[Entry]:
+    """Yield an entry for each column and field, with its rows in the order of their codes."""
+    rows = sorted(specification.values, key=lambda row: (row.code, row.concept_id))
+    lists = grouped(rows, lambda row: (specification.dictionary.index[row.source], row.field))
+    for (_, field), own in sorted(lists.items()):
+        values = [{name: getattr(row, name) for name in _VALUE_KEYS} for row in own]
+        about = {"source": own[0].source_table, "column": own[0].source_column, "field": field}
+        yield about | {"values": values}
+
+
 def _table(table: Table) -> Entry:
-    names = [field.name for field in fields(Column) if field.name not in ("table", "codes")]
-    columns = [{name: getattr(column, name) for name in names} for column in table.columns]
+    columns = [
+        column.attributes | {"table": "", "codes": list(map(asdict, column.codes))}
+        for column in table.columns
+    ]
     return {"name": table.name, "description": table.description, "columns": columns}
 
 
@@ -117,7 +136,7 @@ def _document(content: Entry) -> Iterator["Event"]:
         if isinstance(value, dict):
             yield yaml.MappingStartEvent(None, None, True, flow_style=False)
             for name, member in value.items():
-                if member or isinstance(member, float):
+                if member or (name in _KEPT_IF_ZERO and member is not None):
                     yield scalar(name)
                     yield from events(member)
             yield yaml.MappingEndEvent()

@@ -15,9 +15,10 @@ from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.names import Key
 from omopmap.schema.release import Manifest
-from omopmap.schema.values import ValueMaps
+from omopmap.schema.values import ValueMaps, ValueRow, value_maps
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,19 @@ class Specification:
     annotations: Annotations = dataclasses.field(default_factory=Annotations)
     release: Manifest | None = None
     """Who signed the mapping, where it is a release."""
-    values: ValueMaps = dataclasses.field(default_factory=dict)
+    values: Sequence[ValueRow] = ()
+    """The rows of its value maps. Only the settled ones are built."""
+
+    @cached_property
+    def value_maps(self) -> ValueMaps:
+        return value_maps(self.values)
+
+    @cached_property
+    def values_by_column(self) -> dict[Column, list[ValueRow]]:
+        """The value rows that are not rejected, in the dictionary's order."""
+        used = (row for row in self.values if row.status is not Status.REJECTED)
+        found = grouped(used, lambda row: self.dictionary.index[row.source])
+        return {self.dictionary.columns[i]: rows for i, rows in sorted(found.items())}
 
     @cached_property
     def in_use(self) -> list[Pair]:
@@ -78,7 +91,7 @@ class Specification:
     @cached_property
     def obstacles(self) -> Sequence[Obstacle]:
         """The ETL plan's obstacles and warnings, assuming that every guess is accepted."""
-        return plan(self.dictionary, self.cdm, self.in_use).obstacles
+        return plan(self.dictionary, self.cdm, self.in_use, self.value_maps).obstacles
 
     @cached_property
     def unmapped(self) -> list[Pair]:
@@ -109,9 +122,9 @@ class Specification:
         return Counter(self.column_status.values())
 
 
-def grouped(pairs: Iterable[Pair], by: Callable[[Pair], K]) -> dict[K, list[Pair]]:
-    """`pairs` under their keys, both in order of first appearance."""
-    groups: dict[K, list[Pair]] = {}
-    for pair in pairs:
-        groups.setdefault(by(pair), []).append(pair)
+def grouped(items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:
+    """`items` under their keys, both in order of first appearance."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(by(item), []).append(item)
     return groups

@@ -3,6 +3,7 @@
 from omopmap.etl.obstacles import Remedy
 from omopmap.schema.attributes import RULES
 from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.values import ValueRow
 
 MEANINGS = {
     Status.REVIEWED: "settled by a person",
@@ -50,8 +51,8 @@ def rules_text(pair: Pair) -> str:
     return " ".join(f"{label}: {text}." for label, text in rules(pair))
 
 
-def provenance(pair: Pair) -> str:
-    """One line on how sure a pair is, and who decided it when."""
+def provenance(pair: Pair | ValueRow) -> str:
+    """One line on how sure a pair or a value row is, and who decided it when."""
     text = f"{pair.status.capitalize()}: {MEANINGS[pair.status]}"
     if pair.probability is not None and pair.status is not Status.REVIEWED:
         text += f" (probability {percent(pair.probability)})"

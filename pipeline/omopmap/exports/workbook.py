@@ -9,10 +9,13 @@ from typing import Any
 from omopmap.errors import OmopmapError
 from omopmap.exports.delimited import MAPPING_COLUMNS, mapping_row
 from omopmap.exports.specification import Specification
+from omopmap.exports.values import VALUE_COLUMNS, value_cells
 from omopmap.exports.wording import MEANINGS
+from omopmap.readers.values import VALUES_SHEET
 from omopmap.schema.attributes import ENDS
 from omopmap.schema.cdm import CdmTable
 from omopmap.schema.mapping import Pair, Status
+from omopmap.schema.values import ValueRow
 
 Cells = Mapping[str, str | float | None]
 
@@ -38,6 +41,8 @@ _UNMAPPED = _SOURCE | {"target_table": 14, "target_column": 16} | _DECISION | _P
 _TABLES = {"source_table": 20, "target_table": 22, "filter": 44, "join": 44}
 _TABLES |= {name: width for name, width in (_DECISION | _PROVENANCE).items() if name not in _TABLES}
 _TABLES |= {"source_column": 16, "target_column": 16}
+_VALUES = dict.fromkeys(VALUE_COLUMNS, 14) | {"source_table": 20, "source_column": 24}
+_VALUES |= {"name": 36, "context": 36, "concept_name": 36} | _PROVENANCE
 _SUMMARY = {"about": 34, "value": 16, "detail": 80}
 _ADDING = "Name the source table and column beside a field, and set the status to reviewed."
 _FILLS = {
@@ -61,6 +66,8 @@ def workbook(specification: Specification) -> bytes:
             _add_sheet(book, table.name, _MAPPING, _table_rows(specification, table))
         between = (_pair_row(specification, pair) for pair in specification.table_rows)
         _add_sheet(book, "Filters and joins", _TABLES, between)
+        if specification.values:
+            _add_sheet(book, VALUES_SHEET, _VALUES, map(_value_row, specification.values))
         unmapped = (_pair_row(specification, pair) for pair in specification.unmapped)
         _add_sheet(book, "Maps to nothing", _UNMAPPED, unmapped)
         unanswered = (
@@ -106,6 +113,10 @@ def _pair_row(specification: Specification, pair: Pair) -> Cells:
         column = specification.column(pair)
         row |= {"column_type": column.type, "column_description": column.description}
     return row
+
+
+def _value_row(row: ValueRow) -> Cells:
+    return {**value_cells(row), "frequency": row.frequency, "probability": row.probability}
 
 
 def _add_sheet(book: Any, name: str, widths: Mapping[str, int], rows: Iterable[Cells]) -> None:

@@ -14,5 +14,7 @@ ROWS = 1_048_576
 """The rows of one sheet, as in Excel."""
 CELLS = 30_000_000
 """The cells in the smallest rectangle that holds a sheet's content."""
+CODE_ROWS = 500_000
+"""The rows of a code list."""
 FAULTS = 1_000
 """Reading stops once a file has this many faults."""

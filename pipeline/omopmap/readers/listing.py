@@ -159,4 +159,5 @@ def fill(column: Column, other: Column) -> Column:
         description=column.description or other.description,
         primary_key=column.primary_key or other.primary_key,
         references=column.references or other.references,
+        codes=column.codes or other.codes,
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -78,3 +79,12 @@ class Dictionary:
             for table in self.tables
         ]
         return hashlib.sha256(json.dumps(tables, ensure_ascii=False).encode()).hexdigest()
+
+
+def checkbox_column(name: str, code: str) -> str:
+    """The column that REDCap exports for one choice of a checkbox.
+
+    >>> checkbox_column("race", "2028-9")
+    'race___2028_9'
+    """
+    return f"{name}___{re.sub('[^a-z0-9]', '_', code.lower())}"

@@ -1,5 +1,6 @@
 """A mapping as rows: which columns feed which fields, how, and how sure that is."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -127,3 +128,12 @@ def sql_text(text: str) -> str:
     'O''Neill'
     """
     return "'" + text.replace("'", "''") + "'"
+
+
+def vocabulary_ids(text: str) -> tuple[str, ...]:
+    """The ids in a pair's `vocabulary`, in order.
+
+    >>> vocabulary_ids("RxNorm, RxNorm Extension")
+    ('RxNorm', 'RxNorm Extension')
+    """
+    return tuple(dict.fromkeys(filter(None, map(str.strip, re.split(r"[,;|\n]", text)))))

@@ -7,9 +7,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from omopmap.schema.mapping import Kind, Status
+from omopmap.schema.values import MAIN
 
-FORMAT_VERSION = 1
-"""Raise it when the layout gains a key, such as one for value maps."""
+FORMAT_VERSION = 2
+"""Raise it when the layout gains a key. Version 2 added `value_maps` and a column's `codes`."""
 
 
 class _StrictModel(BaseModel):
@@ -72,6 +73,43 @@ class UnmappedEntry(RuleEntry):
     column: str = Field(min_length=1)
 
 
+class CodeEntry(_StrictModel):
+    """One value of a column."""
+
+    code: str = ""
+    """Left out in a value map, it is the column itself: a wide table's result."""
+    name: str = ""
+    context: str = ""
+    frequency: int | None = Field(None, ge=0)
+
+
+class ValueEntry(CodeEntry):
+    """A code's concept, and who decided it. A code with several has an entry for each."""
+
+    concept_id: int = Field(ge=0, lt=2**31)
+    """0 is "no concept"."""
+    concept_name: str = ""
+    domain: str = ""
+    vocabulary: str = ""
+    makes_row: bool | None = None
+    """For a yes/no or checkbox column. Left out, the values that have a concept make a row."""
+    status: Status = Status.REVIEWED
+    probability: float | None = Field(None, ge=0, le=1)
+    decided_by: str = ""
+    decided_at: datetime | None = None
+    comment: str = ""
+
+
+class ValueMapEntry(_StrictModel):
+    """The concepts of one column's codes, for one field."""
+
+    source: str = Field(min_length=1)
+    column: str = Field(min_length=1)
+    field: str = MAIN
+    """`concept`, `value`, `unit`, or another field's name without `_concept_id`."""
+    values: list[ValueEntry] = []
+
+
 class ColumnEntry(_StrictModel):
     """A column of the source."""
 
@@ -81,6 +119,8 @@ class ColumnEntry(_StrictModel):
     primary_key: bool = False
     references: str = ""
     """What a foreign key points to, as `table` or `table.column`."""
+    codes: list[CodeEntry] = []
+    """The values that the dictionary lists."""
 
 
 class TableEntry(_StrictModel):
@@ -104,7 +144,7 @@ class ReleaseEntry(_StrictModel):
 class MappingFile(_StrictModel):
     """A source's dictionary, and its mapping to the OMOP CDM."""
 
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     name: str = ""
     """The source's name."""
     cdm: str
@@ -113,6 +153,7 @@ class MappingFile(_StrictModel):
     """Left out where no one has signed the mapping."""
     flows: list[FlowEntry] = []
     unmapped: list[UnmappedEntry] = []
+    value_maps: list[ValueMapEntry] = []
     dictionary: list[TableEntry] = []
 
 

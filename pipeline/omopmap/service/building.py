@@ -80,7 +80,7 @@ def _plan(mapping: Exportable, guesses: bool) -> tuple[Plan, list[str]]:
         p.status in (Status.PROPOSED, Status.DISPUTED) for p in given.pairs if p.target_table
     )
     pairs = [pair for pair in given.pairs if guesses or pair.settled]
-    chosen = plan(given.dictionary, given.cdm, pairs, given.values)
+    chosen = plan(given.dictionary, given.cdm, pairs, given.value_maps)
     fate = "were used" if guesses else "were left out; --draft uses them"
     notes = [f"{open_rows:,} rows of the mapping are not settled, and {fate}."] * bool(open_rows)
     if chosen.blockers:

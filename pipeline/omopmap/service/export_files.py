@@ -12,7 +12,8 @@ from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
 from omopmap.readers.mappings.entries import default_cdm
-from omopmap.readers.values import read_values
+from omopmap.readers.values import read_values, value_files, values_of_mapping
+from omopmap.schema.values import overridden
 from omopmap.service.inputs import cdm_inputs
 from omopmap.service.saving import save_export
 
@@ -28,12 +29,15 @@ class Exportable:
     """The files that it was read from, which an export may not replace."""
 
     def with_values(self, file: Path | None) -> "Exportable":
-        """With the value maps of a values file, if one is given."""
+        """With the value maps of a file, if one is given. They override its own, code by code."""
         if file is None:
             return self
-        values = read_values(file, self.specification.dictionary)
-        specification = replace(self.specification, values=values)
-        return Exportable(specification, self.origin, (*self.inputs, file))
+        values = read_values(file, self.specification.dictionary, self.specification.pairs)
+        specification = replace(
+            self.specification, values=overridden(self.specification.values, values)
+        )
+        files = (path for _, path in value_files(file))
+        return Exportable(specification, self.origin, (*self.inputs, *files))
 
     def save(self, out: Path, format: str, *, dialect: str, force: bool) -> None:
         """Write it to `out` in one of `exports.formats.FORMATS`."""
@@ -49,5 +53,7 @@ def read_mapping_file(
     target, dictionary = read_cdm_definition(cdm), reading.dictionary
     pairs = read_mapping(mapping, dictionary, target, trust=trust)
     annotations = read_annotations(mapping, dictionary, target)
-    specification = Specification(Document(files[0]).stem, dictionary, target, pairs, annotations)
+    values = values_of_mapping(mapping, dictionary)
+    name = Document(files[0]).stem
+    specification = Specification(name, dictionary, target, pairs, annotations, values=values)
     return Exportable(specification, str(mapping), (*files, mapping, *cdm_inputs(cdm)))

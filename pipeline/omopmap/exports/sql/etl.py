@@ -10,11 +10,12 @@ from sqlglot import exp
 
 from omopmap.etl.compiler import compile_plan
 from omopmap.etl.planning import Obstacle, Plan, Remedy, plan
-from omopmap.etl.reading import Checkboxes, checkbox_column
+from omopmap.etl.reading import Checkboxes
 from omopmap.etl.steps import SOURCE, WORK, SourceTable, SqlStep
 from omopmap.etl.trees import literal, relation, select, sql
 from omopmap.exports.specification import Specification
 from omopmap.schema.datatypes import Datatype, classify
+from omopmap.schema.dictionary import checkbox_column
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Status
 
@@ -34,7 +35,7 @@ class ExportedEtl:
 def exported_etl(specification: Specification, dialect: str) -> ExportedEtl:
     """Compile all of the mapping that can be built, with notes on what was left out and why."""
     given = specification
-    chosen = plan(given.dictionary, given.cdm, given.pairs, given.values)
+    chosen = plan(given.dictionary, given.cdm, given.pairs, given.value_maps)
     checkboxes = _checkboxes(given) if chosen.relations.flat else {}
     if unknown := {name for name, codes in checkboxes.items() if not codes}:
         chosen = _without(unknown, given)
@@ -69,19 +70,20 @@ def _reading(table: SourceTable, dialect: str) -> SqlStep:
 def _checkboxes(specification: Specification) -> Checkboxes:
     """Find REDCap checkboxes without the data: by type, or by a rule that names `race___1`.
 
-    The codes of each are those in such rules and in its value map.
+    The codes of each are those in the dictionary, in such rules and in its value map.
     """
     found: dict[str, dict[str, str]] = defaultdict(dict)
     drawn = {pair.source for pair in specification.in_use}
     for column in specification.dictionary.columns:
         if column.type == "checkbox" and column.key in drawn:
-            found[column.name.lower()] = {}
+            name = column.name.lower()
+            found[name] = {checkbox_column(name, each.code): each.code for each in column.codes}
     for pair in specification.in_use:
         for name, code in re.findall(r"(\w+?)___(\w+)", f"{pair.expression} {pair.filter}".lower()):
             found[name][checkbox_column(name, code)] = code
-    for (_, name), codes in specification.values.items():
+    for (_, name), values in specification.value_maps.items():
         if name in found:
-            found[name] |= {checkbox_column(name, code): code for code in codes if code != name}
+            found[name] |= {checkbox_column(name, code): code for code in values.codes}
     return {name: list(codes.values()) for name, codes in found.items()}
 
 
@@ -89,7 +91,7 @@ def _without(checkboxes: set[str], given: Specification) -> Plan:
     """The plan without the fields that these checkboxes fill, and the events that they feed."""
     unread = [pair for pair in given.in_use if pair.source[1] in checkboxes]
     pairs = (pair for pair in given.pairs if pair not in unread or pair.target_table in DOMAINS)
-    whole = plan(given.dictionary, given.cdm, pairs, given.values)
+    whole = plan(given.dictionary, given.cdm, pairs, given.value_maps)
     branches = [b for b in whole.branches if not any(p.source[1] in checkboxes for p in b.pairs)]
     obstacles = list(whole.obstacles)
     for pair in unread:

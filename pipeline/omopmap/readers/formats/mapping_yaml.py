@@ -1,6 +1,7 @@
 """Opening `mapping.yaml`, and reading the dictionary that it holds."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,9 @@ from omopmap.readers import limits
 from omopmap.readers.document import Document
 from omopmap.readers.listing import Faults, Listing
 from omopmap.readers.trees import check_yaml
+from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column
+from omopmap.schema.values import ValueRow
 
 if TYPE_CHECKING:
     from omopmap.schema.mapping_file import MappingFile
@@ -72,8 +75,18 @@ def read(document: Document) -> Listing | None:
         listing.add_table(table.name, table.description)
         for c, column in enumerate(table.columns):
             line = opened.lines["dictionary", t, "columns", c]
-            listing.add_column(Column(table.name, **dict(column)), line)
+            said = dict(column)
+            said["codes"] = tuple(Code(**dict(code)) for code in column.codes)
+            listing.add_column(Column(table.name, **said), line)
     return listing
+
+
+def value_rows(opened: OpenedYaml) -> Iterator[tuple[int, ValueRow]]:
+    """Yield each row of the file's value maps, after its line."""
+    for m, entry in enumerate(opened.content.value_maps):
+        for v, value in enumerate(entry.values):
+            row = ValueRow(entry.source, entry.column, field=entry.field, **dict(value))
+            yield opened.lines["value_maps", m, "values", v], row
 
 
 def _is_null(node: Any) -> bool:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
@@ -15,15 +15,16 @@ from omopmap.readers.sheets.grid import HEAD, Row, Sheet, clean
 from omopmap.readers.sheets.header_words import is_understood
 
 
-def delimited_sheet(document: Document) -> Sheet:
-    delimiter = max(",;\t|", key=partial(_fit, document.text[:100_000]))
+def delimited_sheet(document: Document, is_header: Callable[[str], bool] = is_understood) -> Sheet:
+    """Open a text file, split at the delimiter that gives the most headers."""
+    delimiter = max(",;\t|", key=partial(_fit, document.text[:100_000], is_header))
     return Sheet("", partial(_rows, document, delimiter))
 
 
-def _fit(sample: str, delimiter: str) -> int:
+def _fit(sample: str, is_header: Callable[[str], bool], delimiter: str) -> int:
     """Score a delimiter: the most known headers that any one row has when split at it."""
     rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter), 4 * HEAD)
-    return max((sum(map(is_understood, row[:100])) for row in rows), default=0)
+    return max((sum(map(is_header, row[:100])) for row in rows), default=0)
 
 
 def _rows(document: Document, delimiter: str) -> Iterator[Row]:

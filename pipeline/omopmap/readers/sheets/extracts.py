@@ -84,7 +84,12 @@ def unproven_texts(layout: Layout, rows: Sequence[Row]) -> list[int]:
 
 def identifies_people(header: Row, rows: Sequence[Row]) -> bool:
     """Whether a column holds patients' identifiers, names or dates of birth."""
-    return _has_header(_IDENTITY, header, rows)
+    return _count_headers(_IDENTITY, header, rows) > 0
+
+
+def count_personal_headers(header: Row, rows: Sequence[Row]) -> int:
+    """How many columns hold details such as an age, a sex or an address."""
+    return _count_headers(_PERSONAL, header, rows)
 
 
 def is_typed(layout: Layout, rows: Sequence[Row]) -> bool:
@@ -214,7 +219,7 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
     if says_column and typed and not results and Content.VALUE not in layout.positions:
         return False
     headed = says_column and len(layout.positions) > 1
-    if identifies_people(header, rows) or (not headed and _has_header(_PERSONAL, header, rows)):
+    if identifies_people(header, rows) or (not headed and count_personal_headers(header, rows)):
         return True
     # A log has times, or starts with dates.
     dated = any(share(cells.is_date, rows, at) > 0.8 for at in range(name))
@@ -267,12 +272,12 @@ def _any_column(test: Callable[[str], bool], layout: Layout, rows: Sequence[Row]
     )
 
 
-def _has_header(pattern: re.Pattern[str], header: Row, rows: Sequence[Row]) -> bool:
+def _count_headers(pattern: re.Pattern[str], header: Row, rows: Sequence[Row]) -> int:
     # A dictionary may have a column of ticks for each table, one of them headed "Patient".
-    return any(
-        pattern.fullmatch(plain(cell)) and {row.at(i).casefold() for row in rows} - _TICKS
+    return sum(
+        bool({row.at(i).casefold() for row in rows} - _TICKS)
         for i, cell in enumerate(header.cells)
-        if cell
+        if cell and pattern.fullmatch(plain(cell))
     )
 
 

@@ -78,3 +78,18 @@ def clean(value: object) -> str:
         value = unicodedata.normalize("NFC", _INVISIBLE.sub("", value))
         value = value.replace("\xa0", " ").replace("\r\n", "\n")
     return value.strip()
+
+
+def read_count(text: str) -> int | None:
+    """Read a count, or None for one that is withheld (`<5`, -1). Raises ValueError otherwise.
+
+    >>> read_count("1,200"), read_count("1.200"), read_count("12.0"), read_count("<5")
+    (1200, 1200, 12, None)
+    """
+    if text.startswith(("<", "≤", "-", "*")):
+        return None
+    if re.fullmatch(r"[1-9][0-9]{0,2}(?:([\s,.'\u2019])[0-9]{2,3})*[\s,.'\u2019][0-9]{3}", text):
+        text = re.sub(r"\D", "", text)
+    if not (number := float(text.replace(",", "."))).is_integer():
+        raise ValueError(text)
+    return int(number)
