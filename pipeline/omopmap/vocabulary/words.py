@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 from tantivy import Filter, Index, Occur, Query, Searcher, TextAnalyzerBuilder, Tokenizer
 
 WORDS = (
-    TextAnalyzerBuilder(Tokenizer.regex(r"\d+(\.\d+)?|\p{L}[\p{L}\d]*|[<>]=?|[=%]"))
+    TextAnalyzerBuilder(Tokenizer.regex(r"\d+(\.\d+)?|\p{L}[\p{L}\d]*|[<>]=?|[=%#]"))
     .filter(Filter.remove_long(60))
     .filter(Filter.lowercase())
     .filter(Filter.ascii_fold())
