@@ -22,7 +22,7 @@ _SHARPNESS = 25
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CandidatePairs:
     """Each code beside its candidates. Features are grids of codes by candidates."""
 
     texts: Sequence[CodeText]

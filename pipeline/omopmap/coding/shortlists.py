@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from omopmap.coding.candidates import find_candidates
-from omopmap.coding.features import Comparison
+from omopmap.coding.features import CandidatePairs
 from omopmap.coding.offers import Precedent, by_code, by_precedent
 from omopmap.coding.profiles import hashed
 from omopmap.coding.ranker import BUNDLED_RANKER, Perceptron, load_ranker
@@ -105,18 +105,18 @@ def shortlist(
     texts = [read_code(code, lexicon) for code in codes]
     count = -(-len(texts) // _AT_ONCE) or 1
     parts = [texts[len(texts) * n // count : len(texts) * (n + 1) // count] for n in range(count)]
-    comparisons = (
-        Comparison(part, find_candidates(part, vocabulary, allowed))
+    compared = (
+        CandidatePairs(part, find_candidates(part, vocabulary, allowed))
         for part in progress(parts, "Finding concepts")
     )
-    scored = _joined([score(comparison, load_ranker().pairs) for comparison in comparisons])
+    scored = _joined([score(comparison, load_ranker().pairs) for comparison in compared])
     offers = by_precedent(codes, vocabulary, allowed, precedents)
     offers |= by_code(codes, vocabulary, allowed, vocabularies)
     labels = scored.labels._replace(codes=[code.code for code in codes], offers=offers)
     return replace(scored, labels=labels)
 
 
-def score(comparison: Comparison, pairs: Perceptron) -> Shortlists:
+def score(comparison: CandidatePairs, pairs: Perceptron) -> Shortlists:
     """The shortlists of some texts, whose codes are their positions."""
     found, features, texts = comparison.found, comparison.features, list(comparison.texts)
     unsaid = np.sort(comparison.unsaid, axis=-1)[..., -_MOST_WORD_TRAITS:]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from omopmap.coding.answers import ListAnswers
-from omopmap.coding.features import Comparison
+from omopmap.coding.features import CandidatePairs
 from omopmap.coding.ranker import Perceptron, Ranker
 from omopmap.coding.ranking import rank
 from omopmap.coding.shortlists import EMPTY, score
@@ -27,7 +27,7 @@ _SHARES_ANSWERED = (0.02, 0.08, 0.2, 0.5)
 class ComparedList:
     """A labelled list beside its candidates."""
 
-    comparison: Comparison
+    comparison: CandidatePairs
     right: list[list[Concept]]
     real: bool
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from omopmap.coding.candidates import find_candidates
-from omopmap.coding.features import Comparison
+from omopmap.coding.features import CandidatePairs
 from omopmap.coding.texts import built_in_lexicon, read_code
 from omopmap.schema.codes import ANY
 from omopmap.training.coding.augmentation import pharmacy_lists
@@ -44,7 +44,7 @@ def compare(lists: Sequence[LabelledCodes], vocabulary: Vocabulary) -> Iterator[
         texts = [read_code(code, built_in_lexicon()) for code in labelled.codes]
         concepts = vocabulary.concepts({i for ids in labelled.right for i in ids})
         yield ComparedList(
-            Comparison(texts, find_candidates(texts, vocabulary, ANY)),
+            CandidatePairs(texts, find_candidates(texts, vocabulary, ANY)),
             [[concepts[i] for i in ids] for ids in labelled.right],
             labelled.real,
         )
