@@ -70,6 +70,18 @@ def locked(folders: Iterable[Path]) -> Iterator[None]:
             _held.folders = before
 
 
+def is_locked(folder: Path) -> bool:
+    """Whether a writer has locked `folder` at this moment."""
+    with suppress(OSError), ExitStack() as stack:
+        descriptor = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 def _stage(temporary: Path, content: bytes, like: Path) -> None:
     with temporary.open("xb") as file:
         with suppress(FileNotFoundError, PermissionError):

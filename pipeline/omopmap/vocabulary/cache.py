@@ -1,5 +1,6 @@
 """Where indexes are kept: a folder for each download's content, in the user's cache."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -26,15 +27,19 @@ def index_folder(download: AthenaDownload) -> Path:
     if sum(download.file(t).size for t in _TABLES if t in download.names) < _QUICK_TO_HASH:
         return root / digest(_FORMAT, download.checksum(_TABLES))
     remembered = root / "checksums" / download.stamp(_TABLES)
-    if not remembered.exists():
-        write_atomically({remembered: download.checksum(_TABLES).encode()})
-    return root / digest(_FORMAT, remembered.read_text())
+    try:
+        checksum = remembered.read_text()
+    except OSError:
+        checksum = download.checksum(_TABLES)
+        with suppress(OSError):
+            write_atomically({remembered: checksum.encode()})
+    return root / digest(_FORMAT, checksum)
 
 
 def mark_used(folder: Path) -> None:
     """Record that an index is in use, so that `remove_unused` leaves it."""
     with suppress(OSError):  # The cache may be another user's, or read-only.
-        (folder / "used").touch()
+        os.utime(folder)
 
 
 def remove_unused(folders: list[Path]) -> None:
@@ -52,7 +57,7 @@ def remove_unused(folders: list[Path]) -> None:
 
 def _idle_days(folder: Path) -> float:
     with suppress(OSError):
-        return (time.time() - (folder / "used").stat().st_mtime) / _DAY
+        return (time.time() - folder.stat().st_mtime) / _DAY
     return 0
 
 

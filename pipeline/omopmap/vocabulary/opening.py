@@ -39,7 +39,10 @@ def open_vocabulary(
 
 
 def indexed_vocabulary(path: Path | None) -> Vocabulary | None:
-    """Like `open_vocabulary`, but None for a download that is not yet indexed. It never waits."""
+    """Like `open_vocabulary`, but None for a download that is not yet indexed.
+
+    It takes milliseconds, except for a few seconds when it first sees a large download.
+    """
     if path is None:
         return open_vocabulary(None)
     parts = IndexParts(index_folder(AthenaDownload(path)), name_encoder().version)

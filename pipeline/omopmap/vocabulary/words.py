@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 from tantivy import Filter, Index, Occur, Query, Searcher, TextAnalyzerBuilder, Tokenizer
 
 WORDS = (
@@ -16,7 +16,8 @@ WORDS = (
     .build()
 )
 SHORTEST_MISSPELT = 4
-_MOST_VARIANTS = 3
+_MOST_VARIANTS = 4
+_SHORTEST_STEM = 5
 _LEAST_SIMILARITY = 0.7
 _KNOWN_WORDS_VARIANT = 0.6
 """How much a variant counts, at most, if the typed word is itself in some name."""
@@ -44,6 +45,14 @@ def trigrams(word: str) -> list[str]:
     """
     marked = f"^{word}$"
     return [marked[start : start + 3] for start in range(len(word))]
+
+
+def _similarity(first: str, second: str) -> float:
+    """From 0 to 1: high if few letters differ, one word is in the other, or they share a stem."""
+    short, long = sorted((first, second), key=len)
+    stem = Prefix.similarity(short, long)
+    shared = len(short) if short in long else stem if stem >= _SHORTEST_STEM else 0
+    return max(OSA.normalized_similarity(short, long), shared and 0.6 + 0.4 * shared / len(long))
 
 
 class Speller:
@@ -80,8 +89,8 @@ class Speller:
         """The commonest words that begin with this one."""
         if len(word) < (4 if known else 3):
             return {}
-        found = self._names.terms_with_prefix("text", word, limit=_MOST_VARIANTS + 1)
-        return {other: 0.6 + 0.4 * len(word) / len(other) for other, _ in found}
+        found = self._names.terms_with_prefix("text", word, limit=_MOST_VARIANTS)
+        return {other: _similarity(word, other) for other, _ in found}
 
     def _near_spellings(self, word: str) -> dict[str, float]:
         if len(word) < SHORTEST_MISSPELT:
@@ -91,7 +100,7 @@ class Speller:
         hits = [address for _, address in self._spellings.search(query, 12, count=False).hits]
         numbers = self._spellings.fast_field_values("number", hits)
         others = {self._words[int(number or 0)].decode() for number in numbers} - {word}
-        scored = sorted(((OSA.normalized_similarity(word, o), o) for o in others), reverse=True)
+        scored = sorted(((_similarity(word, o), o) for o in others), reverse=True)
         return {o: score for score, o in scored[:_MOST_VARIANTS] if score >= _LEAST_SIMILARITY}
 
     def _halves(self, word: str) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Turning a table's text into numbers and dates."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,8 +13,8 @@ import pyarrow.compute as pc
 from omopmap.schema.cdm import Field
 
 DEFAULT_DATES = {"valid_start_date": date(1970, 1, 1), "valid_end_date": date(2099, 12, 31)}
-_NULLS = "", "NULL", "\\N"
-"""A table that was exported from a database may spell out NULL."""
+_NULLS = "", "NULL", "\\N", "NA"
+"""A table that was exported from a database, or from R, may spell out NULL."""
 _ORDERS = "%d-%m-%Y", "%m-%d-%Y"
 
 
@@ -76,7 +77,7 @@ class CellReader:
 @lru_cache(maxsize=100_000)
 def _date(text: str, order: str) -> date | None:
     """A date as Athena writes it, in ISO's form, or with the day and month in `order`."""
-    day = text.replace("T", " ").partition(" ")[0].replace("/", "-").replace(".", "-")
+    day = re.sub("[/.]", "-", re.sub(r"[ T]\d\d?:.*|\.0$", "", text))
     for form in ("%Y%m%d" if len(day) == 8 and day.isdigit() else "%Y-%m-%d", order, "%d-%b-%Y"):
         with suppress(ValueError):
             return datetime.strptime(day, form).date()

@@ -71,6 +71,8 @@ class Completeness:
     def _on_relationships(self, listed: NDArray[np.int64], present: bool) -> Iterator[str]:
         standard, mapped = self._sorted("standard"), self._sorted("self-mapped")
         unmapped = np.count_nonzero(~np.isin(standard, mapped))
+        if not len(standard):
+            yield "The vocabulary has no valid standard concept, so it has none to offer."
         others = np.count_nonzero(listed) - len(standard)
         if others > 0 and not len(self._sorted("mapped")):
             lack = "no `Maps to` rows in" if present else "no"

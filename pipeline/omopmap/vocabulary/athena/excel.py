@@ -9,9 +9,10 @@ from omopmap.vocabulary.athena.file import AthenaFile
 
 _SHEET_ROWS = 1_048_576
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE = rf"\d\d?-{_MONTH}|{_MONTH}-\d\d"
 _SPOILED = {
     r".* \d([.,]\d+)?E\+\d\d": "turned it into a rounded number",
-    rf".* (\d\d?-{_MONTH}|{_MONTH}-\d\d|\d\d?[/.]\d\d?[/.]\d{{4}})": "turned it into a date",
+    rf".* ({_DATE}|\d\d?[/.]\d\d?[/.]\d{{4}})": "turned it into a date",
     r"ICD9\w+ \d+,\d+": "turned it into a number",
     r"NDC (\d{5,8}|\d{10})|ICD9CM \d\d?(\.\d+)?|ICD9Proc \d(\.\d+)?|CPT4 \d{3,4}|CVX \d": (
         "dropped its leading zeros"
@@ -29,7 +30,8 @@ def checked_for_excel(file: AthenaFile, blocks: Iterator[pa.Table]) -> Iterator[
         count += len(rows)
         if "concept_code" in rows.column_names and count < _SHEET_ROWS:
             labelled = pc.binary_join_element_wise(rows["vocabulary_id"], rows["concept_code"], " ")
-            codes.append(pa.table({"id": rows["concept_id"], "code": labelled}))
+            columns = [rows["concept_id"], labelled, rows["concept_name"]]
+            codes.append(pa.table(columns, names=["id", "code", "name"]))
         yield rows
     if count == _SHEET_ROWS - 1:
         raise file.error(f"It has {_SHEET_ROWS:,} rows, so Excel has cut it short.")
@@ -47,6 +49,9 @@ def _check_codes(file: AthenaFile, codes: pa.Table) -> None:
         uses = icd.aggregate([("id", "max"), ("id", "count_distinct")])
         shared = uses.filter(pc.field("id_count_distinct") > 1).rename_columns({"id_max": "id"})
         spoiled.append((shared, "dropped its trailing zeros, so that two concepts have it"))
+        if renamed := _matching(codes, rf"{_DATE}|#NAME\?", "name"):
+            concept, name = renamed["id"][0], renamed["name"][0]
+            raise file.error(f"Concept {concept} has the name {name}: Excel has replaced its own.")
     for found, how in spoiled:
         if len(found):
             problem = f"Concept {found['id'][0]} has the code {found['code'][0]}: Excel has {how}."
@@ -55,5 +60,5 @@ def _check_codes(file: AthenaFile, codes: pa.Table) -> None:
             file.notes.append(f"{problem} Codes like it match nothing ({len(found):,} in all).")
 
 
-def _matching(codes: pa.Table, pattern: str) -> pa.Table:
-    return codes.filter(pc.match_substring_regex(codes["code"], f"^({pattern})$"))
+def _matching(codes: pa.Table, pattern: str, column: str = "code") -> pa.Table:
+    return codes.filter(pc.match_substring_regex(codes[column], f"^({pattern})$"))

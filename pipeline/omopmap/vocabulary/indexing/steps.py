@@ -6,8 +6,8 @@ from functools import partial
 
 import duckdb
 
-from omopmap.errors import InputError, OmopmapError
-from omopmap.files import locked
+from omopmap.errors import OmopmapError
+from omopmap.files import is_locked, locked
 from omopmap.vocabulary.athena.download import AthenaDownload
 from omopmap.vocabulary.cache import making, mark_used, remove, remove_unused
 from omopmap.vocabulary.indexing.encoding import store_vectors
@@ -31,6 +31,8 @@ def make_index(
         ("Indexing its words", parts.words, partial(index_words, parts.tables)),
     ]
     try:
+        if is_locked(parts.folder):
+            announce("Waiting for another process that is indexing this vocabulary")
         with locked([parts.folder]):
             mark_used(parts.folder)
             remove_unused(list(parts.folder.parent.iterdir()))
@@ -44,9 +46,6 @@ def make_index(
             if not parts.vectors.exists():
                 announce("Encoding its names")
                 store_vectors(parts, encoder)
-    except InputError:
-        remove(parts.folder)
-        raise
     except (OSError, sqlite3.Error, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise OmopmapError(
             f"The vocabulary's index could not be made in {parts.folder} ({error}). Make room "

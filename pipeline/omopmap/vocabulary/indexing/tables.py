@@ -31,7 +31,7 @@ _TABLES = {
 _HASHED = {
     "concepts": "id, name, domain, vocabulary, class, code, standard, valid",
     "maps": "source, relationship, target",
-    "spellings": "id, text",
+    "numbered": "id, hash",
 }
 
 

@@ -29,9 +29,9 @@ FROM (
   FROM concepts WHERE standard
 );
 
--- Each concept's distinct names. Origin 0 is its own, 1 a synonym, and 2 that of a mapped concept.
-CREATE TABLE spellings AS
-SELECT id, MIN(origin) AS origin, SUBSTRING(MIN(origin || text), 2) AS text
+-- Origin 0 is a concept's own name, 1 a synonym, and 2 the name of a concept that maps to it.
+CREATE TABLE texts AS
+SELECT *, md5_number_lower(text) AS hash
 FROM (
   SELECT id, 0 AS origin, name AS text FROM concepts WHERE standard
   UNION ALL SELECT id, 1, code FROM concepts
@@ -43,36 +43,39 @@ FROM (
   UNION ALL SELECT target, 2, concept_synonym_name
     FROM maps JOIN concept_synonym ON concept_id = source WHERE relationship = 'Maps to'
 )
-WHERE text <> ''
-GROUP BY id, md5_number(LOWER(text));
+WHERE text <> '';
+
+-- Each concept's distinct names. From here on only numbers are sorted, which needs little memory.
+CREATE TABLE distinct_names AS
+SELECT rowid AS text_id, id, origin, hash, LENGTH(text) AS size FROM texts
+QUALIFY ROW_NUMBER() OVER (PARTITION BY id, md5_number_lower(LOWER(text)) ORDER BY origin, hash) = 1;
+
+CREATE TABLE described AS
+SELECT text_id, id, origin, hash, size, kind, domain,
+  CASE WHEN level >= 2 THEN level WHEN origin = 0 OR domain = 'Unit' THEN 0 ELSE 1 END AS tier,
+  vocabulary NOT IN ('SNOMED', 'LOINC', 'RxNorm') AS minor
+FROM distinct_names JOIN concepts USING (id) JOIN kinds USING (domain, class);
 
 -- Only a budget of names is encoded beforehand. Words find drugs with a strength or a form well,
 -- so those come last, and before them other names than a concept's own. The domains take turns,
 -- the largest clinical ones three at a time. Each starts with the shortest, and so most general,
 -- names of the main vocabularies.
+CREATE TABLE chosen AS
+SELECT text_id FROM described
+ORDER BY tier,
+  ROW_NUMBER() OVER (PARTITION BY tier, domain ORDER BY origin, minor, size, id, hash)
+    / CASE WHEN domain IN ('Condition', 'Measurement', 'Procedure', 'Observation', 'Drug')
+      THEN 3 ELSE 1 END,
+  domain
+LIMIT getvariable('budget');
+
 CREATE TABLE numbered AS
-WITH described AS (
-  SELECT s.rowid AS spelling, id, origin, kind, domain, LENGTH(text) AS size,
-    CASE WHEN level >= 2 THEN level WHEN origin = 0 OR domain = 'Unit' THEN 0 ELSE 1 END AS tier,
-    vocabulary NOT IN ('SNOMED', 'LOINC', 'RxNorm') AS minor, md5_number_lower(text) AS tie
-  FROM spellings AS s JOIN concepts USING (id) JOIN kinds USING (domain, class)
-), chosen AS (
-  SELECT spelling FROM described
-  ORDER BY tier,
-    ROW_NUMBER() OVER (PARTITION BY tier, domain ORDER BY origin, minor, size, id, tie)
-      / CASE WHEN domain IN ('Condition', 'Measurement', 'Procedure', 'Observation', 'Drug')
-        THEN 3 ELSE 1 END,
-    domain
-  LIMIT getvariable('budget')
-)
-SELECT *, ROW_NUMBER() OVER (ORDER BY NOT stored, kind, id, origin, tie) - 1 AS row
-FROM (
-  SELECT spelling, id, origin, kind, tie, spelling IN (SELECT spelling FROM chosen) AS stored
-  FROM described
-);
+SELECT text_id, id, origin, hash, kind, text_id IN (SELECT text_id FROM chosen) AS stored,
+  ROW_NUMBER() OVER (ORDER BY NOT stored, kind, id, origin, hash) - 1 AS row
+FROM described;
 
 CREATE VIEW names AS
-SELECT row, text FROM numbered JOIN spellings ON spellings.rowid = spelling;
+SELECT row, text FROM numbered JOIN texts ON texts.rowid = text_id;
 
 CREATE VIEW ranges AS
 SELECT MIN(row) AS start, MAX(row) + 1 AS stop, kind, domain, class, level, stored
