@@ -8,6 +8,7 @@ import numpy as np
 
 from omopmap.schema.catalogue import load_cdm
 from omopmap.vocabulary.athena.download import AthenaDownload
+from omopmap.vocabulary.athena.reading import AthenaReader
 from omopmap.vocabulary.words import trigrams
 from omopmap_models.names.encoder import WIDTH
 
@@ -44,8 +45,8 @@ SYNONYMS = [(1, "Heart attack"), (1, "HEART ATTACK"), (11, "Adult-onset hypergly
 
 def tables(concepts=CONCEPTS, maps=MAPS, synonyms=SYNONYMS):
     """Each file's rows, with its header."""
-    own = [(row[0], row[0]) for row in concepts if row[5] == "S" and not row[7]]
-    relationships = [[*pair, "Maps to", *DATES, ""] for pair in [*maps, *own]]
+    own = [(int(row[0]),) * 2 for row in concepts if row[5] == "S" and not row[7]]
+    relationships = [[*pair, "Maps to", *DATES, ""] for pair in sorted([*maps, *own])]
     if concepts is CONCEPTS:
         relationships += [
             [11, 1, "Maps to", *DATES, "D"],
@@ -78,12 +79,12 @@ def write(folder, content=None, save=as_athena):
 
 def read(path):
     """The rows of each table, and the notes."""
-    download = AthenaDownload(path)
+    reader = AthenaReader(AthenaDownload(path))
     rows = {
-        name: [row for block in download.read(TABLES[name]) for row in block.to_pylist()]
+        name: [row for block in reader.read(TABLES[name]) for row in block.to_pylist()]
         for name in tables()
     }
-    return rows, download.check()
+    return rows, reader.check()
 
 
 class TrigramEncoder:

@@ -9,6 +9,7 @@ from omopmap.schema.cdm import Cdm, CdmTable, Field
 from omopmap.schema.mapping import sql_text
 from omopmap.vocabulary.athena.cells import DEFAULT_DATES
 from omopmap.vocabulary.athena.download import AthenaDownload
+from omopmap.vocabulary.athena.reading import AthenaReader
 
 _NO_CONCEPT = {name: str(day) for name, day in DEFAULT_DATES.items()} | {
     "concept_name": "No matching concept",
@@ -24,6 +25,7 @@ class VocabularyLoader:
 
     def __init__(self, download: AthenaDownload, engine: BuildEngine, cdm: Cdm) -> None:
         self._download, self._engine, self._cdm = download, engine, cdm
+        self._reader = AthenaReader(download)
         self.tables = [t for t in cdm.tables if is_vocabulary(t.name) and t.name in download.names]
         """The CDM's vocabulary tables that the download has a file for."""
         self.notes: list[str] = []
@@ -32,14 +34,14 @@ class VocabularyLoader:
     def load(self, table: CdmTable) -> None:
         """Load one table from its file. A zip is read without being unpacked."""
         name, values = self._engine.locate(CDM, table.name), ", ".join(map(_value, table.fields))
-        for rows in self._download.read(table):
+        for rows in self._reader.read(table):
             self._engine.reader.register("incoming", rows)
             self._engine.load(name, f"SELECT {values} FROM incoming")
         self._engine.filled(name)
 
     def complete(self) -> None:
         """Check the download. Add what a CDM refers to and it may lack: concept 0, the domains."""
-        self.notes, engine = self._download.check(), self._engine
+        self.notes, engine = self._reader.check(), self._engine
         domain, concept = (engine.locate(CDM, name) for name in ("domain", "concept"))
         if not engine.execute(f"SELECT 1 FROM {concept} WHERE concept_id = 0"):
             names, values = ", ".join(_NO_CONCEPT), ", ".join(map(sql_text, _NO_CONCEPT.values()))

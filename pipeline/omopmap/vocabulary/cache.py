@@ -24,7 +24,7 @@ _KEPT_BYTES = 8_000_000_000
 def index_folder(download: AthenaDownload) -> Path:
     """The folder for a download's index. A large download is hashed once, and not again."""
     root = cache_folder() / "vocabularies"
-    if sum(download.file(t).size for t in _TABLES if t in download.names) < _QUICK_TO_HASH:
+    if sum(map(download.size, _TABLES)) < _QUICK_TO_HASH:
         return root / digest(_FORMAT, download.checksum(_TABLES))
     remembered = root / "checksums" / download.stamp(_TABLES)
     try:

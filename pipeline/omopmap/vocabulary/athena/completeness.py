@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from omopmap.errors import Fault, InputError
 from omopmap.vocabulary.athena.file import AGAIN
 
-IS_STANDARD = (pc.field("standard_concept") == "S") & pc.field("invalid_reason").is_null()
+_STANDARD = (pc.field("standard_concept") == "S") & pc.field("invalid_reason").is_null()
 _MOST_UNKNOWN = 0.05
 """The share of the concepts in other files that CONCEPT.csv may lack. Real downloads lack a few."""
 _MOST_UNMAPPED = 0.01
@@ -28,7 +28,7 @@ class Completeness:
         found = {}
         if table == "concept":
             found["listed"] = rows["concept_id"]
-            found["standard"] = rows.filter(IS_STANDARD)["concept_id"]
+            found["standard"] = rows.filter(_STANDARD)["concept_id"]
             found["nameless"] = rows.filter(pc.field("concept_name") == "")["concept_id"]
         elif table == "concept_relationship":
             maps = rows.filter(pc.field("relationship_id") == "Maps to")

@@ -2,29 +2,18 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path, PurePath
-
-import pyarrow as pa
 
 from omopmap.errors import Fault, InputError
 from omopmap.hashing import digest
-from omopmap.schema.cdm import CdmTable, Field
-from omopmap.vocabulary.athena.completeness import Completeness
-from omopmap.vocabulary.athena.excel import checked_for_excel
-from omopmap.vocabulary.athena.file import BLOCK, AthenaFile
 
 _SUFFIXES = ".csv", ".tsv", ".txt", ""
 """In order of preference. Excel names a tab-separated file .txt."""
 _WANTED = "Give a download from athena.ohdsi.org, as a folder or its zip."
-_CPT4 = CdmTable("concept_cpt4", (Field("concept_cpt4", "concept_id", "integer", required=True),))
 
 
 class AthenaDownload:
-    """The files of one download. Only CONCEPT.csv is required.
-
-    Read the tables that you need, CONCEPT among them, and then call `check`.
-    """
+    """The files of one download. Only CONCEPT.csv is required."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -40,8 +29,6 @@ class AthenaDownload:
             if name.parent == home and name.suffix.lower() == suffix
         }
         """Each table's file, as a path on disk or in the zip."""
-        self._completeness = Completeness()
-        self._notes: list[str] = []
 
     def _home(self, files: list[PurePath]) -> PurePath:
         """The outermost folder that has the concepts."""
@@ -55,29 +42,17 @@ class AthenaDownload:
             raise InputError([Fault(str(self.path), problem, "Give the folder of one.")])
         return first
 
-    def file(self, table: str) -> AthenaFile:
+    def location(self, table: str) -> Path | zipfile.Path:
         """The file of a table that is in `names`."""
-        name = self.names[table]
-        if member := self._members.get(name):
-            return AthenaFile(zipfile.Path(self.path, member.filename), member.file_size)
-        return AthenaFile(Path(name), Path(name).stat().st_size)
+        member = self._members.get(self.names[table])
+        return zipfile.Path(self.path, member.filename) if member else Path(self.names[table])
 
-    def read(self, table: CdmTable) -> Iterator[pa.Table]:
-        """A table's rows, a block at a time, with its fields' types. No file gives no rows."""
-        if table.name not in self.names:
-            return
-        file = self.file(table.name)
-        for rows in checked_for_excel(file, file.read(table.fields)):
-            self._completeness.add(table.name, rows)
-            yield rows
-        self._notes += file.notes
-
-    def check(self) -> list[str]:
-        """Notes on what the tables that were read lack. Raises InputError if they are cut short."""
-        for _ in self.read(_CPT4):
-            pass
-        concepts = str(self.file("concept").location)
-        return [*self._notes, *self._completeness.notes(concepts, self.names)]
+    def size(self, table: str) -> int:
+        """How many bytes a table's file has, unpacked. A table with no file has none."""
+        if table not in self.names:
+            return 0
+        member = self._members.get(self.names[table])
+        return member.file_size if member else Path(self.names[table]).stat().st_size
 
     def checksum(self, tables: list[str]) -> str:
         """A hash of these tables' bytes, which is the same for a zip and for its folder."""
@@ -85,7 +60,7 @@ class AthenaDownload:
         for table in sorted(self.names.keys() & tables):
             member = self._members.get(self.names[table])
             crc = member.CRC if member else _crc(Path(self.names[table]))
-            sums.append((table, self.file(table).size, crc))
+            sums.append((table, self.size(table), crc))
         return digest(sums)
 
     def stamp(self, tables: list[str]) -> str:
@@ -120,6 +95,6 @@ def _listing(path: Path) -> list[PurePath]:
 def _crc(path: Path) -> int:
     crc = 0
     with path.open("rb") as file:
-        while block := file.read(BLOCK):
+        while block := file.read(1 << 20):
             crc = zlib.crc32(block, crc)
     return crc

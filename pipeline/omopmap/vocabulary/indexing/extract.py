@@ -14,6 +14,7 @@ from omopmap.schema.cdm import CdmTable
 from omopmap.vocabulary.athena.cells import CellReader
 from omopmap.vocabulary.athena.download import AthenaDownload
 from omopmap.vocabulary.athena.file import BLOCK
+from omopmap.vocabulary.athena.reading import AthenaReader
 
 _UNUSED = "valid_start_date", "valid_end_date", "language_concept_id"
 _KEPT = {
@@ -30,15 +31,16 @@ _NO_SYNONYMS = (
 
 def extract_download(download: AthenaDownload, folder: Path) -> None:
     """Write a file for each table, empty if the download lacks it, and the notes for the user."""
+    reader = AthenaReader(download)
     tables = {table.name: table for table in load_cdm("5.4").tables}
     for name, kept in _KEPT.items():
         fields = tuple(field for field in tables[name].fields if field.name not in _UNUSED)
         table = replace(tables[name], fields=fields)
-        blocks = download.file(name).size // BLOCK + 1 if name in download.names else 0
+        blocks = download.size(name) // BLOCK + 1
         with parquet.ParquetWriter(folder / f"{name}.parquet", _schema(table)) as writer:
-            for rows in progress(download.read(table), f"Reading {name.upper()}.csv", blocks):
+            for rows in progress(reader.read(table), f"Reading {name.upper()}.csv", blocks):
                 writer.write_table(rows.filter(kept))
-    notes = download.check() + [_NO_SYNONYMS] * ("concept_synonym" not in download.names)
+    notes = reader.check() + [_NO_SYNONYMS] * ("concept_synonym" not in download.names)
     (folder / "notes.json").write_text(json.dumps(notes))
 
 

@@ -70,9 +70,9 @@ ORDER BY tier,
 LIMIT getvariable('budget');
 
 CREATE TABLE numbered AS
-SELECT text_id, id, origin, hash, kind, text_id IN (SELECT text_id FROM chosen) AS stored,
+SELECT text_id, id, origin, hash, kind, chosen.text_id IS NOT NULL AS stored,
   ROW_NUMBER() OVER (ORDER BY NOT stored, kind, id, origin, hash) - 1 AS row
-FROM described;
+FROM described LEFT JOIN chosen USING (text_id);
 
 CREATE VIEW names AS
 SELECT row, text FROM numbered JOIN texts ON texts.rowid = text_id;
