@@ -91,7 +91,8 @@ SQL = [
 
 def everything_said(*inputs):
     try:
-        return str(read_dictionary(inputs)).casefold()
+        reading = read_dictionary(inputs)
+        return f"{reading} {[column.codes for column in reading.dictionary.columns]}".casefold()
     except InputError as error:
         return str(error).casefold()
 

@@ -156,6 +156,16 @@ class SourceData(ABC):
         """Open one of `tables`."""
 
 
+def data_files(path: Path) -> list[Path]:
+    """The files in a folder that hold a table's rows. Spark writes a table as a folder of parts."""
+    return [
+        file
+        for file in (sorted(path.iterdir()) if path.is_dir() else [path])
+        if _SUFFIX.search(file.name) or (file.is_dir() and any(file.glob("**/part-*.parquet")))
+        if not file.name.startswith(".")
+    ]
+
+
 class DataFolder(SourceData):
     """A folder with a file for each table, named after it."""
 
@@ -165,10 +175,8 @@ class DataFolder(SourceData):
             remedy = "Give a folder with a CSV or Parquet file for each table, or a database's URL."
             raise InputError([Fault(self.name, "There is no such folder.", remedy)])
         self._files: dict[str, list[Path]] = {}
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            parts = file.is_dir() and any(file.glob("**/part-*.parquet"))
-            if (_SUFFIX.search(file.name) or parts) and not file.name.startswith("."):
-                self._files.setdefault(_SUFFIX.sub("", file.name).casefold(), []).append(file)
+        for file in data_files(path):
+            self._files.setdefault(_SUFFIX.sub("", file.name).casefold(), []).append(file)
         self.tables = self._files.keys()
 
     def open(self, table: str) -> RowSource:

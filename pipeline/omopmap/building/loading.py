@@ -38,6 +38,10 @@ class SourceLoader:
         alone = len(self._plan.relations.tables) == len(self._data.tables) == 1
         return self._data.open(next(iter(self._data.tables))) if alone else None
 
+    def rows(self, table: str) -> RowSource:
+        """Open a dictionary's table. Raises InputError if the data lacks it."""
+        return self._export or self._only_file() or find_table(self._data, table)
+
     def checkboxes(self) -> Checkboxes:
         """The choices of a REDCap export's checkboxes, as the mapping spells them."""
         found: dict[str, list[str]] = {}
@@ -57,7 +61,7 @@ class SourceLoader:
         faults: list[Fault] = []
         for table in tables:
             try:
-                rows = self._export or self._only_file() or find_table(self._data, table.table)
+                rows = self.rows(table.table)
                 self._found[table.name] = rows, find_columns(rows, [c.name for c in table.columns])
             except InputError as error:
                 faults += error.faults

@@ -48,6 +48,8 @@ class UnmappedCode:
     code: str
     rows: int
     people: int
+    name: str = ""
+    """From the dictionary, a table of codes, or a column in which as many people have it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ import duckdb
 from sqlglot import exp
 
 from omopmap.building.athena import VocabularyLoader
+from omopmap.building.code_names import with_names
 from omopmap.building.counting import Accountant
 from omopmap.building.data import open_data
 from omopmap.building.duckdb_file import duckdb_file
@@ -73,6 +74,7 @@ def run_plan(
         ]
         for task in progress(tasks, "Building"):
             task()
+        codes = tuple(with_names(runner.accountant.codes(), plan, loader, engine.reader))
     counts = (f"SELECT COUNT(*) FROM {engine.locate(CDM, table.name)}" for table in plan.cdm.tables)
     sizes = {
         t.name: engine.execute(count)[0][0]
@@ -85,7 +87,7 @@ def run_plan(
         tuple(counted.rows()),
         tuple(counted.lost("link")),
         tuple(counted.lost("value")),
-        tuple(counted.codes()),
+        codes,
         sizes,
         (*map(str, plan.obstacles), *athena.notes, *dict.fromkeys(notes)),
     )

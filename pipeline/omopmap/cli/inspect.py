@@ -2,14 +2,17 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Sequence, Sized
 from typing import Annotated
 
 import typer
 
 from omopmap.cli.terminal import say
 from omopmap.readers.formulas import guard
+from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column, Dictionary
+
+_MOST_CODES = 12
 
 
 def inspect(
@@ -32,15 +35,20 @@ def inspect(
         total = f"{_count(dictionary.tables, 'table')}, {_count(dictionary.columns, 'column')}"
         described = sum(bool(column.description) for column in dictionary.columns)
         lines = [*_outline(dictionary), *read, f"{total}, {described:,} with a description"]
+        if listed := sum(bool(column.codes) for column in dictionary.columns):
+            lines[-1] += f", {listed:,} with a list of values"
         say(*lines)
     say(*reading.notes, err=as_csv)
 
 
 def _rows(dictionary: Dictionary) -> Iterator[tuple[str, ...]]:
-    yield "table", "column", "type", "table_description", "column_description"
+    listed = any(column.codes for column in dictionary.columns)
+    header = "table", "column", "type", "table_description", "column_description"
+    yield *header, *["allowed_values"] * listed
     for table in dictionary.tables:
         for column in table.columns:
-            yield table.name, column.name, column.type, table.description, column.description
+            cells = table.name, column.name, column.type, table.description, column.description
+            yield *cells, *[_values(column.codes, " | ")] * listed
 
 
 def _outline(dictionary: Dictionary) -> Iterator[str]:
@@ -51,7 +59,15 @@ def _outline(dictionary: Dictionary) -> Iterator[str]:
         for column in table.columns:
             start = f"{column.name:{min(names, 40)}}  {column.type:{min(types, 24)}}"
             yield f"  {start}  {_keys(column)}{column.description}".rstrip()
+            if column.codes:
+                more = len(column.codes) - _MOST_CODES
+                listed = _values(column.codes[:_MOST_CODES], "; ")
+                yield f"    values: {listed}" + f"; and {more:,} more" * (more > 0)
         yield ""
+
+
+def _values(codes: Sequence[Code], between: str) -> str:
+    return between.join(f"{each.code} = {each.name}" if each.name else each.code for each in codes)
 
 
 def _keys(column: Column) -> str:

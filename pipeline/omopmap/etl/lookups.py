@@ -105,8 +105,9 @@ class Lookups:
         own, domain = term == term.title, _DOMAINS.get(field, field.title())
         for code, ids in (concepts.get(MAIN, {}) | named).items():
             by_domain = code not in named and bool(shared or named)
-            # A value with no concept of its own keeps the constant.
-            kept = ids if own or not term.constant else filter(None, ids)
+            # "No concept" neither replaces a constant, nor answers for another field.
+            elsewhere = (term.constant and not own) or (named and code not in named)
+            kept = filter(None, ids) if elsewhere else ids
             if own == (not code):
                 yield from ((code or term.column, each, domain, int(by_domain)) for each in kept)
 

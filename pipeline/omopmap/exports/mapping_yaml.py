@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from omopmap.exports.specification import Specification, grouped
 from omopmap.schema.attributes import ATTRIBUTES, RULES
-from omopmap.schema.dictionary import Table
+from omopmap.schema.dictionary import Column, Table
 from omopmap.schema.mapping import NOTES, Kind, Pair
 from omopmap.schema.release import Manifest
 
@@ -121,11 +121,15 @@ def _value_maps(specification: Specification) -> Iterator[Entry]:
 
 
 def _table(table: Table) -> Entry:
-    columns = [
-        column.attributes | {"table": "", "codes": list(map(asdict, column.codes))}
-        for column in table.columns
-    ]
+    columns = [column.attributes | {"table": ""} | _codes(column) for column in table.columns]
     return {"name": table.name, "description": table.description, "columns": columns}
+
+
+def _codes(column: Column) -> Entry:
+    codes = list(map(asdict, column.codes))
+    if len({code.context for code in column.codes}) != 1:
+        return {"codes": codes}
+    return {"question": codes[0]["context"], "codes": [code | {"context": ""} for code in codes]}
 
 
 def _document(content: Entry) -> Iterator["Event"]:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from omopmap.errors import Fault, InputError
 from omopmap.readers import limits
 from omopmap.readers.document import Document
+from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.names import Key
 
 _MEMBERS = re.compile(r"\b(enum\d*|set)\s*\((?:.*['\"][^()]*\)|[^()]*\)|.*)", re.I | re.DOTALL)
 _CASE_REMEDY = "Rename one, or leave it out, in a copy of the dictionary or of the database's DDL."
@@ -28,6 +30,14 @@ class Place(NamedTuple):
         """Whether the two are known to be in different databases or schemas."""
         pairs = zip(self[:2], other[:2], strict=True)
         return any(a and b and a.casefold() != b.casefold() for a, b in pairs)
+
+
+class NamedList(NamedTuple):
+    """A value list that stands apart from its columns. It has a column's name, or its own."""
+
+    table: str
+    name: str
+    codes: tuple[Code, ...]
 
 
 class Faults:
@@ -66,6 +76,9 @@ class Listing(Faults):
         """Tables that the input does not name, which took the name of their file or sheet."""
         self.defined_elsewhere: Listing | None = None
         """Comments on tables that this input does not define. Another input may define them."""
+        self.lists: list[NamedList] = []
+        self.list_names: dict[Key, list[str]] = {}
+        """For each column, the cells of its row that may name one of the `lists`."""
         self.notes: list[str] = []
         self.size = 0
         self._respelt: set[str] = set()

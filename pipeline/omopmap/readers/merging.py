@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from omopmap.readers.choices.attaching import attach_codes
 from omopmap.readers.listing import Listing, Place, fill
 from omopmap.readers.spelling import Spellings
 from omopmap.schema.dictionary import Column
@@ -22,7 +23,7 @@ def merge(listings: Sequence[Listing]) -> Listing:
     for listing in ordered:
         if not (defined and listing.describes):
             _join(whole, listing)
-        elif not _describe(whole, listing):
+        elif listing.tables and not _describe(whole, listing):
             listing.note("shares no table with the other inputs, so its own tables were added")
             _join(whole, listing)
         defined |= not listing.describes
@@ -36,6 +37,7 @@ def merge(listings: Sequence[Listing]) -> Listing:
             # A spreadsheet's list of "files" or "forms" may be a list of patients' documents.
             which = len(empty) if listing.describes else ", ".join(empty)
             listing.note(f"passed over tables that have no columns: {which}")
+    attach_codes(whole, listings)
     return whole
 
 

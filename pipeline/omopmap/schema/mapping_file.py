@@ -119,6 +119,8 @@ class ColumnEntry(_StrictModel):
     primary_key: bool = False
     references: str = ""
     """What a foreign key points to, as `table` or `table.column`."""
+    question: str = ""
+    """The `context` of each of its codes, where they share one."""
     codes: list[CodeEntry] = []
     """The values that the dictionary lists."""
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from omopmap.building.checks.kinds import Check
 from omopmap.building.checks.running import run_checks
+from omopmap.building.data import data_files
 from omopmap.building.report.page import build_report
 from omopmap.building.result import BuildResult
 from omopmap.building.running import open_output, run_plan
@@ -94,11 +95,7 @@ def _plan(mapping: Exportable, guesses: bool) -> tuple[Plan, list[str]]:
 def _data_files(data: str) -> list[Path]:
     """List the data files that the output must not replace. It may share their folder."""
     path = Path(data)
-    if "://" in data or not path.is_dir():
-        return [path]
-    return [
-        file for file in path.iterdir() if re.search(r"(?i)\.(csv|tsv|txt|gz|parquet)$", file.name)
-    ]
+    return data_files(path) if "://" not in data and path.is_dir() else [path]
 
 
 def _place(out: str, inputs: list[Path | str], force: bool) -> Path | str:

@@ -76,7 +76,8 @@ def read(document: Document) -> Listing | None:
         for c, column in enumerate(table.columns):
             line = opened.lines["dictionary", t, "columns", c]
             said = dict(column)
-            said["codes"] = tuple(Code(**dict(code)) for code in column.codes)
+            shared = {"context": question} if (question := said.pop("question")) else {}
+            said["codes"] = tuple(Code(**dict(code) | shared) for code in column.codes)
             listing.add_column(Column(table.name, **said), line)
     return listing
 

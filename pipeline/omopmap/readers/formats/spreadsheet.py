@@ -3,6 +3,7 @@
 import re
 
 from omopmap.errors import InputError
+from omopmap.readers.choices.sheet import read_value_sheet
 from omopmap.readers.document import Document
 from omopmap.readers.listing import Listing
 from omopmap.readers.sheets.definitions import Definitions
@@ -33,11 +34,16 @@ def read(document: Document) -> Listing:
     listing = Listing(document, "spreadsheet", describes=True)
     sheets = sheets_of(document)
     layouts, doubts = _vetted(document, sheets)
+    of_values = {s: it for s in sheets if (it := read_value_sheet(s, s.name or document.stem))}
+    listing.lists = [each for values in of_values.values() for each in values.lists]
+    sure = {sheet for sheet, values in of_values.items() if values.sure}
+    # Where a value sheet has its codes under "Name", its rows would be taken for columns.
+    layouts = {s: it for s, it in layouts.items() if s not in sure or _has_values(s, it)}
     of_tables = {
         sheet: layout for sheet, layout in layouts.items() if Content.COLUMN not in layout.positions
     }
     of_columns = _main({s: layout for s, layout in layouts.items() if s not in of_tables})
-    if not of_columns and not of_tables:
+    if not (of_columns or of_tables or sure):
         raise _refusal(document, next(iter(doubts.values()), NO_DICTIONARY))
     for sheet, layout in of_columns.items():
         Definitions(listing, sheet, layout).read()
@@ -45,7 +51,9 @@ def read(document: Document) -> Listing:
         _describe_tables(listing, sheet, layout)
     for sheet in sheets:
         used = of_columns.get(sheet) or of_tables.get(sheet)
-        if doubt := doubts.get(sheet):
+        if sheet in of_values and used is None:
+            listing.note(f"read value lists: {len(of_values[sheet].lists)}", sheet.name)
+        elif doubt := doubts.get(sheet):
             listing.note(f"passed over. {doubt.problem} {doubt.remedy}", sheet.name)
         elif used is None:
             why = "it is hidden" if sheet.hidden else "it defines no columns or tables"
@@ -53,6 +61,11 @@ def read(document: Document) -> Listing:
         elif used.unread:
             listing.note(f"passed over columns: {_list_headers(used.unread)}", sheet.name)
     return listing
+
+
+def _has_values(sheet: Sheet, layout: Layout) -> bool:
+    below = (row for row in sheet.head if row.number > layout.header.number)
+    return any(layout.cell(row, Content.VALUE) for row in below)
 
 
 def _vetted(

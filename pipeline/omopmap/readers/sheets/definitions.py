@@ -1,9 +1,11 @@
 """The columns that one sheet defines, and the tables that they belong to."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from omopmap.readers import limits
+from omopmap.readers.choices.cells import ValueCells
 from omopmap.readers.listing import Listing, Place
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
 from omopmap.readers.sheets.keys import is_primary_key, reference
@@ -29,6 +31,8 @@ class _Entry:
     name: str
     title: Title | None
     """The last heading above it."""
+    more: list[Row] = field(default_factory=list)
+    """The rows below it that only list more of its values."""
 
 
 class Definitions:
@@ -112,6 +116,8 @@ class Definitions:
             self.entries.append(_Entry(row, layout, *place, name, self.title))
         elif not (layout.cell(row, Content.VALUE) or layout.position(Content.COLUMN) in row.merged):
             self._nameless(row, layout, opens)
+        elif self.entries and self.entries[-1].layout is layout:
+            self.entries[-1].more.append(row)
 
     def _nameless(self, row: Row, layout: Layout, opens_table: bool) -> None:
         description = _text(layout, row, Content.DESCRIPTION)
@@ -155,6 +161,7 @@ class Definitions:
     def _add_entries(self) -> None:
         names = self.listing.name_tables(Place(e.database, e.schema, e.table) for e in self.entries)
         first: dict[tuple[str, str], Row] = {}
+        rows: dict[tuple[str, str], tuple[Layout, list[Row]]] = {}
         above = None
         for entry in self.entries:
             row, layout, home = entry.row, entry.layout, (entry.schema, entry.table.casefold())
@@ -174,6 +181,19 @@ class Definitions:
                 note = f"{column.table}.{column.name} stays as an earlier sheet defines it"
                 self.listing.note(note, self.sheet.name)
             first.setdefault(above := key, row)
+            rows.setdefault(key, (layout, []))[1].extend([row, *entry.more])
+        self._add_codes(rows)
+
+    def _add_codes(self, rows: Mapping[tuple[str, str], tuple[Layout, list[Row]]]) -> None:
+        """Give each column the values that its rows list, and note the lists that they name."""
+        readers: dict[int, ValueCells] = {}
+        for (table, name), (layout, own) in rows.items():
+            if id(layout) not in readers:
+                readers[id(layout)] = ValueCells(layout)
+            columns, values = self.listing.columns[table], readers[id(layout)]
+            self.listing.list_names[table, name] = values.list_names(own[0])
+            if name in columns and not columns[name].codes and (codes := values.codes(own)):
+                columns[name] = replace(columns[name], codes=codes)
 
     def _repeated(self, row: Row, first: Row, earlier: Column, column: Column) -> None:
         name = f"{column.table}.{column.name}"

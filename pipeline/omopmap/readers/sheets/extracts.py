@@ -87,6 +87,12 @@ def identifies_people(header: Row, rows: Sequence[Row]) -> bool:
     return _count_headers(_IDENTITY, header, rows) > 0
 
 
+def names_identity(name: str) -> bool:
+    """Whether a column of this name holds patients' identifiers, names or dates of birth."""
+    name = plain(name)
+    return bool(_IDENTITY.fullmatch(name) or re.fullmatch(rf"({_WHO})code|(full)?name", name))
+
+
 def count_personal_headers(header: Row, rows: Sequence[Row]) -> int:
     """How many columns hold details such as an age, a sex or an address."""
     return _count_headers(_PERSONAL, header, rows)

@@ -124,7 +124,7 @@ class Layout:
     @property
     def unread(self) -> list[str]:
         """The headers of the columns that are passed over."""
-        read = {i for role, at in self.positions.items() if role is not Content.VALUE for i in at}
+        read = {i for at in self.positions.values() for i in at}
         return [cell for i, cell in enumerate(self.header.cells) if cell and i not in read]
 
 
