@@ -19,6 +19,7 @@ WORKDIR /home/omopmap
 
 ENV OMOPMAP_HOME=/workspace \
     OMOPMAP_INBOX=/inbox \
+    OMOPMAP_CACHE=/workspace/cache \
     HF_HOME=/workspace/huggingface \
     AIRFLOW_HOME=/home/omopmap/airflow \
     AIRFLOW__CORE__DAGS_FOLDER=/opt/omopmap/lib/python3.11/site-packages/omopmap_dags \

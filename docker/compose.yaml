@@ -24,6 +24,7 @@ x-omopmap: &omopmap
     OMOPMAP_DOWNLOAD_FROM: ${OMOPMAP_DOWNLOAD_FROM:-}
     OMOPMAP_MLFLOW_URL: &mlflow postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/mlflow
     OMOPMAP_APPROVAL: ${OMOPMAP_APPROVAL:-}
+    OMOPMAP_VOCABULARY: ${OMOPMAP_VOCABULARY:-}
   volumes:
     - workspace:/workspace
     - logs:/home/omopmap/airflow/logs

@@ -201,6 +201,16 @@ def test_a_concept_that_the_vocabulary_lacks_is_named_with_its_rule(tmp_path):
     assert "concept 77, named by the value map of people.sex" in str(refused.value)
 
 
+def test_a_vocabulary_that_is_cut_short_is_refused_and_one_that_lacks_a_file_is_noted(tmp_path):
+    concepts = people().write(tmp_path) / "vocabulary/CONCEPT.csv"
+    concepts.write_text("".join(concepts.read_text().splitlines(keepends=True)[:10]))
+    with pytest.raises(OmopmapError, match=r"CONCEPT\.csv: It is cut short"):
+        people().build(tmp_path, data=tmp_path / "rows")
+    (people().write(tmp_path) / "vocabulary/CONCEPT_RELATIONSHIP.csv").unlink()
+    built = people().build(tmp_path, data=tmp_path / "rows")
+    assert any("no CONCEPT_RELATIONSHIP.csv" in note for note in built.result.notes)
+
+
 def test_a_vocabulary_with_no_concept_0_is_given_it(tmp_path):
     concepts = people().write(tmp_path) / "vocabulary/CONCEPT.csv"
     header, _, *others = concepts.read_text().splitlines()

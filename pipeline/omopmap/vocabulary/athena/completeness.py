@@ -46,7 +46,7 @@ class Completeness:
         listed, cpt4 = self._sorted("listed"), self._sorted("cpt4")
         used = self._sorted("mapped", "synonyms")
         used = used[np.diff(used, prepend=-1) != 0]
-        unknown = used[~np.isin(used, listed) & ~np.isin(used, cpt4)]
+        unknown = _without(_without(used, listed), cpt4)
         lacks = f"lacks {len(unknown):,} of the {len(used):,} concepts that the other files name"
         problem = ""
         if not len(listed):
@@ -59,7 +59,7 @@ class Completeness:
             raise InputError([Fault(concept_file, problem, AGAIN)])
         if len(unknown):
             yield f"CONCEPT.csv {lacks}, such as {unknown[0]}. It may be cut short."
-        if waiting := np.count_nonzero(~np.isin(cpt4, listed)):
+        if waiting := len(_without(cpt4, listed)):
             yield (
                 f"{waiting:,} CPT4 concepts are left out, since they have no names yet. To add "
                 "them, run cpt.sh or cpt.bat in the download, with a UMLS key."
@@ -70,7 +70,7 @@ class Completeness:
 
     def _on_relationships(self, listed: NDArray[np.int64], present: bool) -> Iterator[str]:
         standard, mapped = self._sorted("standard"), self._sorted("self-mapped")
-        unmapped = np.count_nonzero(~np.isin(standard, mapped))
+        unmapped = len(_without(standard, mapped))
         if not len(standard):
             yield "The vocabulary has no valid standard concept, so it has none to offer."
         others = np.count_nonzero(listed) - len(standard)
@@ -89,3 +89,8 @@ class Completeness:
     def _sorted(self, *kinds: str) -> NDArray[np.int64]:
         blocks = (block for kind in kinds for block in self._ids[kind])
         return np.sort(np.concatenate([np.empty(0, np.int64), *blocks]))
+
+
+def _without(ids: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The ids that are not among the sorted `others`. It is many times as fast as `np.isin`."""
+    return np.compress(others.searchsorted(ids) == others.searchsorted(ids, "right"), ids)
