@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from omopmap.matching.suggestion import suggest
-from omopmap.training.evaluation.effort import f1_at_25
 from omopmap.training.evaluation.measures import (
     Ratio,
     calibration_error,
@@ -14,6 +13,7 @@ from omopmap.training.evaluation.measures import (
     mean_with_interval,
     reliability,
 )
+from omopmap.training.evaluation.results import measure
 from tests.matching.beliefs import CDM, field, scores_of
 
 SCORE = np.array([[0.9, 0.5, 0.1], [0.5, 0.5, 0.1], [0.9, 0.5, 0.1], [0.9, 0.1, 0.1]])
@@ -55,4 +55,15 @@ def test_a_quarter_of_the_columns_are_answered():
     scores = scores_of({f"{table}.{table}": {"note.note_text": 0.1} for table in "abcd"})
     labels = np.zeros((4, len(CDM.fields)), np.int8)
     labels[range(4), [field(f"location.{name}") for name in ("city", "zip", "state", "county")]] = 1
-    assert [ratio.value for ratio in f1_at_25(scores, labels)] == [2 / 5, 0]
+    measures = measure(scores, labels, effort=True)
+    assert [measures[name].value for name in ("f1_at_25", "f1_unanswered")] == [2 / 5, 0]
+
+
+def test_by_meaning_a_companion_is_right_and_counts_once():
+    guesses = {"death.death_date": 0.5, "death.death_datetime": 0.4}
+    scores = scores_of({"t.cause": {"death.cause_source_value": 0.5}, "t.died": guesses})
+    labels = np.zeros((2, len(CDM.fields)), np.int8)
+    labels[range(2), [field("death.cause_concept_id"), field("death.death_date")]] = 1
+    measures = {name: ratio.value for name, ratio in measure(scores, labels).items()}
+    assert (measures["hit_at_1"], measures["hit_at_1_by_meaning"]) == (0.5, 1)
+    assert (measures["f1"], measures["f1_by_meaning"]) == (2 / 5, 1)

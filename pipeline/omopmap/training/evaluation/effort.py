@@ -1,5 +1,6 @@
 """A simulated steward who is always right, working through a source."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 from math import ceil
@@ -11,7 +12,6 @@ from omopmap.matching.known import Known
 from omopmap.matching.live import LiveScores, rerank
 from omopmap.matching.queue import queue
 from omopmap.matching.scores import Scores
-from omopmap.training.evaluation.measures import Ratio, f1, in_mapping
 from omopmap.training.labels import Labels
 
 
@@ -53,11 +53,7 @@ def partly_answered(
     return known, np.setdiff1d(labelled, answered)
 
 
-def f1_at_25(scores: Scores, labels: Labels) -> tuple[Ratio, Ratio]:
-    """F1 after a quarter of the labelled columns were answered: of all, and of the unanswered."""
+def after_a_quarter(scores: Scores, labels: Labels) -> tuple[LiveScores, Known]:
+    """The state of review once a quarter of the labelled columns are answered."""
     quarter = int((labels >= 0).any(axis=1).sum()) // 4
-    for state in islice(answers(scores, labels), quarter + 1):
-        live, known = state
-    unanswered = labels.copy()
-    unanswered[list(known.columns)] = -1
-    return f1(in_mapping(live), labels), f1(in_mapping(live), unanswered)
+    return deque(islice(answers(scores, labels), quarter + 1), maxlen=1)[0]

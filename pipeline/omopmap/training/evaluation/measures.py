@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from omopmap.matching.arrays import reduce_columns
+from omopmap.matching.meanings import meanings
 from omopmap.matching.scores import Floats, Scores
+from omopmap.schema.cdm import Cdm
 from omopmap.training.labels import Labels, nothing_labels
 
 AUTO_PRECISION = 0.90
@@ -80,6 +83,11 @@ def hit_at(k: int, score: Floats, labels: Labels) -> Ratio:
 def f1(chosen: NDArray[np.bool_], labels: Labels) -> Ratio:
     right, made = (chosen & (labels == 1)).sum(axis=1), (chosen & (labels >= 0)).sum(axis=1)
     return Ratio.of(2 * right, made + (labels == 1).sum(axis=1))
+
+
+def by_meaning(grid: NDArray[Any], cdm: Cdm) -> NDArray[Any]:
+    """Merge companion fields in a grid of scores, choices or labels, keeping each one's highest."""
+    return reduce_columns(np.maximum, grid, meanings(cdm))
 
 
 def precision_and_coverage(chosen: NDArray[np.bool_], labels: Labels) -> tuple[Ratio, Ratio]:
