@@ -19,9 +19,11 @@ __all__ = [
     "DataDictionary",
     "OmopmapError",
     "SourceMapping",
+    "SuggestedConcepts",
     "SuggestedMapping",
     "WorkspaceClient",
     "build",
+    "codes",
     "export",
     "open_workspace",
     "read_dictionary",
@@ -31,6 +33,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from omopmap.api.building import BuiltCdm, build
+    from omopmap.api.codes import SuggestedConcepts, codes
     from omopmap.api.files import export, read_dictionary, read_mapping, suggest
     from omopmap.api.results import DataDictionary, SourceMapping, SuggestedMapping
     from omopmap.api.workspace import WorkspaceClient, open_workspace
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "api.building": ("BuiltCdm", "build"),
+        "api.codes": ("SuggestedConcepts", "codes"),
         "api.files": ("export", "read_dictionary", "read_mapping", "suggest"),
         "api.results": ("DataDictionary", "SourceMapping", "SuggestedMapping"),
         "api.workspace": ("WorkspaceClient", "open_workspace"),

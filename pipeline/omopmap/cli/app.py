@@ -10,6 +10,7 @@ import typer
 
 from omopmap.cli.add import add
 from omopmap.cli.build import build
+from omopmap.cli.codes import codes
 from omopmap.cli.dag import dag
 from omopmap.cli.diff import diff
 from omopmap.cli.evaluate import evaluate
@@ -40,6 +41,7 @@ app = typer.Typer(
 COMMANDS = (
     inspect,
     suggest,
+    codes,
     add,
     run,
     status,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from omopmap.cli.options import ForceOption
+from omopmap.cli.options import ForceOption, VocabularyOption
 from omopmap.cli.terminal import say, show
 from omopmap.errors import OmopmapError
 
@@ -33,9 +33,7 @@ def build(
     cdm: Annotated[
         str | None, Option(help="The CDM of --mapping. Default: its own, or 5.4.")
     ] = None,
-    vocabulary: Annotated[
-        Path | None, Option(help="An Athena download, or its zip. Default: OMOPMAP_VOCABULARY.")
-    ] = None,
+    vocabulary: VocabularyOption = None,
     report: Annotated[
         Path | None,
         Option(help="The report's file. Default: beside --out, or cdm.report.html for a URL."),

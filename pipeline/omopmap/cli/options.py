@@ -10,6 +10,9 @@ _DATA = "A folder with real labelled sources, under corpus/ and omap/. Default: 
 
 ModelOption = Annotated[str, typer.Option(metavar="REF", help=_MODEL)]
 DataOption = Annotated[Path | None, typer.Option(exists=True, file_okay=False, help=_DATA)]
+VocabularyOption = Annotated[
+    Path | None, typer.Option(help="An Athena download, or its zip. Default: OMOPMAP_VOCABULARY.")
+]
 ForceOption = Annotated[
     bool,
     typer.Option("--force", help="Replace files that were edited, or that omopmap did not write."),

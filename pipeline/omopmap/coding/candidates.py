@@ -1,7 +1,8 @@
 """The few concepts worth comparing with a code: found by its words, and by the encoder."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,21 @@ class Candidates:
     vectors: Floats
     code_vectors: Floats
     idf: Callable[[Sequence[str]], Floats]
+
+    @property
+    def ids(self) -> Ints:
+        """The concept id in each slot, and 0 in an empty one."""
+        return np.array([concept.id for concept in self.concepts])[self.concept_of]
+
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        """The same grid with the other slots emptied."""
+        return replace(
+            self,
+            present=kept,
+            cosines=np.where(kept, self.cosines, -1),
+            concept_of=np.where(kept, self.concept_of, len(self.concepts) - 1),
+            name_of=np.where(kept, self.name_of, len(self.names) - 1),
+        )
 
     def fit(self, mass: Floats) -> Floats:
         """Each candidate's cosine with the sum of the other codes' candidates, given their mass."""

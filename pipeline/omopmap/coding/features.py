@@ -132,7 +132,7 @@ class CandidatePairs:
     def _list(self) -> Named:
         """How well a candidate fits the first guesses for the list's other codes."""
         found, guess = self.found, self._guess
-        others = len(self.texts) - 1
+        others = max(len(self.texts) - 1, 0)
         yield "list: size", np.full((1, 1), min(np.log1p(others), 4))
         fit = found.fit(guess) / max(others, 1)
         yield "list: topic", fit

@@ -8,7 +8,7 @@ from statistics import median
 from omopmap.schema.codes import Allowed, Code, Concept, RankedConcept
 from omopmap.vocabulary import Vocabulary, split_words
 
-_EXACT, _PRECEDENT, _PRECEDENT_ELSEWHERE = 0.99, 0.6, 0.3
+_EXACT, _BARE_CODE, _REPLACEMENT, _PRECEDENT, _PRECEDENT_ELSEWHERE = 0.99, 0.5, 0.9, 0.6, 0.3
 """The share of the probability that each takes. The ranker divides the rest."""
 _AGREES = 0.55
 """The cosine from which a code's name agrees with the concept that has the same code."""
@@ -31,6 +31,7 @@ def by_code(
 
     A local code such as `1191` may be some vocabulary's by chance. So a match counts only if its
     vocabulary is declared, or its name agrees, or the list as a whole is of that vocabulary.
+    Otherwise it is an even chance for a code with no name, and nothing for one with a name.
     """
     found = vocabulary.by_code([code.code for code in codes], allowed, declared)
     matches = [(i, own, standard) for i, pairs in enumerate(found) for own, standard in pairs]
@@ -41,14 +42,21 @@ def by_code(
     trusted = declared or _vocabularies_of(codes, found, agreement)
     offers: dict[int, dict[int, RankedConcept]] = defaultdict(dict)
     for i, own, standard in matches:
-        if declared or own.vocabulary in trusted or agreement.get((i, own), 0) >= _AGREES:
+        sure = declared or own.vocabulary in trusted or agreement.get((i, own), 0) >= _AGREES
+        if sure or not (trusted or _is_named(codes[i]) or _is_counter(codes[i])):
             reason = f"Its code is {own.vocabulary} {own.code}: {own.name}."
-            offers[i].setdefault(standard.id, RankedConcept(standard, _EXACT, reason))
+            chance = _EXACT if sure else _BARE_CODE / len({o.vocabulary for o, _ in found[i]})
+            offers[i].setdefault(standard.id, RankedConcept(standard, chance, reason))
     return {i: list(offered.values()) for i, offered in offers.items()}
 
 
 def _is_named(code: Code) -> bool:
     return code.name.strip() not in ("", code.code)
+
+
+def _is_counter(code: Code) -> bool:
+    """Whether it is a small number, as any list's codes may be."""
+    return code.code.isdigit() and len(code.code) < _SHORTEST_NUMBER
 
 
 def _vocabularies_of(
@@ -59,9 +67,8 @@ def _vocabularies_of(
     """The vocabulary that has most of the codes, if it has half and their names mostly agree."""
     cosines: dict[str, dict[int, float]] = defaultdict(dict)
     for i, pairs in enumerate(found):
-        counter = codes[i].code.isdigit() and len(codes[i].code) < _SHORTEST_NUMBER
         for own, _ in pairs:
-            cosines[own.vocabulary][i] = agreement.get((i, own), 0 if counter else 1)
+            cosines[own.vocabulary][i] = agreement.get((i, own), 0 if _is_counter(codes[i]) else 1)
     likely = [
         name
         for name, matched in cosines.items()
@@ -69,6 +76,16 @@ def _vocabularies_of(
     ]
     most = [name for name in likely if len(cosines[name]) == max(len(cosines[n]) for n in likely)]
     return most if len(most) == 1 else []
+
+
+def by_replacement(retired: Sequence[Concept], vocabulary: Vocabulary) -> list[RankedConcept]:
+    """The concepts that stand in for those of an answer that are no longer standard."""
+    offers = {
+        new.id: RankedConcept(new, _REPLACEMENT, f"Replaces {old.id}: {old.name}.")
+        for old in retired
+        for new in vocabulary.replacements(old.id)
+    }
+    return list(offers.values())
 
 
 def by_precedent(

@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from omopmap.coding.candidates import find_candidates
 from omopmap.coding.features import CandidatePairs
-from omopmap.coding.offers import Precedent, by_code, by_precedent
+from omopmap.coding.offers import Precedent, by_code, by_precedent, by_replacement
 from omopmap.coding.profiles import hashed
 from omopmap.coding.ranker import BUNDLED_RANKER, Perceptron, load_ranker
 from omopmap.coding.texts import CodeText, code_lexicon, read_code
@@ -81,6 +81,15 @@ class Shortlists:
         """A hash of the concept's own name in each slot, whatever its letter case."""
         hashes = [hashed(concept.name.lower()) for concept in self.labels.concepts]
         return np.array(hashes, np.int64)[self.slots.concept_of]
+
+    def replacing(self, retired: Mapping[str, Sequence[Concept]], vocabulary: Vocabulary) -> Self:
+        """The shortlists with the replacements of some codes' retired concepts put first."""
+        offers = {
+            self.positions[code]: offered
+            for code, concepts in retired.items()
+            if code in self.positions and (offered := by_replacement(concepts, vocabulary))
+        }
+        return replace(self, labels=self.labels._replace(offers=self.labels.offers | offers))
 
     def to_bytes(self) -> bytes:
         file, labels = io.BytesIO(), zlib.compress(TypeAdapter(Labels).dump_json(self.labels), 1)

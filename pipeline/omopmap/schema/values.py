@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Self
 
+from omopmap.schema.codes import Concept
 from omopmap.schema.mapping import Status
 from omopmap.schema.names import Key, key
 
@@ -59,6 +61,11 @@ class ValueRow:
     @property
     def source(self) -> Key:
         return key(self.source_table, self.source_column)
+
+    def of(self, concept: Concept) -> Self:
+        """The row with that concept, and what the vocabulary says of it."""
+        named = replace(self, concept_id=concept.id, concept_name=concept.name)
+        return replace(named, domain=concept.domain, vocabulary=concept.vocabulary)
 
     @property
     def question(self) -> tuple[Key, str, str]:

@@ -38,6 +38,11 @@ class NameIndex:
         """How many rows, from the first on, have a stored vector."""
         return self._kinds.stored
 
+    @property
+    def domains(self) -> list[str]:
+        """The domains that have names."""
+        return sorted({each.domain for each in self._kinds.ranges})
+
     def matching(self, texts: Sequence[str], allowed: Allowed, top: int) -> Ints:
         """For each text, the `top` rows that share most with its words, best first, padded with -1.
 

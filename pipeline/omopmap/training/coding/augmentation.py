@@ -154,6 +154,14 @@ def _drug_name(drug: Ingredient, chance: Random) -> str:
     return chance.choices([name, other, f"{name} ({other})", salted], [5, 3, 1, 1])[0]
 
 
+def mixed_lists(lists: Sequence[LabelledCodes], chance: Random) -> Iterator[LabelledCodes]:
+    """Short lists, and lists of several subjects, drawn from `lists`."""
+    for size in (1, 1, 1, 1, 2, 2, 3, 4, 6, 10, 20, 50) * 20:
+        subjects = chance.sample(lists, min(chance.choice([1, 2, 3, 8]), len(lists)))
+        drawn = [(x, chance.randrange(len(x.codes))) for x in chance.choices(subjects, k=size)]
+        yield LabelledCodes("mixed", [x.codes[i] for x, i in drawn], [x.right[i] for x, i in drawn])
+
+
 def pharmacy_lists(pool: ConceptPool, chance: Random) -> Iterator[LabelledCodes]:
     """Drug lists of several habits, each with and without details."""
     drugs = list(ingredients().values())

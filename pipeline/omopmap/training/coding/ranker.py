@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
+from typing import Self
 
 import numpy as np
 import torch
@@ -36,6 +37,14 @@ class ComparedList:
         rows = chance.sample(range(len(self.right)), max(1, round(share * len(self.right))))
         return {str(row): [chance.choice(self.right[row])] for row in rows}
 
+    def thinned(self, chance: Random) -> Self:
+        """The list with most near, wrong candidates taken away, as in a small vocabulary."""
+        found = self.comparison.found
+        draws = np.random.default_rng(chance.getrandbits(32)).random(found.present.shape)
+        far = draws < np.linspace(0, chance.random(), draws.shape[1])
+        kept = found.present & (far | self.flags(range(len(draws)), found.ids))
+        return replace(self, comparison=CandidatePairs(self.comparison.texts, found.only(kept)))
+
     def flags(self, rows: Sequence[int], ids: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Which of the `ids`, a row for each of `rows`, are right."""
         right = ([concept.id for concept in self.right[row]] for row in rows)
@@ -63,9 +72,8 @@ def fit_ranker(lists: Sequence[ComparedList], seed: int = 0) -> Ranker:
 
 def _unanswered(compared: ComparedList) -> _Grids:
     found = compared.comparison.found
-    ids = np.array([concept.id for concept in found.concepts])[found.concept_of]
     offset = np.where(found.present, np.float32(0), np.float32(EMPTY))
-    right = compared.flags(range(len(ids)), ids)
+    right = compared.flags(range(len(offset)), found.ids)
     return _Grids(compared.comparison.features, offset, right, compared.real)
 
 

@@ -12,7 +12,7 @@ from omopmap.coding.candidates import find_candidates
 from omopmap.coding.features import CandidatePairs
 from omopmap.coding.texts import built_in_lexicon, read_code
 from omopmap.schema.codes import ANY
-from omopmap.training.coding.augmentation import pharmacy_lists
+from omopmap.training.coding.augmentation import mixed_lists, pharmacy_lists
 from omopmap.training.coding.encoder import encoder_examples
 from omopmap.training.coding.lists import ConceptPool, LabelledCodes, invented_lists, real_lists
 from omopmap.training.coding.ranker import ComparedList, fit_ranker
@@ -32,13 +32,23 @@ def train_coding(concepts: Path, out: Path, recipe: NameRecipe) -> None:
     for fold in range(_FOLDS):
         seen = [labelled for n, labelled in enumerate(lists) if n % _FOLDS != fold]
         encoder = _encoder(pool, seen, out / f"fold-{fold}", recipe)
-        unseen = [*lists[fold::_FOLDS], *pharmacy_lists(pool, Random(fold))]
-        compared += compare(unseen, open_vocabulary(download, encoder))
+        vocabulary = open_vocabulary(download, encoder)
+        compared += practice(lists[fold::_FOLDS], pool, vocabulary, Random(fold))
     fit_ranker(compared).save(out / "ranker.json")
     _encoder(pool, lists, out / "encoder", recipe)
 
 
-def compare(lists: Sequence[LabelledCodes], vocabulary: Vocabulary) -> Iterator[ComparedList]:
+def practice(
+    lists: Sequence[LabelledCodes], pool: ConceptPool, vocabulary: Vocabulary, chance: Random
+) -> list[ComparedList]:
+    """The lists beside their candidates, with others of every size, mixture and vocabulary."""
+    lists = [*lists, *pharmacy_lists(pool, chance)]
+    mixed = _compare(list(mixed_lists(lists, chance)), vocabulary)
+    thinned = (each.thinned(chance) if chance.random() < 0.5 else each for each in mixed)
+    return [*_compare(lists, vocabulary), *thinned]
+
+
+def _compare(lists: Sequence[LabelledCodes], vocabulary: Vocabulary) -> Iterator[ComparedList]:
     """Find the candidates of each list."""
     for labelled in lists:
         texts = [read_code(code, built_in_lexicon()) for code in labelled.codes]
