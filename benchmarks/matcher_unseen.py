@@ -36,16 +36,23 @@ from omopmap.training.sources import choose, corpus_sources
 GOAL = 0.9
 
 
-def rematch(matcher, folder):
-    """As the papers score it: one exact target a column; one that CDM 5.4 lacks is a miss."""
+def rematch_labels(folder):
+    """The dictionary, the positions of the scored columns, and their labels.
+
+    As the papers score it: one exact target a column; one that CDM 5.4 lacks is a miss.
+    """
     dictionary, cdm = read_dictionary([folder / "MIMIC_III_Schema.csv"]).dictionary, load_cdm()
     with (folder / "MIMIC_to_OMOP_Mapping.csv").open(encoding="utf-8-sig") as file:
         rows = [[cell.strip() for cell in row[:4]] for row in csv.reader(file)][1:]
     no_field = {("na", "na"), ("0", "0"), ("measurement", "value_as_string")}
     rows = [row for row in rows if key(*row[2:]) not in no_field]
-    probability = matcher.score(dictionary, cdm).probability
-    probability = probability[[dictionary.index[key(*row[:2])] for row in rows]]
     labels = np.array([[f.key == key(*row[2:]) for f in cdm.fields] for row in rows], np.int8)
+    return dictionary, [dictionary.index[key(*row[:2])] for row in rows], labels
+
+
+def rematch(matcher, folder):
+    dictionary, rows, labels = rematch_labels(folder)
+    probability = matcher.score(dictionary, load_cdm()).probability[rows]
     hits = {k: 100 * hit_at(k, probability, labels).numerator.sum() / len(rows) for k in (1, 3, 5)}
     print(f"ReMatch, {len(rows)} columns:", *(f"hit at {k} {hit:.1f}" for k, hit in hits.items()))
 

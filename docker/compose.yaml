@@ -25,6 +25,14 @@ x-omopmap: &omopmap
     OMOPMAP_MLFLOW_URL: &mlflow postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/mlflow
     OMOPMAP_APPROVAL: ${OMOPMAP_APPROVAL:-}
     OMOPMAP_VOCABULARY: ${OMOPMAP_VOCABULARY:-}
+    OMOPMAP_LLM_URL: ${OMOPMAP_LLM_URL:-}
+    OMOPMAP_LLM_MODEL: ${OMOPMAP_LLM_MODEL:-}
+    OMOPMAP_LLM_KEY: ${OMOPMAP_LLM_KEY:-}
+    OMOPMAP_LLM_OPTIONS: ${OMOPMAP_LLM_OPTIONS:-}
+    OMOPMAP_LLM_REQUESTS: ${OMOPMAP_LLM_REQUESTS:-}
+    OMOPMAP_LLM_SECONDS: ${OMOPMAP_LLM_SECONDS:-}
+    OMOPMAP_LLM_TIMEOUT: ${OMOPMAP_LLM_TIMEOUT:-}
+    OMOPMAP_LLM_PARALLEL: ${OMOPMAP_LLM_PARALLEL:-}
   volumes:
     - workspace:/workspace
     - logs:/home/omopmap/airflow/logs

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 # Threads only slow the tests' tiny tensors, tenfold where the cores are busy.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# No test may reach a developer's own language model.
+os.environ.pop("OMOPMAP_LLM_URL", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")

@@ -33,6 +33,15 @@ class Environment(BaseSettings):
     encoders: Path | None = None
     lexicon: Path | None = None
 
+    llm_url: str = Field(default="", repr=False)
+    llm_model: str = ""
+    llm_key: str = Field(default="", repr=False)
+    llm_options: str = Field(default="", repr=False)
+    llm_requests: _Count = 300
+    llm_seconds: _Count = 1800
+    llm_timeout: _Count = 300
+    llm_parallel: _Count = 1
+
     stewards: str = ""
     second_opinions: _Share = 0.1
     check_questions: _Share = 0.1

@@ -28,6 +28,7 @@ def omopmap(*arguments):
 
 def commands():
     omopmap("inspect", DICTIONARY)
+    omopmap("prompts", DICTIONARY, "--out", "out/prompts")
     omopmap("suggest", DICTIONARY, "--out", "out")
     omopmap("add", "example", DICTIONARY, "--mapping", MAPPING)
     omopmap("run", "example")

@@ -12,7 +12,7 @@ from omopmap.schema.decision import Steward
 from omopmap.schema.release import Progress
 from omopmap.service import drafts, exporting, sources, workspaces
 from omopmap.service.mapping import run_source
-from omopmap.service.status import workspace_status
+from omopmap.service.status import draft_consultation, workspace_status
 from omopmap.settings import load_settings
 
 
@@ -66,7 +66,8 @@ class WorkspaceClient:
     def draft(self, name: str) -> SourceMapping:
         """The source's current mapping, with the matcher's guesses."""
         content, digest = exporting.exportable_draft(self._workspace, as_text(name, "name"))
-        return SourceMapping(content, digest=digest)
+        asked = draft_consultation(self._workspace, name)
+        return SourceMapping(content, notes=[str(asked)] if asked else [], digest=digest)
 
     def publish(self, draft: SourceMapping, *, by: str) -> int:
         """Sign `draft` as the lead `by`, and return the release's number.

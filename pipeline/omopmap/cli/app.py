@@ -18,6 +18,7 @@ from omopmap.cli.export import export
 from omopmap.cli.guards import PathCheckingCommand, RedactingGroup
 from omopmap.cli.inspect import inspect
 from omopmap.cli.promote import promote
+from omopmap.cli.prompts import prompts
 from omopmap.cli.publish import publish
 from omopmap.cli.reproduce import reproduce
 from omopmap.cli.run import run
@@ -42,6 +43,7 @@ COMMANDS = (
     inspect,
     suggest,
     codes,
+    prompts,
     add,
     run,
     status,

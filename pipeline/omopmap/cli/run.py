@@ -19,6 +19,8 @@ def run(name: Annotated[str, typer.Argument(help="The source's name.")]) -> None
         workspace = open_workspace(create=False)
         draft = run_source(workspace, name)
     say(f"{draft.source}: {describe(draft.progress)}")
+    if draft.language_model:
+        say(str(draft.language_model))
     show_draft_files(workspace, name)
     if kept := last_edited_draft(workspace, name):
         say(

@@ -63,7 +63,7 @@ def _summary(status: "SourceStatus") -> None:
 
 
 def _details(workspace: "Workspace", status: "SourceStatus") -> None:
-    from omopmap.service.status import draft_obstacles, locate_files
+    from omopmap.service.status import draft_consultation, draft_obstacles, locate_files
 
     source = status.source
     say(f"  Dictionary: version {source.version}, from {', '.join(source.locations)}")
@@ -71,6 +71,8 @@ def _details(workspace: "Workspace", status: "SourceStatus") -> None:
     say(f"  Training: models {training}")
     if source.scored_version:
         say(f"  Draft: model {source.model}, in {locate_files(workspace, source.name)}")
+        if asked := draft_consultation(workspace, source.name):
+            say(f"  {asked}")
         show(
             "Obstacles, with their remedies under “Will it run?” in the app",
             draft_obstacles(workspace, source.name),

@@ -30,7 +30,8 @@ _WORD = re.compile("[A-Za-z]{3}")
 def within_conditions(scores: Scores, known: Known) -> NDArray[np.bool_]:
     """(columns,): whether the thresholds hold for the column, given the answers so far."""
     dictionary = scores.dictionary
-    if not _usual_source(scores):
+    # No threshold was measured on scores that this site's language model has moved.
+    if scores.opinions or not _usual_source(scores):
         return np.zeros(len(dictionary.columns), bool)
     columns = np.array([usual for table in dictionary.tables for usual in _usual_columns(table)])
     before = scores.habits._scores if isinstance(scores, LiveScores) else scores

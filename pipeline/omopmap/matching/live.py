@@ -86,5 +86,7 @@ def rerank(scores: Scores, known: Known) -> LiveScores:
         scores.roles,
         scores.vectors,
         live_weights=scores.live_weights,
+        consultation=scores.consultation,
+        opinions=scores.opinions,
         habits=habits,
     )

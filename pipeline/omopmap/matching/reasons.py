@@ -4,6 +4,7 @@ Each clause reports something that the structure stage or live learning weighed.
 """
 
 from omopmap.matching.known import Known
+from omopmap.matching.language_model.wording import opinion_clauses
 from omopmap.matching.live import LiveScores
 from omopmap.matching.roles import ROLES, role_of
 
@@ -35,6 +36,7 @@ def reason(scores: LiveScores, known: Known, column: int, field: int) -> str:
     if column in known.columns:
         return "Chosen in review." if field in known.columns[column] else "Not chosen in review."
     clauses = [_role(scores, column, field), _table(scores, column, field)]
+    clauses += opinion_clauses(scores, column, field)
     if known.columns and (precedent := scores.habits.precedent(column, field)) is not None:
         other = scores.dictionary.columns[precedent]
         clauses.append(f"{other.table}.{other.name} was mapped this way")

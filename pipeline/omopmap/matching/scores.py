@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from omopmap.schema.cdm import Cdm
+from omopmap.schema.consultation import Consultation
 from omopmap.schema.dictionary import Dictionary
 
 Floats = NDArray[np.float32]
@@ -48,6 +49,10 @@ class Scores:
     """(columns, width): unit vectors that are close where columns are alike."""
     live_weights: Mapping[str, float] | None = field(default=None, kw_only=True)
     """The model's weights for live learning. None stands for the bundled model's."""
+    consultation: Consultation | None = field(default=None, kw_only=True)
+    """What a site's language model contributed, if one was asked."""
+    opinions: Mapping[int, Mapping[int, int]] = field(default_factory=dict, kw_only=True)
+    """For each column that the language model's answer moved, its chances in percent, by field."""
 
     def best(self, top: int) -> NDArray[np.intp]:
         """(columns, top): each column's likeliest fields, best first."""

@@ -50,6 +50,7 @@ def build_draft(review: Review) -> Draft:
         tuple((columns[i].table, columns[i].name) for i in sorted(unsettled)),
         progress,
         tuple(map(str, blockers)),
+        language_model=review.scores.consultation,
     )
 
 

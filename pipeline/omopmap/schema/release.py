@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from omopmap.schema.consultation import Consultation
 from omopmap.schema.mapping import Pair
 
 FORMAT = 2
@@ -56,6 +57,8 @@ class Draft:
     progress: Progress
     obstacles: tuple[str, ...] = ()
     """What stops the settled pairs from building, a line each."""
+    language_model: Consultation | None = None
+    """What the site's language model contributed to the scores, if one was asked."""
 
     @cached_property
     def settled(self) -> tuple[Pair, ...]:
@@ -85,6 +88,7 @@ class Manifest:
     progress: Progress
     format: int = 1
     """The record format that the release was signed in, which `draft_hash` was computed on."""
+    language_model: Consultation | None = None
 
 
 @dataclass(frozen=True, slots=True)

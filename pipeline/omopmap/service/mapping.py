@@ -1,10 +1,13 @@
 """The mapping stage: score every pair, validate, route, and write the draft. Safe to run twice."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from omopmap.matching.calibrator import Calibrator
+from omopmap.matching.language_model.consulting import consult, is_current, scores_version
+from omopmap.matching.language_model.server import configured_model
 from omopmap.matching.matcher import Matcher
 from omopmap.registry import champion
 from omopmap.review.patterns.series import Series
@@ -19,6 +22,8 @@ from omopmap.store.ledgers import load_ledger
 from omopmap.store.scores import has_scores, save_scores
 from omopmap.store.sources import get_source, list_sources, load_version
 from omopmap.store.workspace import Workspace
+
+_log = logging.getLogger(__name__)
 
 
 def run_source(workspace: Workspace, name: str) -> Draft:
@@ -36,25 +41,41 @@ def plan_mapping(workspace: Workspace) -> tuple[str, list[str]]:
 def map_sources(workspace: Workspace, names: Iterable[str], version: str) -> Outcome:
     """Map each source with that version of the matcher. One that fails stops no other."""
     matcher = champion.load_matcher(workspace, version)
-    return attempt_each(
-        workspace, "scores", names, lambda name: map_source(workspace, name, matcher)
-    )
+
+    def map_one(name: str) -> Draft:
+        draft = map_source(workspace, name, matcher, unattended=True)
+        if asked := draft.language_model:
+            _log.log(logging.WARNING if asked.problems else logging.INFO, "%s: %s", name, asked)
+        return draft
+
+    return attempt_each(workspace, "scores", names, map_one)
 
 
 def stale_sources(workspace: Workspace, model: str) -> list[str]:
-    """The sources whose newest dictionary has not been scored by that `Matcher.version`."""
+    """The sources whose newest dictionary has not been scored by that `Matcher.version`.
+
+    So are those that the language model has yet to answer, or that an earlier one answered.
+    """
+    model = scores_version(model, configured_model())
     return [source.name for source in list_sources(workspace) if _stale(source, model)]
 
 
 def map_source(
-    workspace: Workspace, name: str, matcher: Matcher, calibrator: Calibrator | None = None
+    workspace: Workspace,
+    name: str,
+    matcher: Matcher,
+    calibrator: Calibrator | None = None,
+    *,
+    unattended: bool = False,
 ) -> Draft:
     """Bring the source's scores, draft and output files up to date.
 
     Failed validation raises InvalidDataError, is kept as findings, and changes no earlier result.
     """
-    source = get_source(workspace, name)
-    if not _stale(source, matcher.version) and has_scores(workspace, source):
+    source, language_model = get_source(workspace, name), configured_model()
+    if not _stale(source, scores_version(matcher.version, language_model)) and has_scores(
+        workspace, source
+    ):
         set_findings(workspace, name, "scores", [])
         return refresh_draft(workspace, name, calibrator, force=True)
     version = load_version(workspace, source, source.version)
@@ -62,6 +83,10 @@ def map_source(
         scores = matcher.score(version.dictionary, version.cdm)
         check_dictionary(source.name, version.dictionary)
         check_scores(source.name, scores)
+        scores = consult(scores, language_model, unattended=unattended)
+    unchanged = (source.scored_version, source.model) == (source.version, scores.model)
+    if unchanged and has_scores(workspace, source):  # The language model added nothing this time.
+        return refresh_draft(workspace, name, calibrator, force=True)
     save_scores(workspace, source, version, scores)
     source = replace(get_source(workspace, name), scored_at=datetime.now(UTC))
     ledger = load_ledger(workspace, source, version)
@@ -70,4 +95,4 @@ def map_source(
 
 
 def _stale(source: Source, model: str) -> bool:
-    return (source.scored_version, source.model) != (source.version, model)
+    return source.scored_version != source.version or not is_current(source.model, model)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from omopmap.schema.consultation import Consultation
 from omopmap.schema.release import Manifest, Progress
 from omopmap.schema.source import Source
 from omopmap.store.drafts import draft_folder, edited_mappings, load_draft, load_progress
@@ -50,6 +51,12 @@ def draft_obstacles(workspace: Workspace, name: str) -> tuple[str, ...]:
     """What stops the saved draft's settled pairs from building."""
     draft = load_draft(workspace, get_source(workspace, name))
     return draft.obstacles if draft else ()
+
+
+def draft_consultation(workspace: Workspace, name: str) -> Consultation | None:
+    """What a language model contributed to the saved draft, if one was asked."""
+    draft = load_draft(workspace, get_source(workspace, name))
+    return draft.language_model if draft else None
 
 
 def locate_files(workspace: Workspace, name: str, release: int | None = None) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 from omopmap.exports.candidates import best_candidates
 from omopmap.exports.outputs import render_outputs
 from omopmap.exports.specification import Specification
+from omopmap.matching.language_model.consulting import consult
+from omopmap.matching.language_model.server import configured_model
 from omopmap.matching.suggestion import Suggestion, suggest
 from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import Reading
@@ -31,7 +33,7 @@ class SuggestionRun:
     """The files of the dictionary, the CDM and the model."""
     known: Path | None
     notes: tuple[str, ...]
-    """What the `known` mapping did not settle, and how to settle it."""
+    """What the `known` mapping did not settle, and how much a language model answered."""
 
     @property
     def summary(self) -> tuple[str, str]:
@@ -82,13 +84,15 @@ def suggest_mapping(
     cdm = default_cdm(known) if cdm is None else cdm
     target = read_cdm_definition(cdm)
     answers = read_mapping(known, reading.dictionary, target, trust=trust) if known else []
-    scores = find_matcher(model).score(reading.dictionary, target)
+    scores = consult(find_matcher(model).score(reading.dictionary, target), configured_model())
+    notes = [*_unsettled(answers, known)] if known else []
+    notes += [str(scores.consultation)] if scores.consultation else []
     return SuggestionRun(
         Path(reading.origins[0].name).stem,
         suggest(scores, answers),
         (*files, *cdm_inputs(cdm), *model_inputs(model)),
         known,
-        tuple(_unsettled(answers, known)) if known else (),
+        tuple(notes),
     )
 
 

@@ -42,6 +42,7 @@ def add_release(workspace: Workspace, source: Source, draft: Draft, lead: str) -
             draft_hash=draft.digest,
             progress=draft.progress,
             format=FORMAT,
+            language_model=draft.language_model,
         )
         release = Release(manifest, draft.settled, draft.open)
         row = {"manifest": records.dump(manifest), "content": records.dump(release)}

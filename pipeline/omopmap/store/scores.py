@@ -9,11 +9,14 @@ import numpy as np
 from omopmap.errors import OmopmapError, StoreError
 from omopmap.matching.features import check_weights
 from omopmap.matching.scores import Scores, Thresholds
+from omopmap.schema.consultation import Consultation
 from omopmap.schema.source import Source, Version
-from omopmap.store import parquet
+from omopmap.store import parquet, records
 from omopmap.store.workspace import Workspace
 
 _ARRAYS = "probability", "nothing", "feeds", "roles", "vectors"
+_WITH_ANSWERS = "nothing"
+"""The array whose file also holds a language model's answers."""
 
 
 def save_scores(workspace: Workspace, source: Source, version: Version, scores: Scores) -> None:
@@ -35,6 +38,9 @@ def save_scores(workspace: Workspace, source: Source, version: Version, scores: 
             "thresholds": asdict(scores.thresholds),
             "live_weights": scores.live_weights,
         }
+        if name == _WITH_ANSWERS and scores.consultation:
+            about["consultation"] = records.dump(scores.consultation)
+            about["opinions"] = [(i, [*own.items()]) for i, own in scores.opinions.items()]
         files[_path(source, version.number, scores.model, name)] = parquet.encode(columns, about)
     workspace.files.write(files)
 
@@ -52,6 +58,8 @@ def load_scores(workspace: Workspace, source: Source, version: Version) -> Score
 
 def _read(workspace: Workspace, source: Source, version: Version) -> Scores:
     arrays = {}
+    consultation: Consultation | None = None
+    opinions: dict[int, dict[int, int]] = {}
     for name in _ARRAYS:
         path = _path(source, version.number, source.model, name)
         table, about = parquet.read(workspace.files, path)
@@ -59,11 +67,21 @@ def _read(workspace: Workspace, source: Source, version: Version) -> Scores:
         grid = np.stack([column.to_numpy() for column in numbers]).T
         arrays[name] = np.ascontiguousarray(grid).reshape(about["shape"])
         arrays[name].setflags(write=False)
+        if "consultation" in about:
+            consultation = records.load(Consultation, about["consultation"])
+            opinions = {i: dict(own) for i, own in about["opinions"]}
     thresholds, live = Thresholds(**about["thresholds"]), about.get("live_weights")
     if live:
         check_weights("live", live)
     return Scores(
-        version.dictionary, version.cdm, source.model, thresholds, **arrays, live_weights=live
+        version.dictionary,
+        version.cdm,
+        source.model,
+        thresholds,
+        **arrays,
+        live_weights=live,
+        consultation=consultation,
+        opinions=opinions,
     )
 
 

@@ -30,6 +30,7 @@ def report(
         "report.html",
         specification,
         model=suggestion.scores.model,
+        language_model=suggestion.scores.consultation,
         queue=suggestion.queue,
         queued=set(suggestion.queue),
         feeds={

@@ -1,0 +1,121 @@
+"""Asking a language model about a source, within the limits on requests and time."""
+
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import httpx
+from anyio.from_thread import start_blocking_portal
+
+from omopmap.hashing import digest
+from omopmap.matching.cache import cache_folder
+from omopmap.matching.language_model.answers import Chances, by_position, read_answer
+from omopmap.matching.language_model.cache import CachedAnswer, read_cached, write_cached
+from omopmap.matching.language_model.client import (
+    RequestFailedError,
+    ServerBusyError,
+    ServerTroubleError,
+    ServerUnusableError,
+    complete,
+    connect,
+)
+from omopmap.matching.language_model.prompts import Prompt, instructions, prompts
+from omopmap.matching.language_model.server import LanguageModel
+from omopmap.matching.scores import Scores
+from omopmap.progress import progress
+
+_MOST_TROUBLES = 3
+"""A run stops asking when the server has stalled or failed this many times in a row."""
+
+
+class Interview:
+    """One run's prompts about a source, and their answers so far. Only `ask` sends anything."""
+
+    def __init__(self, model: LanguageModel, scores: Scores) -> None:
+        self.model, self._cdm = model, scores.cdm
+        self.prompts = list(prompts(scores))
+        self.problems: set[str] = set()
+        self._folder = (
+            cache_folder() / "language-model" / digest(model.version, instructions(scores.cdm))
+        )
+        self._cached = {p.subject: read_cached(self._file(p)) for p in self.prompts}
+        self._sent, self._troubles, self._stopped = 0, 0, False
+
+    @property
+    def answers(self) -> Mapping[int, Chances]:
+        """The chances for each answered column, by its position."""
+        found = ((prompt, self._cached[prompt.subject].answer) for prompt in self.prompts)
+        return by_position((prompt, answer) for prompt, answer in found if answer)
+
+    @property
+    def waiting(self) -> list[Prompt]:
+        """The prompts with no answer, in sending order: those that have failed least go first."""
+        unanswered = (p for p in self.prompts if not self._cached[p.subject].answer)
+        return sorted(unanswered, key=lambda prompt: self._cached[prompt.subject].failures)
+
+    def ask(self, *, unattended: bool = False) -> None:
+        """Send the waiting prompts, and cache each answer as it comes. Failures go to `problems`.
+
+        An `unattended` run sends a prompt that keeps failing only once a day, to bound the cost.
+        """
+        due = [p for p in self.waiting if not (unattended and self._cached[p.subject].resting)]
+        if len(due) < len(self.waiting):
+            self.problems.add(
+                "Requests that keep failing are sent once a day, or by `omopmap run`."
+            )
+        if due:
+            # The loop has its own thread, since a notebook's thread is already running one.
+            with start_blocking_portal() as portal:
+                portal.call(self._ask_all, due)
+
+    async def _ask_all(self, due: Sequence[Prompt]) -> None:
+        shared, model = iter(progress(due, "Asking the language model")), self.model
+        try:
+            async with connect(model) as client, asyncio.timeout(model.seconds):
+                await asyncio.gather(*(self._work(client, shared) for _ in range(model.parallel)))
+        except TimeoutError:
+            self._stop(f"The run reached its {model.seconds:,} seconds (OMOPMAP_LLM_SECONDS).")
+
+    async def _work(self, client: httpx.AsyncClient, shared: Iterator[Prompt]) -> None:
+        for prompt in shared:
+            try:
+                await self._ask_one(client, prompt)
+            except ServerUnusableError as error:
+                self._stop(str(error))
+            except RequestFailedError as error:
+                self.problems.add(str(error))
+                self._keep(prompt, self._cached[prompt.subject].failed())
+                self._troubles = self._troubles + 1 if isinstance(error, ServerTroubleError) else 0
+                self._stopped |= self._troubles >= _MOST_TROUBLES
+
+    async def _ask_one(self, client: httpx.AsyncClient, prompt: Prompt, retry: bool = True) -> None:
+        model = self.model
+        if self._stopped:
+            return
+        if self._sent >= model.requests:
+            self._stop(f"The run reached its {model.requests:,} requests (OMOPMAP_LLM_REQUESTS).")
+            return
+        self._sent += 1
+        try:
+            reply = await complete(client, model, model.request(prompt, self._cdm))
+        except ServerBusyError as error:
+            if not retry:
+                raise
+            await asyncio.sleep(error.wait)
+            await self._ask_one(client, prompt, retry=False)
+            return
+        if not (answer := read_answer(reply, prompt, self._cdm)):
+            raise RequestFailedError("A reply did not give CDM fields for the columns asked about.")
+        self._keep(prompt, CachedAnswer(answer))
+        self._troubles = 0
+
+    def _stop(self, problem: str) -> None:
+        self._stopped = True
+        self.problems.add(problem)
+
+    def _keep(self, prompt: Prompt, cached: CachedAnswer) -> None:
+        self._cached[prompt.subject] = cached
+        write_cached(self._file(prompt), cached)
+
+    def _file(self, prompt: Prompt) -> Path:
+        return self._folder / f"{prompt.subject}.json"

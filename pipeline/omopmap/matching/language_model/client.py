@@ -1,0 +1,116 @@
+"""Sending one request to a language model's server.
+
+No message here quotes the server or the HTTP library, since either could repeat the key.
+"""
+
+import asyncio
+import json
+import ssl
+
+import httpx
+
+from omopmap.matching.language_model.server import LanguageModel
+
+_MOST_BYTES = 2_000_000
+_LONGEST_WAIT = 60
+
+
+class RequestFailedError(Exception):
+    """One request got no usable answer. Others may."""
+
+
+class ServerTroubleError(RequestFailedError):
+    """The server stalled, broke off or failed, which may pass."""
+
+
+class ServerBusyError(ServerTroubleError):
+    """The server asked for the request to be sent again after `wait` seconds."""
+
+    def __init__(self, message: str, wait: int) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class ServerUnusableError(Exception):
+    """No request can succeed until the server or the settings are put right."""
+
+
+def connect(model: LanguageModel) -> httpx.AsyncClient:
+    """A client that reaches only the model's address: it uses no proxy and follows no redirect."""
+    key = {"Authorization": f"Bearer {model.key}"} if model.key else {}
+    return httpx.AsyncClient(
+        headers={"Content-Type": "application/json", "Accept-Encoding": "identity", **key},
+        verify=ssl.create_default_context(),  # The system's certificates, or SSL_CERT_FILE's.
+        trust_env=False,
+        follow_redirects=False,
+        timeout=httpx.Timeout(None, connect=10),
+    )
+
+
+async def complete(client: httpx.AsyncClient, model: LanguageModel, body: bytes) -> str:
+    """Send `body`, and return the text of the model's reply."""
+    try:
+        async with (
+            asyncio.timeout(model.timeout),
+            client.stream("POST", model.url, content=body) as response,
+        ):
+            _check_status(response)
+            return _reply(await _read(response))
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError):
+        raise ServerUnusableError(
+            "Its server could not be reached, or has a certificate that this machine does not "
+            "trust: check OMOPMAP_LLM_URL."
+        ) from None
+    except TimeoutError:
+        raise ServerTroubleError(
+            f"A reply took over {model.timeout:,} seconds (OMOPMAP_LLM_TIMEOUT)."
+        ) from None
+    except (httpx.HTTPError, OSError):
+        raise ServerTroubleError("Its server broke off a reply.") from None
+
+
+def _check_status(response: httpx.Response) -> None:
+    status = response.status_code
+    said = f"Its server answered HTTP {status}"
+    if response.is_success:
+        return
+    if status < 400:
+        raise ServerUnusableError(f"{said}, and no redirect is followed: check OMOPMAP_LLM_URL.")
+    if status in (401, 403):
+        raise ServerUnusableError(f"{said}: check OMOPMAP_LLM_KEY.")
+    if status in (404, 405):
+        raise ServerUnusableError(f"{said}: check OMOPMAP_LLM_URL and OMOPMAP_LLM_MODEL.")
+    if status in (429, 503):
+        wait = response.headers.get("Retry-After", "")[:9]
+        seconds = min(int(wait), _LONGEST_WAIT) if wait.isdecimal() else 2
+        raise ServerBusyError(f"{said}: it is busy.", seconds)
+    if status >= 500:
+        raise ServerTroubleError(f"{said}: its log should say why.")
+    raise RequestFailedError(
+        f"{said}: its context may be too small, or it may need OMOPMAP_LLM_OPTIONS."
+    )
+
+
+async def _read(response: httpx.Response) -> bytes:
+    content = bytearray()
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > _MOST_BYTES:
+            raise RequestFailedError("A reply was far longer than any answer.")
+    return bytes(content)
+
+
+def _reply(content: bytes) -> str:
+    try:
+        completion = json.loads(content)
+    except (ValueError, RecursionError):
+        completion = None
+    match completion:
+        case {"choices": [{"finish_reason": "length"}, *_]}:
+            raise RequestFailedError(
+                "A reply was cut off: raise the server's context, or max_tokens in "
+                "OMOPMAP_LLM_OPTIONS."
+            )
+        case {"choices": [{"message": {"content": str(text)}}, *_]}:
+            return text
+    raise RequestFailedError("A reply was not a chat completion with text in it.")
