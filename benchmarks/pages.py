@@ -82,25 +82,32 @@ def prepare(size: int, home: Path) -> Workspace:
 
 
 def keystroke(page: str) -> tuple[str, dict[str, list[str]]]:
-    """Where Enter sends a card as it is shown, or N where nothing is ticked, and with what."""
+    """Where Enter sends a card as it is shown, or else N or A, and with what."""
     form, values = BeautifulSoup(page, "html.parser").select("#card")[0], defaultdict(list)
     for control in form.select("[type=hidden][value], [checked]"):
         values[str(control["name"])].append(str(control.get("value", "on")))
     if not {"field", "feed"} & set(values):
-        values["nothing"] = ["on"]
+        values["nothing"] = values["bulk"] = ["on"]  # The second is for a card of codes.
     return str(form["action"]), values
+
+
+def timer(times: dict[str, list[tuple[float, float]]], name: str, send: partial) -> str:
+    """Send a request, add its seconds on the clock and of CPU to `times`, and return its page."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    text = send().raise_for_status().text
+    times[name].append((time.perf_counter() - wall, time.process_time() - cpu))
+    return text
+
+
+def percentile(times: list[tuple[float, float]]) -> str:
+    wall, cpu = 1000 * np.percentile(times, 95, axis=0)
+    return f"{wall:,.0f} ({cpu:,.0f})"
 
 
 def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
     """Each request's seconds on the clock, and of CPU."""
     app, times = create_app(lambda: workspace, identify), defaultdict(list)
-
-    def timed(name: str, send: partial) -> str:
-        wall, cpu = time.perf_counter(), time.process_time()
-        text = send().raise_for_status().text
-        times[name].append((time.perf_counter() - wall, time.process_time() - cpu))
-        return text
-
+    timed = partial(timer, times)
     here = {"Sec-Fetch-Site": "same-origin"}
     with (
         TestClient(app, headers=here, cookies={"steward": "1"}) as steward,
@@ -132,8 +139,7 @@ def main(sizes: list[int]) -> None:
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
             for name, times in measure(prepare(size, Path(folder))).items():
-                wall, cpu = 1000 * np.percentile(times, 95, axis=0)
-                rows[name].append(f"{wall:,.0f} ({cpu:,.0f})")
+                rows[name].append(percentile(times))
     print("| 95th percentile in ms (of CPU) |", *(f"{size:,} columns |" for size in sizes))
     print("|---" * (len(sizes) + 1) + "|")
     for name, cells in rows.items():

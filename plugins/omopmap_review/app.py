@@ -13,7 +13,17 @@ from starlette.middleware.base import BaseHTTPMiddleware
 from omopmap.errors import NotScoredError, OmopmapError, StoreError, UnknownSourceError
 from omopmap.review.requests import NotAllowedError, StaleError
 from omopmap.service.workspaces import Workspace
-from omopmap_review.routes import cards, changes, columns, downloads, home, leads, releases, rules
+from omopmap_review.routes import (
+    cards,
+    changes,
+    codes,
+    columns,
+    downloads,
+    home,
+    leads,
+    releases,
+    rules,
+)
 from omopmap_review.web.guard import Identify, guard
 from omopmap_review.web.rendering import STATIC, refusal
 
@@ -37,7 +47,7 @@ def create_app(workspace: Callable[[], Workspace], identify: Identify) -> FastAP
     app.add_middleware(BaseHTTPMiddleware, dispatch=partial(guard, identify))
     app.mount("/static", StaticFiles(directory=STATIC))
     app.include_router(home.router)
-    for routes in (cards, columns, rules, leads, releases, changes, downloads):
+    for routes in (cards, columns, codes, rules, leads, releases, changes, downloads):
         app.include_router(routes.router, prefix="/sources/{name}")
     for error, status in _STATUSES.items():
         app.add_exception_handler(error, partial(_explain, status))

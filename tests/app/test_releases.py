@@ -58,6 +58,9 @@ def test_every_export_of_a_release_is_a_download(desk, signed):
     about = "clinic", review.dictionary, review.cdm, release.pairs
     desk.decide("patient.sex", GENDER)
     for name, kind in FORMATS.items():
+        if kind.values_only:  # This release has no value map.
+            assert kind.title not in signed.text
+            continue
         answer = signed.press(kind.title, dialect="duckdb").response
         own = export(name, Specification(*about, release=release.manifest), dialect="duckdb")
         assert answer.content == own

@@ -48,6 +48,15 @@ def test_an_obstacle_is_listed_by_source_table_with_a_link_to_its_remedy(desk, o
     assert "It will build" in one.open("/review/").text
 
 
+def test_an_unfed_person_id_gets_no_box_for_a_constant(desk, one):
+    desk.decide("stay.dx1", CONDITION)
+    page = one.open("fields")
+    assert "Nothing feeds person_id" in page.text
+    listed = [row["id"] for row in page.html.select("tr[id]")]
+    assert "condition_occurrence.condition_start_date" in listed
+    assert "condition_occurrence.person_id" not in listed
+
+
 def test_the_obstacles_are_shown_before_signing_and_counted_in_the_release(desk, lead):
     page = lead.open("draft")
     assert "patient -> person: Nothing feeds year_of_birth" in page.text

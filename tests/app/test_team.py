@@ -12,12 +12,18 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from omopmap.schema.codes import Code
+from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.events import DOMAINS
+from omopmap.schema.mapping import Kind, Pair, Status
+from omopmap.service.sources import import_pairs
 from tests.app.user import User, value_of
 from tests.workspaces import Desk, dictionary_of, new_workspace
 
 NAMES = "steward1", "steward2", "lead"
 COLUMNS = "patient.born", "patient.sex", "stay.dx1", "stay.dx2", "stay.dx3", "stay.dx1_date"
+CODED = Column("survey", "sex", codes=(Code("1", "Female"), Code("2", "Male"), Code("9", "Other")))
+"""A last column, which is a look-up from the start. Only its codes are worked on."""
 tabs = st.tuples(st.sampled_from(NAMES), st.sampled_from([0, 0, 1]))
 # What is ticked and typed on a page depends on the page, so it is drawn from a seed.
 hands = st.integers(0, 2**16).map(random.Random)
@@ -84,10 +90,29 @@ def on_side(side):
     return pairs
 
 
+def on_code(row):
+    """The answer that a card shows for a code, in the shape of a column's pairs."""
+    note = value_of(row.select_one("textarea")).strip()
+    picks = (box["value"].partition(":")[2] for box in row.select("[name=pick][checked]"))
+    return {(pick.replace("none", "0"), "code", "", note) for pick in picks}
+
+
+def on_code_side(side):
+    """The same of one side of a dispute."""
+    concept, note = side.select_one(".concept small"), side.select_one(".note")
+    return {(concept.text.split()[0] if concept else "0", "code", "", note.text if note else "")}
+
+
 class Team(RuleBasedStateMachine):
     def __init__(self, workspace, seen):
         super().__init__()
-        self.desk = Desk(workspace, uuid.uuid4().hex).load(dictionary_of(COLUMNS))
+        self.desk = Desk(workspace, uuid.uuid4().hex)
+        self.desk.load(Dictionary((*dictionary_of(COLUMNS).tables, Table("survey", (CODED,)))))
+        review = self.desk.review
+        lookup = Pair(*CODED.key, "person", "gender_concept_id", Status.REVIEWED, Kind.LOOKUP)
+        import_pairs(workspace, review.source, review.ledger.items.version, [lookup], "lead")
+        book = review.ledger.items.codes
+        self.codes = {code.code: book.find(len(COLUMNS), code.code) for code in CODED.codes}
         self.users = {name: User(workspace, name, self.desk.name) for name in NAMES}
         self.screens = {}
         """The page in each tab. It goes stale as the others work."""
@@ -98,11 +123,23 @@ class Team(RuleBasedStateMachine):
         self.numbers, self.seen = count(), seen
         self.last = None
 
+    @property
+    def items(self):
+        return [*range(len(COLUMNS)), *self.codes.values()]
+
     def decided(self):
-        """Each column's rows that people are behind, with who."""
-        rows = {i: set() for i in range(len(COLUMNS))}
-        for p in self.desk.draft.pairs:
-            if p.status in ("reviewed", "disputed") and p.source_column:
+        """The rows that people are behind, with who, by the position of the column or code."""
+        rows, draft = {i: set() for i in self.items}, self.desk.draft
+        for v in draft.values:
+            said = str(v.concept_id), "code", "", v.comment
+            rows[self.codes[v.code]].add((said, v.decided_by.replace(" (in bulk)", ""), v.status))
+        for at, verdict in self.desk.review.ledger.codes.items():
+            assert not (verdict.disputed and rows[at])
+            for side in verdict.answers if verdict.disputed else ():
+                said = ((t.name or "0", "code", "", t.logic) for t in side.targets)
+                rows[at] |= {(each, side.steward.name, "disputed") for each in said}
+        for p in draft.pairs:
+            if p.status in ("reviewed", "disputed") and p.source_column and p.source != CODED.key:
                 note = noted(p.target_table, p.by_domain, p.logic)
                 row = (".".join(p.target), str(p.kind), p.group, note), p.decided_by, p.status
                 rows[COLUMNS.index(".".join(p.source))].add(row)
@@ -133,7 +170,7 @@ class Team(RuleBasedStateMachine):
         if reply.status != 200:
             assert reply.status in (400, 409)
             assert after == before
-            boxes = page.html.select("#card [name=logic]")
+            boxes = page.html.select("#card [name=logic], #codes textarea")
             assert notes_in(" ".join(map(value_of, boxes))) <= notes_in(reply.text)
             return None
         self.read[tab[0]] |= notes_in(str(page.html))
@@ -142,7 +179,7 @@ class Team(RuleBasedStateMachine):
                 assert all(notes_in(pair[3]) <= self.read[name] for name in by.split(", "))
             if i in expected:
                 own = {pair for pair, by, _ in after[i] if tab[0] in by.split(", ")}
-                number = re.sub(r"\D", "", COLUMNS[i])
+                number = re.sub(r"\D", "", COLUMNS[i]) if i < len(COLUMNS) else ""
                 assert own == {(f, k, g.replace("{n}", number), n) for f, k, g, n in expected[i]}
             elif i not in touched:
                 assert after[i] == before[i]
@@ -189,6 +226,25 @@ class Team(RuleBasedStateMachine):
                 ("domain", 200) for *_, note in on_card(form, nothing) if "domain" in note
             )
 
+    @rule(tab=tabs, hand=hands, button=st.sampled_from(["Accept"] * 3 + ["Approve", "Reopen"]))
+    def answer_codes(self, tab, hand, button):
+        page, expected = self.page(tab, hand, "#codes", f"codes/{self.codes['1']}"), {}
+        if not any(label.startswith(button) for label in page.texts("#card button")):
+            button = "Accept"
+        for row in page.html.select(".code"):
+            tick, is_open = row.select_one("[name=code]"), row.select("[name=open]")
+            if hand.random() < 0.4:
+                for box in row.select("[name=pick]"):
+                    box.attrs.pop("checked", None)
+                hand.choice(row.select("[name=pick]"))["checked"] = tick["checked"] = ""
+                row.textarea.string = hand.choice(["", f"note-{next(self.numbers)}"])
+            ticked, at = "checked" in tick.attrs, int(tick["value"])
+            if button == "Reopen":
+                expected |= {at: set()} if ticked and not is_open else {}
+            elif ticked or (button == "Approve" and is_open and on_code(row)):
+                expected[at] = on_code(row)
+        self.send(tab, f"codes {button}", button, expected=expected)
+
     @rule(tab=tabs, hand=hands)
     def reopen(self, tab, hand):
         page = self.page(tab, hand, "#card[data-column]", f"columns/{hand.choice([0, 2])}")
@@ -219,7 +275,7 @@ class Team(RuleBasedStateMachine):
     )
     def bulk(self, tab, hand, button):
         page, expected = self.page(tab, hand, "#bulk", "columns"), {}
-        for i, row in enumerate(page.html.select("#bulk tbody tr")):
+        for i, row in enumerate(page.html.select("#bulk tbody tr")[: len(COLUMNS)]):
             row.input.attrs.pop("checked", None)
             if hand.random() < 0.4:
                 row.input["checked"] = ""
@@ -236,7 +292,12 @@ class Team(RuleBasedStateMachine):
             nth = hand.randrange(len(buttons))
             form, side = buttons[nth].find_parent("form"), buttons[nth].parent
             columns = [int(box["value"]) for box in form.select("[name=position]")]
-            if form.select_one("[name=scope]")["value"] == "table":
+            scope = form.select_one("[name=scope]")["value"]
+            if scope == "code":
+                self.send(
+                    tab, "code dispute", "Take", nth, expected={columns[0]: on_code_side(side)}
+                )
+            elif scope == "table":
                 self.send(tab, "dispute", "Take", nth, expected={}, touched=range(len(COLUMNS)))
             else:
                 self.send(
@@ -248,7 +309,7 @@ class Team(RuleBasedStateMachine):
         if tab in self.screens and self.screens[tab].html.select("#last button"):
             by_hand = not self.screens[tab].html.select("#last [name=back][value=next]")
             fresh = self.last and self.last[0] == tab and self.screens[tab].response.history
-            sent = self.send(tab, "undo", "Undo", expected={}, touched=range(len(COLUMNS)))
+            sent = self.send(tab, "undo", "Undo", expected={}, touched=self.items)
             (_, earlier), after = sent[0] or (None, None), sent[1]
             assert not fresh or after == earlier
             self.last = None
@@ -268,5 +329,6 @@ def test_the_draft_is_what_each_page_showed_whoever_does_what(tmp_path):
     budget = settings(max_examples=12, stateful_step_count=40, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Team(workspace, seen), settings=budget)
     kinds = "answer", "change", "series", "domain", "bulk", "dispute", "undo", "reopen", "step"
+    kinds += "codes Accept", "codes Approve", "codes Reopen", "code dispute"
     assert {(kind, 200) for kind in kinds} <= seen
     assert any(status == 409 for _, status in seen), "no stale page was refused"

@@ -6,8 +6,8 @@ import pytest
 
 from omopmap.review import actions
 from omopmap.review.cards import column_card
-from omopmap.review.draft import column_pairs
 from omopmap.review.ledger.items import Item
+from omopmap.review.pairs import column_pairs
 from omopmap.review.patterns.wide import Wide
 from omopmap.review.requests import Request, ReviewError, StaleError, ticket
 from omopmap.review.steps import table_step

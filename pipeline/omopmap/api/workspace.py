@@ -1,16 +1,25 @@
 """A workspace from Python: add a source, run it, and read or sign its mapping."""
 
 import getpass
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 
-from omopmap.api.arguments import MAPPING_FILE, as_cdm, as_count, as_text, optional_path
+from omopmap.api.arguments import (
+    MAPPING_FILE,
+    as_cdm,
+    as_count,
+    as_location,
+    as_text,
+    optional_path,
+)
 from omopmap.api.results import DataDictionary, SourceMapping, locations
 from omopmap.api.rows import RowList, captioned
 from omopmap.errors import NoWorkspaceError, OmopmapError
 from omopmap.schema.decision import Steward
 from omopmap.schema.release import Progress
 from omopmap.service import drafts, exporting, sources, workspaces
+from omopmap.service.added_codes import add_scanned_codes
 from omopmap.service.mapping import run_source
 from omopmap.service.status import draft_consultation, workspace_status
 from omopmap.settings import load_settings
@@ -40,6 +49,8 @@ class WorkspaceClient:
         *files: Path | str | DataDictionary,
         cdm: Path | str | None = None,
         mapping: Path | str | None = None,
+        codes: Path | str | Sequence[Path | str] = (),
+        scan_values: Path | str | None = None,
         trust: bool = False,
         train: bool | None = None,
         family: str | None = None,
@@ -52,10 +63,22 @@ class WorkspaceClient:
         """
         name, path = as_text(name, "name"), optional_path(mapping, "mapping", MAPPING_FILE)
         workspace, read = sources.prepare_source(name, locations(files), self._workspace)
-        given = sources.Import(path, by or getpass.getuser(), trust) if path else None
+        by, report = by or getpass.getuser(), optional_path(scan_values, "scan_values")
+        given = sources.Import(path, by, trust) if path else None
+        several = codes if isinstance(codes, list | tuple) else [codes]
+        lists = sources.CodeImport([as_location(file, "codes") for file in several], by)
         sources.register_dictionary(
-            workspace, name, read, cdm=as_cdm(cdm), mapping=given, trains=train, family=family
+            workspace,
+            name,
+            read,
+            cdm=as_cdm(cdm),
+            mapping=given,
+            codes=lists,
+            trains=train,
+            family=family,
         )
+        if report:
+            add_scanned_codes(workspace, name, report)
         return read.notes
 
     def run(self, name: str) -> SourceMapping:

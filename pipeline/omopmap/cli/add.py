@@ -12,6 +12,7 @@ from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 
 if TYPE_CHECKING:
+    from omopmap.review.imports import Imported
     from omopmap.service.sources import Registered
     from omopmap.service.workspaces import Workspace
 
@@ -28,6 +29,17 @@ def add(
     ] = None,
     mapping: Annotated[
         Path | None, Option(help="An existing mapping, to import as decisions.")
+    ] = None,
+    codes: Annotated[
+        list[str] | None,
+        Option(
+            help="A code list, or a values, Usagi or source_to_concept_map file. Write "
+            "TABLE.COLUMN=FILE if it does not name its column. Repeat it for more files."
+        ),
+    ] = None,
+    scan_values: Annotated[
+        Path | None,
+        Option(help="A scan report, to list its common values for the reviewed look-ups."),
     ] = None,
     trust: Annotated[
         bool, Option("--trust", help="Count arrows that are not marked complete as decided.")
@@ -51,16 +63,19 @@ def add(
         raise OmopmapError("--labelled and --trust are about a mapping. Give it with --mapping.")
     if labelled and train is False:
         raise OmopmapError("A labelled source is only for training. Drop --labelled or --no-train.")
+    if labelled and (codes or scan_values):
+        raise OmopmapError("A labelled source has no codes to review. Drop --labelled.")
     from omopmap.service import sources
     from omopmap.service.workspaces import open_workspace
 
-    if train is not None and not (files or cdm or mapping or family):
+    if train is not None and not (files or cdm or mapping or family or codes or scan_values):
         sources.allow_training(open_workspace(create=False), name, train)
         say(f"Models {'may' if train else 'will not'} learn from {name}.")
         return
     workspace, read = sources.prepare_source(name, files or ())
     say(*read.notes)
-    given = sources.Import(mapping, by or getpass.getuser(), trust) if mapping else None
+    by = by or getpass.getuser()
+    given = sources.Import(mapping, by, trust) if mapping else None
     columns = len(read.dictionary.columns)
     if given and labelled:
         kept = sources.add_labelled(
@@ -68,10 +83,22 @@ def add(
         )
         say(f"{name}: labelled, with answers for {len(kept.answers):,} of {columns:,} columns.")
         return
+    lists = sources.CodeImport(codes or (), by)
     done = sources.register_dictionary(
-        workspace, name, read, cdm=cdm, mapping=given, trains=train, family=family
+        workspace, name, read, cdm=cdm, mapping=given, codes=lists, trains=train, family=family
     )
     _report(workspace, done, columns)
+    if scan_values:
+        _add_scanned(workspace, name, scan_values)
+    if done.needs_run or scan_values:
+        say(f"Next: omopmap run {shlex.quote(done.source.name)}")
+
+
+def _add_scanned(workspace: "Workspace", name: str, report: Path) -> None:
+    from omopmap.service.added_codes import add_scanned_codes
+
+    found = add_scanned_codes(workspace, name, report)
+    say(f"Listed {sum(map(len, found.values())):,} scanned values of {len(found):,} look-ups.")
 
 
 def _report(workspace: "Workspace", done: "Registered", columns: int) -> None:
@@ -81,9 +108,14 @@ def _report(workspace: "Workspace", done: "Registered", columns: int) -> None:
     say(f"{source.name}: dictionary version {source.version} {news}, {columns:,} columns.")
     if done.changed and source.version > 1:
         show_versions(compare_versions(workspace, source.name), most=10)
-    if counts := done.imported:
-        say(f"Imported {counts.decided:,} as decided and {counts.proposed:,} as proposed.")
-        if counts.unchanged or counts.kept:
-            say(f"Passed over: {counts.unchanged:,} imported before, {counts.kept:,} answered.")
-    if done.needs_run:
-        say(f"Next: omopmap run {shlex.quote(source.name)}")
+    if done.imported:
+        _report_import(done.imported)
+    if done.codes:
+        say(f"Read {done.listed:,} codes. Each is reviewed once its column is mapped as a look-up.")
+        _report_import(done.codes)
+
+
+def _report_import(counts: "Imported") -> None:
+    say(f"Imported {counts.decided:,} as decided and {counts.proposed:,} as proposed.")
+    if counts.unchanged or counts.kept:
+        say(f"Passed over: {counts.unchanged:,} imported before, {counts.kept:,} answered.")

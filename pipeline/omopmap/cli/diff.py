@@ -9,9 +9,10 @@ from omopmap.cli.terminal import say, show
 from omopmap.schema.cdm import Field
 from omopmap.schema.dictionary import Column
 from omopmap.schema.mapping import DETAILS, Pair
+from omopmap.schema.values import ValueRow
 
 if TYPE_CHECKING:
-    from omopmap.review.changes import ReleaseChange, VersionChange
+    from omopmap.review.changes import CodeChange, ReleaseChange, ValueChange, VersionChange
 
 
 def diff(
@@ -41,11 +42,42 @@ def _show_releases(change: "ReleaseChange") -> None:
     say(
         f"Release {change.old} to {change.new}: {len(change.added):,} added, "
         f"{len(change.removed):,} removed, {len(change.changed):,} changed."
+        + f" Codes that differ: {len(change.values):,}."
+        * bool(change.values)
     )
     show("Added", list(map(arrow, change.added)))
     show("Removed", list(map(arrow, change.removed)))
     parts = "target_column", "status", "kind", "by_domain", *DETAILS
     show("Changed", [f"{arrow(b)}: {_changes(a, b, parts)}" for a, b in change.changed])
+    show("Codes", [_value_change(each) for each in change.values])
+
+
+def _value_change(change: "ValueChange") -> str:
+    row = change.row
+    code = repr(row.code) if row.code else row.field
+    answers = " -> ".join(_concepts(rows) for rows in (change.before, change.after))
+    return f"{row.source_table}.{row.source_column} {code}: {answers}"
+
+
+def _concepts(rows: Sequence[ValueRow]) -> str:
+    if not rows:
+        return "not reviewed"
+    named = ", ".join(f"{r.concept_id} {r.concept_name}".strip() for r in rows if r.concept_id)
+    answer = "no row" if rows[0].makes_row is False else named or "no concept"
+    return f"{answer} ({rows[0].comment!r})" if rows[0].comment else answer
+
+
+def _code_change(change: "CodeChange") -> str:
+    before, after = change.before, change.after
+    what = (
+        f"{before.name!r} -> {after.name!r}"
+        if before and after
+        else "added"
+        if after
+        else "removed"
+    )
+    code = next(code.code for code in (before, after) if code)
+    return f"{_name(change.column)} {code!r}: {what}{', reopened' * change.reopened}"
 
 
 def show_versions(change: "VersionChange", most: int | None = None) -> None:
@@ -64,6 +96,7 @@ def show_versions(change: "VersionChange", most: int | None = None) -> None:
         "Removed fields": map(_name, change.removed_fields),
         "Renamed fields": (f"{_name(a)} -> {_name(b)}" for a, b in change.renamed_fields),
         "Reopened": map(_name, change.reopened),
+        "Codes": map(_code_change, change.codes),
     }
     for title, lines in sections.items():
         show(title, list(lines), most)

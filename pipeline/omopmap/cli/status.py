@@ -36,9 +36,14 @@ def status(
 
 def describe(progress: Progress) -> str:
     obstacles = progress.obstacles
+    codes = (
+        f" {progress.codes:,} codes: {progress.codes_reviewed:,} reviewed, "
+        f"{progress.codes_disputed:,} disputed, {progress.codes_open:,} open."
+    )
     return (
         f"{progress.columns:,} columns: {progress.reviewed:,} reviewed, {progress.auto:,} auto, "
         f"{progress.disputed:,} disputed, {progress.open:,} open."
+        + (codes if progress.codes else "")
         + (f" Obstacles to a build: {obstacles:,}." if obstacles else "")
         + (" It will build." if obstacles == 0 else "")
     )
@@ -57,7 +62,7 @@ def _summary(status: "SourceStatus") -> None:
     if progress and source.scored_version < source.version:
         say(f"  Dictionary version {source.version} waits for `omopmap run`.")
     elif progress and source.drafted < 0:
-        say("  An earlier omopmap made this count. `omopmap run` renews it.")
+        say("  This count is out of date. `omopmap run` renews it.")
     elif progress and (since := source.revision - source.drafted):
         say(f"  Decisions since this count: {since:,}. `omopmap run` takes them in.")
 

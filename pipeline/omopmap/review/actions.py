@@ -175,8 +175,7 @@ def last_shown(review: Review, request: Request) -> Decision | None:
 
 def check(review: Review, scope: Scope, positions: Collection[int]) -> None:
     """Refuse positions that the dictionary or the CDM does not have."""
-    count = review.ledger.items.count(scope)
-    if not all(0 <= position < count for position in positions):
+    if not all(review.ledger.items.has(Item(scope, position)) for position in positions):
         raise ReviewError(f"There is no such {scope}.")
 
 

@@ -1,17 +1,24 @@
 """The order in which cards are offered to a steward."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import NamedTuple, Self
 
 from omopmap.review.actions import check
 from omopmap.review.cards import Card, column_card
-from omopmap.review.ledger.items import Item
+from omopmap.review.codes.cards import CodeCard
+from omopmap.review.codes.lists import CodeList, code_lists
+from omopmap.review.codes.offers import Answerable, cards_of, following, open_cards
+from omopmap.review.codes.states import code_states
+from omopmap.review.ledger.items import Item, fingerprint
 from omopmap.review.ledger.verdicts import Verdict
+from omopmap.review.requests import ticket
 from omopmap.review.state import Review
 from omopmap.review.steps import TableStep, table_step
 from omopmap.schema.decision import Origin, Scope, Steward, Verb
+
+AnyCard = Card | TableStep | CodeCard
 
 _ENOUGH = 100
 """How many blind cards to offer: more than all other stewards can be holding."""
@@ -41,7 +48,11 @@ class Offer(NamedTuple):
 
 
 def offers(
-    review: Review, steward: Steward, second_opinions: float, check_questions: float
+    review: Review,
+    steward: Steward,
+    second_opinions: float,
+    check_questions: float,
+    answerable: Answerable,
 ) -> Iterator[Iterable[Offer]]:
     """Yield lists of cards to offer, best first. Use a list only if all earlier cards are claimed.
 
@@ -55,31 +66,41 @@ def offers(
     skipped = {_card(review, item): n for n, item in enumerate(skips) if item}
     checking = not steward.lead and _due(turn, check_questions)
     seconding = _due(turn + 2, max(2 * second_opinions, 0.2))
-    blind = partial(_blind, review, steward, skipped, second_opinions)
+    blind = partial(_blind, review, steward, skipped, second_opinions, answerable)
+    codes = partial(_open_codes, review, skipped, answerable)
+    if next_lists := list(codes(following(review, steward))):
+        yield next_lists
     # Ranking the queue takes time, so it is done only if no blind card is due and free.
     if due := [
         *(blind(check=True) if checking else ()),
         *(blind(check=False) if seconding else ()),
     ]:
         yield due
-    yield chain(_open(review, review.queue, skipped), blind(check=False), _skipped(review, skipped))
+    unanswered = chain(_open(review, review.queue, skipped), codes(None))
+    yield chain(unanswered, blind(check=False), _skipped(review, skipped))
 
 
 def offer_of(review: Review, item: Item) -> Offer:
-    """The card that shows a column or a table."""
+    """The card that shows a column, a table or a code."""
     check(review, item.scope, [item.position])
     return Offer(review.ledger.items.version.number, *_card(review, item))
 
 
-def card_of(review: Review, steward: Steward, offer: Offer, page: str) -> Card | TableStep:
+def card_of(review: Review, steward: Steward, offer: Offer, page: str) -> AnyCard:
     """The card or table step to show for an offer, with `page` in its ticket."""
     if offer.scope is Scope.TABLE:
         return table_step(review, offer.position, page=page)
+    if offer.scope is Scope.CODE:
+        listed = code_lists(review)[offer.position]
+        shown = listed.card(offer.position)
+        shown = _blind_codes(review, steward, listed, shown) if offer.blind else shown
+        return CodeCard(listed, shown, ticket(review, blind=offer.blind, page=page), offer.blind)
     return column_card(review, _first(review, offer), steward, blind=offer.blind, page=page)
 
 
 def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
     waiting = {_card(review, Item(Scope.COLUMN, i)) for i in review.queue}
+    waiting |= {Item(Scope.CODE, at) for at in open_cards(review, code_lists(review).every)}
     for item in sorted(waiting.intersection(skipped), key=skipped.__getitem__):
         yield Offer(review.ledger.items.version.number, *item)
 
@@ -102,52 +123,98 @@ def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterato
     yield from waiting
 
 
-def _blind(
-    review: Review, steward: Steward, skipped: dict[Item, int], share: float, *, check: bool
+def _open_codes(
+    review: Review,
+    skipped: dict[Item, int],
+    answerable: Answerable,
+    lists: Iterable[CodeList] | None,
 ) -> Iterator[Offer]:
-    """Answered columns for this steward to answer again, as check questions or second opinions."""
-    ledger = review.ledger
-    draws, version = ledger.items.fingerprints, ledger.items.version.number
+    """Yield the cards of those lists, or of all, that have an open code."""
+    lists = code_lists(review).every if lists is None else lists
+    for first in open_cards(review, filter(answerable, lists)):
+        if Item(Scope.CODE, first) not in skipped:
+            yield Offer(review.ledger.items.version.number, Scope.CODE, first)
+
+
+def _blind(
+    review: Review,
+    steward: Steward,
+    skipped: dict[Item, int],
+    share: float,
+    answerable: Answerable,
+    *,
+    check: bool,
+) -> Iterator[Offer]:
+    """Answered cards for this steward to answer again, as check questions or second opinions."""
     picked = [
-        (not verdict.doubted, draws[i], i)
-        for i, verdict in ledger.columns.items()
-        if (verdict.ruling if check else verdict.doubted or _sampled(verdict, draws[i], share))
+        (not verdict.doubted, draw, scope, position)
+        for scope, position, verdict, draw in _answered(review, answerable)
+        if (verdict.ruling if check else verdict.doubted or _sampled(verdict, draw, share))
     ]
+    items = (Item(scope, position) for *_, scope, position in sorted(picked))
     suitable = (
-        i
-        for *_, i in sorted(picked)
-        if review.series.members(i)[0] == i and Item(Scope.COLUMN, i) not in skipped
-        if _can_answer(review, steward, i)
+        card
+        for item in items
+        if (card := _card(review, item)) not in skipped
+        if (card == item or item.scope is Scope.CODE) and _can_answer(review, steward, item)
     )
-    for i in islice(suitable, _ENOUGH):
-        yield Offer(version, Scope.COLUMN, i, blind=True)
+    for card, _ in islice(groupby(suitable), _ENOUGH):  # The codes of one card come together.
+        yield Offer(review.ledger.items.version.number, *card, blind=True)
 
 
-def _sampled(verdict: Verdict, fingerprint: str, share: float) -> bool:
-    """Whether a column with one answer is in the `share` sampled for a second opinion.
+def _answered(review: Review, answerable: Answerable) -> Iterator[tuple[Scope, int, Verdict, str]]:
+    """Yield each column and code with a verdict, and the hash by which its card is sampled."""
+    ledger = review.ledger
+    draws = ledger.items.fingerprints
+    yield from ((Scope.COLUMN, i, verdict, draws[i]) for i, verdict in ledger.columns.items())
+    for listed in filter(answerable, code_lists(review).every if ledger.codes else ()):
+        states = code_states(review, listed)
+        for own in cards_of(listed):
+            draw = fingerprint(str(own[0]))
+            yield from (
+                (Scope.CODE, at, ledger.codes[at], draw) for at in own if states[at] != "open"
+            )
 
-    Its fingerprint serves as the random number, so every process picks the same columns.
+
+def _blind_codes(
+    review: Review, steward: Steward, listed: CodeList, card: Sequence[int]
+) -> list[int]:
+    """The card's codes that the steward can answer again. Of a long list, any in doubt suffice."""
+    states = code_states(review, listed)
+    answered = (at for at in card if states[at] != "open")
+    found = [at for at in answered if _can_answer(review, steward, Item(Scope.CODE, at))]
+    return [at for at in found if review.ledger.codes[at].doubted and not listed.short] or found
+
+
+def _sampled(verdict: Verdict, draw: str, share: float) -> bool:
+    """Whether an item with one answer is in the `share` sampled for a second opinion.
+
+    The hash `draw` serves as the random number, so every process picks the same items.
     """
-    if int(fingerprint, 16) >= share * 16 ** len(fingerprint):
+    if int(draw, 16) >= share * 16 ** len(draw):
         return False
     return len(verdict.answers) == 1 and verdict.settled and not verdict.answers[0].steward.lead
 
 
-def _can_answer(review: Review, steward: Steward, column: int) -> bool:
+def _can_answer(review: Review, steward: Steward, item: Item) -> bool:
     """Whether the steward can give a second opinion: others answered on a card, they did not."""
-    verdict = review.ledger.verdict(Scope.COLUMN, column)
+    verdict = review.ledger.verdict(*item)
     if verdict.contradicted or not verdict.standing:
         return False
     own = [
         decision
-        for decision in review.ledger.in_force(Item(Scope.COLUMN, column))
+        for decision in review.ledger.in_force(item)
         if decision.steward.name == steward.name and (decision.seen or decision.verb is Verb.ANSWER)
     ]
     return not own and all(
-        decision.scope is Scope.COLUMN
+        decision.scope is item.scope
         and decision.origin is Origin.REVIEW
         and decision.steward.name != steward.name
-        and (decision.by_domain or all(t.score is not None for t in decision.targets))
+        and (
+            decision.by_domain
+            or item.scope is Scope.CODE
+            or all(t.score is not None for t in decision.targets)
+        )
         for decision in verdict.answers
     )
 
@@ -158,8 +225,15 @@ def wanted(review: Review, steward: Steward, offer: Offer) -> bool:
         return False
     if offer.scope is Scope.TABLE:
         return _needs_step(review, offer.position)
+    if offer.scope is Scope.CODE:
+        if not (listed := code_lists(review).holding(offer.position)):
+            return False
+        card, states = listed.card(offer.position), code_states(review, listed)
+        if offer.blind:
+            return bool(_blind_codes(review, steward, listed, card))
+        return any(states[at] == "open" for at in card)
     if offer.blind:
-        return _can_answer(review, steward, offer.position)
+        return _can_answer(review, steward, Item(offer.scope, offer.position))
     return any(_is_open(review, i) for i in review.series.members(offer.position))
 
 
@@ -178,9 +252,11 @@ def _needs_step(review: Review, table: int) -> bool:
 
 
 def _card(review: Review, item: Item) -> Item:
-    """The item that stands for a card. For a series, that is its first column."""
+    """The item that stands for a card. That is the first column of a series, or the first code."""
     if item.scope is Scope.COLUMN:
         return Item(Scope.COLUMN, review.series.members(item.position)[0])
+    if item.scope is Scope.CODE and (listed := code_lists(review).holding(item.position)):
+        return Item(Scope.CODE, listed.card(item.position)[0])
     return item
 
 

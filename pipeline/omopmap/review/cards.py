@@ -28,7 +28,7 @@ from omopmap.schema.events import DOMAINS, counterparts, part
 
 FEWEST, CANDIDATES = 3, 8
 UNLIKELY = 0.01
-"""A card lists from FEWEST to CANDIDATES fields, and stops early at one below this."""
+"""A card lists from FEWEST to CANDIDATES candidates, and stops early at one below this."""
 MOST_FOUND = 20
 NEIGHBOURS = 3
 LIKELY = 0.5
@@ -111,7 +111,7 @@ def column_card(
     row, hidden = scores.probability[column], rejected - said
     ranked = [j for j in np.argsort(-row, kind="stable").tolist() if j not in hidden]
     by_domain = bool(answer and answer.by_domain)
-    likely = ranked[: max(FEWEST, int((row[ranked[:CANDIDATES]] >= UNLIKELY).sum()))]
+    likely = ranked[: listed_count(row[ranked[:CANDIDATES]].tolist())]
     listed = _listed(review, ranked, {*likely, *said}, targets, by_domain)
     others = [j for j in counterparts(listed, review.cdm) if j not in {*listed, *hidden}]
     offer = _Rows(review, scores, known, column, len(columns) > 1, targets)
@@ -161,6 +161,11 @@ def search_fields(
     answer = None if blind else given_answer(review, column)
     offer = _Rows(review, scores, known, column, len(columns) > 1, answer.targets if answer else ())
     return offer.unticked(best), offer.unticked(counterparts(best, review.cdm), reasons=False)
+
+
+def listed_count(probabilities: Sequence[float]) -> int:
+    """How many candidates to list, given their probabilities from the highest down."""
+    return max(FEWEST, sum(p >= UNLIKELY for p in probabilities[:CANDIDATES]))
 
 
 def shape(review: Review, column: int) -> object:

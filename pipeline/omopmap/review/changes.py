@@ -1,17 +1,44 @@
 """Differences: between two versions of a dictionary and CDM, and between two mappings."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from omopmap.review.ledger.items import column_fingerprint
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
+from omopmap.schema.codes import Code
 from omopmap.schema.decision import Scope
 from omopmap.schema.dictionary import Column
 from omopmap.schema.mapping import Pair
 from omopmap.schema.names import Key
 from omopmap.schema.release import Release
+from omopmap.schema.values import ValueRow
+
+
+@dataclass(frozen=True, slots=True)
+class CodeChange:
+    """A code that a new dictionary added, removed or renamed."""
+
+    column: Column
+    before: Code | None
+    after: Code | None
+    reopened: bool
+    """Whether it had an answer and now needs a new one."""
+
+
+@dataclass(frozen=True, slots=True)
+class ValueChange:
+    """A code whose answer differs between two releases. A side with no answer has no rows."""
+
+    before: tuple[ValueRow, ...]
+    after: tuple[ValueRow, ...]
+
+    @property
+    def row(self) -> ValueRow:
+        """Any of its rows, for the code and its column."""
+        return (self.after or self.before)[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +60,13 @@ class VersionChange:
     """How many columns keep their answers."""
     reopened: tuple[Column, ...]
     """The columns that had an answer and now need a new one."""
+    codes: tuple[CodeChange, ...]
+    """The changes to the value lists of the columns that both versions have."""
 
 
 @dataclass(frozen=True, slots=True)
 class ReleaseChange:
-    """The pairs that differ between two releases."""
+    """The pairs and codes that differ between two releases."""
 
     old: int
     new: int
@@ -45,6 +74,7 @@ class ReleaseChange:
     removed: tuple[Pair, ...]
     changed: tuple[tuple[Pair, Pair], ...]
     """Before and after: a different status, kind or detail, or a renamed field."""
+    values: tuple[ValueChange, ...]
 
 
 def between_versions(earlier: Ledger, later: Ledger) -> VersionChange:
@@ -76,6 +106,7 @@ def between_versions(earlier: Ledger, later: Ledger) -> VersionChange:
         ),
         len(answered & carried),
         tuple(column for name, column in now.items() if name in answered and name not in carried),
+        tuple(_code_changes(earlier, later)),
     )
 
 
@@ -92,7 +123,36 @@ def between_releases(before: Release, after: Release, cdm: Cdm) -> ReleaseChange
             for identity, pair in now.items()
             if identity in was and _details(pair) != _details(was[identity])
         ),
+        tuple(_value_changes(before.values, after.values)),
     )
+
+
+def _code_changes(earlier: Ledger, later: Ledger) -> Iterator[CodeChange]:
+    old, new = earlier.items.version.dictionary, later.items.version.dictionary
+    for i, column in enumerate(new.columns):
+        if (before := old.index.get(column.key)) is None:
+            continue
+        was, now = ({c.code: c for c in each.codes} for each in (old.columns[before], column))
+        for text in was | now:
+            if text not in was or text not in now or was[text].name != now[text].name:
+                lost = _has_answer(earlier, before, text) and not _has_answer(later, i, text)
+                yield CodeChange(column, was.get(text), now.get(text), lost and text in now)
+
+
+def _has_answer(ledger: Ledger, column: int, code: str) -> bool:
+    position = ledger.items.codes.find(column, code)
+    return position is not None and bool(ledger.verdict(Scope.CODE, position).answers)
+
+
+def _value_changes(before: Iterable[ValueRow], after: Iterable[ValueRow]) -> Iterator[ValueChange]:
+    sides = defaultdict[object, tuple[list[ValueRow], list[ValueRow]]](lambda: ([], []))
+    for side, rows in enumerate((before, after)):
+        for row in rows:
+            sides[row.source, row.code, row.field][side].append(row)
+    for was, now in sides.values():
+        old, new = ({(r.concept_id, r.makes_row, r.comment) for r in own} for own in (was, now))
+        if old != new:
+            yield ValueChange(tuple(was), tuple(now))
 
 
 def _answered(ledger: Ledger) -> set[Key]:

@@ -1,23 +1,15 @@
-"""The draft mapping: people's answers and disputes, and the matcher's pairs for the rest."""
+"""The draft mapping: its pairs and value maps, its counts, and its ETL plan."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from omopmap.etl.planning import Plan, plan
-from omopmap.review.ledger.items import Item
-from omopmap.review.ledger.ledger import Ledger
-from omopmap.review.ledger.verdicts import Verdict, distinct
-from omopmap.review.recall import boost_recall
+from omopmap.review.codes.states import code_tally
+from omopmap.review.codes.values import value_rows
+from omopmap.review.pairs import all_pairs, column_pairs
 from omopmap.review.state import Review
-from omopmap.schema.decision import Decision, Origin, Scope, Target
-from omopmap.schema.events import DOMAINS
-from omopmap.schema.mapping import Pair, Status
 from omopmap.schema.release import Draft, Progress
+from omopmap.schema.values import value_maps
 
-_cached_pairs: WeakKeyDictionary[Review, list[list[Pair]]] = WeakKeyDictionary()
 _cached_plans: WeakKeyDictionary[Review, Plan] = WeakKeyDictionary()
 
 
@@ -25,10 +17,11 @@ def build_draft(review: Review) -> Draft:
     """The draft as of this review. Decisions that are not assessed yet have no probability."""
     ledger, columns = review.ledger, review.dictionary.columns
     by_column = column_pairs(review)
-    pairs, blockers = tuple(_pairs(review)), plan_of(review).blockers
+    pairs, blockers = tuple(all_pairs(review)), plan_of(review).blockers
     waiting = {*review.queue, *(i for i, own in enumerate(by_column) if not own)}
     unsettled = waiting | ledger.disputed
     settled = [pair for pair in pairs if pair.settled]
+    codes = code_tally(review)
     progress = Progress(
         columns=len(columns),
         reviewed=len(ledger.known.columns),
@@ -38,6 +31,9 @@ def build_draft(review: Review) -> Draft:
         unmapped=sum(not pair.target_table for pair in settled),
         disputes=ledger.disputes,
         obstacles=len(blockers),
+        codes=codes.codes,
+        codes_reviewed=codes.reviewed,
+        codes_disputed=codes.disputed,
     )
     return Draft(
         review.source.name,
@@ -51,114 +47,14 @@ def build_draft(review: Review) -> Draft:
         progress,
         tuple(map(str, blockers)),
         language_model=review.scores.consultation,
+        values=value_rows(review),
     )
-
-
-def column_pairs(review: Review) -> Sequence[Sequence[Pair]]:
-    """Each column's rows of the mapping. They are worked out once for a review."""
-    if review not in _cached_pairs:
-        _cached_pairs[review] = _column_pairs(review)
-    return _cached_pairs[review]
-
-
-def _column_pairs(review: Review) -> list[list[Pair]]:
-    ledger, dictionary = review.ledger, review.dictionary
-    pairs: list[list[Pair]] = [[] for _ in dictionary.columns]
-    model, scored_at = f"model {review.scores.model}", review.source.scored_at
-    for pair in boost_recall(review.live, ledger.known):
-        i = dictionary.index[pair.source]
-        if pair.status is Status.PROPOSED:
-            pairs[i].append(pair)
-        elif i in review.held:
-            pairs[i].append(replace(pair, status=Status.PROPOSED))
-        else:
-            pairs[i].append(replace(pair, decided_by=model, decided_at=scored_at))
-    for i, verdict in ledger.columns.items():
-        if verdict.settled or verdict.disputed:
-            pairs[i] = decided_pairs(ledger, Item(Scope.COLUMN, i))
-        elif proposal := verdict.proposal:
-            column = dictionary.columns[i]
-            pairs[i] = [
-                _proposed((column.table, column.name), target, proposal)
-                for target in distinct(proposal.targets)
-                if review.cdm.index.get(target.key) not in verdict.rejected
-            ]
-    return pairs
 
 
 def plan_of(review: Review) -> Plan:
     """Plan the ETL of the settled pairs, with its obstacles. The plan is cached for the review."""
     if review not in _cached_plans:
-        settled = (pair for pair in _pairs(review) if pair.settled)
-        _cached_plans[review] = plan(review.dictionary, review.cdm, settled)
+        settled = (pair for pair in all_pairs(review) if pair.settled)
+        values = value_maps(value_rows(review))
+        _cached_plans[review] = plan(review.dictionary, review.cdm, settled, values)
     return _cached_plans[review]
-
-
-def _pairs(review: Review) -> Iterator[Pair]:
-    """Each column's rows, then the constants and the rules of flows."""
-    ledger = review.ledger
-    for pairs in column_pairs(review):
-        yield from pairs
-    for item in sorted(item for item in ledger.verdicts if item.scope in (Scope.FIELD, Scope.FLOW)):
-        yield from decided_pairs(ledger, item)
-
-
-def decided_pairs(ledger: Ledger, item: Item) -> list[Pair]:
-    """The `reviewed` or `disputed` rows of a column, a constant or a flow."""
-    verdict = ledger.verdict(*item)
-    scope, table, name, _ = ledger.items.describe(item)
-    source = {Scope.COLUMN: (table, name), Scope.FLOW: (table, "")}.get(scope, ("", ""))
-    pairs = []
-    for target, decisions in _backers(verdict):
-        chances = [p for d in decisions if (p := _probability(ledger, d, target)) is not None]
-        pairs.append(
-            to_pair(
-                source,
-                target,
-                Status.DISPUTED if verdict.disputed else Status.REVIEWED,
-                probability=max(chances, default=None),
-                by_domain=decisions[-1].by_domain and target.table in DOMAINS,
-                decided_by=", ".join(dict.fromkeys(map(author, decisions))),
-                decided_at=decisions[-1].at,
-            )
-        )
-    return pairs
-
-
-def author(decision: Decision) -> str:
-    name = decision.steward.name
-    return f"imported by {name}" if decision.origin is Origin.IMPORT else name
-
-
-def _backers(verdict: Verdict) -> Iterator[tuple[Target, list[Decision]]]:
-    """Each target of the verdict, or of any side of its dispute, with the decisions behind it."""
-    if verdict.settled:
-        yield from ((target, list(verdict.answers)) for target in verdict.targets)
-    elif verdict.disputed:
-        sides: dict[tuple[Target, bool], list[Decision]] = defaultdict(list)
-        for decision in verdict.answers or verdict.standing:
-            for target in (*decision.targets, *decision.rejected):
-                sides[target, decision.by_domain].append(decision)
-        yield from ((target, decisions) for (target, _), decisions in sides.items())
-
-
-def _probability(ledger: Ledger, decision: Decision, target: Target) -> float | None:
-    """The probability that the pair is right, by the calibrator's assessment of the decision."""
-    right = ledger.chance(decision, target)
-    return 1 - right if decision.rejected and right is not None else right
-
-
-def _proposed(source: tuple[str, str], target: Target, proposal: Decision) -> Pair:
-    pair = to_pair(source, target, Status.PROPOSED)
-    pair = replace(pair, by_domain=proposal.by_domain and target.table in DOMAINS)
-    if not target.finished:
-        return pair
-    return replace(
-        pair, status=Status.REVIEWED, decided_by=author(proposal), decided_at=proposal.at
-    )
-
-
-def to_pair(source: tuple[str, str], target: Target, status: Status, **more: Any) -> Pair:
-    """The row from `source` to `target`. `more` sets its other attributes."""
-    ends = *source, target.table, target.name
-    return Pair(*ends, status, target.kind, **target.details | more)

@@ -8,7 +8,7 @@ from statistics import fmean
 from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
-from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
+from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target, Verb
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,16 @@ class StewardRecord:
 
 
 def histories(ledger: Ledger) -> dict[str, list[Entry]]:
-    """Each steward's entries in order, leaving out imports and what they undid or revised."""
+    """Each steward's entries in order, without imports, bulk approvals, or what they revised."""
     made = []
     for item in ledger.carried:
         latest = _latest(ledger.in_force(item))
         made += [(item, decision, latest) for own in latest.values() for decision in own]
+    made = [row for row in made if not row[1].bulk]
     sizes: dict[int, set[object]] = defaultdict(set)
     made.sort(key=lambda row: row[1].number)
-    choices = [decision.choice for _, decision, _ in made]
+    # Like answers on columns are one judgement, as on a series. Each code is judged by itself.
+    choices = [item if item.scope is Scope.CODE else d.choice for item, d, _ in made]
     for (_, decision, _), choice in zip(made, choices, strict=True):
         sizes[decision.action].add(choice)
     found: dict[str, list[Entry]] = defaultdict(list)
@@ -67,8 +69,8 @@ def histories(ledger: Ledger) -> dict[str, list[Entry]]:
     for (item, decision, latest), choice in zip(made, choices, strict=True):
         same = decision.action, choice
         if same not in alike:
-            bulk = len(sizes[decision.action]) > 1
-            alike[same] = list(_entries(ledger, item, decision, latest, bulk))
+            shared = len(sizes[decision.action]) > 1
+            alike[same] = list(_entries(ledger, item, decision, latest, shared))
             found[decision.steward.name] += alike[same]
         for entry in alike[same]:
             entry.numbers.append(decision.number)
@@ -121,7 +123,7 @@ def _latest(decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
     """Each steward's last answer on an item, and their rejections since."""
     latest: dict[str, list[Decision]] = {}
     for decision in decisions:
-        if decision.origin is Origin.IMPORT or decision.verb is Verb.SKIP:
+        if decision.origin.unattended or decision.verb is Verb.SKIP:
             continue
         name = decision.steward.name
         if decision.verb is not Verb.REJECT:
@@ -132,8 +134,9 @@ def _latest(decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
 
 
 def _entries(
-    ledger: Ledger, item: Item, decision: Decision, latest: dict[str, list[Decision]], bulk: bool
+    ledger: Ledger, item: Item, decision: Decision, latest: dict[str, list[Decision]], shared: bool
 ) -> Iterator[Entry]:
+    """Yield a decision's entries. `shared` says that its time was spent on other answers too."""
     others = [
         other
         for own in latest.values()
@@ -155,7 +158,7 @@ def _entries(
             score,
             decision.rival,
             decision.confidence,
-            None if bulk else decision.seconds,
+            None if shared else decision.seconds,
             agreeing=sum((target.key in peer.choice) == accepts for peer in peers),
             others=len(peers),
             check=right if decision.origin is Origin.CHECK else None,

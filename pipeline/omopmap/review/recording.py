@@ -23,9 +23,9 @@ def new_decision(
     page = read_ticket(review, request.ticket)
     ruling = review.ledger.verdict(*item).ruling
     is_check = page.blind and ruling is not None and ruling.number <= page.revision
-    return Decision(
+    return review.ledger.items.decision(
         verb,
-        *review.ledger.items.describe(item),
+        item,
         request.steward,
         datetime.now(UTC),
         confidence=request.confidence,
@@ -55,7 +55,8 @@ class Action:
     def content(self) -> object:
         """What identifies the action: equal when one form is sent twice, and otherwise not."""
         said = [
-            (d.verb, d.table, d.name, d.targets, d.rejected, d.by_domain) for d in self.decisions
+            (d.verb, d.table, d.name, d.code, d.unit, d.targets, d.rejected, d.by_domain)
+            for d in self.decisions
         ]
         return self.request.ticket, said
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from omopmap.etl.planning import Remedy
-from omopmap.review.draft import column_pairs, decided_pairs, plan_of
+from omopmap.review.draft import plan_of
 from omopmap.review.ledger.items import Item
+from omopmap.review.pairs import column_pairs, decided_pairs
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Cdm, CdmTable
 from omopmap.schema.decision import Answer, Scope, Steward, Target
@@ -33,7 +34,7 @@ def constants(review: Review, steward: Steward) -> list[Rule]:
     Fields that only hold the source's type concept are left out: it is stated once for all.
     """
     cdm, unfed = review.cdm, (o for o in plan_of(review).obstacles if o.remedy is Remedy.FEED_FIELD)
-    fields = {cdm.index[o.target, o.field] for o in unfed if o.field}
+    fields = {cdm.index[o.target, o.field] for o in unfed if o.field not in ("", "person_id")}
     verdicts = review.ledger.verdicts.items()
     fields |= {j for (scope, j), verdict in verdicts if scope is Scope.FIELD and verdict.answers}
     return [

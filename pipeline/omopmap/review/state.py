@@ -18,6 +18,10 @@ from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.source import Source
 
 
+class _Key:
+    """An object that is equal only to itself, and can be referred to weakly."""
+
+
 @dataclass(frozen=True, eq=False)
 class Review:
     """A source's scores and decisions at one moment. It does not follow later decisions.
@@ -52,7 +56,17 @@ class Review:
         later = replace(self, source=source, ledger=ledger)
         if "live" in vars(self) and ledger.known == self.ledger.known:
             vars(later)["live"] = self.live  # Where `cached_property` keeps it.
+        added = ledger.decisions[len(self.ledger.decisions) :]
+        same_doubts = ledger.assessments is self.ledger.assessments
+        if same_doubts and all(decision.scope is Scope.CODE for decision in added):
+            kept = ("held", "queue", "pairs_key")  # Answers on codes change no pair.
+            vars(later).update({name: vars(self)[name] for name in kept if name in vars(self)})
         return later
+
+    @cached_property
+    def pairs_key(self) -> _Key:
+        """A key for caching what follows from the pairs. Later reviews share it while they can."""
+        return _Key()
 
     @cached_property
     def held(self) -> frozenset[int]:

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 from omopmap.review.answers import given_answer, in_order, suggested_answer
 from omopmap.review.cards import LIKELY, shape
-from omopmap.review.draft import column_pairs, to_pair
 from omopmap.review.ledger.verdicts import Verdict
+from omopmap.review.pairs import column_pairs, to_pair
 from omopmap.review.state import Review
 from omopmap.schema.decision import Answer, Scope
 from omopmap.schema.events import DOMAINS

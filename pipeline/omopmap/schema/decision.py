@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
+from omopmap.schema.codes import Concept
 from omopmap.schema.mapping import DETAILS, Details, Kind
 from omopmap.schema.names import Key, key
 
@@ -26,6 +28,8 @@ class Scope(StrEnum):
     """A CDM field that gets a constant or a note in place of a column."""
     FLOW = "flow"
     """A source table with a CDM table: their filter, joins and constants."""
+    CODE = "code"
+    """One of a column's values, or a wide table's result column, which needs concepts."""
 
 
 class Verb(StrEnum):
@@ -47,11 +51,18 @@ class Origin(StrEnum):
     CHECK = "check"
     """The answer to a check question: it measures the steward, and changes no mapping."""
     IMPORT = "import"
+    VOCABULARY = "vocabulary"
+    """A new version of the vocabulary, which retired a concept of the answer."""
+
+    @property
+    def unattended(self) -> bool:
+        """Whether it is no steward's own: it is in no history, and any steward can replace it."""
+        return self in (Origin.IMPORT, Origin.VOCABULARY)
 
 
 @dataclass(frozen=True, slots=True)
 class Target(Details):
-    """A CDM field in an answer, with all that the answer says about it.
+    """A CDM field or a code's concept in an answer, with all that the answer says about it.
 
     A table step's targets have no `name`, and "maps to nothing" has no `table` either. Every
     attribute but `score` counts when two answers are compared.
@@ -64,6 +75,13 @@ class Target(Details):
     """The matcher's probability at the time. None if a rule added the field, not the steward."""
     finished: bool = False
     """In an imported proposal: this pair was reviewed, though the column's others were not."""
+    concept: Concept | None = field(default=None, compare=False, repr=False)
+    """In a code's answer: the concept as the vocabulary had it. Its id is the target's `name`."""
+
+    @classmethod
+    def of(cls, concept: Concept) -> Self:
+        """The target that maps a code to `concept`."""
+        return cls("concept", str(concept.id), Kind.LOOKUP, concept=concept)
 
     @property
     def key(self) -> Key:
@@ -76,6 +94,9 @@ class Target(Details):
 
 
 NOTHING = Target("", "", Kind.NONE)
+"""The answer "maps to nothing" or, for a code, "no concept"."""
+NO_ROW = Target("", "no row", Kind.NONE)
+"""The answer for a yes/no or checkbox value that makes no row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +136,12 @@ class Decision:
     origin: Origin = Origin.REVIEW
     undoes: int = 0
     """For an undo, the number of the action that it withdraws."""
+    code: str = ""
+    """For a code: its text. Empty for a result column itself."""
+    unit: bool = False
+    """For a result column itself: it is about the unit, and not the column's own concept."""
+    bulk: bool = False
+    """It was approved with many others at once, so it is no judgement of its own."""
     number: int = 0
     """Its place among the source's decisions, from 1. The store sets it."""
     action: int = 0
@@ -126,12 +153,19 @@ class Decision:
         return not self.seen and self.action > 1
 
     @property
+    def author(self) -> str:
+        """Who is credited with it, and how they made it."""
+        if self.origin is Origin.IMPORT:
+            return f"imported by {self.steward.name}"
+        return f"{self.steward.name} (in bulk)" if self.bulk else self.steward.name
+
+    @property
     def answer(self) -> Answer:
         return Answer(frozenset(self.targets), self.by_domain)
 
     @property
     def choice(self) -> frozenset[Key]:
-        """The fields that it names, which is all that the calibrator judges."""
+        """The fields or concepts that it names, which is all that the calibrator judges."""
         return frozenset(target.key for target in self.targets)
 
     @property

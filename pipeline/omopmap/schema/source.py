@@ -31,7 +31,9 @@ class Source:
     assessed: int
     """How many of those decisions the calibrator has assessed."""
     drafted: int
-    """How many of those decisions the draft includes; -1 if an earlier omopmap made it."""
+    """How many of those decisions the draft includes; -1 if it must be made again anyway."""
+    listed: int = 0
+    """How many times codes were added to its columns."""
 
     @property
     def folder(self) -> str:

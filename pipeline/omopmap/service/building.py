@@ -62,6 +62,8 @@ def build_cdm(
             output.write({report.name: build_report(result, **about)})
         _refuse_fatal(result)
         engine.publish()
+    if mapping.on_built:
+        mapping.on_built(result)
     return result
 
 

@@ -3,25 +3,30 @@
 from collections.abc import Iterable
 
 from omopmap.review import assignment
-from omopmap.review.assignment import Offer
-from omopmap.review.cards import Card
+from omopmap.review.assignment import AnyCard, Offer
+from omopmap.review.codes.lists import CodeList
 from omopmap.review.ledger.items import Item
 from omopmap.review.requests import new_page_id, read_ticket
 from omopmap.review.state import Review
-from omopmap.review.steps import TableStep
 from omopmap.schema.decision import Steward
+from omopmap.schema.values import VALUE
+from omopmap.service.concepts import has_concepts
 from omopmap.service.reviews import load_review
 from omopmap.store import claims
 from omopmap.store.workspace import Workspace
 
 
-def next_card(workspace: Workspace, review: Review, steward: Steward) -> Card | TableStep | None:
+def next_card(workspace: Workspace, review: Review, steward: Steward) -> AnyCard | None:
     """Deal the most useful free card; None when there is nothing left for this steward.
 
     The card stays theirs until they act on it, or its page sends nothing for ten minutes.
     """
     shares = workspace.settings.second_opinions, workspace.settings.check_questions
-    for offers in assignment.offers(review, steward, *shares):
+
+    def answerable(listed: CodeList) -> bool:
+        return has_concepts(workspace, listed) or (listed.marked and listed.purpose == VALUE)
+
+    for offers in assignment.offers(review, steward, *shares, answerable):
         if card := _deal(workspace, review, steward, offers):
             return card
     return None
@@ -47,7 +52,7 @@ def leave_card(workspace: Workspace, review: Review, steward: Steward, ticket: s
 
 def _deal(
     workspace: Workspace, review: Review, steward: Steward, offers: Iterable[Offer]
-) -> Card | TableStep | None:
+) -> AnyCard | None:
     texts, now, page = ((offer.card, str(offer)) for offer in offers), review, new_page_id()
 
     def wanted(text: str) -> bool:

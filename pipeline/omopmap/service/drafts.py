@@ -17,8 +17,8 @@ from omopmap.schema.decision import Steward
 from omopmap.schema.release import Draft, Manifest
 from omopmap.schema.source import Source
 from omopmap.service.batches import Outcome, attempt_each
+from omopmap.service.coding import checked_review
 from omopmap.service.releases import releases_to_write, write_releases
-from omopmap.service.reviews import load_review
 from omopmap.service.validation import check_mapping
 from omopmap.store.decisions import save_assessments
 from omopmap.store.drafts import draft_folder, load_draft, save_draft
@@ -54,7 +54,7 @@ def refresh_draft(
 
     `calibrator` is the champion unless given. `force` writes the output files in any case.
     """
-    review = load_review(workspace, name)
+    review = checked_review(workspace, name)
     source = review.source
     write_releases(workspace, source)
     current = source.drafted == source.revision and not force
@@ -96,7 +96,7 @@ def prepare_signing(workspace: Workspace, name: str) -> Signing:
     It is not validated or written out, which takes seconds. `publish` does both, and signs only
     if the result has the digest of this draft.
     """
-    review = load_review(workspace, name)
+    review = checked_review(workspace, name)
     source = review.source
     write_releases(workspace, source)
     draft = load_draft(workspace, source) if source.drafted == source.revision else None

@@ -1,9 +1,10 @@
 """Exporting a mapping to a file, and reading one to export from a user's files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from omopmap.building.result import BuildResult
 from omopmap.exports import formats
 from omopmap.exports.specification import Specification
 from omopmap.readers.cdm import read_cdm_definition
@@ -27,6 +28,8 @@ class Exportable:
     """In words, such as "release 2" or a file's name."""
     inputs: tuple[Path | str, ...] = ()
     """The files that it was read from, which an export may not replace."""
+    on_built: Callable[[BuildResult], None] | None = None
+    """Is given the result of each build. A workspace's source keeps the unmapped codes."""
 
     def with_values(self, file: Path | None) -> "Exportable":
         """With the value maps of a file, if one is given. They override its own, code by code."""
@@ -37,7 +40,7 @@ class Exportable:
             self.specification, values=overridden(self.specification.values, values)
         )
         files = (path for _, path in value_files(file))
-        return Exportable(specification, self.origin, (*self.inputs, *files))
+        return replace(self, specification=specification, inputs=(*self.inputs, *files))
 
     def save(self, out: Path, format: str, *, dialect: str, force: bool) -> None:
         """Write it to `out` in one of `exports.formats.FORMATS`."""

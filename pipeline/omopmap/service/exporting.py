@@ -1,9 +1,12 @@
 """A source's draft or release, with the dictionary and CDM that it was made for."""
 
+from functools import partial
+
 from omopmap.errors import OmopmapError
 from omopmap.exports.specification import Specification
 from omopmap.schema.release import Draft, Release
 from omopmap.schema.source import Source
+from omopmap.service.added_codes import add_found_codes
 from omopmap.service.drafts import refresh_draft
 from omopmap.service.export_files import Exportable
 from omopmap.store.annotations import load_annotations
@@ -32,7 +35,7 @@ def exportable_draft(workspace: Workspace, name: str) -> tuple[Exportable, str]:
     source = get_source(workspace, name)
     draft = _current_draft(workspace, source)
     specification = _specification(workspace, source, draft)
-    return Exportable(specification, "the draft", source.locations), draft.digest
+    return _exportable(workspace, source, specification, "the draft"), draft.digest
 
 
 def exportable_release(workspace: Workspace, name: str, number: int | None) -> Exportable:
@@ -40,7 +43,7 @@ def exportable_release(workspace: Workspace, name: str, number: int | None) -> E
     source = get_source(workspace, name)
     signed = load_release(workspace, source, number)
     origin = f"release {signed.manifest.release}"
-    return Exportable(_specification(workspace, source, signed), origin, source.locations)
+    return _exportable(workspace, source, _specification(workspace, source, signed), origin)
 
 
 def kept_file(workspace: Workspace, name: str, file: str, release: int | None = None) -> bytes:
@@ -52,6 +55,13 @@ def kept_file(workspace: Workspace, name: str, file: str, release: int | None = 
         folder = release_folder(source, load_release(workspace, source, release).manifest.release)
     refresh_draft(workspace, name)  # It also writes any release's files that are missing.
     return workspace.files.read(f"{folder}/{file}")
+
+
+def _exportable(
+    workspace: Workspace, source: Source, specification: Specification, origin: str
+) -> Exportable:
+    keep = partial(add_found_codes, workspace, source)
+    return Exportable(specification, origin, source.locations, keep)
 
 
 def _current_draft(workspace: Workspace, source: Source) -> Draft:
@@ -71,4 +81,4 @@ def _specification(workspace: Workspace, source: Source, mapping: Draft | Releas
     version = load_version(workspace, source, number)
     annotations = load_annotations(workspace, source)
     about = source.name, version.dictionary, version.cdm
-    return Specification(*about, mapping.pairs, annotations, manifest)
+    return Specification(*about, mapping.pairs, annotations, manifest, mapping.values)

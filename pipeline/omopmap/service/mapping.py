@@ -1,4 +1,4 @@
-"""The mapping stage: score every pair, validate, route, and write the draft. Safe to run twice."""
+"""The mapping stage: score every pair, validate, write the draft, and prepare the codes."""
 
 import logging
 from collections.abc import Iterable
@@ -15,6 +15,7 @@ from omopmap.review.state import Review
 from omopmap.schema.release import Draft
 from omopmap.schema.source import Source
 from omopmap.service.batches import Outcome, attempt_each
+from omopmap.service.coding import needs_coding, prepare_codes
 from omopmap.service.drafts import refresh_draft, write_draft
 from omopmap.service.validation import check_dictionary, check_scores
 from omopmap.store.findings import recording, set_findings
@@ -54,10 +55,12 @@ def map_sources(workspace: Workspace, names: Iterable[str], version: str) -> Out
 def stale_sources(workspace: Workspace, model: str) -> list[str]:
     """The sources whose newest dictionary has not been scored by that `Matcher.version`.
 
-    So are those that the language model has yet to answer, or that an earlier one answered.
+    So are those that the language model has yet to answer, or that an earlier one answered, and
+    those whose codes need preparing.
     """
     model = scores_version(model, configured_model())
-    return [source.name for source in list_sources(workspace) if _stale(source, model)]
+    sources = list_sources(workspace)
+    return [s.name for s in sources if _stale(s, model) or needs_coding(workspace, s)]
 
 
 def map_source(
@@ -68,10 +71,23 @@ def map_source(
     *,
     unattended: bool = False,
 ) -> Draft:
-    """Bring the source's scores, draft and output files up to date.
+    """Bring the source's scores, draft, output files and shortlists up to date.
 
     Failed validation raises InvalidDataError, is kept as findings, and changes no earlier result.
     """
+    draft = _score(workspace, name, matcher, calibrator, unattended)
+    prepare_codes(workspace, draft.source)
+    reopened = get_source(workspace, name).revision > draft.revision
+    return refresh_draft(workspace, name, calibrator) if reopened else draft
+
+
+def _score(
+    workspace: Workspace,
+    name: str,
+    matcher: Matcher,
+    calibrator: Calibrator | None,
+    unattended: bool,
+) -> Draft:
     source, language_model = get_source(workspace, name), configured_model()
     if not _stale(source, scores_version(matcher.version, language_model)) and has_scores(
         workspace, source

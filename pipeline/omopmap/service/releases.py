@@ -51,7 +51,7 @@ def _specification(workspace: Workspace, source: Source, number: int) -> Specifi
     release = load_release(workspace, source, number)
     version = load_version(workspace, source, release.manifest.dictionary_version)
     about = source.name, version.dictionary, version.cdm
-    return Specification(*about, release.pairs, release=release.manifest)
+    return Specification(*about, release.pairs, release=release.manifest, values=release.values)
 
 
 def _folder(workspace: Workspace, source: Source, number: int) -> EditableFolder:

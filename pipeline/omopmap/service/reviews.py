@@ -66,4 +66,4 @@ def record(workspace: Workspace, action: Action) -> None:
 def _continues(before: Source, now: Source) -> bool:
     """Whether the source differs only by later decisions."""
     same_scores = (before.scored_version, before.model) == (now.scored_version, now.model)
-    return same_scores and before.revision <= now.revision
+    return same_scores and before.listed == now.listed and before.revision <= now.revision

@@ -7,6 +7,7 @@ their errors as findings.
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from sqlalchemy import URL, make_url
@@ -18,13 +19,19 @@ from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
 from omopmap.readers.mappings.entries import default_cdm
+from omopmap.readers.values import read_values, values_of_mapping
 from omopmap.review.imports import Imported, imported
+from omopmap.review.ledger.items import Item
+from omopmap.review.pairs import decided_pairs
 from omopmap.schema.catalogue import VERSIONS, load_cdm
 from omopmap.schema.cdm import Cdm
+from omopmap.schema.decision import Scope
 from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.labelled import LabelledSource, to_labelled
 from omopmap.schema.mapping import Pair
 from omopmap.schema.source import Source, Version
+from omopmap.schema.values import ValueRow
+from omopmap.service.added_codes import import_values
 from omopmap.service.validation import check_cdm, check_dictionary, check_labelled
 from omopmap.store import ingested
 from omopmap.store.annotations import save_annotations
@@ -64,6 +71,10 @@ class Registered:
     changed: bool
     """Whether this made a new version of the dictionary."""
     imported: Imported | None
+    codes: Imported | None = None
+    """What became of the answers in the files of codes."""
+    listed: int = 0
+    """How many codes those files have."""
 
     @property
     def needs_run(self) -> bool:
@@ -80,6 +91,14 @@ class Import:
     by: str
     trust: bool = False
     """Whether arrows that are not marked complete count as decided."""
+
+
+@dataclass(frozen=True, slots=True)
+class CodeImport:
+    """Files of codes, with or without concepts. Each is `FILE` or `TABLE.COLUMN=FILE`."""
+
+    files: Sequence[Path | str]
+    by: str
 
 
 def register(
@@ -137,10 +156,11 @@ def register_dictionary(
     *,
     cdm: str | None = None,
     mapping: Import | None = None,
+    codes: CodeImport | None = None,
     trains: bool | None = None,
     family: str | None = None,
 ) -> Registered:
-    """Store what was read as the source's newest version, and import `mapping` if given.
+    """Store what was read as the source's newest version, and import any `mapping` and `codes`.
 
     `cdm`, `trains` and `family` stay as they were where they are None. The dictionary is not
     validated here, which would take seconds: the readers have checked it, and scoring does so.
@@ -150,6 +170,8 @@ def register_dictionary(
     newest = source and load_version(workspace, source, source.version)
     target = newest.cdm if newest and cdm is None else _cdm(workspace, cdm, mapping)
     pairs = read_mapping(mapping.path, dictionary, target, trust=mapping.trust) if mapping else []
+    values = _read_codes(workspace, source, Version(0, dictionary, target), pairs, codes)
+    values += values_of_mapping(mapping.path, dictionary) if mapping else ()
     source, changed = add_version(
         workspace,
         name,
@@ -166,7 +188,28 @@ def register_dictionary(
         version = Version(source.version, dictionary, target)
         counts = import_pairs(workspace, source, version, pairs, mapping.by)
         save_annotations(workspace, source, read_annotations(mapping.path, dictionary, target))
-    return Registered(get_source(workspace, name), changed, counts)
+    given = codes or mapping
+    answers = import_values(workspace, name, values, given.by) if given and values else None
+    listed = len({(row.source, row.code) for row in values})
+    return Registered(get_source(workspace, name), changed, counts, answers, listed)
+
+
+def _read_codes(
+    workspace: Workspace,
+    source: Source | None,
+    version: Version,
+    pairs: Sequence[Pair],
+    codes: CodeImport | None,
+) -> list[ValueRow]:
+    """Read the files of codes. A pair's `vocabulary` can tell which column a row is for."""
+    if not codes or not codes.files:
+        return []
+    if source:
+        ledger = load_ledger(workspace, source, version)
+        own = (decided_pairs(ledger, Item(Scope.COLUMN, i)) for i in ledger.columns)
+        pairs = [*pairs, *chain.from_iterable(own)]
+    read = (read_values(file, version.dictionary, pairs, known=False) for file in codes.files)
+    return [*chain.from_iterable(read)]
 
 
 def import_pairs(

@@ -48,12 +48,14 @@ def _inbox(workspace: Workspace) -> object:
 
 
 def _dictionaries(workspace: Workspace) -> object:
-    return [(s.id, s.version) for s in list_sources(workspace) if s.scored_version < s.version]
+    """List the sources with a dictionary to score, and those with added codes to shortlist."""
+    sources = (s for s in list_sources(workspace) if s.scored_version < s.version or s.listed)
+    return [(s.id, s.version, s.listed) for s in sources]
 
 
 def _decisions(workspace: Workspace) -> object:
     stale = set(stale_drafts(workspace))
-    return [(s.id, s.revision) for s in list_sources(workspace) if s.name in stale]
+    return [(s.id, s.revision, s.listed) for s in list_sources(workspace) if s.name in stale]
 
 
 def _labels(workspace: Workspace) -> object:

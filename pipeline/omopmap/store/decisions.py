@@ -36,7 +36,7 @@ def append(
     with changing(workspace, source) as (connection, now):
         if _last_request(connection, source, steward) == request:
             return True
-        if if_current and now.revision != source.revision:
+        if if_current and (now.revision, now.listed) != (source.revision, source.listed):
             return False
         action = now.revision + 1
         rows = [

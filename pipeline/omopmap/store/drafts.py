@@ -52,7 +52,7 @@ def save_draft(
             scored_version=draft.version,
             model=draft.model,
             scored_at=source.scored_at,
-            drafted=draft.revision,
+            drafted=draft.revision if now.listed == source.listed else -1,
         )
         EditableFolder(workspace.files, draft_folder(source)).write(outputs)
 

@@ -2,7 +2,7 @@
 
 import fnmatch
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,10 @@ class Files:
     def read(self, path: str) -> bytes:
         with self._explaining():
             return bytes(self._system.cat_file(self._full(path)))
+
+    def remove(self, path: str) -> None:
+        with self._explaining(), suppress(FileNotFoundError):
+            self._system.rm_file(self._full(path))
 
     def exists(self, path: str) -> bool:
         with self._explaining():

@@ -24,7 +24,8 @@ def add_release(workspace: Workspace, source: Source, draft: Draft, lead: str) -
     Returns its manifest, or None if the source has changed since `draft` was made.
     """
     with changing(workspace, source) as (connection, now):
-        if (draft.version, draft.model, draft.revision) != (now.version, now.model, now.revision):
+        made_from = draft.version, draft.model, draft.revision, source.listed
+        if made_from != (now.version, now.model, now.revision, now.listed):
             return None
         earlier = _manifests(connection, source)
         if earlier and _holds(connection, source, earlier[-1], draft):
@@ -44,7 +45,7 @@ def add_release(workspace: Workspace, source: Source, draft: Draft, lead: str) -
             format=FORMAT,
             language_model=draft.language_model,
         )
-        release = Release(manifest, draft.settled, draft.open)
+        release = Release(manifest, draft.settled, draft.open, draft.values)
         row = {"manifest": records.dump(manifest), "content": records.dump(release)}
         connection.execute(insert(releases).values(source=source.id, number=manifest.release), row)
     return manifest

@@ -100,10 +100,12 @@ def add_version(
         forget_labelled(workspace, name)
     with workspace.database.write(name.casefold()) as connection:
         source = _find(connection, name) or _create(connection, name)
-        newest = select(versions.c.number).filter_by(
+        newest = select(versions.c.dictionary).filter_by(
             source=source.id, number=source.version, **content
         )
-        changed = connection.scalar(newest) is None
+        # The hash leaves out the columns' codes, so the dictionaries themselves are compared too.
+        kept = connection.scalar(newest)
+        changed = kept is None or records.load(Dictionary, kept) != dictionary
         if changed:
             row = insert(versions).values(
                 source=source.id,

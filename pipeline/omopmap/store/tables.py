@@ -16,7 +16,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "omopmap_version"
 
 
@@ -56,6 +56,7 @@ sources = Table(
     Column("revision", Integer, nullable=False),
     Column("assessed", Integer, nullable=False),
     Column("drafted", Integer, nullable=False),
+    Column("listed", Integer, nullable=False, server_default="0"),
 )
 versions = Table(
     "versions",
@@ -78,6 +79,14 @@ decisions = Table(
     Column("request", Text, nullable=False),
     Column("content", Text, nullable=False),
     Index("decisions_by_steward", "source", "steward", "number"),
+)
+code_lists = Table(
+    "code_lists",
+    metadata,
+    _source(),
+    Column("number", Integer, primary_key=True),
+    Column("added_at", Moment, nullable=False),
+    Column("content", Text, nullable=False),
 )
 assessments = Table(
     "assessments",

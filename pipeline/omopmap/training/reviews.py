@@ -46,8 +46,15 @@ def _labelled_history(history: list[Entry], release: Release | None) -> Labelled
     if release is None or history[-1].decision.number > release.manifest.decisions:
         return LabelledHistory(decisions, right)
     pairs = {(pair.source, pair.target) for pair in release.pairs if all(pair.source + pair.target)}
-    signed = ((key(e.decision.table, e.decision.name), e.target.key) in pairs for e in history)
-    return LabelledHistory(decisions, right, len(pairs), tuple(signed))
+    held = {(column, "", field) for column, field in pairs} | {
+        (row.source, row.code, ("concept", str(row.concept_id))) for row in release.values
+    }
+    said = [
+        (key(e.decision.table, e.decision.name), e.decision.code, e.target.key) for e in history
+    ]
+    judged = {each for each in said if each in held and each[2][0] == "concept"}
+    signed = tuple(each in held for each in said)
+    return LabelledHistory(decisions, right, len(pairs) + len(judged), signed)
 
 
 def _newest(workspace: Workspace, source: Source) -> Release | None:

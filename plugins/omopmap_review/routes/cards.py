@@ -7,12 +7,15 @@ from fastapi.responses import PlainTextResponse
 
 from omopmap.review import actions, views
 from omopmap.review.answers import for_members
+from omopmap.review.assignment import AnyCard
 from omopmap.review.cards import Card, column_card, search_fields
+from omopmap.review.codes.cards import CodeCard
 from omopmap.review.ledger.items import Item
 from omopmap.review.requests import read_ticket
-from omopmap.review.steps import TableStep, table_step
+from omopmap.review.steps import table_step
 from omopmap.schema.decision import Scope
 from omopmap.service.dealing import hold_card, leave_card, next_card
+from omopmap_review.routes.codes import show_codes
 from omopmap_review.web import forms
 from omopmap_review.web.rendering import render
 from omopmap_review.web.visit import Visit
@@ -31,13 +34,13 @@ def next_in_queue(visit: Visit) -> Response:
 @router.get("/columns/{column}")
 def column(visit: Visit, column: int, back: str = "next", side: int = 0) -> Response:
     card = column_card(visit.review, column, visit.visitor.steward, side=side)
-    return _show(visit, card, back, _hold(visit, Item(Scope.COLUMN, column), card.ticket))
+    return _show(visit, card, back, visit.hold(Item(Scope.COLUMN, column), card.ticket))
 
 
 @router.get("/tables/{table}")
 def table(visit: Visit, table: int, back: str = "next") -> Response:
     step = table_step(visit.review, table)
-    return _show(visit, step, back, _hold(visit, Item(Scope.TABLE, table), step.ticket))
+    return _show(visit, step, back, visit.hold(Item(Scope.TABLE, table), step.ticket))
 
 
 @router.get("/columns/{column}/search")
@@ -53,7 +56,7 @@ def search(visit: Visit, column: int, text: str = "", ticket: str = "") -> Respo
 @router.post("/hold")
 def hold(visit: Visit, form: Annotated[forms.OnItems, Form()]) -> Response:
     """Renew the page's claim on its card, and say if others have opened it too."""
-    if others := _hold(visit, Item(form.scope, form.position[0]), form.ticket):
+    if others := visit.hold(Item(form.scope, form.position[0]), form.ticket):
         return PlainTextResponse(f"{' and '.join(others)} opened this card too.")
     return Response(status_code=204)
 
@@ -113,22 +116,15 @@ def undo(visit: Visit, form: Annotated[forms.Posted, Form()]) -> Response:
             address = "fields"
         # Claim the card before undoing, so that no one else is dealt it in between.
         elif not hold_card(visit.workspace, review, request.steward, item):
-            address = f"{item.scope}s/{item.position}"
+            address = f"{item.scope}s/{item.position}" + "?back=next" * (item.scope is Scope.CODE)
     if item:
         address += f"{'&' if '?' in address else '?'}undone=1"
     return visit.record(actions.undo(review, request), address)
 
 
-def _hold(visit: Visit, item: Item, page: str) -> list[str]:
-    visitor = visit.visitor
-    return (
-        hold_card(visit.workspace, visit.review, visitor.steward, item, page)
-        if visitor.decides
-        else []
-    )
-
-
-def _show(visit: Visit, card: Card | TableStep, back: str, others: list[str]) -> Response:
+def _show(visit: Visit, card: AnyCard, back: str, others: list[str]) -> Response:
+    if isinstance(card, CodeCard):
+        return show_codes(visit, card, back, others)
     template = "card.html" if isinstance(card, Card) else "step.html"
     values = {"states": views.states(visit.review), "others": others}
     return visit.render(template, card=card, back=back, ticket=card.ticket, **values)

@@ -11,7 +11,7 @@ router = APIRouter(prefix="/changes")
 
 @router.get("/versions")
 def versions(
-    visit: Visit, old: int | None = None, new: int | None = None, page: int = 1
+    visit: Visit, old: int | None = None, new: int | None = None, page: int = 1, codes: int = 1
 ) -> Response:
     if (count := visit.review.source.version) < 2:
         return visit.render("versions.html", change=None)
@@ -24,12 +24,19 @@ def versions(
         *((column, None) for column in change.removed),
     ]
     listed = Page(rows, page)
-    return visit.render("versions.html", change=change, count=count, page=listed, reopened=reopened)
+    return visit.render(
+        "versions.html",
+        change=change,
+        count=count,
+        page=listed,
+        reopened=reopened,
+        codes=Page(change.codes, codes, "codes"),
+    )
 
 
 @router.get("/releases")
 def releases(
-    visit: Visit, old: int | None = None, new: int | None = None, page: int = 1
+    visit: Visit, old: int | None = None, new: int | None = None, page: int = 1, codes: int = 1
 ) -> Response:
     change = compare_releases(visit.workspace, visit.name, old, new)
     rows = [
@@ -38,4 +45,10 @@ def releases(
         *((pair, None) for pair in change.removed),
     ]
     count = len(manifests(visit.workspace, visit.name))
-    return visit.render("comparison.html", change=change, count=count, page=Page(rows, page))
+    return visit.render(
+        "comparison.html",
+        change=change,
+        count=count,
+        page=Page(rows, page),
+        codes=Page(change.values, codes, "codes"),
+    )

@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Form, Query, Response
+from pydantic import BaseModel
 
 from omopmap.exports.formats import DIALECTS, FORMATS
 from omopmap.schema.release import Draft, Release
@@ -15,8 +16,17 @@ from omopmap_review.web.visit import Visit
 router = APIRouter()
 
 
+class _Pages(BaseModel):
+    """Which page of each list is shown."""
+
+    auto: int = 1
+    open: int = 1
+    reviewed: int = 1
+    values: int = 1
+
+
 @router.get("/draft")
-def draft(visit: Visit, auto: int = 1, open: int = 1, reviewed: int = 1) -> Response:
+def draft(visit: Visit, pages: Annotated[_Pages, Query()]) -> Response:
     signing = prepare_signing(visit.workspace, visit.name)
     newest = manifests(visit.workspace, visit.name)[-1:]
     return visit.render(
@@ -26,7 +36,7 @@ def draft(visit: Visit, auto: int = 1, open: int = 1, reviewed: int = 1) -> Resp
         newest=newest[0] if newest else None,
         signed=signing.signed,
         files=DRAFT_FILES,
-        **_contents(signing.draft, auto, open, reviewed),
+        **_contents(signing.draft, pages),
     )
 
 
@@ -44,17 +54,23 @@ def releases(visit: Visit, page: int = 1) -> Response:
 
 
 @router.get("/releases/{number}")
-def release(visit: Visit, number: int, auto: int = 1, open: int = 1, reviewed: int = 1) -> Response:
+def release(visit: Visit, number: int, pages: Annotated[_Pages, Query()]) -> Response:
     signed = read_release(visit.workspace, visit.name, number)
-    contents = _contents(signed, auto, open, reviewed)
+    contents = _contents(signed, pages)
     return visit.render("release.html", manifest=signed.manifest, files=RELEASE_FILES, **contents)
 
 
-def _contents(mapping: Draft | Release, auto: int, open: int, reviewed: int) -> dict[str, object]:
-    """Build the template values of a draft's or a release's page. The ints are page numbers."""
+def _contents(mapping: Draft | Release, pages: _Pages) -> dict[str, object]:
+    """Build the template values of a draft's or a release's page."""
     settled = {
         status: Page([pair for pair in mapping.pairs if pair.status == status], page, status, 25)
-        for status, page in (("auto", auto), ("reviewed", reviewed))
+        for status, page in (("auto", pages.auto), ("reviewed", pages.reviewed))
     }
-    waiting = Page(mapping.open, open, "open", 60)
-    return {**settled, "open": waiting, "formats": FORMATS, "dialects": DIALECTS}
+    waiting = Page(mapping.open, pages.open, "open", 60)
+    values = Page(mapping.values, pages.values, "values", 25)
+    return settled | {
+        "open": waiting,
+        "value_rows": values,
+        "formats": FORMATS,
+        "dialects": DIALECTS,
+    }

@@ -1,7 +1,6 @@
-// A column's card or a table's step: ticking, searching, rejecting, and the time spent on it.
+// A column's card or a table's step: ticking, searching and rejecting.
 "use strict";
 
-const card = byId("card");
 const PICKS = "[name=field], [name=feed], [name=wide], .option [name=by_domain]";
 const boxOf = (row) => row.querySelector("input");
 const optionFor = (box) => all("#options [name=field], #counterparts [name=field]").find((own) => own.value === box.value);
@@ -40,24 +39,6 @@ function untickAll() {
 function tick(box) {
   box.checked = true;
   box.dispatchEvent(new Event("change", { bubbles: true }));
-}
-
-// A part of a page, or null after saying why there is none.
-async function load(address, options) {
-  const reply = await ask(card.dataset.base + address, options);
-  return reply && parse(await reply.text());
-}
-
-// Time counts while the page has the focus, and for at most IDLE ms after the last input.
-const IDLE = 30_000;
-let spent = 0;
-let lastInput = performance.now();
-
-function clock(present) {
-  const now = performance.now();
-  if (lastInput !== null) spent += Math.min(now - lastInput, IDLE);
-  lastInput = present ? now : null;
-  byId("seconds").value = (spent / 1000).toFixed(1);
 }
 
 function setUpTicking() {
@@ -168,26 +149,9 @@ async function reject(button) {
   showTicks();
 }
 
-// While the card is on this screen it is dealt to no one else.
-const RENEWAL = 180_000;
-
-const about = () => new URLSearchParams(["ticket", "scope", "position"].map((name) => [name, card.elements[name].value]));
-const leave = () => navigator.sendBeacon(`${card.dataset.base}leave`, about());
-
-function setUpHolding() {
-  const renew = async () => {
-    if (document.hidden || sending()) return;
-    const reply = await ask(`${card.dataset.base}hold`, { method: "POST", body: about() });
-    if (reply?.status === 200) byId("hint").textContent = await reply.text();
-  };
-  setInterval(renew, RENEWAL);
-  document.addEventListener("visibilitychange", renew);
-  addEventListener("pagehide", () => sending() || leave());
-}
-
 if (byId("accept")) {
   setUpTicking();
-  setUpHolding();
+  attend();
   if (!isStep) {
     setUpSearch();
     setUpPairs();
@@ -195,9 +159,4 @@ if (byId("accept")) {
   byId("options").firstElementChild?.classList.add("current");
   commands.x = () => currentRow()?.querySelector(".reject")?.click();
   card.addEventListener("click", ({ target }) => target.matches(".reject") && reject(target));
-  for (const type of ["keydown", "pointerdown", "pointermove", "wheel"]) {
-    addEventListener(type, () => clock(true), { capture: true, passive: true });
-  }
-  addEventListener("focus", () => clock(true));
-  addEventListener("blur", () => clock(false));
 }

@@ -22,7 +22,7 @@ from omopmap_review.web.visitors import Visitor
 _Number = Annotated[float | None, BeforeValidator(lambda text: text or None)]
 _ROW = re.compile(r"([0-9]{1,6})(?:-[0-9]{1,6})?")
 _ANSWER = TypeAdapter(Answer)
-_MALFORMED = "That form is not one that this app made. Reload the page."
+MALFORMED = "That form is not one that this app made. Reload the page."
 
 
 class LongForms(APIRoute):
@@ -78,7 +78,7 @@ class Posted(BaseModel, frozen=True, extra="allow"):
         """Return the text of an input that is named for a row; empty if the form lacks it."""
         text = (self.model_extra or {}).get(name, "")
         if not isinstance(text, str):
-            raise requests.ReviewError(_MALFORMED)
+            raise requests.ReviewError(MALFORMED)
         return text
 
     def filled(self, target: Target, row: str) -> Target:
@@ -92,7 +92,7 @@ class Posted(BaseModel, frozen=True, extra="allow"):
             text = self.box(f"shown.{position}")
             return _ANSWER.validate_json(text) if text else None
         except ValidationError as error:
-            raise requests.ReviewError(_MALFORMED) from error
+            raise requests.ReviewError(MALFORMED) from error
 
 
 class OnItems(Posted, frozen=True):
@@ -127,7 +127,7 @@ class CardAnswer(OnColumns, frozen=True):
     def answer(self, cdm: Cdm) -> Answer:
         # These inputs must be named for a row.
         if {"kind", *DETAILS} & (self.model_extra or {}).keys():
-            raise requests.ReviewError(_MALFORMED)
+            raise requests.ReviewError(MALFORMED)
         note = clean_text(self.logic)
         if self.nothing:
             return Answer(frozenset([add_note(note, self.filled(NOTHING, "nothing"))]))
@@ -137,7 +137,7 @@ class CardAnswer(OnColumns, frozen=True):
     def _target(self, cdm: Cdm, row: str) -> Target:
         parts, kind = _ROW.fullmatch(row), self.box(f"kind.{row}")
         if not parts or int(parts[1]) >= len(cdm.fields) or (kind and kind not in list(Kind)):
-            raise requests.ReviewError(_MALFORMED)
+            raise requests.ReviewError(MALFORMED)
         field = cdm.fields[int(parts[1])]
         return self.filled(Target(*field.key, Kind(kind or infer_kind(field))), row)
 

@@ -14,7 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omopmap.exports.wording import MEANINGS, percent
 from omopmap.review.answers import as_pattern, split_note
-from omopmap.review.draft import author
+from omopmap.review.codes.lists import code_lists
+from omopmap.review.codes.states import code_tally
 from omopmap.review.rules import TYPE_CONCEPTS
 from omopmap.schema.decision import Answer
 from omopmap.schema.events import DOMAINS, part
@@ -91,7 +92,6 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
-    "author": author,
     "counted": _counted,
     "json": to_json,
     "number": "{:,}".format,
@@ -103,6 +103,8 @@ _templates.filters |= {
 _templates.globals |= {
     "Answer": Answer,
     "Page": Page,
+    "code_lists": code_lists,
+    "code_tally": code_tally,
     "details": _DETAILS,
     "domains": DOMAINS,
     "type_concepts": TYPE_CONCEPTS,

@@ -9,9 +9,11 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from omopmap.review import views
+from omopmap.review.ledger.items import Item
 from omopmap.review.recording import Action
 from omopmap.review.requests import NotAllowedError, ticket
 from omopmap.review.state import Review
+from omopmap.service.dealing import hold_card
 from omopmap.service.reviews import load_review, record
 from omopmap.service.workspaces import Workspace
 from omopmap_review.web.rendering import render, root
@@ -67,6 +69,12 @@ class _Visit:
             "ticket": ticket(review),
         }
         return render(self.request, template, **shared | values)
+
+    def hold(self, item: Item, page: str) -> list[str]:
+        """Claim the item's card for the page with that ticket. Return who else has it open."""
+        if not self.visitor.decides:
+            return []
+        return hold_card(self.workspace, self.review, self.visitor.steward, item, page)
 
     def record(self, action: Action | None, then: str) -> Response:
         """Record the action, and go on to the address `then`."""

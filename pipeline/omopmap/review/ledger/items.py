@@ -1,25 +1,28 @@
 """Finding what a decision is about, in a dictionary and a CDM that may have changed since."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from omopmap.review.ledger.codebook import AddedCodes, Codebook
 from omopmap.schema.catalogue import translate
-from omopmap.schema.decision import Decision, Scope, Target, Verb
+from omopmap.schema.decision import Decision, Scope, Steward, Target, Verb
 from omopmap.schema.dictionary import Column
 from omopmap.schema.names import Key, key
 from omopmap.schema.source import Version
 
 
 class Item(NamedTuple):
-    """What a decision is about: a column, a table, a field or a flow."""
+    """What a decision is about: a column, a table, a field, a flow or a code."""
 
     scope: Scope
     position: int
     """In `dictionary.columns`, `dictionary.tables` or `cdm.fields`, as the scope says.
 
-    A flow's is its place in the grid of source tables by CDM tables: see `Items.flow`.
+    A flow's is its place in the grid of source tables by CDM tables: see `Items.flow`. A code's is
+    `ColumnCode.position`.
     """
 
 
@@ -44,6 +47,12 @@ class Items:
     """The items of one version of a dictionary and CDM, by position and by name."""
 
     version: Version
+    added: AddedCodes = field(default_factory=dict)
+
+    @cached_property
+    def codes(self) -> Codebook:
+        """The codes of the dictionary, with those that were added."""
+        return Codebook(self.version.dictionary, self.added)
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -73,15 +82,27 @@ class Items:
         """The flow between a source table and a CDM table, given their positions."""
         return Item(Scope.FLOW, table * len(self.version.cdm.tables) + cdm_table)
 
-    def count(self, scope: Scope) -> int:
-        """How many items there are of that scope."""
+    def has(self, item: Item) -> bool:
+        """Whether this version has an item at that position."""
+        if item.scope is Scope.CODE:
+            return self.codes.get(item.position) is not None
         dictionary, cdm = self.version.dictionary, self.version.cdm
-        return {
+        counts = {
             Scope.COLUMN: len(dictionary.columns),
             Scope.TABLE: len(dictionary.tables),
             Scope.FIELD: len(cdm.fields),
             Scope.FLOW: len(dictionary.tables) * len(cdm.tables),
-        }[scope]
+        }
+        return 0 <= item.position < counts[item.scope]
+
+    def decision(
+        self, verb: Verb, item: Item, steward: Steward, at: datetime, **details: Any
+    ) -> Decision:
+        """A decision on `item`. `details` sets its other attributes."""
+        if item.scope is Scope.CODE:
+            own = self.codes[item.position]
+            details |= {"code": own.text, "unit": own.unit}
+        return Decision(verb, *self.describe(item), steward, at, **details)
 
     def describe(self, item: Item) -> tuple[Scope, str, str, str]:
         """The scope, table, name and fingerprint that a decision on `item` records."""
@@ -89,6 +110,10 @@ class Items:
         if scope is Scope.COLUMN:
             column = self.version.dictionary.columns[position]
             return scope, column.table, column.name, self.fingerprints[position]
+        if scope is Scope.CODE:
+            own = self.codes[position]
+            column = self.version.dictionary.columns[own.column]
+            return scope, column.table, column.name, own.code.name and fingerprint(own.code.name)
         if scope is Scope.TABLE:
             table = self.version.dictionary.tables[position]
             return scope, table.name, "", fingerprint(table.name, table.description)
@@ -115,6 +140,8 @@ class Items:
             position = self.tables.get(name)
         else:
             position = self.version.dictionary.index.get(name)
+        if decision.scope is Scope.CODE and position is not None:
+            position = self.codes.find(position, decision.code, unit=decision.unit)
         return None if position is None else Item(decision.scope, position)
 
     def carry(self, decision: Decision, item: Item) -> Decision | None:
@@ -122,7 +149,10 @@ class Items:
 
         An answer whose target is gone becomes a reopening, so that what it replaced stays replaced.
         """
-        if decision.fingerprint != self.describe(item)[3]:
+        now = self.describe(item)[3]
+        if item.scope is Scope.CODE:  # Gaining or losing a name is no change of meaning.
+            return decision if decision.fingerprint in ("", now) or not now else None
+        if decision.fingerprint != now:
             return None
         named = (*decision.targets, *decision.rejected)
         if all(target.key in self.targets or not target.table for target in named):

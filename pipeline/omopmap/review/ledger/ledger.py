@@ -82,6 +82,11 @@ class Ledger:
         return {i: v for (scope, i), v in self.verdicts.items() if scope is Scope.COLUMN}
 
     @cached_property
+    def codes(self) -> dict[int, Verdict]:
+        """The verdicts on codes, by position."""
+        return {at: v for (scope, at), v in self.verdicts.items() if scope is Scope.CODE}
+
+    @cached_property
     def known(self) -> Known:
         """The settled answers, for the matcher to learn from.
 
@@ -137,7 +142,7 @@ class Ledger:
             if decision.verb is Verb.UNDO:
                 continue
             touched.append(decision)
-            if decision.number == decision.action and decision.origin is not Origin.IMPORT:
+            if decision.number == decision.action and not decision.origin.unattended:
                 name = decision.steward.name
                 actions[name] = (*actions.get(name, ()), decision)
             if not (item := self.items.find(decision)):

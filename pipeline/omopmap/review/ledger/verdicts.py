@@ -41,7 +41,7 @@ class Verdict:
 
     @property
     def proposal(self) -> Decision | None:
-        """What an import proposed, if no one has replaced it."""
+        """What an import or a new vocabulary proposed, if no one has replaced it."""
         return next((d for d in self.standing if d.verb is Verb.PROPOSE), None)
 
     @property
@@ -79,11 +79,15 @@ def resolve(
         tuple(standing),
         answers,
         targets,
-        frozenset(items.targets[target.key] for target in targets if target.table),
+        frozenset(items.targets[target.key] for target in targets if _is_field(target)),
         frozenset(items.targets[name] for name in rejected),
         contradicted,
         doubted,
     )
+
+
+def _is_field(target: Target) -> bool:
+    return bool(target.table) and not target.concept
 
 
 def distinct(targets: Iterable[Target]) -> tuple[Target, ...]:
@@ -110,13 +114,13 @@ def replaces(decision: Decision, earlier: Decision) -> bool:
     """Whether `decision` takes the place of `earlier`.
 
     A steward replaces their own decisions, and imports that they saw. A lead replaces any that they
-    saw.
+    saw. A new vocabulary replaces any.
     """
     if decision.verb is Verb.REJECT or not counts(decision):
         return False
-    if decision.origin is Origin.IMPORT:
-        return earlier.origin is Origin.IMPORT
+    if decision.origin.unattended:
+        return earlier.origin.unattended or decision.origin is Origin.VOCABULARY
     seen = earlier.number <= decision.seen
-    if earlier.origin is Origin.IMPORT:
+    if earlier.origin.unattended:
         return seen
     return earlier.steward.name == decision.steward.name or (seen and decision.steward.lead)

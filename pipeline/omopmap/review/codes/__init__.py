@@ -1,0 +1,1 @@
+"""Codes in review: which are asked, their cards, their answers and the value maps they make."""

@@ -1,0 +1,33 @@
+"""The answers that other sources' releases hold, which are offered for like codes."""
+
+from collections import defaultdict
+from functools import lru_cache
+
+from omopmap.coding import Precedent
+from omopmap.schema.codes import Code
+from omopmap.schema.source import Source
+from omopmap.store.releases import list_releases, load_release
+from omopmap.store.sources import get_source, list_sources
+from omopmap.store.workspace import Workspace
+
+Lenders = tuple[tuple[str, int], ...]
+"""The name and newest release of each source whose answers are offered."""
+
+
+def lenders_to(workspace: Workspace, source: Source) -> Lenders:
+    """The other sources that have signed value maps, and have not opted out of training."""
+    others = (other for other in list_sources(workspace) if other.trains and other.id != source.id)
+    newest = (m for other in others for m in list_releases(workspace, other)[-1:])
+    return tuple((m.source, m.release) for m in newest if m.progress.codes_reviewed)
+
+
+@lru_cache(maxsize=4)
+def precedents_of(workspace: Workspace, lenders: Lenders) -> list[Precedent]:
+    """Each code that those releases give a concept."""
+    found = defaultdict(list)
+    for name, number in lenders:
+        for row in load_release(workspace, get_source(workspace, name), number).values:
+            if row.concept_id:
+                code = Code(row.code or row.source_column, row.name, row.context)
+                found[name, row.source, row.field, code].append(row.concept_id)
+    return [Precedent(code, tuple(ids), name) for (name, *_, code), ids in found.items()]
