@@ -62,6 +62,7 @@ def test_a_workspace_carries_on_fills_in_later_and_records_it(
     server.respond = lambda request: request.reply(status=500)
     assert mapping.map_sources(workspace, ["clinic"], "1").stopped == ()
     assert "HTTP 500" in caplog.text
+    assert "has yet to answer" in cli("status")[1]
     assert "HTTP 500" in cli("status clinic")[1]
     assert np.array_equal(load_review(workspace, "clinic").scores.probability, own.probability)
     assert mapping.stale_sources(workspace, "first") == ["clinic"]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from omopmap.cli.terminal import say, show
+from omopmap.schema.consultation import PARTIAL
 from omopmap.schema.release import Progress
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ def _summary(status: "SourceStatus") -> None:
         say("  This count is out of date. `omopmap run` renews it.")
     elif progress and (since := source.revision - source.drafted):
         say(f"  Decisions since this count: {since:,}. `omopmap run` takes them in.")
+    if source.model.endswith(PARTIAL):
+        say("  The language model has yet to answer it all. `omopmap status NAME` says why.")
 
 
 def _details(workspace: "Workspace", status: "SourceStatus") -> None:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+PARTIAL = ".partial"
+"""Ends the version of scores for which some request to the language model has no answer."""
+
 
 @dataclass(frozen=True, slots=True)
 class Consultation:

@@ -10,7 +10,7 @@ from omopmap.hashing import digest
 from omopmap.matching.language_model.combining import AnswerGrid, fitted_combiner
 from omopmap.matching.language_model.server import LanguageModel
 from omopmap.matching.scores import Scores
-from omopmap.schema.consultation import Consultation
+from omopmap.schema.consultation import PARTIAL, Consultation
 
 
 def consult(scores: Scores, model: LanguageModel | None, *, unattended: bool = False) -> Scores:
@@ -29,7 +29,7 @@ def consult(scores: Scores, model: LanguageModel | None, *, unattended: bool = F
     grid = AnswerGrid(scores, answers)
     weight = grid.weight()
     record = Consultation(model.name, len(scores.nothing), len(answers), weight, problems)
-    content = digest(record, answers)[:8] + (".partial" if problems else "")
+    content = digest(record, answers)[:8] + (PARTIAL if problems else "")
     version = f"{scores_version(scores.model, model)}.{content}"
     combined = fitted_combiner().combine(grid, weight)
     return replace(combined, model=version, consultation=record)
