@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from omopmap.schema.codes import ANY, Allowed
-from omopmap.vocabulary import open_vocabulary
+from omopmap.vocabulary import open_vocabulary, word_search
 from omopmap.vocabulary.indexing import tables as index_tables
 from tests.vocabulary.downloads import CONCEPTS, TrigramEncoder, tables, write
 
@@ -99,10 +99,19 @@ def crowded(tmp_path_factory):
         return open_vocabulary(folder, TrigramEncoder()).names
 
 
-def test_products_crowd_out_no_ingredient_clinical_drug_or_test(crowded):
+@pytest.mark.parametrize("scored", [5, 10_000])
+def test_products_crowd_out_no_ingredient_clinical_drug_or_test(crowded, monkeypatch, scored):
+    monkeypatch.setattr(word_search, "_MOST_SCORED", scored)
     ids = found(crowded, "metformin 500 mg oral tablet box of 456")
     assert (ids[0], len(ids)) == (456, 10)
     assert {31, 32, 50} <= set(ids)
+
+
+def test_common_words_still_order_the_names_that_a_rarer_word_finds(vocabulary, monkeypatch):
+    monkeypatch.setattr(word_search, "_MOST_SCORED", 1)
+    texts = vocabulary.names.texts(vocabulary.names.matching(["infarction diabetes"], ANY, 1))
+    assert texts == ["Diabetes with infarction"]
+    assert found(vocabulary.names, "tongue diabetes", Allowed(frozenset({"Condition"})))[0] == 4
 
 
 def test_one_concepts_names_crowd_out_no_other_concept(crowded):

@@ -91,6 +91,8 @@ def main() -> None:
     except (OmopmapError, OSError) as error:
         say(*redact(str(error)).split("\n"), err=True)
         sys.exit(2)
-    except Exception:
+    except Exception as error:
+        if error.args == ("Query interrupted",):  # How DuckDB reports a Ctrl-C.
+            sys.exit(130)
         say(*redact(traceback.format_exc()).splitlines(), err=True)
         sys.exit(1)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from omopmap.schema.codes import Allowed
 from omopmap.vocabulary.parts import IndexTables
@@ -50,9 +50,13 @@ class NameKinds:
     def _within(self, allowed: Allowed) -> list[RowRange]:
         return [each for each in self.ranges if allowed.admits(each.domain, each.concept_class)]
 
+    def range_of(self, rows: ArrayLike) -> Ints:
+        """Each row's position in `ranges`."""
+        return self._starts.searchsorted(np.asarray(rows), "right") - 1
+
     def levels(self, rows: list[int]) -> Ints:
         """Each row's `DrugLevel`."""
-        return self._levels[self._starts.searchsorted(rows, "right") - 1]
+        return self._levels[self.range_of(rows)]
 
     def one_per_concept(self, rows: list[int]) -> list[int]:
         """The first of each concept's rows, in order."""

@@ -1,7 +1,10 @@
 """Finding the names of standard concepts, by their words or by their meaning."""
 
 import json
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,7 +51,11 @@ class NameIndex:
 
         Misspelt, clipped and run-together words match too.
         """
-        return _padded([self._words.search(text, allowed, top) for text in texts], top)
+        search = partial(self._words.search, allowed=allowed, top=top)
+        if not self._words.is_large:
+            return _padded(list(map(search, texts)), top)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return _padded(list(pool.map(search, texts)), top)
 
     def nearest(self, vectors: Floats, allowed: Allowed, top: int) -> Ints:
         """For each vector, the `top` rows with the closest stored vectors, padded with -1."""

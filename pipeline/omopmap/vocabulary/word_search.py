@@ -2,9 +2,12 @@
 
 import math
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
+import numpy as np
+from numpy.typing import NDArray
 from tantivy import Index, Occur, Query
 
 from omopmap.schema.codes import Allowed
@@ -13,8 +16,18 @@ from omopmap.vocabulary.words import Speller, split_words
 
 _MOST_WORDS = 30
 _MOST_HITS = 5_000
+_MOST_SCORED = 60_000
+"""About how many names a search scores. Athena has `mg` and `oral` in millions."""
 _RESERVED = {DrugLevel.INGREDIENT: 0.15, DrugLevel.CLINICAL: 0.25, DrugLevel.NOT_A_DRUG: 0.2}
 """The share of a search's results that each level keeps where more specific drugs crowd it."""
+
+
+class _Scope(NamedTuple):
+    """The rows that a search may give."""
+
+    ranges: NDArray[np.bool_]
+    query: Query
+    size: int
 
 
 class WordSearch:
@@ -24,7 +37,9 @@ class WordSearch:
         index = Index.open(str(folder / "names"))
         self._schema, self._searcher, self._kinds = index.schema, index.searcher(), kinds
         self._speller = Speller(folder / "spellings", self._searcher)
-        self._filter = cache(self._make_filter)
+        self._scope = cache(self._make_scope)
+        self.is_large = len(kinds.concept_ids) > 5 * _MOST_SCORED
+        """Whether a search spends most of its time in Tantivy, which lets other threads run."""
 
     def idf(self, word: str) -> float:
         """The weight of a word, or of the rarest of several."""
@@ -32,19 +47,18 @@ class WordSearch:
 
     def _idf(self, word: str) -> float:
         count = self._speller.count(word)
-        return math.log(1 + (self._searcher.num_docs - count + 0.5) / (count + 0.5))
+        return math.log(1 + (len(self._kinds.concept_ids) - count + 0.5) / (count + 0.5))
 
     def search(self, text: str, allowed: Allowed, top: int) -> list[int]:
         """The best row of each of the `top` best concepts."""
         weights = self._weights(split_words(text[:2000])[:_MOST_WORDS])
         if not weights or top < 1:
             return []
-        terms = (
-            Query.boost_query(Query.term_query(self._schema, "text", word, "freq"), weight)
-            for word, weight in weights.items()
-        )
-        query = Query.boolean_query([(Occur.Should, term) for term in terms])
-        rows = self._best(query, self._filter(allowed, None), top)
+        scope = self._scope(allowed, None)
+        whole, quick = self._queries(weights)
+        rows = self._best(quick, scope, top) if scope.size > _MOST_SCORED else []
+        if len(rows) < top and (quick is not whole or scope.size <= _MOST_SCORED):
+            rows = self._best(whole, scope, top)
         levels = self._kinds.levels(rows)
         if len(rows) < top or 2 * (levels >= DrugLevel.CLINICAL).sum() <= top:
             return rows
@@ -53,7 +67,8 @@ class WordSearch:
             places = round(share * top)
             own = [row for row, its in zip(rows, levels.tolist(), strict=True) if its == level]
             if len(own) < places:
-                own = self._best(query, self._filter(allowed, level), places)
+                scope = self._scope(allowed, level)
+                own = self._best(quick if scope.size > _MOST_SCORED else whole, scope, places)
             kept += own[:places]
         chosen = set(self._kinds.one_per_concept([*rows[:1], *kept, *rows])[:top])
         return [row for row in dict.fromkeys([*rows, *kept]) if row in chosen]
@@ -66,23 +81,48 @@ class WordSearch:
             weights[word] = max(capped, weights.get(word, 0))
         return weights
 
-    def _best(self, query: Query, within: Query | None, top: int) -> list[int]:
-        """Ask for more hits until they hold `top` concepts, since one may have many names."""
-        if within:
-            query = Query.boolean_query([(Occur.Must, within), (Occur.Must, query)])
-        limit = 2 * top
-        while True:
-            hits = self._searcher.search(query, limit, count=False).hits
-            found = self._searcher.fast_field_values("row", [address for _, address in hits])
-            rows = self._kinds.one_per_concept(cast(list[int], found))
-            if len(rows) >= top or len(hits) < limit or limit >= _MOST_HITS:
-                return rows[:top]
-            limit *= 8
+    def _queries(self, weights: dict[str, float]) -> tuple[Query, Query]:
+        """A query for any of the words, and a quicker one that needs one of the weightiest."""
+        words = sorted(weights, key=lambda word: -weights[word] * self._idf(word))
+        terms = [
+            Query.boost_query(Query.term_query(self._schema, "text", word, "freq"), weights[word])
+            for word in words
+        ]
+        totals = accumulate(map(self._speller.count, words))
+        needed = max(sum(total <= _MOST_SCORED for total in totals), 1)
+        whole = _any(terms)
+        quick = _any(terms[:needed]) if needed < len(terms) else whole
+        # One at a time, since Tantivy skips through one word's names faster than a union's.
+        for term in terms[needed:]:
+            quick = Query.boolean_query([(Occur.Must, quick), (Occur.Should, term)])
+        return whole, quick
 
-    def _make_filter(self, allowed: Allowed, level: DrugLevel | None) -> Query | None:
-        ranges = [each for each in self._kinds.within(allowed) if level in (None, each.level)]
-        if len(ranges) == len(self._kinds.ranges):
-            return None
-        kinds = sorted({each.kind for each in ranges})
-        terms = [(Occur.Should, Query.term_query(self._schema, "kind", kind)) for kind in kinds]
-        return Query.const_score_query(Query.boolean_query(terms), 0)
+    def _best(self, query: Query, scope: _Scope, top: int) -> list[int]:
+        """Ask for more hits until they hold `top` concepts, since one may have many names."""
+        # Where most names are in scope, it is quicker to drop the others afterwards.
+        limit, broad = 4 * top, 2 * scope.size > len(self._kinds.concept_ids)
+        scoped = Query.boolean_query([(Occur.Must, scope.query), (Occur.Must, query)])
+        while True:
+            hits = self._searcher.search(query if broad else scoped, limit, count=False).hits
+            found = self._searcher.fast_field_values("row", [address for _, address in hits])
+            rows = np.array(cast(list[int], found), np.int64)
+            best = self._kinds.one_per_concept(
+                rows[scope.ranges[self._kinds.range_of(rows)]].tolist()
+            )
+            if len(best) >= top or len(hits) < limit or limit >= _MOST_HITS:
+                return best[:top]
+            limit, broad = 8 * limit, scope.ranges.all().item()
+
+    def _make_scope(self, allowed: Allowed, level: DrugLevel | None) -> _Scope:
+        own = {each for each in self._kinds.within(allowed) if level in (None, each.level)}
+        kinds = sorted({each.kind for each in own})
+        terms = [Query.term_query(self._schema, "kind", kind) for kind in kinds]
+        return _Scope(
+            np.array([each in own for each in self._kinds.ranges], bool),
+            Query.const_score_query(_any(terms), 0),
+            sum(each.stop - each.start for each in own),
+        )
+
+
+def _any(queries: list[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
