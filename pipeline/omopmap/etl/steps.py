@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from omopmap.etl.branches import Branch
-from omopmap.etl.trees import Tree, cast, literal, nested, select, union
+from omopmap.etl.trees import Tree, cast, column, literal, nested, select, union
 from omopmap.schema.cdm import Field
 from omopmap.schema.dictionary import Column
 
@@ -96,11 +96,13 @@ class Names:
 def listed(rows: Sequence[Sequence[str | int]], types: Mapping[str, str], alias: str) -> Tree:
     """Build a subquery of constant rows. There must be at least one."""
 
-    def selected(row: Sequence[str | int], typed: bool) -> exp.Select:
-        values = zip(types.items(), row, strict=True)
-        return select(
-            {n: cast(v, datatype) if typed else literal(v) for (n, datatype), v in values}
+    def part(own: Sequence[Sequence[str | int]]) -> exp.Select:
+        tuples = [exp.Tuple(expressions=[literal(value) for value in row]) for row in own]
+        names = exp.TableAlias(
+            this=exp.to_identifier("v"), columns=[*map(exp.to_identifier, types)]
         )
+        values = {name: cast(column(name, "v"), datatype) for name, datatype in types.items()}
+        return select(values, exp.Values(expressions=tuples, alias=names))
 
-    # Every database knows UNION ALL, and several lack VALUES.
-    return nested(union([selected(row, not n % 50) for n, row in enumerate(rows)]), alias)
+    # Where a dialect lacks VALUES, sqlglot writes a UNION, which must not be too deep.
+    return nested(union([part(rows[n : n + 100]) for n in range(0, len(rows), 100)]), alias)
