@@ -9,6 +9,7 @@ from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Table
 from omopmap.schema.mapping import Status
 from omopmap.schema.values import ValueRow, overridden
+from omopmap.service.export_files import Exportable
 from tests.building import harness
 from tests.building.harness import PERSON, Case, arrows, constant, table
 from tests.exports.mappings import CDM
@@ -176,3 +177,13 @@ def test_a_file_overrides_decisions_code_by_code_but_its_guesses_do_not():
     male, female = ValueRow("t", "sex", "M", 1), ValueRow("t", "sex", "F", 2)
     later = [replace(male, concept_id=3), replace(female, concept_id=4, status=Status.PROPOSED)]
     assert overridden([male, female], later) == (female, later[0])
+
+
+def test_a_file_that_names_no_field_overrides_the_mappings_own_rows(tmp_path):
+    (path := tmp_path / "values.csv").write_text(
+        "source_table,source_column,code,concept_id\npeople,origin,hw,7\nform,smokes,1,8\n"
+    )
+    mapping = Exportable(Case(TABLES, PAIRS, VALUES).spec, "a release").with_values(path)
+    found = mapping.specification.value_maps
+    assert found["people", "origin"].concepts == {"concept": {"w": (601,), "hw": (7,)}}
+    assert found["form", "smokes"].concepts == {"concept": {"": (103,)}, "value": {"1": (8,)}}

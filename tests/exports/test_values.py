@@ -24,6 +24,7 @@ from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.mapping import Status
 from omopmap.schema.values import ValueRow, value_maps
 from omopmap.service.export_files import read_mapping_file
+from tests.building.harness import PEOPLE, PERSON, Case
 from tests.exports.mappings import CDM, exported, pair
 
 LONG = "a column.with a very long name"
@@ -159,3 +160,9 @@ def test_the_design_document_shows_each_answer_and_marks_a_guess():
     page = exported("html", mapped()).decode().partition('<h2 id="values">')[2]
     for text in ("8507", "Systolic", "the column itself", "no concept", "makes no row", "proposed"):
         assert text in page
+
+
+def test_oracle_gets_its_rows_with_no_as_before_their_alias():
+    case = Case([PEOPLE], PERSON, {("people", "sex"): {"F": (1,)}})
+    script = " ".join(exported("sql", case.spec, dialect="oracle").decode().split())
+    assert "FROM ( VALUES (1, 'F', 1, 'Gender', 0) ) v(lookup, code," in script

@@ -38,6 +38,7 @@ def read(tmp_path):
         "Lab codes\n\nCount;Test Code;Test Name;Specimen\n1.200;007;Sodium, serum;blood\n",
         'ROW_ID,ITEMID,LABEL,FLUID,LOINC_CODE,n\n1,007,"Sodium, serum",blood,1-1,"1,200"',
         "Code\tBezeichnung\tMaterial\tAnzahl\n007\tSodium, serum\tblood\t1200.0",
+        'code,name,unit,n\n----,----\n007,"Sodium, serum",blood,1200\nTotal,,,1200\n(1 row)',
         'value,label,unit,n_rows,last_used\n007,"Sodium, serum",blood,1200,2020-01-01',
     ],
 )

@@ -29,7 +29,9 @@ def build(
         list[str] | None, Option(help="Instead of NAME: a dictionary. Repeat it for more files.")
     ] = None,
     mapping: Annotated[Path | None, Option(help="The mapping of --dictionary.")] = None,
-    values: Annotated[Path | None, Option(help="A file of codes and their concepts.")] = None,
+    values: Annotated[
+        Path | None, Option(help="Value maps: FILE, a folder, or TABLE.COLUMN=FILE.")
+    ] = None,
     cdm: Annotated[
         str | None, Option(help="The CDM of --mapping. Default: its own, or 5.4.")
     ] = None,

@@ -35,11 +35,12 @@ def export(
     ] = False,
     dialect: Annotated[str, Option(help=f"For sql and dbt: {_DIALECTS}.")] = "postgres",
     values: Annotated[
-        Path | None, Option(help="For sql and dbt: a file of codes and their concepts.")
+        Path | None, Option(help="Value maps to add: FILE, a folder, or TABLE.COLUMN=FILE.")
     ] = None,
     force: ForceOption = False,
 ) -> None:
     """Write a mapping for Rabbit-in-a-Hat, Excel, an ETL document, SSSOM, SQL or dbt."""
+    from omopmap.exports.formats import FORMATS
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.export_files import Exportable, read_mapping_file
 
@@ -57,7 +58,11 @@ def export(
             "Give either NAME, with --release or --draft if you wish, "
             "or both --dictionary and --mapping, with --cdm and --trust if you wish."
         )
-    chosen.with_values(values).save(out, format, dialect=dialect, force=force)
-    counts = Counter(pair.status for pair in chosen.specification.pairs)
+    chosen = chosen.with_values(values)
+    chosen.save(out, format, dialect=dialect, force=force)
+    written = chosen.specification
+    counts = Counter(
+        row.status for row in (written.values if FORMATS[format].values_only else written.pairs)
+    )
     rows = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
     typer.echo(f"Wrote {out} from {chosen.origin}. Rows: {rows or 'none'}.")

@@ -196,6 +196,10 @@ def render(tree: Tree, dialect: str, locate: Locate, *, pretty: bool = False) ->
         elif isinstance(node, exp.Table) and node.db:
             node.set("this", written(locate(node.db, node.name)))
             node.set("db", None)
+        elif isinstance(node, exp.Values) and dialect == "oracle":
+            # sqlglot would put AS before its alias, which Oracle does not do for tables.
+            alias = node.args["alias"].pop()
+            node.replace(exp.Subquery(this=node.copy(), alias=alias))
         elif isinstance(node, exp.Ordered):
             node.set("nulls_first", True)  # The one order that every database can give.
         elif isinstance(node, exp.Identifier) or node.is_string:

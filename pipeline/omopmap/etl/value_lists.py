@@ -1,8 +1,8 @@
 """Which of a source's columns need their values mapped to concepts, and for which fields."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from omopmap.etl.branches import (
     CONCEPT,
@@ -25,6 +25,7 @@ from omopmap.schema.datatypes import Datatype, classify
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.events import DOMAINS
 from omopmap.schema.mapping import Pair, Status, vocabulary_ids
+from omopmap.schema.values import MAIN, ValueRow
 
 _VALUE, _UNIT = "value_as_concept_id", "unit_concept_id"
 
@@ -70,6 +71,22 @@ def value_lists(dictionary: Dictionary, cdm: Cdm, pairs: Iterable[Pair]) -> list
     for each in found:
         unique.setdefault((each.column.key, each.field, each.own), each)
     return sorted(unique.values(), key=lambda each: dictionary.index[each.column.key])
+
+
+def with_fields(rows: Iterable[ValueRow], lists: Iterable[ValueList]) -> list[ValueRow]:
+    """Name the field of the codes' rows that name none, where their column has just one list."""
+    rows, fields = list(rows), defaultdict(list)
+    for each in (each for each in lists if not each.own):
+        fields[each.column.key].append(each.field)
+    only = {column: own[0] for column, own in fields.items() if len(own) == 1}
+    # Beside rows that name that field, the others give the event's own concept.
+    named = {row.source for row in rows if row.field != MAIN and row.field == only.get(row.source)}
+    return [
+        replace(row, field=only.get(row.source, MAIN))
+        if row.code and row.field == MAIN and row.source not in named
+        else row
+        for row in rows
+    ]
 
 
 class _ListFinder:

@@ -75,9 +75,10 @@ def _usagi_rows(rows: Iterable[ValueRow]) -> Iterator[list[str]]:
         # Usagi has one status for a code, so guesses cannot stand beside its decisions.
         own = [row for row in own if row.status is Status.REVIEWED] or _best_guesses(own)
         first = own[0]
-        code, name = first.code or first.source_column, first.name
+        code = first.code or first.source_column
+        name = first.name or code  # Usagi searches by the name.
         if (code, name) == above:  # Usagi would take the two for one code.
-            name = f"{name} [{first.source_column} {field}]".lstrip()
+            name = f"{name} [{first.source_column} {field}]"
         above = code, name
         added = value_cells(first) | {"concept_field": "" if field == MAIN else field}
         for row in own:
@@ -90,7 +91,7 @@ def _usagi_rows(rows: Iterable[ValueRow]) -> Iterator[list[str]]:
                 "UNMATCHED" if row.settled and not row.concept_id else "UNREVIEWED",
                 *(row.decided_by, at, str(row.concept_id), row.concept_name, row.domain),
                 USAGI_TYPES.get(row.field, USAGI_TYPES[MAIN]),
-                *(row.comment, row.decided_by or "<auto>", at, ""),
+                *(row.comment, row.decided_by if row.settled else "<auto>", at, ""),
             ]
 
 

@@ -140,9 +140,12 @@ def value_maps(rows: Iterable[ValueRow]) -> ValueMaps:
 def overridden(rows: Iterable[ValueRow], later: Iterable[ValueRow]) -> tuple[ValueRow, ...]:
     """Combine two value maps. `later` wins, except that its guesses replace no decision."""
     rows, later = list(rows), list(later)
-    settled = {row.question for row in rows if row.settled}
-    settled -= {row.question for row in later if row.settled}
-    later = [row for row in later if row.question not in settled]
+    decided = {row.question for row in later if row.settled}
+    # A row that names no field is for whichever field the column is drawn to.
+    general = {(source, code) for source, code, field in decided if field == MAIN}
+    rows = [row for row in rows if row.is_beside or (row.source, row.code) not in general]
+    kept = {row.question for row in rows if row.settled} - decided
+    later = [row for row in later if row.question not in kept]
     replaced = {row.question for row in later}
     return (*(row for row in rows if row.question not in replaced), *later)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from omopmap.building.result import BuildResult
+from omopmap.errors import OmopmapError
+from omopmap.etl.value_lists import value_lists, with_fields
 from omopmap.exports import formats
 from omopmap.exports.specification import Specification
 from omopmap.readers.cdm import read_cdm_definition
@@ -14,9 +16,10 @@ from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
 from omopmap.readers.mappings.entries import default_cdm
 from omopmap.readers.values import read_values, value_files, values_of_mapping
-from omopmap.schema.values import overridden
+from omopmap.schema.values import ValueRow, overridden
 from omopmap.service.inputs import cdm_inputs
 from omopmap.service.saving import save_export
+from omopmap.settings import load_settings
 
 
 @dataclass(frozen=True)
@@ -35,17 +38,41 @@ class Exportable:
         """With the value maps of a file, if one is given. They override its own, code by code."""
         if file is None:
             return self
-        values = read_values(file, self.specification.dictionary, self.specification.pairs)
-        specification = replace(
-            self.specification, values=overridden(self.specification.values, values)
-        )
+        given = self.specification
+        values = read_values(file, given.dictionary, given.pairs)
+        if given.values:
+            values = with_fields(values, value_lists(given.dictionary, given.cdm, given.pairs))
+        specification = replace(given, values=overridden(given.values, values))
         files = (path for _, path in value_files(file))
         return replace(self, specification=specification, inputs=(*self.inputs, *files))
 
     def save(self, out: Path, format: str, *, dialect: str, force: bool) -> None:
         """Write it to `out` in one of `exports.formats.FORMATS`."""
-        content = formats.export(format, self.specification, dialect=dialect)
+        given = self.specification
+        if format in formats.FORMATS and formats.FORMATS[format].values_only:
+            if not given.values:
+                raise OmopmapError(
+                    f"There are no value maps in {self.origin}. Review its codes, or give --values."
+                )
+            given = replace(given, values=_described(given.values))
+        content = formats.export(format, given, dialect=dialect)
         save_export(format, content, out, self.inputs, force=force)
+
+
+def _described(rows: Sequence[ValueRow]) -> Sequence[ValueRow]:
+    """Fill in the names, domains and vocabularies that rows lack, from an indexed vocabulary."""
+    if not (bare := {row.concept_id for row in rows if not row.vocabulary} - {0}):
+        return rows
+    from omopmap.vocabulary import indexed_vocabulary, open_vocabulary
+
+    vocabulary = indexed_vocabulary(load_settings().vocabulary) or open_vocabulary(None)
+    found = vocabulary.concepts(sorted(bare))
+    return [
+        replace(row, concept_name=own.name, domain=own.domain, vocabulary=own.vocabulary)
+        if (own := found.get(row.concept_id))
+        else row
+        for row in rows
+    ]
 
 
 def read_mapping_file(

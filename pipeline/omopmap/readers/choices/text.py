@@ -15,6 +15,8 @@ _BETWEEN = r"(?:[,;|/\n]|\bor\b|\band\b)"
 _ITEM = r"(?:^|(?<=[,;|/\n(\[{:]))[ \t*•]*(?:- |or |and )?"
 """Where an item can start: after a delimiter, and any bullet."""
 _WORD = r"""(?:(?<![^\s,;|/(\[{:])|(?<=^['"]))"""
+_SIGNS = re.compile(r"[0-9=:|\n→]| [-\u2013] ")
+"""Every list has one of these, and most descriptions have none."""
 _SURE = [
     re.compile(rf"{_WORD}({_SHORT}|{_QUOTED}) *(?:=>|->|→|=(?![<=]))"),
     re.compile(rf"{_WORD}({_NUMBER}|[A-Z]{{1,2}}|{_QUOTED}) *:(?![0-9/\\])"),
@@ -49,7 +51,7 @@ def find_list(text: str, *, declared: bool = False) -> tuple[str, tuple[Code, ..
     >>> question, [(each.code, each.name) for each in codes]
     ('Sex', [('1', 'male'), ('2', 'female')])
     """
-    if len(text) > _LONGEST_TEXT:
+    if len(text) > _LONGEST_TEXT or not _SIGNS.search(text):
         return text, ()
     patterns = [*[_PIPED, _ANY_CODE] * declared, *_SURE, _LETTERED, *_NUMBERED]
     found = []

@@ -58,7 +58,7 @@ _RANKED = {
 _ABOUT_TARGET = re.compile(
     r"(target|standard|omop|concept|sourceconcept|sourceauto|predicate|createdby|valid).*"
 )
-_ADDED = re.compile(r"ADD_INFO\W", re.IGNORECASE)
+_ADDED = re.compile(r"ADD[_ ]INFO\W*", re.IGNORECASE)
 _KEPT_BY_USAGI = ("table", "column", "field", "makes_row")
 _HEADER_WITHIN = 30
 

@@ -14,6 +14,7 @@ from omopmap.readers.codes.patients import holds_patient_rows
 from omopmap.readers.document import Document
 from omopmap.readers.listing import Faults
 from omopmap.readers.mappings.verdicts import verdict_rows
+from omopmap.readers.sheets.cells import is_number
 from omopmap.readers.sheets.delimited import delimited_sheet
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet, read_count
 from omopmap.readers.sheets.header_words import plain
@@ -32,6 +33,8 @@ _FIELDS |= {field: field for field in USAGI_TYPES}
 _ANSWERS = {"": None, "yes": True, "true": True, "no": False, "false": False}
 _SCORES = ("rank", "probability", "match_score")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]{2}")
+_TOTAL = re.compile(r"(?i)(grand )?total:?")
+_PRINTED = re.compile(r"```\w*|-{4,}[-+|]*|\([0-9]+ rows?( affected)?\)")
 _TEXTS = ("name", "context", "concept_name", "domain", "vocabulary", "decided_by", "comment")
 
 
@@ -116,12 +119,22 @@ class _SheetReader:
                     "Leave out the rarest codes, or split the list.",
                 )
             try:
-                for value in self._values(row) if row.filled != layout.header.filled else ():
+                for value in () if self._is_no_code(row) else self._values(row):
                     origin = layout.cell(row, "source_vocabulary")
                     yield ListedRow(value, row.number, sheet.name, origin)
             except _CellError as error:
                 problem, remedy = error.args
                 self._faults.fault(problem, remedy, row.number, sheet.name)
+
+    def _is_no_code(self, row: Row) -> bool:
+        """Whether a row repeats the header, adds up the counts, or is a line of a printout."""
+        layout, filled = self._layout, row.filled
+        counted = layout.cell(row, "frequency") and all(map(is_number, filled[1:]))
+        return (
+            filled == layout.header.filled
+            or bool(counted and _TOTAL.fullmatch(filled[0]))
+            or all(map(_PRINTED.fullmatch, filled))
+        )
 
     def _check_header(self) -> None:
         layout, document = self._layout, self._faults.document
@@ -198,7 +211,8 @@ class _SheetReader:
             return name if name.startswith(code) else code
         if "mapping_status" in cells and cells.get("column"):
             # Usagi joins neighbours with one code and name, so our export tells them apart.
-            cells["name"] = re.sub(rf" ?\[{re.escape(cells['column'])} \w+\]$", "", name)
+            name = re.sub(rf" \[{re.escape(cells['column'])} \w+\]$", "", name)
+            cells["name"] = "" if name == code else name
         return code or ("" if "code" in cells and cells.get("column") else name)
 
     def _status(self, cells: dict[str, str]) -> Status:
@@ -266,8 +280,8 @@ def _probability(text: str) -> float:
 
 def _moment(text: str) -> datetime | None:
     """Read an ISO time, or Usagi's milliseconds since 1970, which a spreadsheet may round."""
-    if text.isdecimal() or _ROUNDED.fullmatch(text):
-        seconds = float(text.replace(",", ".")) / 1000
-        return datetime.fromtimestamp(seconds, UTC) if seconds else None
+    if re.fullmatch(r"0(\.0+)?|[0-9][0-9\s.,]{11,}", text) or _ROUNDED.fullmatch(text):
+        milliseconds = read_count(text)
+        return datetime.fromtimestamp(milliseconds / 1000, UTC) if milliseconds else None
     moment = datetime.fromisoformat(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

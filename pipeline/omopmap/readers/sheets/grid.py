@@ -86,7 +86,7 @@ def read_count(text: str) -> int | None:
     >>> read_count("1,200"), read_count("1.200"), read_count("12.0"), read_count("<5")
     (1200, 1200, 12, None)
     """
-    if text.startswith(("<", "≤", "-", "*")):
+    if text.startswith(("<", "≤", "-", "*", "N/A", "n/a")):
         return None
     if re.fullmatch(r"[1-9][0-9]{0,2}(?:([\s,.'\u2019])[0-9]{2,3})*[\s,.'\u2019][0-9]{3}", text):
         text = re.sub(r"\D", "", text)
