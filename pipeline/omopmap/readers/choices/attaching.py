@@ -21,8 +21,8 @@ def attach_codes(whole: Listing, listings: Sequence[Listing]) -> None:
         for folded, column in columns.items():
             question, described = find_list(column.description)
             # The "values" of a column of patients' names or numbers would be patient data.
-            listed = () if names_identity(column.name) else column.codes or lists.of(column)
-            codes = listed or described
+            listed = column.codes or lists.of(column)
+            codes = listed if listed and not names_identity(column.name) else described
             if codes and not any(each.context for each in codes):
                 codes = with_question(codes, question or column.name)
             if codes != column.codes:
@@ -58,6 +58,8 @@ class _Lists:
 
     def of(self, column: Column) -> tuple[Code, ...]:
         """The codes that a sheet lists for `column`, if any."""
+        if not self._named:
+            return ()
         found = next(filter(None, map(self._named.get, self._places(column))), None)
         self.used.add(id(found))
         return found.codes if found else ()

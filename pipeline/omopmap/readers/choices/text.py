@@ -15,8 +15,8 @@ _BETWEEN = r"(?:[,;|/\n]|\bor\b|\band\b)"
 _ITEM = r"(?:^|(?<=[,;|/\n(\[{:]))[ \t*•]*(?:- |or |and )?"
 """Where an item can start: after a delimiter, and any bullet."""
 _WORD = r"""(?:(?<![^\s,;|/(\[{:])|(?<=^['"]))"""
-_SIGNS = re.compile(r"[0-9=:|\n→]| [-\u2013] ")
-"""Every list has one of these, and most descriptions have none."""
+_SIGNS = re.compile(r"[0-9]+|[=:→]|->| [-\u2013] ")
+"""Every list has two of these, and most descriptions do not."""
 _SURE = [
     re.compile(rf"{_WORD}({_SHORT}|{_QUOTED}) *(?:=>|->|→|=(?![<=]))"),
     re.compile(rf"{_WORD}({_NUMBER}|[A-Z]{{1,2}}|{_QUOTED}) *:(?![0-9/\\])"),
@@ -51,14 +51,14 @@ def find_list(text: str, *, declared: bool = False) -> tuple[str, tuple[Code, ..
     >>> question, [(each.code, each.name) for each in codes]
     ('Sex', [('1', 'male'), ('2', 'female')])
     """
-    if len(text) > _LONGEST_TEXT or not _SIGNS.search(text):
+    if len(text) > _LONGEST_TEXT or not (declared or _SIGNS.findall(text)[1:]):
         return text, ()
     patterns = [*[_PIPED, _ANY_CODE] * declared, *_SURE, _LETTERED, *_NUMBERED]
     found = []
     for pattern in patterns:
         marks = list(pattern.finditer(text))
         if marks[1:] and (codes := _items(text, marks)) and _is_list(text, marks, codes, declared):
-            found.append((text[: marks[0].start()].rstrip(" \n([{:;,-"), codes))
+            found.append((text[: marks[0].start()].rstrip(" \n([{:;,-").lstrip("'"), codes))
     return max(found, key=lambda each: len(each[1])) if found else _reversed_list(text)
 
 
