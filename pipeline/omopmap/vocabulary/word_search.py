@@ -54,11 +54,17 @@ class WordSearch:
         weights = self._weights(split_words(text[:2000])[:_MOST_WORDS])
         if not weights or top < 1:
             return []
-        scope = self._scope(allowed, None)
         whole, quick = self._queries(weights)
-        rows = self._best(quick, scope, top) if scope.size > _MOST_SCORED else []
-        if len(rows) < top and (quick is not whole or scope.size <= _MOST_SCORED):
-            rows = self._best(whole, scope, top)
+
+        def best(level: DrugLevel | None, wanted: int, enough: int) -> list[int]:
+            scope = self._scope(allowed, level)
+            if quick is not whole and scope.size > _MOST_SCORED:
+                rows = self._best(quick, scope, wanted)
+                if len(rows) >= enough:
+                    return rows
+            return self._best(whole, scope, wanted)
+
+        rows = best(None, top, enough=top)
         levels = self._kinds.levels(rows)
         if len(rows) < top or 2 * (levels >= DrugLevel.CLINICAL).sum() <= top:
             return rows
@@ -67,8 +73,7 @@ class WordSearch:
             places = round(share * top)
             own = [row for row, its in zip(rows, levels.tolist(), strict=True) if its == level]
             if len(own) < places:
-                scope = self._scope(allowed, level)
-                own = self._best(quick if scope.size > _MOST_SCORED else whole, scope, places)
+                own = best(level, places, enough=1)
             kept += own[:places]
         chosen = set(self._kinds.one_per_concept([*rows[:1], *kept, *rows])[:top])
         return [row for row in dict.fromkeys([*rows, *kept]) if row in chosen]
