@@ -1,4 +1,7 @@
-"""Scores every pair of each source whose dictionary, model or lexicon changed, and drafts it."""
+"""Scores every pair of each source whose dictionary, model or lexicon changed, and drafts it.
+
+It also indexes the vocabulary, and shortlists concepts for each list of codes that lacks them.
+"""
 
 from typing import Any
 

@@ -154,11 +154,12 @@ def test_the_calibrator_judges_each_code_but_no_bulk_approval(desk):
     desk.give(WOMAN, FEMALE, confidence=0.8)
     desk.give(MAN, MALE, confidence=0.3)
     desk.give(ILL, PRESSURE, confidence=0.3, bulk=True)
+    desk.give("history.smoker=0", NO_ROW, confidence=0.3)
     assert [e.decision.code for e in histories(desk.review.ledger)["steward1"]] == ["1", "2"]
     desk.calibrate()
     assert desk.state(MAN) == "disputed"
     said = [(row.probability, row.decided_by) for row in desk.draft.values]
-    assert said == [(0.8, "steward1"), (None, "steward1 (in bulk)")]
+    assert said == [(0.8, "steward1"), (None, "steward1 (in bulk)"), (None, "steward1")]
 
 
 def test_a_short_list_is_dealt_right_after_its_column_and_to_one_steward(tmp_path):

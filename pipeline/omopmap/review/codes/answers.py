@@ -41,12 +41,15 @@ def decide_codes(
             answer,
             review.ledger.verdict(Scope.CODE, position),
         )
-        chances = _chances(guesses.get(position, ()))
+        # The ranker says nothing of whether a value makes a row, so that is not judged.
+        judged = all(target.key != NO_ROW.key for target in answer.targets)
+        chances = _chances(guesses.get(position, ())) if judged else {}
         targets = tuple(
-            replace(target, score=chances.pop(target.key, 0.0) if guesses.get(position) else None)
+            replace(target, score=chances.get(target.key, 0.0) if chances else None)
             for target in sorted(answer.targets, key=lambda target: target.key)
         )
-        details = {"targets": targets, "rival": max(chances.values(), default=None)}
+        others = chances.keys() - {target.key for target in targets}
+        details = {"targets": targets, "rival": max((chances[key] for key in others), default=None)}
         item = Item(Scope.CODE, position)
         made.append(
             new_decision(review, request, Verb.ANSWER, item, bulk=position in bulk, **details)
