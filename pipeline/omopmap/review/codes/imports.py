@@ -12,7 +12,7 @@ from omopmap.review.ledger.verdicts import distinct
 from omopmap.schema.codes import Concept
 from omopmap.schema.decision import NO_ROW, NOTHING, Decision, Origin, Scope, Steward, Target, Verb
 from omopmap.schema.mapping import Status, join_notes
-from omopmap.schema.values import MAIN, UNIT, USAGI_TYPES, ValueRow
+from omopmap.schema.values import MAIN, UNIT, ValueRow
 
 Replacements = Callable[[int], Sequence[Concept]]
 """Gives the valid standard concepts that a retired one now maps to."""
@@ -104,6 +104,6 @@ def _targets(rows: Sequence[ValueRow], concepts: Mapping[int, Concept]) -> tuple
     for row in (row for row in rows if row.concept_id):
         trusted = Concept(row.concept_id, row.concept_name, row.domain, row.vocabulary, "", "")
         target = replace(Target.of(concepts.get(row.concept_id, trusted)), logic=note)
-        beside = row.code and row.field != MAIN and (row.field in USAGI_TYPES or len(fields) > 1)
+        beside = row.code and (row.is_beside or (row.field != MAIN and len(fields) > 1))
         targets.append(replace(target, group=row.field) if beside else target)
     return distinct(sorted(targets, key=lambda t: t.key)) or (replace(NOTHING, logic=note),)

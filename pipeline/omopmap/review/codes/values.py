@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from omopmap.review.codes.lists import CodeList, code_lists
 from omopmap.review.codes.states import code_states
 from omopmap.review.state import Review
-from omopmap.schema.codes import Concept
 from omopmap.schema.decision import NO_ROW
 from omopmap.schema.values import ValueRow
-
-_NO_CONCEPT = Concept(0, "", "", "", "", "")
 
 
 def value_rows(review: Review) -> tuple[ValueRow, ...]:
@@ -30,23 +27,20 @@ def _rows(review: Review, listed: CodeList) -> Iterator[ValueRow]:
         own, verdict = listed.codes[at], ledger.codes[at]
         column = review.dictionary.columns[own.column]
         for target, field in ((t, f) for t in verdict.targets for f in listed.fields_for(t)):
-            concept = target.concept or _NO_CONCEPT
             chances = (ledger.chance(answer, target) for answer in verdict.answers)
-            yield ValueRow(
+            row = ValueRow(
                 column.table,
                 column.name,
                 own.text,
-                concept.id,
+                0,
                 field=field,
                 makes_row=target.key != NO_ROW.key if listed.marked else None,
                 name=own.code.name,
                 context=own.code.context,
                 frequency=own.code.frequency,
-                concept_name=concept.name,
-                domain=concept.domain,
-                vocabulary=concept.vocabulary,
                 probability=max((p for p in chances if p is not None), default=None),
                 decided_by=", ".join(dict.fromkeys(answer.author for answer in verdict.answers)),
                 decided_at=verdict.answers[-1].at,
                 comment=target.logic,
             )
+            yield row.of(target.concept) if target.concept else row
