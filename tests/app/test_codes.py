@@ -97,6 +97,7 @@ def test_a_lead_settles_a_code_and_every_page_shows_it(desk, lead, viewer):
     disputes.press("Take")
     assert "steward2" in lead.open("stewards").text
     assert "14 codes are open" in lead.open("fields").text
+    assert lead.open("fields").follow("Its result columns").title == "Result columns of check_up"
     desk.sign()
     desk.give(ILL, ASTHMA, by=desk.review.ledger.decisions[-1].steward)
     desk.sign()

@@ -2,6 +2,8 @@
 
 import pytest
 
+from omopmap.etl.inspection import Inspector
+from omopmap.etl.obstacles import Obstacle, Remedy
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.service.drafts import refresh_draft
 from tests.workspaces import CONDITION, GENDER, TWO, YEAR, Credulous
@@ -55,6 +57,14 @@ def test_an_unfed_person_id_gets_no_box_for_a_constant(desk, one):
     listed = [row["id"] for row in page.html.select("tr[id]")]
     assert "condition_occurrence.condition_start_date" in listed
     assert "condition_occurrence.person_id" not in listed
+
+
+def test_no_page_shows_an_obstacles_backticks(desk, one, monkeypatch):
+    obstacle = Obstacle("stay", "condition_occurrence", Remedy.FIX_JOIN, "Give it `none`.")
+    monkeypatch.setattr(Inspector, "obstacles", lambda *_: [obstacle])
+    desk.decide("stay.dx1", CONDITION)
+    for address in ("/review/", "draft", f"rules/{desk.table('stay')}"):
+        assert "Give it none." in one.open(address).text
 
 
 def test_the_obstacles_are_shown_before_signing_and_counted_in_the_release(desk, lead):
