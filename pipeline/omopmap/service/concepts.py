@@ -1,6 +1,7 @@
 """The workspace's vocabulary as a page may use it: without ever indexing it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 from omopmap.coding import search
 from omopmap.errors import OmopmapError
@@ -25,10 +26,10 @@ def ready_vocabulary(workspace: Workspace) -> Vocabulary:
     return own_vocabulary(workspace) or open_vocabulary(None)
 
 
-def has_concepts(workspace: Workspace, listed: CodeList) -> bool:
-    """Whether the vocabulary at hand has concepts of the kind that the list needs."""
-    domains = listed.allowed.domains
-    return bool(domains and domains <= FIXED_DOMAINS) or own_vocabulary(workspace) is not None
+def has_concepts(workspace: Workspace) -> Callable[[CodeList], bool]:
+    """A test of whether the vocabulary at hand has the kind of concepts that a list needs."""
+    own = cache(partial(own_vocabulary, workspace))  # It is looked for once, and only if need be.
+    return lambda listed: bool(frozenset() < listed.allowed.domains <= FIXED_DOMAINS or own())
 
 
 def missing_vocabulary(workspace: Workspace) -> str:

@@ -22,9 +22,11 @@ def next_card(workspace: Workspace, review: Review, steward: Steward) -> AnyCard
     The card stays theirs until they act on it, or its page sends nothing for ten minutes.
     """
     shares = workspace.settings.second_opinions, workspace.settings.check_questions
+    offered = has_concepts(workspace)
 
     def answerable(listed: CodeList) -> bool:
-        return has_concepts(workspace, listed) or (listed.marked and listed.purpose == VALUE)
+        """A wide table's yes/no values only need marking."""
+        return offered(listed) or (listed.marked and listed.purpose == VALUE)
 
     for offers in assignment.offers(review, steward, *shares, answerable):
         if card := _deal(workspace, review, steward, offers):

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 from zipfile import BadZipFile
 
 from cachetools import LRUCache
@@ -28,6 +29,7 @@ from omopmap.service.concepts import has_concepts, ready_vocabulary
 from omopmap.service.precedents import Lenders, lenders_to, precedents_of
 from omopmap.store import shortlists as stored
 from omopmap.store.workspace import Workspace
+from omopmap.vocabulary import Vocabulary
 
 _RANKED = 20
 """How many of a code's concepts are given a probability."""
@@ -40,6 +42,7 @@ _loaded: LRUCache[object, Shortlists] = LRUCache(
     _CODES_KEPT, lambda found: min(len(found.positions), _CODES_KEPT // 2)
 )
 _ranked: LRUCache[object, Ranking] = LRUCache(4)
+_text_hashes: WeakKeyDictionary[CodeList, str] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
@@ -51,7 +54,7 @@ def guesses_for(
     hidden: Collection[int] = (),
 ) -> Guesses:
     """The ranked concepts of some of a list's codes, as if those in `hidden` had no answer."""
-    if not positions or not has_concepts(workspace, listed):
+    if not positions or not has_concepts(workspace)(listed):
         return {}
     job = _whole(workspace, review, listed)
     # A long list goes on with earlier precedents until the next run.
@@ -92,13 +95,17 @@ def store_shortlists(workspace: Workspace, review: Review) -> None:
 
 
 def _whole(workspace: Workspace, review: Review, listed: CodeList) -> "_Job":
-    return _Job(workspace, review, listed, listed.positions, lenders_to(workspace, review.source))
+    return _jobs_of(workspace, review, [listed])[0]
 
 
 def _jobs(workspace: Workspace, review: Review) -> list["_Job"]:
-    lists = [listed for listed in code_lists(review).every if has_concepts(workspace, listed)]
-    lenders = lenders_to(workspace, review.source) if lists else ()
-    return [_Job(workspace, review, listed, listed.positions, lenders) for listed in lists]
+    lists = list(filter(has_concepts(workspace), code_lists(review).every))
+    return _jobs_of(workspace, review, lists) if lists else []
+
+
+def _jobs_of(workspace: Workspace, review: Review, lists: Sequence[CodeList]) -> list["_Job"]:
+    shared = lenders_to(workspace, review.source), ready_vocabulary(workspace), coding_version()
+    return [_Job(workspace, review, listed, listed.positions, *shared) for listed in lists]
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,8 @@ class _Job:
     listed: CodeList
     positions: Sequence[int]
     lenders: Lenders
+    vocabulary: Vocabulary
+    version: str
 
     @cached_property
     def codes(self) -> list[Code]:
@@ -126,9 +135,16 @@ class _Job:
     def subject(self) -> str:
         """A hash of all that the shortlists are made from, apart from the precedents."""
         allowed = sorted(self.listed.allowed.domains), sorted(self.listed.allowed.classes)
-        versions = ready_vocabulary(self.workspace).version, coding_version()
-        texts = [(code.code, code.name, code.context) for code in self.codes]
+        versions, whole = (self.vocabulary.version, self.version), self.is_whole
+        if not (texts := _text_hashes.get(self.listed) if whole else None):
+            texts = digest([(code.code, code.name, code.context) for code in self.codes])
+        if whole:
+            _text_hashes[self.listed] = texts
         return digest(versions, allowed, self.listed.vocabularies, texts)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.positions) == len(self.listed.codes)
 
     @property
     def name(self) -> str:
@@ -153,13 +169,13 @@ class _Job:
     def make(self) -> Shortlists:
         """Make the shortlists, and store them if they are the whole list's."""
         workspace, listed, source = self.workspace, self.listed, self.review.source
-        whole = len(self.positions) == len(listed.codes)
+        whole = self.is_whole
         with _lock:
             found = None if whole else _loaded.get((source.id, self.name))
         if found is None:
             precedents = precedents_of(workspace, self.lenders)
             about = listed.allowed, listed.vocabularies, precedents
-            found = shortlist(self.codes, ready_vocabulary(workspace), *about)
+            found = shortlist(self.codes, self.vocabulary, *about)
         if whole:
             stored.save_shortlists(workspace, source, self.name, found.to_bytes())
         return self._keep(self.name, found)

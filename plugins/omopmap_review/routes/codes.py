@@ -72,7 +72,7 @@ def show_codes(
     review, listed, workspace = visit.review, card.listed, visit.workspace
     hidden = card.positions if card.blind else ()
     guesses = guesses_for(workspace, review, listed, card.positions, hidden)
-    ranked = concepts.has_concepts(workspace, listed)
+    ranked = concepts.has_concepts(workspace)(listed)
     return visit.render(
         "codes.html",
         card=card,

@@ -61,7 +61,10 @@ class CodeRow:
 
 def code_rows(review: Review, card: CodeCard, steward: Steward, guesses: Guesses) -> list[CodeRow]:
     """The card's rows. Each opens with its answer, or else the best guess."""
-    return [_row(review, card, steward, at, guesses.get(at, ())) for at in card.positions]
+    rows = [_row(review, card, steward, at, guesses.get(at, ())) for at in card.positions]
+    guessed = {row.position: guesses.get(row.position, ()) for row in rows if not row.no_row}
+    doubtful = _outdone(guessed) if card.listed.column else set()
+    return [replace(row, ticked=False) if row.position in doubtful else row for row in rows]
 
 
 def find_codes(review: Review, listed: CodeList, *, state: str = "", text: str = "") -> list[int]:
@@ -82,6 +85,16 @@ def says_yes(listed: CodeList, own: ColumnCode) -> bool | None:
     """Whether a value that is marked for making a row reads as yes or as no; None if neither."""
     word = (own.code.name or {"0": "no", "1": "yes"}.get(own.text, own.text)).casefold()
     return word in _YES if listed.marked and word in _YES | _NO else None
+
+
+def _outdone(guesses: Guesses) -> set[int]:
+    """The codes whose best guess fits another code better.
+
+    A column's few values seldom mean the same, so "Other" beside "Female" is not ticked as female.
+    """
+    best = {at: own[0] for at, own in guesses.items() if own}
+    order = sorted(best, key=lambda at: best[at].probability)
+    return set(best).difference({best[at].concept.id: at for at in order}.values())
 
 
 def _row(

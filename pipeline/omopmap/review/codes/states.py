@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from omopmap.review.codes.lists import CodeList, code_lists
-from omopmap.review.ledger.verdicts import OPEN, Verdict
+from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.state import Review
-
-STATES = "open", "reviewed", "disputed"
 
 _cached: WeakKeyDictionary[Review, dict[CodeList, dict[int, str]]] = WeakKeyDictionary()
 
@@ -37,7 +35,8 @@ def code_states(review: Review, listed: CodeList) -> dict[int, str]:
     """The state of each of the list's codes, by position."""
     if listed not in (known := _cached.setdefault(review, {})):
         verdicts = review.ledger.codes
-        known[listed] = {at: state_of(listed, verdicts.get(at, OPEN)) for at in listed.codes}
+        decided = {at: state_of(listed, verdicts[at]) for at in verdicts.keys() & listed.codes}
+        known[listed] = dict.fromkeys(listed.codes, "open") | decided
     return known[listed]
 
 
