@@ -63,6 +63,14 @@ def test_a_long_list_goes_by_frequency_and_its_page_can_be_approved_in_bulk(desk
     assert found.texts(".subject code") == ["D43", "D40", "D4"]
 
 
+def test_a_value_with_no_concept_is_marked_for_making_a_row_or_not(desk, one):
+    yes, no = desk.code("history.smoker=1"), desk.code("history.smoker=0")
+    picks = [f"{yes}:row", f"{no}:no-row"]
+    one.open(f"codes/{yes}").press("Accept", code=[yes, no], pick=picks)
+    assert {row.code: row.makes_row for row in desk.draft.values} == {"1": True, "0": False}
+    assert [box["value"] for box in one.open(f"codes/{yes}").html.select("[checked]")] == picks
+
+
 def test_a_search_finds_only_what_the_field_takes(desk, one):
     def found(code, text):
         return one.open(f"codes/{desk.code(code)}/search?text={text}").texts(".option b")

@@ -258,6 +258,13 @@ def test_an_import_answers_with_approved_rows_only_and_never_replaces_a_steward(
     assert import_values(desk.workspace, "clinic", rows, "ann").unchanged == 5
 
 
+@pytest.mark.parametrize("stated, makes_row", [(None, False), (False, False), (True, True)])
+def test_an_imported_no_makes_a_row_only_if_its_file_says_so(desk, stated, makes_row):
+    row = ValueRow("history", "smoker", "0", 0, makes_row=stated)
+    import_values(desk.workspace, "clinic", [row], "ann")
+    assert [each.makes_row for each in desk.draft.values] == [makes_row]
+
+
 def test_another_sources_release_is_offered_unless_it_opted_out(desk):
     other = CodeDesk(desk.workspace, "other").mapped_as_given()
     other.give("medicine.drug=8", SMOKES)

@@ -63,7 +63,8 @@ def _concepts(rows: Sequence[ValueRow]) -> str:
     if not rows:
         return "not reviewed"
     named = ", ".join(f"{r.concept_id} {r.concept_name}".strip() for r in rows if r.concept_id)
-    answer = "no row" if rows[0].makes_row is False else named or "no concept"
+    without = {None: "no concept", False: "no row", True: "a row with no concept"}
+    answer = named or without[rows[0].makes_row]
     return f"{answer} ({rows[0].comment!r})" if rows[0].comment else answer
 
 

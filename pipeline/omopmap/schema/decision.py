@@ -96,7 +96,9 @@ class Target(Details):
 NOTHING = Target("", "", Kind.NONE)
 """The answer "maps to nothing" or, for a code, "no concept"."""
 NO_ROW = Target("", "no row", Kind.NONE)
-"""The answer for a yes/no or checkbox value that makes no row."""
+BARE_ROW = Target("", "a row with no concept", Kind.NONE)
+MAKES_ROW = {NO_ROW.key: False, BARE_ROW.key: True}
+"""The two answers that only a yes/no or checkbox value has, and whether each makes a row."""
 
 
 @dataclass(frozen=True, slots=True)

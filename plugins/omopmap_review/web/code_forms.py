@@ -8,13 +8,13 @@ from dataclasses import replace
 from omopmap.review.answers import clean_text
 from omopmap.review.requests import ReviewError
 from omopmap.schema.codes import Code, Concept
-from omopmap.schema.decision import NO_ROW, NOTHING, Answer, Target
+from omopmap.schema.decision import BARE_ROW, NO_ROW, NOTHING, Answer, Target
 from omopmap_review.web.forms import MALFORMED, Posted
 
-_PICK = re.compile(r"([0-9]{1,30}):([0-9]{1,10}(?::\w+)?|none|no-row)")
+_PICK = re.compile(r"([0-9]{1,30}):([0-9]{1,10}(?::\w+)?|none|row|no-row)")
 _NAMING = re.compile(r"\s+=|\t|(?<=\w)=")
 """What stands between a code and its name. A code may itself be <= or =."""
-_WITHOUT_CONCEPT = {"none": NOTHING, "no-row": NO_ROW}
+_WITHOUT_CONCEPT = {"none": NOTHING, "row": BARE_ROW, "no-row": NO_ROW}
 
 
 class CodeAnswers(Posted, frozen=True):
@@ -25,7 +25,7 @@ class CodeAnswers(Posted, frozen=True):
     open: tuple[int, ...] = ()
     """The codes that the page showed as open."""
     pick: tuple[str, ...] = ()
-    """What is selected, as `POSITION:` and then `ID`, `ID:FIELD`, `none` or `no-row`."""
+    """What is selected, as `POSITION:` and then `ID`, `ID:FIELD`, `none`, `row` or `no-row`."""
     bulk: bool = False
     """Whether the open codes that are not ticked are approved too, as they were shown."""
 

@@ -12,7 +12,7 @@ from omopmap.review.recording import Action, new_decision
 from omopmap.review.requests import Request, ReviewError, StaleError, read_ticket
 from omopmap.review.state import Review
 from omopmap.schema.codes import RankedConcept
-from omopmap.schema.decision import NO_ROW, NOTHING, Answer, Scope, Target, Verb
+from omopmap.schema.decision import MAKES_ROW, NOTHING, Answer, Scope, Target, Verb
 from omopmap.schema.values import MAIN
 
 Guesses = Mapping[int, Sequence[RankedConcept]]
@@ -42,7 +42,7 @@ def decide_codes(
             review.ledger.verdict(Scope.CODE, position),
         )
         # The ranker says nothing of whether a value makes a row, so that is not judged.
-        judged = all(target.key != NO_ROW.key for target in answer.targets)
+        judged = all(target.key not in MAKES_ROW for target in answer.targets)
         chances = _chances(guesses.get(position, ())) if judged else {}
         targets = tuple(
             replace(target, score=chances.get(target.key, 0.0) if chances else None)
@@ -72,8 +72,8 @@ def _check(listed: CodeList, code: str, answer: Answer, verdict: Verdict) -> Non
     given = {(t.key, t.group) for decision in verdict.standing for t in decision.targets}
     for target in answer.targets:
         clean_text(target.logic)
-        if target.key == NO_ROW.key and not listed.marked:
-            raise ReviewError("Only a yes/no or checkbox column has values that make no row.")
+        if target.key in MAKES_ROW and not listed.marked:
+            raise ReviewError("Only a yes/no or checkbox value is marked for making a row.")
         if target.group and (target.key, target.group) not in given:
             raise StaleError(f"The choices for {code} have changed. Reload the page.")
         if (concept := target.concept) and not listed.fields_for(target):

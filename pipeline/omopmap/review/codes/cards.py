@@ -12,7 +12,7 @@ from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import OPEN, Verdict
 from omopmap.review.state import Review
 from omopmap.schema.codes import Concept, RankedConcept
-from omopmap.schema.decision import NO_ROW, NOTHING, Decision, Scope, Steward, Target, Verb
+from omopmap.schema.decision import BARE_ROW, NO_ROW, Decision, Scope, Steward, Target, Verb
 
 _NO, _YES = {"n", "no", "false", "unchecked"}, {"y", "yes", "true", "checked"}
 
@@ -123,7 +123,9 @@ def _row(
     )
     ticked = state == "open" and likely and listed.short
     earlier = _earlier(review, at) if state == "open" and not card.blind else None
-    absent = NOTHING in chosen, NO_ROW in chosen
+    bare = [target for target in chosen if not target.concept]
+    no_row = listed.marked and any(not listed.makes_row(target) for target in bare)
+    absent = bool(bare) and not no_row, no_row
     return CodeRow(at, own, state, options, *absent, note, ticked, verdict, earlier)
 
 
@@ -142,7 +144,7 @@ def _guess(
         return [NO_ROW], True
     if guesses:
         return [Target.of(guesses[0].concept)], guesses[0].probability >= LIKELY
-    return [NOTHING] if yes else [], False
+    return [BARE_ROW] if yes else [], False
 
 
 def _earlier(review: Review, at: int) -> Decision | None:

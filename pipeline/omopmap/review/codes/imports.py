@@ -10,7 +10,17 @@ from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import distinct
 from omopmap.schema.codes import Concept
-from omopmap.schema.decision import NO_ROW, NOTHING, Decision, Origin, Scope, Steward, Target, Verb
+from omopmap.schema.decision import (
+    BARE_ROW,
+    NO_ROW,
+    NOTHING,
+    Decision,
+    Origin,
+    Scope,
+    Steward,
+    Target,
+    Verb,
+)
 from omopmap.schema.mapping import Status, join_notes
 from omopmap.schema.values import MAIN, UNIT, ValueRow
 
@@ -106,4 +116,5 @@ def _targets(rows: Sequence[ValueRow], concepts: Mapping[int, Concept]) -> tuple
         target = replace(Target.of(concepts.get(row.concept_id, trusted)), logic=note)
         beside = row.code and (row.is_beside or (row.field != MAIN and len(fields) > 1))
         targets.append(replace(target, group=row.field) if beside else target)
-    return distinct(sorted(targets, key=lambda t: t.key)) or (replace(NOTHING, logic=note),)
+    bare = replace(BARE_ROW if any(row.makes_row for row in rows) else NOTHING, logic=note)
+    return distinct(sorted(targets, key=lambda target: target.key)) or (bare,)

@@ -14,7 +14,7 @@ from omopmap.review.requests import StaleError
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Field
 from omopmap.schema.codes import ANY, Allowed, Concept
-from omopmap.schema.decision import Target
+from omopmap.schema.decision import MAKES_ROW, Target
 from omopmap.schema.values import MAIN, UNIT
 from omopmap.vocabulary import allowed_for
 
@@ -94,6 +94,13 @@ class CodeList:
         if target.group:
             return [name for name in fitting if name == target.group]
         return [MAIN] if MAIN in fitting else fitting
+
+    def makes_row(self, target: Target) -> bool | None:
+        """Whether a value with that target makes a row. None where values are not marked.
+
+        As in a values file, a marked value with no concept makes none unless its answer says so.
+        """
+        return MAKES_ROW.get(target.key, bool(target.concept) if self.marked else None)
 
     @cached_property
     def _allowed(self) -> dict[str, Allowed]:

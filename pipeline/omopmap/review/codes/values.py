@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from omopmap.review.codes.lists import CodeList, code_lists
 from omopmap.review.codes.states import code_states
 from omopmap.review.state import Review
-from omopmap.schema.decision import NO_ROW
 from omopmap.schema.values import ValueRow
 
 
@@ -34,7 +33,7 @@ def _rows(review: Review, listed: CodeList) -> Iterator[ValueRow]:
                 own.text,
                 0,
                 field=field,
-                makes_row=target.key != NO_ROW.key if listed.marked else None,
+                makes_row=listed.makes_row(target),
                 name=own.code.name,
                 context=own.code.context,
                 frequency=own.code.frequency,
