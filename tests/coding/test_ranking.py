@@ -72,6 +72,14 @@ def test_the_fixed_lists_need_no_download(domain, codes, concepts):
     assert ranking.first.min() > 0.5
 
 
+@pytest.mark.parametrize("domain", ["Gender", "Race", "Ethnicity"])
+def test_a_non_answer_gets_no_likely_concept(domain):
+    names = "Other", "Unknown / Not Reported", "Prefer not to say", "Declined to answer"
+    codes = [Code(name, name, domain) for name in names]
+    ranking = rank(shortlist(codes, open_vocabulary(None), Allowed(frozenset({domain}))))
+    assert ranking.first.max() < 0.1
+
+
 def test_a_vocabularys_own_code_comes_first_through_maps_to(vocabulary):
     found = best(vocabulary, Code("I4891"))
     assert (found.concept.id, found.probability > 0.98) == (7, True)

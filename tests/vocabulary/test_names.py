@@ -56,7 +56,7 @@ def test_each_name_of_a_valid_standard_concept_has_one_row(vocabulary):
     own = sorted(map(str.lower, names.texts(rows[names.concept_ids(rows) == 1])))
     assert own == ["diabetes with infarction", "heart attack", "myocardial infarction"]
     assert names.texts(names.rows_of([1, 11, 999])) == ["Myocardial infarction", "", ""]
-    assert names.idf(["Tongue"]) > names.idf(["diabetes"]) > 0
+    assert names.idf(["tongue"]) > names.idf(["diabetes"]) > 0
 
 
 @given(st.text(st.characters(exclude_categories=())), LIMITS)

@@ -1,1 +1,1 @@
-"""The encoder of codes' and concepts' names: MiniLM with small trained updates."""
+"""The encoders of concepts' names and of local codes: MiniLM, as it is and trained."""

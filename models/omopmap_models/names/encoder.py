@@ -43,13 +43,15 @@ class NameTokeniser:
 class NameEncoder:
     """Gives each name a vector of length one, which does not depend on the names beside it."""
 
-    def __init__(self, folder: Path = BUNDLED) -> None:
-        self._folder = folder
+    def __init__(self, updates: Path | None = None) -> None:
+        """`updates` is a file of trained changes to the hub's weights."""
+        self._updates = updates
 
     @cached_property
     def version(self) -> str:
-        """A hash of the graph and the trained weights."""
-        content = b"".join((self._folder / file).read_bytes() for file in (GRAPH, UPDATES))
+        """A hash of the graph and the weights."""
+        files = filter(None, [BUNDLED / GRAPH, self._updates])
+        content = MINILM.revision.encode() + b"".join(map(Path.read_bytes, files))
         return hashlib.sha256(content).hexdigest()[:16]
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -73,23 +75,32 @@ class NameEncoder:
 
     @cached_property
     def _session(self) -> Any:
-        weights = quantised_weights(load_file(self._folder / UPDATES))
-        return open_session((self._folder / GRAPH).read_bytes(), weights, threads=1)
+        weights = quantised_weights(load_file(self._updates) if self._updates else {})
+        return open_session((BUNDLED / GRAPH).read_bytes(), weights, threads=1)
 
 
 @cache
 def name_encoder() -> NameEncoder:
-    """The bundled encoder. Its weights are loaded when it first encodes."""
+    """The encoder of concepts' names: the hub's own. It is loaded when it first encodes."""
     return NameEncoder()
 
 
+@cache
+def code_encoder() -> NameEncoder:
+    """The encoder of local codes, trained to put each near its concept's name."""
+    return NameEncoder(BUNDLED / UPDATES)
+
+
 def quantised_weights(updates: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """The hub's weights with each linear layer's low-rank update added, rounded to integers."""
+    """The hub's weights plus any low-rank updates, with the linear layers rounded to integers."""
     weights = load_file(encoder_folder(MINILM) / "model.safetensors")
     weights = {name: array.astype(np.float32, copy=False) for name, array in weights.items()}
-    for layer in {name.rpartition(".")[0] for name in updates}:
-        up, down = (updates[f"{layer}.{part}"].astype(np.float32) for part in ("up", "down"))
-        weight = (weights.pop(f"{layer}.weight") + up @ down).T
+    linear = [n for n, array in weights.items() if n.startswith("encoder.") and array.ndim == 2]
+    for layer in (name.removesuffix(".weight") for name in linear):
+        weight = weights.pop(f"{layer}.weight").T
+        if updates:
+            up, down = (updates[f"{layer}.{part}"].astype(np.float32) for part in ("up", "down"))
+            weight = weight + (up @ down).T
         weights[f"{layer}.scale"] = scale = np.abs(weight).max(axis=0) / _LARGEST_WEIGHT
         weights[f"{layer}.integers"] = np.rint(weight / scale).astype(np.int8, order="C")
     return {f"model.{name}": array for name, array in weights.items()}

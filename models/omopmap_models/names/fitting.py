@@ -1,15 +1,30 @@
-"""Training the names' encoder, so that a code lies nearer its own concept's name than any other."""
+"""Training the codes' encoder, so that a code lies nearer its own concept's name than any other.
 
-import random
+The names keep the vectors of the untrained encoder. So every name is a rival at every step at
+little cost, and no vocabulary has to be indexed again after a training.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from random import Random
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from omopmap_models.names.encoder import NameTokeniser
 from omopmap_models.names.network import NameNetwork
+
+BATCH = 64
+_RANK, _RATE, _WARM_UP = 32, 1e-3, 30
+_SHARPNESS = 35
+"""Turns cosines into logits."""
+_KEPT = 0.65
+"""The share of the trained change that is kept. The whole would cost general knowledge."""
+_RIVALS = 48
+"""How many of the nearest names each example brings to its batch."""
 
 
 class NameExample(NamedTuple):
@@ -18,57 +33,42 @@ class NameExample(NamedTuple):
     """The positions of the names that it may be mapped to. Any one of them will do."""
 
 
-@dataclass(frozen=True)
-class NameRecipe:
-    steps: int = 1500
-    batch: int = 384
-    rate: float = 1e-3
-    rank: int = 32
-    sharpness: float = 25
-    """Turns cosines into logits."""
-    rivals: int = 3
-    """How many wrong names, from among the nearest, each example brings to its batch."""
-    nearest: int = 24
-    refresh: int = 100
-    """After this many steps, all names are encoded again to find the nearest."""
-    seed: int = 0
+_Tokenised = tuple[list[int], tuple[int, ...]]
 
 
-def fit_names(
-    names: Sequence[str],
-    groups: Sequence[tuple[float, Sequence[NameExample]]],
-    recipe: NameRecipe,
-) -> NameNetwork:
-    """Train on groups of examples, each with its share of every batch. Uses CUDA if it can."""
-    torch.manual_seed(recipe.seed)
-    chance, device = random.Random(recipe.seed), "cuda" if torch.cuda.is_available() else "cpu"
-    network, tokenise = NameNetwork(recipe.rank).to(device), NameTokeniser()
-    tokens = tokenise(names)
-    optimiser = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], recipe.rate)
+def fit_encoder(names: NDArray[np.float32], examples: Sequence[NameExample]) -> NameNetwork:
+    """Go once through `examples`, given the names' vectors. Uses CUDA if it can."""
+    torch.manual_seed(0)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    halved = device == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    network, vectors = NameNetwork(_RANK).eval().to(device), torch.tensor(names, device=device)
+    rough = vectors.bfloat16() if halved else vectors
+    halves = _half_batches(examples)
+    steps = len(halves) // 2
+    optimiser = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], _RATE)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / 50, 1 - step / recipe.steps)
+        optimiser, lambda step: min((step + 1) / _WARM_UP, 1 - step / steps)
     )
-    for step in range(recipe.steps):
-        if step % recipe.refresh == 0:
-            with torch.no_grad():
-                every = _encode(network.eval(), tokens, device)
-        batch = [
-            example
-            for share, examples in groups
-            for example in chance.choices(examples, k=round(share * recipe.batch))
-        ]
-        texts = _encode(network.train(), tokenise([example.text for example in batch]), device)
-        right = torch.zeros(len(batch), len(names), dtype=torch.bool, device=device)
-        cells = [(row, name) for row, example in enumerate(batch) for name in example.right]
-        right[tuple(torch.tensor(cells, device=device).T)] = True
-        chosen = _contestants(texts.detach() @ every.T, right, recipe)
-        vectors = _encode(network, [tokens[i] for i in chosen.tolist()], device)
-        loss = listwise_loss(recipe.sharpness * texts @ vectors.T, right[:, chosen]).mean()
+    for step in range(steps):
+        batch = halves[2 * step : 2 * step + 2]
+        with torch.autocast(device, torch.bfloat16, enabled=halved):
+            tokens = (torch.tensor([row for row, _ in half], device=device) for half in batch)
+            texts = torch.cat([network(rows) for rows in tokens]).float()
+            near = (texts.detach() @ rough.T).float().topk(min(_RIVALS, len(names))).indices
+        cells = [(n, i) for n, (_, own) in enumerate(batch[0] + batch[1]) for i in own]
+        rows, own = torch.tensor(cells, device=device).T
+        rivals, places = torch.unique(torch.cat([own, near.flatten()]), return_inverse=True)
+        right = torch.zeros(len(texts), len(rivals), dtype=torch.bool, device=device)
+        right[rows, places[: len(own)]] = True
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        listwise_loss(_SHARPNESS * texts @ vectors[rivals].T, right).mean().backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         schedule.step()
-    return network.eval()
+    with torch.no_grad():
+        for name, weight in network.named_parameters():
+            if name.endswith(".up"):
+                weight.mul_(_KEPT)
+    return network
 
 
 def listwise_loss(logits: Tensor, right: Tensor) -> Tensor:
@@ -76,23 +76,11 @@ def listwise_loss(logits: Tensor, right: Tensor) -> Tensor:
     return logits.logsumexp(dim=1) - logits.masked_fill(~right, -1e4).logsumexp(dim=1)
 
 
-def _contestants(cosines: Tensor, right: Tensor, recipe: NameRecipe) -> Tensor:
-    """The names for a batch: each example's nearest right one, and some near, wrong ones."""
-    best = cosines.masked_fill(~right, -2).argmax(dim=1)
-    near = cosines.masked_fill(right, -2).topk(min(recipe.nearest, cosines.shape[1])).indices
-    odds = 1 / torch.arange(1, near.shape[1] + 1, device=near.device).expand_as(near)
-    rivals = near.gather(1, odds.multinomial(recipe.rivals))
-    names: Tensor = torch.cat([best, rivals.flatten()]).unique()  # type: ignore[no-untyped-call]
-    return names
-
-
-def _encode(network: NameNetwork, tokens: Sequence[list[int]], device: str) -> Tensor:
-    """Encode rows of tokens, in batches of like length."""
-    order = sorted(range(len(tokens)), key=lambda i: len(tokens[i]))
-    vectors = []
-    for start in range(0, len(order), 1024):
-        rows = [tokens[i] for i in order[start : start + 1024]]
-        padded = torch.tensor([row + [0] * (len(rows[-1]) - len(row)) for row in rows])
-        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
-            vectors.append(network(padded.to(device)))
-    return torch.cat(vectors)[torch.tensor(order).argsort()]
+def _half_batches(examples: Sequence[NameExample]) -> list[list[_Tokenised]]:
+    """Shuffled groups of examples, each of one length, so that none needs padding."""
+    by_length, chance, size = defaultdict(list), Random(0), BATCH // 2
+    shuffled = chance.sample(examples, len(examples))
+    for tokens, example in zip(NameTokeniser()([e.text for e in shuffled]), shuffled, strict=True):
+        by_length[len(tokens)].append((tokens, example.right))
+    halves = [own[at : at + size] for own in by_length.values() for at in range(0, len(own), size)]
+    return chance.sample(halves, len(halves))

@@ -25,10 +25,11 @@ class NameNetwork(nn.Module):
         self._replace(nn.Linear, lambda _, layer: _Updated(layer, rank))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """A vector of length one for each row of `tokens`, where 0 is padding."""
-        bias = torch.where(tokens > 0, 0.0, -1e4)[:, None, None, :]
-        states = self.model(input_ids=tokens, attention_mask=bias).last_hidden_state
-        return nn.functional.normalize((states.float() * (tokens > 0)[..., None]).sum(dim=1))
+        """A vector of length one for each row of `tokens`, which has no padding."""
+        # With a mask of its own, transformers builds none, which the tracer could not follow.
+        unmasked = torch.zeros_like(tokens, dtype=torch.float32)[:, None, None, :]
+        states = self.model(input_ids=tokens, attention_mask=unmasked).last_hidden_state
+        return nn.functional.normalize(states.float().sum(dim=1))
 
     def save(self, folder: Path) -> None:
         """Write what `NameEncoder` loads: the updates, and the 8-bit network's graph."""
@@ -61,8 +62,8 @@ class _Updated(nn.Module):
         self.up = nn.Parameter(torch.zeros(layer.out_features, rank))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        weight = self.layer.weight + self.up @ self.down
-        return nn.functional.linear(inputs, weight, self.layer.bias)
+        outputs: Tensor = self.layer(inputs) + inputs @ self.down.T @ self.up.T
+        return outputs
 
 
 class _Quantised(nn.Module):

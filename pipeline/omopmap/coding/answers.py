@@ -26,6 +26,7 @@ class AnswerEvidence(NamedTuple):
     """Grids of some codes by their slots, and then the borrowed slots."""
 
     logits: Floats
+    """The shortlists' own, shifted by the list's habits."""
     ids: NDArray[np.int64]
     features: dict[str, Floats]
     lenders: Ints
@@ -72,7 +73,7 @@ class ListAnswers:
         logits, habit = slots.logits[rows], self._habits.shift(slots, rows)
         shifted = np.pad(log_softmax(logits + habit).clip(-12), extra, constant_values=-12)
         habit -= (np.exp(log_softmax(logits)) * habit).sum(axis=1, keepdims=True)
-        logits = np.where(ids > 0, np.pad(logits, extra, constant_values=-6), np.float32(EMPTY))
+        logits = np.pad(logits, extra, constant_values=-6)
         used, uses = np.unique(self._ids, return_counts=True)
         at = used.searchsorted(ids).clip(max=len(used) - 1)
         features = {
@@ -91,7 +92,7 @@ class ListAnswers:
             "answers that were first": self._hit_rate,
         }
         return AnswerEvidence(
-            logits,
+            np.where(ids > 0, logits + features["habit"], EMPTY).astype(np.float32),
             ids,
             {n: np.broadcast_to(v, ids.shape).astype(np.float32) for n, v in features.items()},
             np.where(shared.max(axis=2) > 0, lenders, -1),

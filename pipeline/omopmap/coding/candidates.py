@@ -1,6 +1,7 @@
 """The few concepts worth comparing with a code: found by its words, and by the encoder."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,6 +13,7 @@ from omopmap.matching.arrays import Ints
 from omopmap.matching.scores import Floats
 from omopmap.schema.codes import Allowed, Concept
 from omopmap.vocabulary import Vocabulary
+from omopmap_models.names.encoder import NameEncoder
 
 SLOTS = 40
 """The most candidates that a code has."""
@@ -57,13 +59,15 @@ class Candidates:
 
 
 def find_candidates(
-    texts: Sequence[CodeText], vocabulary: Vocabulary, allowed: Allowed
+    texts: Sequence[CodeText], vocabulary: Vocabulary, allowed: Allowed, encoder: NameEncoder
 ) -> Candidates:
     """Search the vocabulary's names for each text."""
     index = vocabulary.names
-    code_vectors = index.encoder.encode([text.sentence for text in texts])
-    by_words = index.matching([text.spelled_out for text in texts], allowed, _BY_WORDS)
-    found = np.hstack([by_words, index.nearest(code_vectors, allowed, _BY_VECTOR)])
+    with ThreadPoolExecutor(1) as pool:
+        by_words = pool.submit(index.matching, [t.spelled_out for t in texts], allowed, _BY_WORDS)
+        code_vectors = encoder.encode([text.sentence for text in texts])
+        by_vector = index.nearest(code_vectors, allowed, _BY_VECTOR)
+    found = np.hstack([by_words.result(), by_vector])
     rows = np.unique(found[found >= 0])
     ids, concept_of_name = np.unique(index.concept_ids(rows), return_inverse=True)
     # One blank name at the end stands for the empty slots.

@@ -84,6 +84,11 @@ class CandidatePairs:
             yield f"{part}: concept's n-grams found", shared / theirs
             yield f"{part}: n-grams below the best", _below_best(dice * self.found.present)
         same = self._name.spelling == self.concept.spelling
+        meant = self._profile([t.meanings[-1][1] if t.meanings else "" for t in self.texts])
+        given, shared = meant.words.any(axis=-1), _count(meant.grams & self.concept.grams)
+        yield "meaning: given", given
+        yield "meaning: n-grams found", given * shared / _count(meant.grams)
+        yield "meaning: same", given & (meant.spelling == self.concept.spelling)
         yield "name: same", same
         yield "name: same as a rival's", (same & self.found.present).any(axis=1, keepdims=True)
 

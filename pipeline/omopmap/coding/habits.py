@@ -11,7 +11,7 @@ from omopmap.matching.arrays import Ints, log_softmax
 from omopmap.matching.scores import Floats
 
 _TRAITS = 1 << 16
-_STEPS, _RATE, _PENALTY = 20, 0.5, 1.5
+_STEPS, _RATE, _PENALTY = 20, 0.5, 1.0
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,13 @@ _MOST_NUMBERS = 4
 _STEM = 5
 _GRAM_BITS = 1024
 _NUMBER = re.compile(r"(?<![a-z\d])(\d*\.\d+|\d+)(?: ?[a-z]+ ?/ ?(\d*\.\d+|\d+))?")
+_DIGIT = re.compile(r"\d")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
 
 Hashes = NDArray[np.uint32]
 
 
+@lru_cache(maxsize=100_000)
 def hashed(text: str) -> int:
     """A number for a text, which is the same in every process and is never 0."""
     return zlib.crc32(text.encode(errors="replace")) or 1
@@ -90,10 +92,12 @@ def _amounts(text: str) -> list[float]:
     >>> _amounts("Amoxil 250mg/5ml, 1,000 ml, B12")
     [50.0, 1000.0]
     """
-    found = _NUMBER.findall(_THOUSANDS.sub("", text.lower()))
+    found = _NUMBER.findall(_THOUSANDS.sub("", text.lower())) if _DIGIT.search(text) else []
     return [float(amount) / (float(per or 1) or 1) for amount, per in found]
 
 
 def _padded(rows: Sequence[list[int]], width: int) -> Hashes:
-    padding = [0] * width
-    return np.array([(row + padding)[:width] for row in rows], np.uint32).reshape(-1, width)
+    filled = np.arange(width) < np.array([len(row) for row in rows], np.intp)[:, None]
+    padded = np.zeros(filled.shape, np.uint32)
+    padded[filled] = [number for row in rows for number in row[:width]]
+    return padded

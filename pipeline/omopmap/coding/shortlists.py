@@ -4,7 +4,7 @@ import io
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,16 +14,18 @@ from pydantic import TypeAdapter
 
 from omopmap.coding.candidates import find_candidates
 from omopmap.coding.features import CandidatePairs
+from omopmap.coding.non_answers import penalties
 from omopmap.coding.offers import Precedent, by_code, by_precedent, by_replacement
 from omopmap.coding.profiles import hashed
-from omopmap.coding.ranker import BUNDLED_RANKER, Perceptron, load_ranker
-from omopmap.coding.texts import CodeText, code_lexicon, read_code
+from omopmap.coding.ranker import Perceptron, load_ranker
+from omopmap.coding.texts import CodeText, code_lexicon
 from omopmap.coding.traits import LEANINGS, kinds
 from omopmap.hashing import digest
+from omopmap.matching.lexicon import site_meanings
 from omopmap.progress import progress
 from omopmap.schema.codes import ANY, Allowed, Code, Concept, RankedConcept
 from omopmap.vocabulary import Vocabulary, split_words
-from omopmap_models.names.encoder import name_encoder
+from omopmap_models.names.encoder import code_encoder
 
 EMPTY = -30.0
 """The logit of an empty slot."""
@@ -111,11 +113,11 @@ def shortlist(
 ) -> Shortlists:
     """Find and score each code's candidates. `vocabularies` are those that the codes may be of."""
     lexicon = code_lexicon()
-    texts = [read_code(code, lexicon) for code in codes]
+    texts = [lexicon.read(code) for code in codes]
     count = -(-len(texts) // _AT_ONCE) or 1
     parts = [texts[len(texts) * n // count : len(texts) * (n + 1) // count] for n in range(count)]
     compared = (
-        CandidatePairs(part, find_candidates(part, vocabulary, allowed))
+        CandidatePairs(part, find_candidates(part, vocabulary, allowed, code_encoder()))
         for part in progress(parts, "Finding concepts")
     )
     scored = _joined([score(comparison, load_ranker().pairs) for comparison in compared])
@@ -130,7 +132,7 @@ def score(comparison: CandidatePairs, pairs: Perceptron) -> Shortlists:
     found, features, texts = comparison.found, comparison.features, list(comparison.texts)
     unsaid = np.sort(comparison.unsaid, axis=-1)[..., -_MOST_WORD_TRAITS:]
     slots = Slots(
-        np.where(found.present, pairs(features), np.float32(EMPTY)),
+        np.where(found.present, pairs(features) - penalties(comparison), np.float32(EMPTY)),
         found.concept_of.astype(np.int32),
         found.name_of.astype(np.int32),
         np.concatenate([kinds(found.concepts)[found.concept_of], unsaid], -1).astype(np.uint16),
@@ -156,6 +158,12 @@ def _joined(parts: Sequence[Shortlists]) -> Shortlists:
 
 def coding_version() -> str:
     """Changes with the encoder, the ranker, the lexicon or the code that makes shortlists."""
-    files = (BUNDLED_RANKER, *map(Path(__file__).with_name, ("drugs.txt", "facets.toml")))
-    read = [file.read_text("utf-8") for file in files]
-    return digest(_SCORING, name_encoder().version, read, code_lexicon())
+    return digest(_SCORING, code_encoder().version, _data_hash(), site_meanings())
+
+
+@cache
+def _data_hash() -> str:
+    files = sorted(Path(__file__).parent.rglob("*"))
+    return digest(
+        [file.read_bytes() for file in files if file.suffix in (".json", ".toml", ".txt")]
+    )

@@ -1,10 +1,12 @@
 """A code's name and context as plain words, with abbreviations and brand names spelled out."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from omopmap.coding.drugs import other_names
+from omopmap.coding.synonyms import local_names, synonyms
 from omopmap.matching.lexicon import read_meanings, site_meanings
 from omopmap.schema.codes import Code
 from omopmap.vocabulary import split_words
@@ -36,24 +38,36 @@ class CodeText:
         return "".join(mark + text for mark, text in parts if text)
 
 
-def read_code(code: Code, lexicon: dict[str, str]) -> CodeText:
-    """The text of a code. One with no name goes by the code itself.
+@dataclass(frozen=True)
+class CodeLexicon:
+    """What words and names stand for."""
 
-    >>> read_code(Code("7", "Na_level", "serum"), {"na": "sodium"}).sentence
-    'Na level = sodium @ serum'
-    """
-    name, context = (
-        " ".join(text[:_LONGEST].replace("_", " ").split())
-        for text in (code.name.strip() or code.code, code.context)
-    )
-    found = split_words(name)
-    phrases = [" ".join(found[i : i + n]) for i in range(len(found)) for n in (1, 2, 3)]
-    meanings = {
-        lexicon[phrase]: phrase
-        for phrase in phrases
-        if phrase in lexicon and not set(split_words(lexicon[phrase])) <= set(found)
-    }
-    return CodeText(name, context, tuple((phrase, meaning) for meaning, phrase in meanings.items()))
+    phrases: Mapping[str, str]
+    """Abbreviations and brands of up to three words, which may stand anywhere in a name."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """Synonyms, which must be the whole name."""
+
+    def read(self, code: Code) -> CodeText:
+        """The text of a code. One with no name goes by the code itself.
+
+        >>> CodeLexicon({"na": "sodium"}).read(Code("7", "Na_level", "serum")).sentence
+        'Na level = sodium @ serum'
+        """
+        name, context = (
+            " ".join(text[:_LONGEST].replace("_", " ").split())
+            for text in (code.name.strip() or code.code, code.context)
+        )
+        words = split_words(name)
+        phrases = (" ".join(words[i : i + n]) for i in range(len(words)) for n in (1, 2, 3))
+        found = [(phrase, self.phrases[phrase]) for phrase in phrases if phrase in self.phrases]
+        if (whole := " ".join(words)) in self.names:
+            found.append((whole, self.names[whole]))
+        meanings, said = [], set(words)
+        for short, meaning in found:
+            if not said.issuperset(new := split_words(meaning)):
+                meanings.append((short, meaning))
+                said.update(new)
+        return CodeText(name, context, tuple(meanings))
 
 
 @cache
@@ -63,12 +77,16 @@ def abbreviations() -> dict[str, str]:
 
 
 @cache
-def built_in_lexicon() -> dict[str, str]:
-    """What each clinical abbreviation and each drug's other name stands for."""
+def built_in_lexicon() -> CodeLexicon:
+    """Clinical abbreviations, drugs' other names, and synonyms."""
     brands = {" ".join(split_words(name)): ingredient for name, ingredient in other_names()}
-    return brands | abbreviations()
+    return CodeLexicon(brands | abbreviations(), synonyms(local_names()))
 
 
-def code_lexicon() -> dict[str, str]:
+def code_lexicon() -> CodeLexicon:
     """The built-in lexicon, extended and overridden by the site's `OMOPMAP_LEXICON`."""
-    return built_in_lexicon() | site_meanings()
+    built_in, site = built_in_lexicon(), site_meanings()
+    if not site:
+        return built_in
+    names = {name: meaning for name, meaning in built_in.names.items() if name not in site}
+    return CodeLexicon({**built_in.phrases, **site}, names)

@@ -85,7 +85,7 @@ class NameIndex:
         return np.array([found.get(concept, -1) for concept in concept_ids], np.int64)
 
     def idf(self, words: Sequence[str]) -> Floats:
-        """How rare each word is among the names, as BM25 weighs it."""
+        """How rare each word from `split_words` is among the names, as BM25 weighs it."""
         return np.array([self._words.idf(word) for word in words], np.float32)
 
 

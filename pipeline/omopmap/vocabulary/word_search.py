@@ -1,7 +1,7 @@
 """Searching the names by their words, with Tantivy's BM25."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -38,12 +38,10 @@ class WordSearch:
         self._schema, self._searcher, self._kinds = index.schema, index.searcher(), kinds
         self._speller = Speller(folder / "spellings", self._searcher)
         self._scope = cache(self._make_scope)
+        self.idf = lru_cache(200_000)(self._idf)
+        """The weight of one of the words that `split_words` gives."""
         self.is_large = len(kinds.concept_ids) > 5 * _MOST_SCORED
         """Whether a search spends most of its time in Tantivy, which lets other threads run."""
-
-    def idf(self, word: str) -> float:
-        """The weight of a word, or of the rarest of several."""
-        return max(map(self._idf, split_words(word)), default=0)
 
     def _idf(self, word: str) -> float:
         count = self._speller.count(word)
@@ -82,13 +80,13 @@ class WordSearch:
         """The indexed words to look for. None counts for more than the word that was typed."""
         weights: dict[str, float] = {}
         for typed, word, weight in self._speller.readings(words):
-            capped = weight * min(1, self._idf(typed) / self._idf(word))
+            capped = weight * min(1, self.idf(typed) / self.idf(word))
             weights[word] = max(capped, weights.get(word, 0))
         return weights
 
     def _queries(self, weights: dict[str, float]) -> tuple[Query, Query]:
         """A query for any of the words, and a quicker one that needs one of the weightiest."""
-        words = sorted(weights, key=lambda word: -weights[word] * self._idf(word))
+        words = sorted(weights, key=lambda word: -weights[word] * self.idf(word))
         terms = [
             Query.boost_query(Query.term_query(self._schema, "text", word, "freq"), weights[word])
             for word in words

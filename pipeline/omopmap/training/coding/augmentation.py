@@ -62,6 +62,7 @@ _FORMS = {
 _SALTS = ("HCl", "sodium", "hydrochloride", "sulfate", "acetate", "maleate", "tartrate")
 _STRENGTHS = ("0.5mg", "1 g", "2 mg", "5mg", "10 mg", "20mg", "40 MG", "100mg", "500 mg", "1%")
 _NOISE = ("NOS", "(old)", "unspecified", "#1", "2", "- other", "(new)", "result", "?", "*NF*")
+_SIZES = (1, 1, 1, 1, 2, 2, 3, 4, 6, 10, 20, 50) * 20
 _FILLERS = frozenset(("of", "the", "in", "by", "on", "to", "and", "with", "for", "or"))
 
 
@@ -156,7 +157,7 @@ def _drug_name(drug: Ingredient, chance: Random) -> str:
 
 def mixed_lists(lists: Sequence[LabelledCodes], chance: Random) -> Iterator[LabelledCodes]:
     """Short lists, and lists of several subjects, drawn from `lists`."""
-    for size in (1, 1, 1, 1, 2, 2, 3, 4, 6, 10, 20, 50) * 20:
+    for size in _SIZES:
         subjects = chance.sample(lists, min(chance.choice([1, 2, 3, 8]), len(lists)))
         drawn = [(x, chance.randrange(len(x.codes))) for x in chance.choices(subjects, k=size)]
         yield LabelledCodes("mixed", [x.codes[i] for x, i in drawn], [x.right[i] for x, i in drawn])
@@ -165,6 +166,8 @@ def mixed_lists(lists: Sequence[LabelledCodes], chance: Random) -> Iterator[Labe
 def pharmacy_lists(pool: ConceptPool, chance: Random) -> Iterator[LabelledCodes]:
     """Drug lists of several habits, each with and without details."""
     drugs = list(ingredients().values())
-    for habit in ("ingredient", "ingredient", "form", "form", "stated"):
+    for habit in ("ingredient", "stated", "stated", "stated", "form", "form"):
         for detail in (0.1, 0.8):
-            yield drug_codes(pool, chance, chance.sample(drugs, len(drugs) // 4), habit, detail)
+            listed = drug_codes(pool, chance, chance.sample(drugs, len(drugs) // 4), habit, detail)
+            if listed.codes:
+                yield listed

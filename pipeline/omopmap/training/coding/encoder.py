@@ -1,10 +1,10 @@
-"""The examples that the names' encoder is trained on."""
+"""The examples that the codes' encoder is trained on."""
 
 from collections.abc import Iterable, Sequence
 from random import Random
 
 from omopmap.coding.drugs import ingredients
-from omopmap.coding.texts import built_in_lexicon, read_code
+from omopmap.coding.texts import CodeLexicon, built_in_lexicon
 from omopmap.schema.codes import Code
 from omopmap.training.coding.augmentation import drug_codes, laboratory_codes, reworded
 from omopmap.training.coding.lists import ConceptPool, LabelledCodes
@@ -15,14 +15,16 @@ _MOST_RIGHT = 6
 
 
 def encoder_examples(
-    pool: ConceptPool, lists: Sequence[LabelledCodes], chance: Random
-) -> list[tuple[float, list[NameExample]]]:
-    """Groups of examples with their shares of a batch. Names go by their place in the pool."""
+    pool: ConceptPool, lists: Sequence[LabelledCodes], count: int
+) -> list[NameExample]:
+    """`count` examples, each kind with its share. Names go by their place in the pool."""
+    # With the synonyms, each invented code would come with its answer.
+    chance, lexicon = Random(0), CodeLexicon(built_in_lexicon().phrases)
     places = {concept.id: i for i, concept in enumerate(pool.concepts)}
 
     def examples(lists: Iterable[LabelledCodes]) -> list[NameExample]:
         return [
-            NameExample(read_code(code, built_in_lexicon()).sentence, tuple(places[i] for i in ids))
+            NameExample(lexicon.read(code).sentence, tuple(places[i] for i in ids))
             for labelled in lists
             for code, ids in zip(labelled.codes, labelled.right, strict=True)
             if len(ids) <= _MOST_RIGHT
@@ -36,14 +38,15 @@ def encoder_examples(
         [pool.named(concept.name) for concept in others],
     )
     invented, drugs = [x for x in lists if not x.real], list(ingredients().values())
-    return [
-        (0.12, examples(labelled for labelled in lists if labelled.real)),
-        (0.33, examples(invented)),
-        (0.12, examples(_reworded(labelled, chance) for labelled in invented * 2)),
-        (0.20, examples(_reworded(own, chance) for _ in range(2))),
-        (0.13, examples(laboratory_codes(pool, chance) for _ in range(8))),
-        (0.10, examples(drug_codes(pool, chance, drugs, "stated", 0.5) for _ in range(20))),
+    kinds = [
+        (0.14, examples(labelled for labelled in lists if labelled.real)),
+        (0.40, examples(invented)),
+        (0.10, examples(_reworded(labelled, chance) for labelled in invented)),
+        (0.12, examples([_reworded(own, chance)])),
+        (0.14, examples(laboratory_codes(pool, chance) for _ in range(8))),
+        (0.10, examples(drug_codes(pool, chance, drugs, "stated", 0.5) for _ in range(12))),
     ]
+    return [e for share, kind in kinds for e in chance.choices(kind, k=round(share * count))]
 
 
 def _reworded(labelled: LabelledCodes, chance: Random) -> LabelledCodes:

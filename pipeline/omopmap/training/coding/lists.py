@@ -3,11 +3,12 @@
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
+from omopmap.coding.synonyms import local_names
 from omopmap.schema.codes import Code, Concept
 
-_INVENTED = Path(__file__).with_name("invented")
 _FIRST_INVENTED_ID = 2_000_000_001
 
 
@@ -70,18 +71,8 @@ class ConceptPool:
 
 
 def invented_lists(pool: ConceptPool) -> Iterator[LabelledCodes]:
-    """The model-written lists.
-
-    `## Domain: topic` starts a list. Each line has a concept's name and then local names, with `|`
-    between them. A local name may end in `@` and a context.
-    """
-    for file in sorted(_INVENTED.glob("*.txt")):
-        for section in file.read_text("utf-8").split("## ")[1:]:
-            title, *lines = section.strip().splitlines()
-            codes, right = list[Code](), []
-            for name, *local in (line.split(" | ") for line in lines):
-                for text in local:
-                    local_name, _, context = text.partition(" @ ")
-                    codes.append(Code(str(len(codes)), local_name, context))
-                    right.append(pool.ensure(name, title.partition(":")[0]))
-            yield LabelledCodes(title, codes, right)
+    """The model-written lists of local names."""
+    for topic, grouped in groupby(local_names(), lambda each: each.topic):
+        names = list(grouped)
+        codes = [Code(str(n), each.name, each.context) for n, each in enumerate(names)]
+        yield LabelledCodes(topic, codes, [pool.ensure(e.concept, e.domain) for e in names])

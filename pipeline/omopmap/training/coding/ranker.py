@@ -20,7 +20,10 @@ from omopmap.matching.scores import Floats
 from omopmap.schema.codes import Concept
 from omopmap_models.names.fitting import listwise_loss
 
-_REAL_WEIGHT = 4
+_REAL_CODE, _REAL_LIST = 4, 500
+"""A real code weighs as much as this many invented ones, and a real list at most this many."""
+_SHARE_LACKING = 0.3
+"""The share of codes whose right concept a small vocabulary lacks."""
 _SHARES_ANSWERED = (0.02, 0.08, 0.2, 0.5)
 
 
@@ -32,6 +35,11 @@ class ComparedList:
     right: list[list[Concept]]
     real: bool
 
+    @property
+    def weight(self) -> float:
+        """Each code's weight. No one list's habits may outweigh the others'."""
+        return min(_REAL_CODE, _REAL_LIST / len(self.right)) if self.real else 1.0
+
     def answers(self, share: float, chance: Random) -> dict[str, list[Concept]]:
         """A simulated steward's answers to a share of the codes, by position."""
         rows = chance.sample(range(len(self.right)), max(1, round(share * len(self.right))))
@@ -42,7 +50,8 @@ class ComparedList:
         found = self.comparison.found
         draws = np.random.default_rng(chance.getrandbits(32)).random(found.present.shape)
         far = draws < np.linspace(0, chance.random(), draws.shape[1])
-        kept = found.present & (far | self.flags(range(len(draws)), found.ids))
+        right = self.flags(range(len(draws)), found.ids)
+        kept = found.present & np.where(right, draws[:, :1] > _SHARE_LACKING, far)
         return replace(self, comparison=CandidatePairs(self.comparison.texts, found.only(kept)))
 
     def flags(self, rows: Sequence[int], ids: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -58,13 +67,13 @@ class _Grids:
     features: Mapping[str, Floats]
     offset: Floats
     right: NDArray[np.bool_]
-    real: bool
+    weight: float
 
 
 def fit_ranker(lists: Sequence[ComparedList], seed: int = 0) -> Ranker:
     """Fit both networks, then calibrate first candidates on the real lists."""
     torch.manual_seed(seed)
-    pairs = _fit([_unanswered(compared) for compared in lists], width=48, epochs=8)
+    pairs = _fit([_unanswered(compared) for compared in lists], width=48, epochs=5)
     chance = Random(seed)
     answered = [grids for compared in lists for grids in _answered(compared, pairs, chance)]
     return _calibrated(Ranker(pairs, _fit(answered, width=24, epochs=4)), lists)
@@ -74,7 +83,7 @@ def _unanswered(compared: ComparedList) -> _Grids:
     found = compared.comparison.found
     offset = np.where(found.present, np.float32(0), np.float32(EMPTY))
     right = compared.flags(range(len(offset)), found.ids)
-    return _Grids(compared.comparison.features, offset, right, compared.real)
+    return _Grids(compared.comparison.features, offset, right, compared.weight)
 
 
 def _answered(compared: ComparedList, pairs: Perceptron, chance: Random) -> Iterator[_Grids]:
@@ -85,7 +94,7 @@ def _answered(compared: ComparedList, pairs: Perceptron, chance: Random) -> Iter
         if len(answers) >= 3:
             evidence = ListAnswers(shortlists, answers).evidence(np.array(rows))
             right = compared.flags(rows, evidence.ids)
-            yield _Grids(evidence.features, evidence.logits, right, compared.real)
+            yield _Grids(evidence.features, evidence.logits, right, compared.weight)
 
 
 def _fit(grids: Sequence[_Grids], width: int, epochs: int) -> Perceptron:
@@ -95,7 +104,7 @@ def _fit(grids: Sequence[_Grids], width: int, epochs: int) -> Perceptron:
     inputs, offset = torch.tensor(stacked), torch.tensor(np.vstack([g.offset for g in grids]))
     right = torch.tensor(np.vstack([g.right for g in grids]))
     right = torch.cat([right, ~right.any(dim=1, keepdim=True)], dim=1)
-    weight = torch.cat([torch.full([len(g.right)], _REAL_WEIGHT if g.real else 1) for g in grids])
+    weight = torch.cat([torch.full([len(g.right)], float(g.weight)) for g in grids])
     filled = inputs[offset > EMPTY]
     mean, spread = filled.mean(dim=0), filled.std(dim=0).clamp(min=0.1)
     shapes = (len(names),), (len(names), width), (width,), (width,)
@@ -123,12 +132,13 @@ def _fit(grids: Sequence[_Grids], width: int, epochs: int) -> Perceptron:
 
 
 def _calibrated(ranker: Ranker, lists: Sequence[ComparedList]) -> Ranker:
-    chances, hits = [], []
+    chances, hits, weights = [], [], []
     for compared in (compared for compared in lists if compared.real):
         ranking = rank(score(compared.comparison, ranker.pairs), ranker=ranker)
         for row, right in enumerate(compared.right):
             for first in ranking.top(row, 1):
                 chances.append(first.probability)
                 hits.append(first.concept in right)
-    fit = LogisticRegression().fit(logit(np.array(chances))[:, None], hits)
+                weights.append(compared.weight)
+    fit = LogisticRegression().fit(logit(np.array(chances))[:, None], hits, weights)
     return replace(ranker, slope=float(fit.coef_[0, 0]), intercept=float(fit.intercept_[0]))
