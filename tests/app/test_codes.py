@@ -95,6 +95,12 @@ def test_typed_codes_become_a_list(desk, one):
     assert (card.texts(".subject code"), card.texts(".subject b")[1]) == (["<=", "LT"], "less than")
 
 
+def test_a_code_that_is_typed_with_two_names_is_refused(desk, one):
+    desk.decide("check_up.crp", "measurement.operator_concept_id")
+    page = one.open("codes").type("Codes of check_up.crp", "L = less\nL = low").press("Add codes")
+    assert ("two names" in page.text, desk.review.source.listed) == (True, 0)
+
+
 def test_a_lead_settles_a_code_and_every_page_shows_it(desk, lead, viewer):
     desk.give(ILL, PRESSURE, note="By the form.")
     desk.give(ILL, DIABETES, by=TWO)

@@ -81,3 +81,28 @@ def test_status_and_diff_tell_of_codes(cli, desk):
         assert cli("publish clinic --yes")[0] == 0
     assert "15 codes: 1 reviewed" in cli("status")[1]
     assert "enrolment.sex '1': 8507 Male -> 8532 Female" in cli("diff clinic")[1]
+
+
+def test_a_file_that_lost_its_zeros_answers_the_codes_that_are_listed(cli, desk):
+    Path("list.csv").write_text("code,name,count\n007,Asthma,4\n007,Asthma,5\n")
+    Path("saved.csv").write_text(f"code,name,concept_id\n7,Asthma,{ASTHMA}\n")
+    cli("add clinic --codes medicine.drug=list.csv")
+    cli("add clinic --codes medicine.drug=saved.csv")
+    assert desk.values == {"medicine.drug=007": {ASTHMA}}
+    assert listed(desk, "medicine.drug=007")[0] == ("007", 9)
+    desk.sign()
+    Path("saved.csv").write_text(f"code,name,concept_id\n7,Asthma,{SMOKES}\n")
+    cli("export clinic --format values --values medicine.drug=saved.csv --out out.csv")
+    rows = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert [(row["code"], row["concept_id"]) for row in rows] == [("007", str(SMOKES))]
+
+
+def test_add_says_how_many_answers_a_new_name_reopens(cli, desk):
+    def add(name):
+        Path("list.csv").write_text(f"code,name\nA1,{name}\n")
+        return cli("add clinic --codes medicine.drug=list.csv")[1]
+
+    add("Asthma")
+    desk.give("medicine.drug=A1", ASTHMA)
+    assert "renames their codes: 1." in add("Wheeze") and not desk.values
+    assert "renames" not in add("Asthma") and desk.values

@@ -176,3 +176,18 @@ def test_a_list_past_the_limit_is_refused(read, monkeypatch):
     assert len(read("code,name\n1,a\n2,b").codes) == 2
     with pytest.raises(InputError, match="more than 2 rows"):
         read("code,name\n1,a\n2,b\n3,c")
+
+
+def test_a_code_on_several_rows_keeps_all_its_names_and_counts(read):
+    rows = "d,Calcium,1\nd,Magnesium,9\nd,CALCIUM,20\ng,Glucose,1200\ng,Glucose,5\ng,Glucose,5\n"
+    assert read(f"code,name,count\n{rows}").codes == (
+        Code("d", "Calcium; Magnesium", frequency=30),
+        Code("g", "Glucose", frequency=1205),
+    )
+
+
+def test_two_names_of_a_code_must_have_one_answer(read):
+    assert read("code,name,concept_id\n7,Sodium,401\n7,Na,401\n").answers == {"7": (401,)}
+    for other in ("402", ""):
+        with pytest.raises(InputError, match=r"row 3.*another name and answer on row 2.*zeros"):
+            read(f"code,name,concept_id\n7,Sodium,401\n7,Glucose,{other}\n")

@@ -276,6 +276,17 @@ def test_another_sources_release_is_offered_unless_it_opted_out(desk):
     assert guesses(desk, "medicine.drug=8")[0].probability < 0.5
 
 
+def test_opting_out_takes_effect_at_once_in_a_long_list_too(desk):
+    other = CodeDesk(desk.workspace, "other").mapped_as_given()
+    other.give("medicine.drug=8", SMOKES)
+    other.sign()
+    desk.lengthen(30)
+    prepare_codes(desk.workspace, "clinic")
+    assert "in other" in guesses(desk, "medicine.drug=8")[0].reason
+    set_trains(desk.workspace, "other", False)
+    assert not any("in other" in guess.reason for guess in guesses(desk, "medicine.drug=8"))
+
+
 def test_a_run_stores_shortlists_and_mends_a_damaged_file(desk, tmp_path, monkeypatch):
     desk.lengthen(30)
     prepare_codes(desk.workspace, "clinic")

@@ -119,3 +119,8 @@ def _report_import(counts: "Imported") -> None:
     say(f"Imported {counts.decided:,} as decided and {counts.proposed:,} as proposed.")
     if counts.unchanged or counts.kept:
         say(f"Passed over: {counts.unchanged:,} imported before, {counts.kept:,} answered.")
+    if counts.reopened:
+        say(
+            f"Answers reopened, since the file renames their codes: {counts.reopened:,}. "
+            "Add the earlier names again to bring them back."
+        )

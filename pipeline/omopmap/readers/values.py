@@ -2,20 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from omopmap.errors import Fault, InputError
-from omopmap.readers.codes import read_codes
+from omopmap.readers.codes import listed_rows, merged_code
+from omopmap.readers.codes.identity import identified
 from omopmap.readers.codes.rows import ListedRow
 from omopmap.readers.document import Document
 from omopmap.readers.listing import Faults
 from omopmap.readers.sheets.opening import sheets_of
 from omopmap.readers.spelling import Spellings
+from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column, Dictionary, checkbox_column
 from omopmap.schema.mapping import Pair, vocabulary_ids
+from omopmap.schema.names import Key
 from omopmap.schema.values import MAIN, UNIT, VALUE, ValueRow, source_vocabulary_id
 
 VALUES_SHEET = "Value maps"
@@ -23,25 +26,44 @@ _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def read_values(
-    given: Path | str, dictionary: Dictionary, pairs: Iterable[Pair] = (), *, known: bool = True
+    given: Path | str,
+    dictionary: Dictionary,
+    pairs: Iterable[Pair] = (),
+    *,
+    known: bool = True,
+    added: Mapping[Key, Sequence[Code]] | None = None,
 ) -> list[ValueRow]:
     """Read the rows of a file or a folder, each with its column as the dictionary spells it.
 
     `given` may be `TABLE.COLUMN=FILE`, for a file that does not name its column. The `vocabulary`
     of `pairs` may name a `source_vocabulary_id`. Without `known`, a list with no concepts will do.
+    `added` has the codes that are listed already, beside the dictionary's.
     Raises InputError with every fault.
     """
     columns, rows = _Columns(dictionary, pairs), list[ValueRow]()
+
+    def listed(each: ListedRow) -> list[Code]:
+        column = dictionary.columns[dictionary.index[each.row.source]]
+        return [*column.codes, *(added or {}).get(column.key, ())]
+
     for names, path in value_files(given):
         faults = Faults(Document(path))
         stated = [columns.named(name) for name in names]
         if missing := [name for name, found in zip(names, stated, strict=True) if not found]:
             faults.fault(f"The dictionary has no {missing[0]}.", "Write it as TABLE.COLUMN=FILE.")
             faults.raise_faults()
-        listed = read_codes(path, known=known).listed
-        rows += _placed(listed, columns, [*filter(None, stated)], faults)
-        faults.raise_faults()
+        found = listed_rows(faults.document, known)
+        placed = list(_placed(found, columns, [*filter(None, stated)], faults))
+        rows += (each.row for each in identified(placed, listed, faults))
     return rows
+
+
+def codes_of(rows: Iterable[ValueRow]) -> dict[Key, list[Code]]:
+    """The codes that value rows list for each column, each once."""
+    found: dict[Key, dict[str, list[ValueRow]]] = defaultdict(lambda: defaultdict(list))
+    for row in (row for row in rows if row.code):
+        found[row.source][row.code].append(row)
+    return {column: [merged_code(*code) for code in own.items()] for column, own in found.items()}
 
 
 def values_of_mapping(path: Path, dictionary: Dictionary) -> list[ValueRow]:
@@ -69,7 +91,7 @@ def value_files(given: Path | str) -> list[tuple[list[str], Path]]:
 
 def _placed(
     listed: Sequence[ListedRow], columns: "_Columns", stated: list[Column], faults: Faults
-) -> Iterator[ValueRow]:
+) -> Iterator[ListedRow]:
     """Yield each row for its column: the one it names, else the stated ones, else the file's."""
     several = len({each.source_vocabulary for each in listed}) > 1
     of_file = [*filter(None, [columns.named(faults.document.stem)])]
@@ -85,7 +107,8 @@ def _placed(
             row = row if field == MAIN else replace(row, field=field)
         if not own:
             unplaced.setdefault(each.list_name, each)
-        yield from filter(None, (_in_column(row, column) for column in own))
+        for placed in filter(None, (_in_column(row, column) for column in own)):
+            yield replace(each, row=placed)
     for name, each in unplaced.items():
         if each.row.source_column:
             problem, remedy = f"The dictionary has no {name}.", "Correct the name."

@@ -21,6 +21,8 @@ class Imported:
     """Imported before, just as they are now."""
     kept: int
     """Skipped: a steward has answered them, or the import has only a guess for a settled item."""
+    reopened: int = 0
+    """Codes whose answer no longer stands, since the import gave them another name."""
 
 
 def imported(ledger: Ledger, pairs: Iterable[Pair], by: str) -> tuple[list[Decision], Imported]:

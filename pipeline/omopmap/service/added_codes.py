@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from omopmap.building.result import BuildResult
 from omopmap.errors import OmopmapError
 from omopmap.readers.formats.scan_report import scanned_codes
+from omopmap.readers.values import codes_of
 from omopmap.review.actions import check
 from omopmap.review.codes.imports import imported_values
 from omopmap.review.imports import Imported
 from omopmap.review.ledger.codebook import AddedCodes
+from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.requests import Request, ReviewError, read_ticket
 from omopmap.review.state import Review
 from omopmap.schema.codes import Code
@@ -32,18 +35,24 @@ def import_values(workspace: Workspace, name: str, rows: Sequence[ValueRow], by:
 
     ids = {row.concept_id for row in rows} - {0}
     vocabulary = open_vocabulary(workspace.settings.vocabulary if ids else None)
-    codes = defaultdict(list)
-    for row in (row for row in rows if row.code):
-        codes[row.source].append(Code(row.code, row.name, row.context, row.frequency))
-    add_codes(workspace, get_source(workspace, name), codes)
     source = get_source(workspace, name)
-    ledger = load_ledger(workspace, source, load_version(workspace, source, source.version))
+    version = load_version(workspace, source, source.version)
+    before = _answered(load_ledger(workspace, source, version))
+    add_codes(workspace, source, codes_of(rows))
+    source = get_source(workspace, name)
+    ledger = load_ledger(workspace, source, version)
     made, counts = imported_values(
         ledger, rows, by, vocabulary.concepts(ids), vocabulary.replacements
     )
     if made:
         append(workspace, source, made, (source.revision, [d.targets for d in made]))
-    return counts
+    return replace(counts, reopened=len(before - _answered(ledger)))
+
+
+def _answered(ledger: Ledger) -> set[tuple[int, str]]:
+    """The column and code of each code that has an answer."""
+    codes = (ledger.items.codes[at] for at, verdict in ledger.codes.items() if verdict.answers)
+    return {(each.column, each.text) for each in codes}
 
 
 def add_scanned_codes(workspace: Workspace, name: str, report: Path) -> AddedCodes:
@@ -93,7 +102,10 @@ def add_typed_codes(
     read_ticket(review, request.ticket)
     check(review, Scope.COLUMN, [column])
     book, typed = review.ledger.items.codes, list(codes)
+    names: dict[str, str] = {}
     for code in typed:
+        if code.name and names.setdefault(code.code, code.name) != code.name:
+            raise ReviewError(f"{code.code} is typed with two names. Keep one.")
         listed = book.find(column, code.code)
         if listed is not None and code.name and book[listed].code.name not in ("", code.name):
             raise ReviewError(f"{code.code} is listed already, as {book[listed].code.name}.")

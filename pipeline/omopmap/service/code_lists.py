@@ -10,7 +10,7 @@ from omopmap.errors import OmopmapError
 from omopmap.exports.concept_candidates import USAGI, VALUES, CandidateRow, render_code_files
 from omopmap.readers.codes import CodeFile, read_codes
 from omopmap.schema.codes import Allowed, Code, Concept, RankedConcept
-from omopmap.schema.mapping import Status
+from omopmap.schema.mapping import Status, join_notes
 from omopmap.schema.values import ValueRow
 from omopmap.service.output import Output
 from omopmap.settings import load_settings
@@ -30,6 +30,8 @@ class RankedCodes:
     answered: Mapping[str, Sequence[ValueRow]]
     """The rows of each code that has an answer. Some may be of codes that the list lacks."""
     answers: Mapping[str, Sequence[Concept]]
+    remarks: Mapping[str, Sequence[ValueRow]]
+    """The rows of each code that has no answer. They may hold a note, a unit or a rejection."""
     ranking: Ranking
     inputs: tuple[Path, ...]
     known: Path | None
@@ -52,7 +54,7 @@ class RankedCodes:
             given = self.answers.get(code.code, ())
             ranked = [RankedConcept(concept, 1.0, "Answered.") for concept in given]
             if code.code not in self.answered:
-                ranked = self.ranking.top(position, top)
+                ranked = self._guesses(position, code, top)
             for place, each in enumerate(ranked[:top], 1):
                 c = each.concept
                 about = c.name, c.domain, c.vocabulary, c.concept_class
@@ -63,12 +65,22 @@ class RankedCodes:
         """The answers as they were given, and each other code's best guess."""
         rows: list[ValueRow] = []
         for position, code in enumerate(self.listed.codes):
-            rows += self.answered.get(code.code) or [self._guess(position, code)]
+            rows += self.answered.get(code.code) or self._open_rows(position, code)
         others = (own for code, own in self.answered.items() if code not in self.listed.by_code)
         return rows + [row for own in others for row in own]
 
-    def _guess(self, position: int, code: Code) -> ValueRow:
-        listed = self.listed.by_code[code.code][0]
+    def _guesses(self, position: int, code: Code, top: int) -> list[RankedConcept]:
+        """An open code's likeliest concepts, apart from those that were rejected for it."""
+        rejected = {r.concept_id for r in self.remarks[code.code] if r.status is Status.REJECTED}
+        ranked = self.ranking.top(position, top + len(rejected))
+        return [each for each in ranked if each.concept.id not in rejected][:top]
+
+    def _open_rows(self, position: int, code: Code) -> list[ValueRow]:
+        """An open code's best guess, and what a person has settled or rejected beside it."""
+        given = self.remarks[code.code]
+        listed = next((row for row in given if not row.is_beside), given[0])
+        beside = [row for row in given if row.field != listed.field]
+        rejected = [r for r in given if r.field == listed.field and r.status is Status.REJECTED]
         row = ValueRow(
             *(listed.source_table, listed.source_column, listed.code, 0),
             field=listed.field,
@@ -76,10 +88,11 @@ class RankedCodes:
             name=code.name,
             context=code.context,
             frequency=code.frequency,
-            comment=listed.comment,
+            comment=join_notes(r.comment for r in given if r not in (*beside, *rejected)),
         )
-        best = self.ranking.top(position, 1)
-        return replace(row.of(best[0].concept), probability=best[0].probability) if best else row
+        for best in self._guesses(position, code, 1):
+            row = replace(row.of(best.concept), probability=best.probability)
+        return [row, *rejected, *beside]
 
     def save(self, out: Path, *, top: int, force: bool) -> tuple[list[Path], list[Path]]:
         """Write the files. Returns their paths, and that of any copy kept of an edited one."""
@@ -103,15 +116,16 @@ def rank_codes(
 ) -> RankedCodes:
     """Rank concepts for the codes in `file`, learning from its own answers and those in `known`."""
     listed = read_codes(file)
-    files = [listed, *([read_codes(known, known=True)] if known else [])]
+    files = [listed, *([read_codes(known, known=True, answering=listed)] if known else [])]
     download = vocabulary or load_settings().vocabulary
-    if not download and not domains:
-        raise OmopmapError(_NO_VOCABULARY)
     opened = open_vocabulary(download, announce=announce)
+    fixed = {domain.lower() for domain in opened.names.domains}
+    if not download and not (domains and fixed.issuperset(map(str.lower, domains))):
+        raise OmopmapError(_NO_VOCABULARY)
     allowed = Allowed(frozenset(_named(domains, opened.names.domains, "domain")))
     coded_in = _named(coded_in, list(opened.contents), "vocabulary_id")
     ids = {code: own for each in files for code, own in each.answers.items()}
-    concepts = opened.concepts({i for own in ids.values() for i in own})
+    concepts = opened.concepts({row.concept_id for each in files for row in each.rows} - {0})
     retired = {
         code: old
         for code, own in ids.items()
@@ -128,19 +142,26 @@ def rank_codes(
         for each in files
         for code in each.answers.keys() & answers.keys()
     }
+    remarks = {
+        code: [_completed(row, described[code], concepts) for row in rows]
+        for each in files
+        for code, rows in each.by_code.items()
+        if code not in answers
+    }
     others = [described[c] for c in answers if c not in listed.by_code and described[c].name]
     shortlists = shortlist([*listed.codes, *others], opened, allowed, coded_in)
     return RankedCodes(
         listed,
         {code: answered[code] for code in answers},
         answers,
+        remarks,
         rank(shortlists.replacing(retired, opened), answers),
         (file, *filter(None, [download])),
         known,
         (
             *(note for each in files for note in each.notes),
             *opened.notes,
-            *_answer_notes(ids, concepts, len(retired), listed),
+            *_answer_notes(ids, concepts, _retired_count(files, concepts), listed),
         ),
     )
 
@@ -156,9 +177,23 @@ def _named(given: Sequence[str], names: Sequence[str], what: str) -> list[str]:
 
 
 def _completed(row: ValueRow, code: Code, concepts: Mapping[int, Concept]) -> ValueRow:
-    """An answer's row, with the names that its file left out."""
-    row = replace(row, name=code.name, context=code.context, frequency=code.frequency)
-    return row.of(concepts[row.concept_id]) if row.concept_id in concepts else row
+    """A file's row, with the names that it left out. A retired concept is only a guess."""
+    if row.code or not row.is_beside:  # A column's own unit has a name of its own.
+        row = replace(row, name=code.name, context=code.context, frequency=code.frequency)
+    if not row.decided_by:  # The probability is that of a guess, which may have been typed over.
+        row = replace(row, probability=None)
+    if not (concept := concepts.get(row.concept_id)):
+        return row
+    reopened = row.settled and not concept.standard
+    return replace(row.of(concept), status=Status.PROPOSED if reopened else row.status)
+
+
+def _retired_count(files: Sequence[CodeFile], concepts: Mapping[int, Concept]) -> int:
+    """How many answers, on a code or on its value or unit, have a concept that is not standard."""
+    rows = {code: own for each in files for code, own in each.by_code.items()}
+    retired = {concept.id for concept in concepts.values() if not concept.standard}
+    settled = ((code, row) for code, own in rows.items() for row in own if row.settled)
+    return len({(code, row.field) for code, row in settled if row.concept_id in retired})
 
 
 def _answer_notes(

@@ -15,7 +15,7 @@ from omopmap.readers.document import Document
 from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
 from omopmap.readers.mappings.entries import default_cdm
-from omopmap.readers.values import read_values, value_files, values_of_mapping
+from omopmap.readers.values import codes_of, read_values, value_files, values_of_mapping
 from omopmap.schema.values import ValueRow, overridden
 from omopmap.service.inputs import cdm_inputs
 from omopmap.service.saving import save_export
@@ -39,7 +39,7 @@ class Exportable:
         if file is None:
             return self
         given = self.specification
-        values = read_values(file, given.dictionary, given.pairs)
+        values = read_values(file, given.dictionary, given.pairs, added=codes_of(given.values))
         if given.values:
             values = with_fields(values, value_lists(given.dictionary, given.cdm, given.pairs))
         specification = replace(given, values=overridden(given.values, values))

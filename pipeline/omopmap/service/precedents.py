@@ -21,6 +21,13 @@ def lenders_to(workspace: Workspace, source: Source) -> Lenders:
     return tuple((m.source, m.release) for m in newest if m.progress.codes_reviewed)
 
 
+def withheld_from(workspace: Workspace, source: Source) -> tuple[str, ...]:
+    """The other sources that have opted out, and whose answers it may once have been offered."""
+    others = (s for s in list_sources(workspace) if not s.trains and s.id != source.id)
+    signed = (m for other in others for m in list_releases(workspace, other))
+    return tuple(sorted({m.source for m in signed if m.progress.codes_reviewed}))
+
+
 @lru_cache(maxsize=4)
 def precedents_of(workspace: Workspace, lenders: Lenders) -> list[Precedent]:
     """Each code that those releases give a concept."""

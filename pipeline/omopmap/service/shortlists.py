@@ -26,7 +26,7 @@ from omopmap.review.state import Review
 from omopmap.schema.codes import Code
 from omopmap.schema.values import MAIN
 from omopmap.service.concepts import has_concepts, ready_vocabulary
-from omopmap.service.precedents import Lenders, lenders_to, precedents_of
+from omopmap.service.precedents import Lenders, lenders_to, precedents_of, withheld_from
 from omopmap.store import shortlists as stored
 from omopmap.store.workspace import Workspace
 from omopmap.vocabulary import Vocabulary
@@ -104,7 +104,8 @@ def _jobs(workspace: Workspace, review: Review) -> list["_Job"]:
 
 
 def _jobs_of(workspace: Workspace, review: Review, lists: Sequence[CodeList]) -> list["_Job"]:
-    shared = lenders_to(workspace, review.source), ready_vocabulary(workspace), coding_version()
+    others = lenders_to(workspace, review.source), withheld_from(workspace, review.source)
+    shared = *others, ready_vocabulary(workspace), coding_version()
     return [_Job(workspace, review, listed, listed.positions, *shared) for listed in lists]
 
 
@@ -117,6 +118,7 @@ class _Job:
     listed: CodeList
     positions: Sequence[int]
     lenders: Lenders
+    withheld: tuple[str, ...]
     vocabulary: Vocabulary
     version: str
 
@@ -133,14 +135,17 @@ class _Job:
 
     @cached_property
     def subject(self) -> str:
-        """A hash of all that the shortlists are made from, apart from the precedents."""
+        """A hash of all that the shortlists are made from, apart from the precedents.
+
+        It changes when a source opts out, so that no earlier shortlist offers its answers.
+        """
         allowed = sorted(self.listed.allowed.domains), sorted(self.listed.allowed.classes)
         versions, whole = (self.vocabulary.version, self.version), self.is_whole
         if not (texts := _text_hashes.get(self.listed) if whole else None):
             texts = digest([(code.code, code.name, code.context) for code in self.codes])
         if whole:
             _text_hashes[self.listed] = texts
-        return digest(versions, allowed, self.listed.vocabularies, texts)
+        return digest(versions, allowed, self.listed.vocabularies, self.withheld, texts)
 
     @property
     def is_whole(self) -> bool:

@@ -204,11 +204,16 @@ def _read_codes(
     """Read the files of codes. A pair's `vocabulary` can tell which column a row is for."""
     if not codes or not codes.files:
         return []
+    added = None
     if source:
         ledger = load_ledger(workspace, source, version)
+        added = ledger.items.added
         own = (decided_pairs(ledger, Item(Scope.COLUMN, i)) for i in ledger.columns)
         pairs = [*pairs, *chain.from_iterable(own)]
-    read = (read_values(file, version.dictionary, pairs, known=False) for file in codes.files)
+    read = (
+        read_values(file, version.dictionary, pairs, known=False, added=added)
+        for file in codes.files
+    )
     return [*chain.from_iterable(read)]
 
 

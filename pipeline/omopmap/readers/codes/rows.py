@@ -54,6 +54,11 @@ class ListedRow:
         column = ".".join(filter(None, [self.row.source_table, self.row.source_column]))
         return column or self.source_vocabulary
 
+    @property
+    def code(self) -> str:
+        """Its code, or the column's name if it is about the column itself."""
+        return self.row.code or self.row.source_column
+
 
 def sheet_rows(document: Document, known: bool) -> list[ListedRow]:
     """Read the sheet of `document` that lists codes. Raises InputError with every fault."""
@@ -173,6 +178,8 @@ class _SheetReader:
         marked = _chosen(_ANSWERS, cells.get("makes_row", ""), "makes_row", "yes or no")
         status = self._status(cells) if ids or marked is not None else Status.PROPOSED
         texts: dict[str, Any] = {name: cells.get(name, "") for name in _TEXTS}
+        if not any(ids):  # What is said of a concept was left there from one that was typed over.
+            texts |= dict.fromkeys(("concept_name", "domain", "vocabulary"), "")
         value = ValueRow(
             cells.get("table", ""),
             column,
