@@ -156,6 +156,6 @@ def test_any_list_gives_ordered_standard_concepts_and_is_stored_whole(vocabulary
         chances = [candidate.probability for candidate in top]
         assert top == stored.top(position, 50)
         assert chances == sorted(chances, reverse=True)
-        assert 0 <= chances[-1] <= chances[0] <= 1
+        assert 0 <= chances[-1] <= sum(chances) <= 1.0001
         assert np.isclose(chances[0], ranking.first[position])
         assert len({c.concept.id for c in top if c.concept.standard}) == len(top)

@@ -17,6 +17,7 @@ from omopmap.matching.scores import Floats
 from omopmap.schema.codes import Concept, RankedConcept
 
 _AT_ONCE = 256
+_TWIN_KEEPS = 0.1
 _CLOSE = 0.8
 """The cosine from which an answered code is named as the reason."""
 
@@ -97,7 +98,10 @@ class Ranking:
         names = self.shortlists.spellings[rows]
         shares[:, : names.shape[1]] = _pooled(shares[:, : names.shape[1]], names)
         calibrated = sigmoid(self.ranker.slope * logit(shares) + self.ranker.intercept)
-        return Block(calibrated * (ids > 0), ids, lenders, habitual)
+        calibrated *= ids > 0
+        return Block(
+            calibrated / calibrated.sum(axis=1, keepdims=True).clip(1), ids, lenders, habitual
+        )
 
 
 def rank(
@@ -110,7 +114,7 @@ def rank(
 
 
 def _pooled(shares: Floats, names: NDArray[np.int64]) -> Floats:
-    """Concepts of one name are one meaning, so the best of them takes the share of them all."""
+    """Concepts of one name are one meaning, so the best of them takes most of their shares."""
     among = (names[:, :, None] == names[:, None, :]) * shares[:, None, :]
     best = among.argmax(axis=2) == np.arange(shares.shape[1])
-    return np.where(best, among.sum(axis=2), shares)
+    return np.asarray(_TWIN_KEEPS * shares + (1 - _TWIN_KEEPS) * best * among.sum(axis=2))
