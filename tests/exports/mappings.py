@@ -12,6 +12,7 @@ from omopmap.exports.formats import export
 from omopmap.exports.specification import Specification
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
+from omopmap.readers.sheets.grid import MISSING
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.constants import constant_expression
 from omopmap.schema.dictionary import Column, Dictionary, Table
@@ -82,7 +83,8 @@ def awkward():
 texts = st.sampled_from(AWKWARD) | st.text("aZ9 é語_=+-@'\"<>&,;.\\{}%\n", max_size=10).map(
     str.strip
 )
-names = texts.filter(bool)
+# A mapping file reads these as an empty cell, so they cannot be names.
+names = texts.filter(lambda name: name not in {"", "-", "N/A", *MISSING})
 SQL = (
     *("x = 'a\xa0b'", "'-' || 'e\u0301\u200b'", "x IN (\n" + "'a'," * 30 + "\n'b')"),
     *("-x", "- 1 * x", "'-' || x", "'a  b ' || x", "x = 'O''Neil'", '"a b" > 0', "+x", "'=' = x"),
