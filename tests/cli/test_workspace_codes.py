@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import duckdb
 import pytest
 from openpyxl import Workbook
 
@@ -106,3 +107,16 @@ def test_add_says_how_many_answers_a_new_name_reopens(cli, desk):
     desk.give("medicine.drug=A1", ASTHMA)
     assert "renames their codes: 1." in add("Wheeze") and not desk.values
     assert "renames" not in add("Asthma") and desk.values
+
+
+def test_two_concepts_for_a_field_that_takes_one_settle_nothing(cli, desk):
+    rows = "".join(f"enrolment,sex,1,{concept}\n" for concept in (FEMALE, MALE))
+    Path("both.csv").write_text(f"source_table,source_column,code,concept_id\n{rows}")
+    cli("add clinic --codes both.csv")
+    assert (desk.state("enrolment.sex=1"), desk.values) == ("open", {})
+    desk.give("history.smoker=1", SMOKES)
+    desk.sign()
+    said = cli(f"build clinic --values both.csv --data {PROJECT / 'rows'} --out omop.duckdb")[1]
+    assert f"'1' both concept {MALE} and {FEMALE}" in said
+    with duckdb.connect("omop.duckdb") as cdm:
+        assert cdm.execute("SELECT DISTINCT gender_concept_id FROM cdm.person").fetchall() == [(0,)]

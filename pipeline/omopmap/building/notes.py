@@ -62,6 +62,22 @@ def _unusable_concepts(engine: BuildEngine, plan: Plan) -> Iterator[str]:
                 yield f"The vocabulary {fault} concept {named}{more}, named by {place}.{fate}"
 
 
+def rival_concepts(engine: BuildEngine, value_maps: str) -> Iterator[str]:
+    """Name the codes that a value map gives several concepts for a field that takes one.
+
+    `value_maps` is that step's table, which must not have been dropped yet.
+    """
+    found = engine.execute(
+        f"SELECT code, MIN(concept_id), MAX(concept_id) FROM {value_maps} "
+        "GROUP BY lookup, code HAVING MAX(CASE WHEN part = 1 THEN 1 ELSE 0 END) = 0"
+    )
+    for code, first, last in sorted(set(found))[:_MOST_IDS]:
+        yield (
+            f"A value map gives {code!r} both concept {first} and {last}, for a field that takes "
+            "one. Neither was used. Keep one."
+        )
+
+
 def _constant_concepts(plan: Plan) -> Iterator[tuple[str, set[int]]]:
     """The concept id of each constant, with words that say where it stands."""
     for branch in plan.branches:

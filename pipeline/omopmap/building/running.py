@@ -16,7 +16,7 @@ from omopmap.building.data import open_data
 from omopmap.building.duckdb_file import duckdb_file
 from omopmap.building.engine import BuildEngine
 from omopmap.building.loading import SourceLoader
-from omopmap.building.notes import build_notes
+from omopmap.building.notes import build_notes, rival_concepts
 from omopmap.building.postgresql import postgresql_schema
 from omopmap.building.result import BuildResult
 from omopmap.errors import OmopmapError
@@ -89,7 +89,7 @@ def run_plan(
         tuple(counted.lost("value")),
         codes,
         sizes,
-        (*map(str, plan.obstacles), *athena.notes, *dict.fromkeys(notes)),
+        (*map(str, plan.obstacles), *athena.notes, *runner.notes, *dict.fromkeys(notes)),
     )
 
 
@@ -97,6 +97,7 @@ class _StepRunner:
     def __init__(self, engine: BuildEngine, compiled: CompiledEtl, loader: SourceLoader) -> None:
         self._engine, self._compiled, self._loader = engine, compiled, loader
         self.accountant = Accountant(engine)
+        self.notes: list[str] = []
 
     def tasks(self) -> Iterator[Callable[[], None]]:
         """Yield the build's tasks in order, loading each source table just before its first use.
@@ -142,5 +143,7 @@ class _StepRunner:
             self.accountant.count_repeats(numbering)
         elif numbering and step.schema == CDM:
             self.accountant.count_late_links(numbering)
+        elif (step.schema, step.name) == (WORK, "value_maps"):
+            self.notes += rival_concepts(engine, table)
         for name in spent:
             engine.execute(f"DROP TABLE {engine.locate(WORK, name)}")

@@ -54,11 +54,12 @@ LEFT JOIN (
 WHERE s.choice = 1
 """
 _VALUE_MAPS = """
-SELECT f.lookup, f.code, f.concept_id, f.domain_id, ETL_INTEGER(ROW_NUMBER() OVER (
-  PARTITION BY f.lookup, f.code ORDER BY f.misfit, f.concept_id
-)) AS part
+SELECT f.lookup, f.code, f.concept_id, f.domain_id, ETL_INTEGER(CASE
+  WHEN f.wanted <> 'Event' AND COUNT(*) OVER (PARTITION BY f.lookup, f.code, f.misfit) > 1 THEN 0
+  ELSE ROW_NUMBER() OVER (PARTITION BY f.lookup, f.code ORDER BY f.misfit, f.concept_id)
+END) AS part
 FROM (
-  SELECT m.lookup, m.code, m.concept_id, m.is_shared,
+  SELECT m.lookup, m.code, m.concept_id, m.is_shared, m.domain_id AS wanted,
     CASE WHEN c.standard_concept = 'S' THEN c.domain_id END AS domain_id,
     CASE
       WHEN m.concept_id = 0 OR c.domain_id = m.domain_id THEN 0
@@ -163,5 +164,6 @@ class Lookups:
         notes = [
             "The concepts that people chose for codes.",
             "One that the vocabulary lacks or has retired is left out, so its code is unmapped.",
+            "Rivals for a field that takes one concept have part 0, and are not used either.",
         ]
         return SqlStep(WORK, "value_maps", query, notes)

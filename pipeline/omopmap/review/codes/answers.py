@@ -1,6 +1,5 @@
 """Answering codes: with one concept or several, with no concept, or as making no row."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +12,6 @@ from omopmap.review.requests import Request, ReviewError, StaleError, read_ticke
 from omopmap.review.state import Review
 from omopmap.schema.codes import RankedConcept
 from omopmap.schema.decision import MAKES_ROW, NOTHING, Answer, Scope, Target, Verb
-from omopmap.schema.values import MAIN
 
 Guesses = Mapping[int, Sequence[RankedConcept]]
 """The concepts that are offered for codes, by position, the likeliest first."""
@@ -80,7 +78,5 @@ def _check(listed: CodeList, code: str, answer: Answer, verdict: Verdict) -> Non
             place = listed.fields[listed.purpose].name
             why = f"cannot go in {place}" if concept.standard else "is not a valid standard concept"
             raise ReviewError(f"{concept.name} ({concept.id}) {why}. Choose another for {code}.")
-    filled = Counter(name for target in answer.targets for name in listed.fields_for(target))
-    for name, field in listed.fields.items():
-        if filled[name] > 1 and name != MAIN:
-            raise ReviewError(f"{field.name} takes one concept for {code}. Choose one.")
+    if field := listed.overfilled(answer.targets):
+        raise ReviewError(f"{field.name} takes one concept for {code}. Choose one.")

@@ -1,7 +1,7 @@
 """The lists of codes that need concepts, which follow from how the columns are mapped."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -94,6 +94,12 @@ class CodeList:
         if target.group:
             return [name for name in fitting if name == target.group]
         return [MAIN] if MAIN in fitting else fitting
+
+    def overfilled(self, targets: Iterable[Target]) -> Field | None:
+        """A field that takes one concept, and to which those targets give several."""
+        filled = Counter(name for target in targets for name in self.fields_for(target))
+        single = (name for name in self.fields if name != MAIN)
+        return next((self.fields[name] for name in single if filled[name] > 1), None)
 
     def makes_row(self, target: Target) -> bool | None:
         """Whether a value with that target makes a row. None where values are not marked.

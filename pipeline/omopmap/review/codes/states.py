@@ -27,7 +27,7 @@ def state_of(listed: CodeList, verdict: Verdict) -> str:
     """A code's state. It is open again if its column now feeds a field that refuses its answer."""
     if verdict.disputed:
         return "disputed"
-    fits = all(map(listed.fields_for, verdict.targets))
+    fits = all(map(listed.fields_for, verdict.targets)) and not listed.overfilled(verdict.targets)
     return "reviewed" if verdict.settled and fits else "open"
 
 
