@@ -82,3 +82,10 @@ def test_a_checkboxs_choice_may_be_written_as_its_column(tmp_path):
     (path := tmp_path / "values.csv").write_text(HEADER + rows + "form,race___2,0,0,reviewed")
     found = read_values(path, Dictionary((Table("form", (race,)),)))
     assert ends(found) == [("form", "race", "2028-9", 8515), ("form", "race", "2", 8516)]
+
+
+def test_an_assumed_encoding_is_named(tmp_path, caplog):
+    text = "source_table,source_column,code,concept_id,name\npatients,sex,F,8532,Féminin à vérifier"
+    (tmp_path / "values.csv").write_text(text, "cp1252")
+    read_values(tmp_path / "values.csv", example().dictionary)
+    assert "1252" in caplog.text

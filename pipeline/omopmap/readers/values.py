@@ -1,5 +1,6 @@
 """Reading value maps, and finding the column that each of their rows is for."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,6 +21,8 @@ from omopmap.schema.dictionary import Column, Dictionary, checkbox_column
 from omopmap.schema.mapping import Pair, vocabulary_ids
 from omopmap.schema.names import Key
 from omopmap.schema.values import MAIN, UNIT, VALUE, ValueRow, source_vocabulary_id
+
+_log = logging.getLogger(__name__)
 
 VALUES_SHEET = "Value maps"
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -55,6 +58,8 @@ def read_values(
         found = listed_rows(faults.document, known)
         placed = list(_placed(found, columns, [*filter(None, stated)], faults))
         rows += (each.row for each in identified(placed, listed, faults))
+        for note in faults.document.notes:
+            _log.warning(note)
     return rows
 
 

@@ -130,7 +130,10 @@ class _Job:
             asks = listed.marked and listed.purpose == MAIN and says_yes(listed, own)
             column = self.review.dictionary.columns[own.column]
             name = column.description or column.name
-            found.append(Code(own.text, name) if asks else own.code)
+            code = Code(own.text, name) if asks else own.code
+            # A column's description is a short list's question. Elsewhere it only distracts.
+            distracts = code.context == column.description and (own.unit or not listed.short)
+            found.append(replace(code, context="") if distracts else code)
         return found
 
     @cached_property
