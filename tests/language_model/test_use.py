@@ -1,6 +1,7 @@
 """The language model through the commands, the DAG's tasks and the Python API."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,18 @@ def test_prompts_needs_no_server_and_takes_a_workspaces_source(
     assert (code, "until OMOPMAP_LLM_URL is set" in printed) == (0, True)
     assert 'Table "vitals"' in (out / "requests.txt").read_text()
     assert cli("prompts --out asked")[0] == 2
+
+
+def test_prompts_shows_nothing_for_a_source_that_a_run_would_not_ask_about(
+    desk, server, cli, monkeypatch, tmp_path, tmp_path_factory
+):
+    monkeypatch.setattr(mapping.champion, "load_matcher", lambda *arguments: Believer())
+    preview = f"prompts --source clinic --out {tmp_path_factory.mktemp('asked')}"
+    assert "Requests to send: 4," in cli(preview)[1]
+    cli("run clinic")
+    shutil.rmtree(tmp_path / "cache" / "language-model")
+    assert "Requests to send: 0," in cli(preview)[1]
+    assert (cli("run clinic")[0], len(server.requests)) == (0, 4)
 
 
 def test_a_workspace_carries_on_fills_in_later_and_records_it(

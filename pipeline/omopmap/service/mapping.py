@@ -81,6 +81,12 @@ def map_source(
     return refresh_draft(workspace, name, calibrator) if reopened else draft
 
 
+def is_scored(workspace: Workspace, source: Source, matcher: Matcher) -> bool:
+    """Whether the source's stored scores are up to date, so that a run scores and asks nothing."""
+    wanted = scores_version(matcher.version, configured_model())
+    return not _stale(source, wanted) and has_scores(workspace, source)
+
+
 def _score(
     workspace: Workspace,
     name: str,
@@ -88,10 +94,8 @@ def _score(
     calibrator: Calibrator | None,
     unattended: bool,
 ) -> Draft:
-    source, language_model = get_source(workspace, name), configured_model()
-    if not _stale(source, scores_version(matcher.version, language_model)) and has_scores(
-        workspace, source
-    ):
+    source = get_source(workspace, name)
+    if is_scored(workspace, source, matcher):
         set_findings(workspace, name, "scores", [])
         return refresh_draft(workspace, name, calibrator, force=True)
     version = load_version(workspace, source, source.version)
@@ -99,7 +103,7 @@ def _score(
         scores = matcher.score(version.dictionary, version.cdm)
         check_dictionary(source.name, version.dictionary)
         check_scores(source.name, scores)
-        scores = consult(scores, language_model, unattended=unattended)
+        scores = consult(scores, configured_model(), unattended=unattended)
     unchanged = (source.scored_version, source.model) == (source.version, scores.model)
     if unchanged and has_scores(workspace, source):  # The language model added nothing this time.
         return refresh_draft(workspace, name, calibrator, force=True)

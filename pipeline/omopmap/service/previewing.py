@@ -5,7 +5,7 @@ from pathlib import Path
 
 from omopmap.matching.language_model.asking import Interview
 from omopmap.matching.language_model.prompts import instructions
-from omopmap.matching.language_model.server import read_model_settings
+from omopmap.matching.language_model.server import configured_model, read_model_settings
 from omopmap.matching.scores import Scores
 from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import Reading
@@ -27,20 +27,24 @@ def preview_files(
 def preview_source(name: str, out: Path, *, force: bool) -> list[str]:
     """Write the requests of `run` for a workspace's source. Returns a summary of them."""
     from omopmap.registry.champion import load_matcher
+    from omopmap.service.mapping import is_scored
     from omopmap.store.sources import get_source, load_version
     from omopmap.store.workspace import open_workspace
 
     workspace = open_workspace(create=False)
     source = get_source(workspace, name)
     version = load_version(workspace, source, source.version)
-    scores = load_matcher(workspace).score(version.dictionary, version.cdm)
-    return _write(scores, Output(out, source.locations, force))
+    matcher = load_matcher(workspace)
+    scores = matcher.score(version.dictionary, version.cdm)
+    answered = configured_model() is not None and is_scored(workspace, source, matcher)
+    return _write(scores, Output(out, source.locations, force), answered=answered)
 
 
-def _write(scores: Scores, output: Output) -> list[str]:
+def _write(scores: Scores, output: Output, *, answered: bool = False) -> list[str]:
+    """`answered` says that a workspace holds every answer, whatever this machine's cache holds."""
     model = read_model_settings()
     interview = Interview(model, scores)
-    waiting, system = interview.waiting, instructions(scores.cdm)
+    waiting, system = [] if answered else interview.waiting, instructions(scores.cdm)
     bodies = [model.request(prompt, scores.cdm) for prompt in waiting]
     texts = [
         f"=== The system message of every request ===\n{system}",
@@ -53,7 +57,7 @@ def _write(scores: Scores, output: Output) -> list[str]:
     output.write(files)
     return [
         f"Requests to send: {len(bodies):,}, of {sum(map(len, bodies)):,} bytes in all. "
-        f"Already answered, in the cache: {len(interview.prompts) - len(waiting):,}.",
+        f"Already answered: {len(interview.prompts) - len(waiting):,}.",
         f"A run sends the first {model.requests:,} at most, to {model.url}"
         if model.url
         else "No run sends them until OMOPMAP_LLM_URL is set.",
