@@ -84,6 +84,7 @@ def test_a_damaged_cache_is_filled_again(server, tmp_path):
 
 
 ECHO = json.dumps({"error": {"message": f"Incorrect API key provided: {KEY}"}}).encode()
+DRAFT = json.dumps({"columns": [{"name": "id", "fields": []}]})
 FAULTS = {
     "wrong key": (lambda r: r.reply(ECHO, 401), 1, "check OMOPMAP_LLM_KEY"),
     "wrong model": (lambda r: r.reply(ECHO, 404), 1, "OMOPMAP_LLM_MODEL"),
@@ -93,10 +94,15 @@ FAULTS = {
     "hung up": (lambda r: None, 3, "broke off"),
     "not HTTP": (lambda r: r.wfile.write(ECHO + b"\r\n\r\n"), 3, "broke off"),
     "half a reply": (lambda r: r.reply(b"{", Content_Length=99), 3, "broke off"),
-    "a login page": (lambda r: r.reply(b"<html>\xff"), 4, "not a chat completion"),
-    "a refusal": (lambda r: r.reply(completion(None)), 4, "not a chat completion"),
+    "a login page": (lambda r: r.reply(b"<html>\xff"), 3, "not a chat completion"),
+    "a refusal": (lambda r: r.reply(completion(None)), 4, "had no text"),
     "endless": (lambda r: r.reply(b" " * 3_000_000), 4, "far longer"),
     "cut off": (lambda r: r.reply(completion('{"about"', "length")), 4, "cut off"),
+    "cut off while reasoning": (
+        lambda r: r.reply(completion(f"So {DRAFT}", "length")),
+        4,
+        "cut off",
+    ),
     "prose": (lambda r: r.reply(completion(f"Sorry, {KEY}.")), 4, "did not give CDM fields"),
     "invented": (answering(dict.fromkeys(BELIEFS, {"a.b": 0.9})), 4, "did not give CDM fields"),  # noqa: RUF024
 }
@@ -115,6 +121,48 @@ def test_a_fault_leaves_our_own_scores_and_a_later_run_fills_in(server, fault, c
     assert KEY not in f"{failed}{configured_model()}{caplog.text}{cached}"
     server.respond = working
     assert run().consultation.answered == len(BELIEFS)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion(DRAFT + " \n" * 99, "length"),
+        completion([{"type": "thinking", "thinking": []}, {"type": "text", "text": DRAFT}]),
+    ],
+    ids=["padded to the limit", "in parts"],
+)
+def test_a_whole_answer_is_used_however_it_comes(server, reply):
+    server.respond = lambda request: request.reply(reply)
+    assert run(scores_of({"patient.id": {}})).consultation.answered == 1
+
+
+def test_columns_that_a_reply_skipped_are_accounted_for(server):
+    server.respond = lambda request: request.reply(completion(DRAFT))
+    said = str(run(scores_of({"patient.id": {}, "patient.sex": {}})).consultation)
+    assert ("1 of 2 columns" in said, "skipped or garbled the rest" in said) == (True, True)
+
+
+def test_nothing_is_paid_for_that_cannot_be_cached(server, tmp_path):
+    (tmp_path / "cache").touch()
+    failed = run()
+    assert np.array_equal(failed.probability, OWN.probability)
+    assert (sent(server), "OMOPMAP_CACHE" in str(failed.consultation)) == ([], True)
+
+
+def test_a_request_that_outlasts_the_run_goes_last_next_time(server, configure):
+    working, server.respond = server.respond, stall
+    configure(seconds=1)
+    run()
+    server.respond = working
+    configure(seconds=60)
+    run()
+    assert sent(server) == [*TABLES, "patient"]
+
+
+def test_a_key_may_be_pasted_with_its_scheme(server, configure):
+    configure(key=f"Bearer {KEY}")
+    run()
+    assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
 
 
 def test_a_server_that_is_down_is_named(configure):
@@ -140,7 +188,7 @@ def test_a_busy_server_is_tried_once_more(server):
 def test_requests_are_capped_and_later_runs_go_on(server, configure):
     configure(requests=3, parallel=2)
     part = run()
-    assert "its 3 requests" in str(part.consultation)
+    assert "request limit, 3" in str(part.consultation)
     assert sorted(sent(server)) == sorted(TABLES[:3])
     assert np.array_equal(part.probability[-2:], OWN.probability[-2:])
     assert (run().consultation.problems, sent(server)) == ((), ["audit"])
@@ -202,6 +250,7 @@ def test_options_add_and_remove_members_of_a_request(server, configure):
         ("key", f"{KEY}\nmore"),
         ("options", KEY),
         ("options", "[]"),
+        ("options", '{"stream": true}'),
         ("requests", "0"),
     ],
 )

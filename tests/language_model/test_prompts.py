@@ -78,11 +78,26 @@ def test_the_schema_allows_only_the_columns_asked_and_the_cdms_fields():
         assert not allows(json.loads(wrong))
 
 
-@pytest.mark.parametrize("wrapping", ["{}", "```json\n{}\n```", "<think>{{a}}</think>{}"])
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        "{}",
+        "```json\n{}\n```",
+        "<think>{{a}}</think>{}",
+        '[THINK]{{"columns": []}}[/THINK]{}',
+        "As {{name, fields}}: {} See [1] and {{2}}.",
+    ],
+)
 def test_an_answer_keeps_only_real_fields_of_the_columns_asked(wrapping):
     born = [f"{YEAR.upper()} 90%", f"{YEAR} 5", "person.age 50", f"{GENDER} 900", GENDER, 7, None]
     text = wrapping.format(reply(born=born, sex=[], other=[f"{GENDER} 90"]))
     assert read_answer(text, PATIENT, CDM) == [{field(YEAR): 90}, {}]
+
+
+@pytest.mark.parametrize("chance", [" 90", ": 90%", " (90 %)", " 0.9", " 90.2"])
+def test_a_bare_list_and_the_usual_ways_to_write_a_chance_are_read(chance):
+    text = json.dumps([{"name": "Born", "fields": [YEAR + chance]}])
+    assert read_answer(text, PATIENT, CDM) == [{field(YEAR): 90}, None]
 
 
 def test_a_column_that_is_skipped_or_garbled_is_unanswered_and_not_unmapped():

@@ -36,4 +36,6 @@ class Consultation:
         if self.problems:
             sentences += self.problems
             sentences.append("The rest have the matcher's own scores until a later run asks again.")
+        elif self.answered < self.columns:
+            sentences.append("It skipped or garbled the rest, which have the matcher's own scores.")
         return " ".join(sentences)

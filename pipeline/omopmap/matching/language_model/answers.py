@@ -16,7 +16,8 @@ Chances = dict[int, int]
 PromptAnswer = list[Chances | None]
 """The chances for each column of a prompt, in its order. None where there is no usable answer."""
 
-_ENTRY = re.compile(r"\s*([^\s.]+)\.(\S+) +([0-9]{1,3}) ?%?\s*")
+_ENTRY = re.compile(r"\s*([^\s.]+)\.([^\s:(]+)[\s:(]+([0-9]{1,3}(?:\.[0-9]+)?(?: ?%)?)\)?\s*")
+_COLUMNS = re.compile(r'"columns"\s*:\s*(?=\[)')
 
 
 def answer_schema(prompt: Prompt, cdm: Cdm) -> dict[str, object]:
@@ -63,18 +64,20 @@ def _object(**properties: object) -> dict[str, object]:
 
 
 def _columns(reply: str) -> Iterator[tuple[str, list[object]]]:
-    """Each name and its entries. Some servers put reasoning or a code fence around the JSON."""
+    """Each name and its entries, from the reply's last list of columns, or else its first list.
+
+    A server that does not enforce the schema may put reasoning or prose around it.
+    """
     text = reply.rpartition("</think>")[2]
+    start = max((found.end() for found in _COLUMNS.finditer(text)), default=text.find("["))
     try:
-        content = json.loads(text[text.find("{") : text.rfind("}") + 1])
+        columns, _ = json.JSONDecoder().raw_decode(text[start:])
     except (ValueError, RecursionError):
         return
-    match content:
-        case {"columns": list(columns)}:
-            for column in columns:
-                match column:
-                    case {"name": str(name), "fields": list(entries)}:
-                        yield name, entries
+    for column in columns if isinstance(columns, list) else []:
+        match column:
+            case {"name": str(name), "fields": list(entries)}:
+                yield name, entries
 
 
 def _chances(entries: list[object] | None, cdm: Cdm) -> Chances | None:
@@ -82,6 +85,20 @@ def _chances(entries: list[object] | None, cdm: Cdm) -> Chances | None:
     chances: Chances = {}
     for entry in (entries or [])[:MOST_FIELDS]:
         found = _ENTRY.fullmatch(entry) if isinstance(entry, str) else None
-        if found and (field := key(found[1], found[2])) in cdm.index and int(found[3]) <= 100:
-            chances.setdefault(cdm.index[field], int(found[3]))
+        if not found:
+            continue
+        field, percent = key(found[1], found[2]), _percent(found[3])
+        if field in cdm.index and percent <= 100:
+            chances.setdefault(cdm.index[field], percent)
     return chances if chances or entries == [] else None
+
+
+def _percent(chance: str) -> int:
+    """A chance in whole percent. One with a decimal point and no % is a fraction, up to 1.
+
+    >>> [_percent(chance) for chance in ("90", "0.9", "1", "1.0", "0.9%", "87.6")]
+    [90, 90, 1, 100, 1, 88]
+    """
+    number = float(chance.rstrip("%"))
+    is_fraction = "." in chance and "%" not in chance and number <= 1
+    return round(100 * number if is_fraction else number)

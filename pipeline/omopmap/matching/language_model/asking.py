@@ -64,6 +64,8 @@ class Interview:
                 "Requests that keep failing are sent once a day, or by `omopmap run`."
             )
         if due:
+            # Try the cache first, or every run would pay for answers that it cannot keep.
+            self._keep(due[0], self._cached[due[0].subject])
             # The loop has its own thread, since a notebook's thread is already running one.
             with start_blocking_portal() as portal:
                 portal.call(self._ask_all, due)
@@ -74,12 +76,16 @@ class Interview:
             async with connect(model) as client, asyncio.timeout(model.seconds):
                 await asyncio.gather(*(self._work(client, shared) for _ in range(model.parallel)))
         except TimeoutError:
-            self._stop(f"The run reached its {model.seconds:,} seconds (OMOPMAP_LLM_SECONDS).")
+            self._stop(f"The run reached its limit of {model.seconds:,} s (OMOPMAP_LLM_SECONDS).")
 
     async def _work(self, client: httpx.AsyncClient, shared: Iterator[Prompt]) -> None:
         for prompt in shared:
             try:
                 await self._ask_one(client, prompt)
+            except asyncio.CancelledError:
+                # Out of time. Counting a failure lets the other prompts go first next time.
+                self._keep(prompt, self._cached[prompt.subject].failed())
+                raise
             except ServerUnusableError as error:
                 self._stop(str(error))
             except RequestFailedError as error:
@@ -93,7 +99,9 @@ class Interview:
         if self._stopped:
             return
         if self._sent >= model.requests:
-            self._stop(f"The run reached its {model.requests:,} requests (OMOPMAP_LLM_REQUESTS).")
+            self._stop(
+                f"The run reached its request limit, {model.requests:,} (OMOPMAP_LLM_REQUESTS)."
+            )
             return
         self._sent += 1
         try:
@@ -115,7 +123,12 @@ class Interview:
 
     def _keep(self, prompt: Prompt, cached: CachedAnswer) -> None:
         self._cached[prompt.subject] = cached
-        write_cached(self._file(prompt), cached)
+        try:
+            write_cached(self._file(prompt), cached)
+        except OSError:
+            self._stop(
+                "Answers cannot be cached: set OMOPMAP_CACHE to a writable folder with room."
+            )
 
     def _file(self, prompt: Prompt) -> Path:
         return self._folder / f"{prompt.subject}.json"

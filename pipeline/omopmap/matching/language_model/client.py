@@ -63,7 +63,7 @@ async def complete(client: httpx.AsyncClient, model: LanguageModel, body: bytes)
         ) from None
     except TimeoutError:
         raise ServerTroubleError(
-            f"A reply took over {model.timeout:,} seconds (OMOPMAP_LLM_TIMEOUT)."
+            f"A reply took over {model.timeout:,} s (OMOPMAP_LLM_TIMEOUT)."
         ) from None
     except (httpx.HTTPError, OSError):
         raise ServerTroubleError("Its server broke off a reply.") from None
@@ -87,7 +87,8 @@ def _check_status(response: httpx.Response) -> None:
     if status >= 500:
         raise ServerTroubleError(f"{said}: its log should say why.")
     raise RequestFailedError(
-        f"{said}: its context may be too small, or it may need OMOPMAP_LLM_OPTIONS."
+        f"{said}: its context may be too small, or it may not accept structured output, "
+        "OMOPMAP_LLM_MODEL or a parameter (see OMOPMAP_LLM_OPTIONS). Its log should say which."
     )
 
 
@@ -101,16 +102,34 @@ async def _read(response: httpx.Response) -> bytes:
 
 
 def _reply(content: bytes) -> str:
-    try:
-        completion = json.loads(content)
-    except (ValueError, RecursionError):
-        completion = None
-    match completion:
-        case {"choices": [{"finish_reason": "length"}, *_]}:
-            raise RequestFailedError(
-                "A reply was cut off: raise the server's context, or max_tokens in "
-                "OMOPMAP_LLM_OPTIONS."
-            )
-        case {"choices": [{"message": {"content": str(text)}}, *_]}:
+    match _parsed(content):
+        case {"choices": [{"message": dict(message)} as choice, *_]}:
+            text = _text(message.get("content"))
+        case _:
+            raise ServerTroubleError("A reply was not a chat completion: check OMOPMAP_LLM_URL.")
+    # A model held to a schema may finish its JSON, then pad it with spaces up to the limit.
+    if choice.get("finish_reason") == "length" and _parsed(text) is None:
+        raise RequestFailedError(
+            "A reply was cut off: raise the server's context, or max_tokens in OMOPMAP_LLM_OPTIONS."
+        )
+    if not text.strip():
+        raise RequestFailedError("A reply had no text: the model refused, or gave only reasoning.")
+    return text
+
+
+def _text(content: object) -> str:
+    """The text of a message, whose content is a string, a list of parts, or null."""
+    match content:
+        case str(text) | {"type": "text", "text": str(text)}:
             return text
-    raise RequestFailedError("A reply was not a chat completion with text in it.")
+        case list(parts):
+            return "".join(_text(part) for part in parts if isinstance(part, dict))
+    return ""
+
+
+def _parsed(content: str | bytes) -> object:
+    """The JSON value in `content`, or None if it is not JSON."""
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return None

@@ -65,7 +65,8 @@ def configured_model() -> LanguageModel | None:
 def read_model_settings() -> LanguageModel:
     """The `OMOPMAP_LLM_` variables, even with no address. A bad one is named, but never quoted."""
     given = read_environment()
-    url, name, key = given.llm_url.strip(), given.llm_model.strip(), given.llm_key.strip()
+    url, name = given.llm_url.strip(), given.llm_model.strip()
+    key = given.llm_key.strip().removeprefix("Bearer ")
     if url and not name:
         raise OmopmapError("Set OMOPMAP_LLM_MODEL to the name that the server has for its model.")
     if not (key.isascii() and key.isprintable()):
@@ -109,4 +110,6 @@ def _options(text: str) -> dict[str, object]:
         options = None
     if not isinstance(options, dict):
         raise OmopmapError('Set OMOPMAP_LLM_OPTIONS to a JSON object, such as {"seed": 1}.')
+    if options.get("stream"):
+        raise OmopmapError('Remove "stream" from OMOPMAP_LLM_OPTIONS: replies are read whole.')
     return options
