@@ -57,10 +57,17 @@ def test_a_model_that_gives_one_answer_to_all_is_not_used(chances):
     assert combined(dict.fromkeys(range(7), chances)) is OWN
 
 
+def test_answers_that_earn_little_or_nothing_are_not_used():
+    assert combined({VOIDED: {}}) is OWN
+    half_right = {0: AGREEING[0], 1: {PERSON: 99}}
+    assert 0.45 < AnswerGrid(OWN, half_right).agreement() < 0.51
+    assert combined(half_right) is OWN
+
+
 def test_agreement_is_a_mean_over_sure_columns_in_which_companions_agree():
     scores = scores_of({"a.sex": {GENDER: 1.0}, "a.born": {YEAR: 1.0}, "a.unsure": {}})
     answers = {0: {field("person.gender_concept_id"): 50}, 1: {PERSON: 99}, 2: {PERSON: 99}}
-    assert AnswerGrid(scores, answers).agreement() == pytest.approx((1 + 0.65) / 3, abs=1e-4)
+    assert AnswerGrid(scores, answers).agreement() == pytest.approx((1 + 0.4) / 3, abs=1e-4)
 
 
 def test_its_answers_settle_nothing_but_a_stewards_answer_on_a_table_does():

@@ -32,8 +32,8 @@ from omopmap.schema.series import series_labels
 FITTED = Path(__file__).with_name("combiner.json")
 _NO_TRUST, _FULL_TRUST = 0.4, 0.75
 """The agreement at which answers begin to count, and at which they count in full."""
-_PRIOR_AGREEMENT = 0.65
-"""Assumed for one more sure column, so that a source with few of them is not judged by chance."""
+_LEAST_WEIGHT = 0.1
+"""Answers that earn less are not used: they gain little, and would stop all settling unasked."""
 _MATCHER_SHARE = 0.1
 """The share of each probability that stays the matcher's, however good the answers seem."""
 
@@ -89,7 +89,8 @@ class AnswerGrid:
         """How well the model's first fields agree with the matcher, where the matcher is sure.
 
         A column scores 1 if that field means the same as the matcher's first, less as the matcher
-        finds it less likely, and 0 if the model named none. A series counts once.
+        finds it less likely, and 0 if the model named none. A series counts once. One imagined
+        column scores `_NO_TRUST`, so that answers on no sure column earn nothing.
         """
         scores, meaning = self.scores, meanings(self.scores.cdm)
         own = reduce_columns(np.maximum, scores.probability, meaning)
@@ -97,12 +98,13 @@ class AnswerGrid:
         shared = own[np.arange(len(own)), first] * self.chance.any(axis=1)
         series = np.array(series_labels(scores.dictionary.columns))
         counts = best * self.answered[:, 0] / np.bincount(series)[series]
-        return float((counts @ shared + _PRIOR_AGREEMENT) / (counts @ best + 1))
+        return float((counts @ shared + _NO_TRUST) / (counts @ best + 1))
 
     def weight(self) -> float:
         """How far to move the scores towards the answers, from 0 to 1."""
         earned = (self.agreement() - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST)
-        return round(min(max(earned, 0), 1) ** 2, 2) if self.answers else 0
+        weight = round(min(max(earned, 0), 1) ** 2, 2)
+        return weight if weight >= _LEAST_WEIGHT else 0
 
 
 @dataclass(frozen=True)
