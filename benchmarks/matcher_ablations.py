@@ -28,19 +28,16 @@ from omopmap.training.matcher.calibrating import calibration_sources, cross_fit
 from omopmap.training.matcher.fitting import fit
 from omopmap.training.matcher.recipe import Recipe
 from omopmap.training.matcher.train import cases_of
-from omopmap.training.sources import Split, all_sources, split_of
-from omopmap_models.smat.config import Encoder
+from omopmap.training.sources import Split, all_sources, invented_sources, split_of
+from omopmap_models.smat.config import MULTILINGUAL, Encoder
 from omopmap_models.smat.network import Smat, best_device
 
 BASE = Recipe(steps=600, rate=2e-4, drift=1)
 PROPOSED = 0.2
-FEATURE_GROUPS = "rivals", "role", "nothing", "place", "priors"
+FEATURE_GROUPS = "rivals", "role", "nothing", "place", "priors", "meaning", "habits"
 ENCODERS = (
     Encoder("sentence-transformers/all-MiniLM-L12-v2", "a50ef00143b4d5391434df20ae11632588ac25be"),
-    Encoder(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-    ),
+    MULTILINGUAL,
     Encoder("intfloat/e5-small-v2", "ffb93f3bd4047442299a41ebb6fa998a38507c52"),
 )
 
@@ -62,7 +59,10 @@ VARIANTS = {
     "another seed": Variant(replace(BASE, seed=1)),
     "no BiLSTMs, attention or classifier": configured(units=0),
     "no table context": configured(context_layers=0),
-    "no ranking loss": Variant(replace(BASE, ranking=0)),
+    "no source layers": configured(source_layers=0),
+    "no ranking losses": Variant(replace(BASE, ranking=0, meaning=0, rivalry=0)),
+    "no loss by meaning": Variant(replace(BASE, ranking=1, meaning=0)),
+    "no loss among a table's columns": Variant(replace(BASE, rivalry=0)),
     "no augmentation": Variant(replace(BASE, augment=False)),
     "no lexicon": Variant(lexicon=False),
     "no real sources": Variant(real=False),
@@ -86,10 +86,11 @@ def structured(cases, without=()):
 
 def run(name, variant, sources):
     taught = [source for source in sources if split_of(source) is Split.TRAIN]
-    invented = [source for source in taught if source.invented and source.name != "cdm"]
+    shipped = {source.name for source in invented_sources()}
+    invented = [source for source in taught if source.name in shipped]
     Random(0).shuffle(invented)
     invented = invented[: variant.invented]
-    real = [source for source in taught if variant.real and not source.invented]
+    real = [source for source in taught if variant.real and source.name not in {*shipped, "cdm"}]
     plain = patch.object(Lexicon, "spell_out", lambda _, name: " ".join(split_name(name)))
     with nullcontext() if variant.lexicon else plain:
         torch.manual_seed(variant.recipe.seed)

@@ -11,8 +11,10 @@ import pytest
 import torch
 
 from omopmap.errors import OmopmapError
+from omopmap.matching.lexicon import load_lexicon
 from omopmap.matching.matcher import Matcher
 from omopmap.matching.model import BUNDLED, WEIGHTS, Model
+from omopmap.matching.outline import SourceOutline
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.cdm import Cdm
 from omopmap.training.evaluation import baselines
@@ -24,12 +26,14 @@ from omopmap_models.smat.network import Smat
 from omopmap_models.smat.onnx_engine import OnnxEngine
 from omopmap_models.smat.tokens import Text
 from omopmap_models.smat.torch_engine import TorchEngine
-from tests.matching.folders import first_release
+from tests.matching.folders import in_first_format
 from tests.workspaces import dictionary_of
 
 SOURCE, CDM = dictionary_of(), Cdm("small", load_cdm().tables[:2])
 BUNDLED_MODEL = Model.load(BUNDLED)
-SMALLER = replace(BUNDLED_MODEL.config, units=8, hidden=16, frozen_layers=5, context_layers=1)
+SMALLER = replace(
+    BUNDLED_MODEL.config, units=8, hidden=16, frozen_layers=5, context_layers=1, source_layers=1
+)
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +63,9 @@ def test_the_graphs_of_an_untrained_network_run_any_weights_of_its_configuration
     texts = [Text("birth date " * n, "of the patient " * (4 - n)) for n in range(5)]
     rows = heavy.encode(texts)
     assert np.allclose(light.encode(texts), rows, atol=1e-4)
+    outline = SourceOutline(SOURCE, load_lexicon()).arrays()
+    source = rows[np.arange(len(outline.facts)) % len(rows)]
+    assert np.allclose(light.relate(source, outline), heavy.relate(source, outline), atol=1e-4)
     grid = rows, np.array([0, 0, 0, 3, 3]), rows[:4], rows[1:2]
     for ours, theirs in zip(light.score(*grid), heavy.score(*grid), strict=True):
         assert np.allclose(ours, theirs, atol=1e-4)
@@ -67,8 +74,8 @@ def test_the_graphs_of_an_untrained_network_run_any_weights_of_its_configuration
 def test_a_folder_without_graphs_needs_torch_only_for_other_sizes(smaller, tmp_path, monkeypatch):
     assert np.isfinite(Matcher(smaller).score(SOURCE, CDM).probability).all()
     monkeypatch.setitem(sys.modules, "torch", None)
-    old = Matcher(first_release(tmp_path / "model")).score(SOURCE, CDM)
-    assert np.array_equal(old.probability, Matcher().score(SOURCE, CDM).probability)
+    old = Matcher(in_first_format(tmp_path / "model")).score(SOURCE, CDM)
+    assert np.isfinite(old.probability).all()
     with pytest.raises(OmopmapError, match=r"no ONNX graphs.*pip install '\.\[train\]'"):
         Matcher(smaller).score(SOURCE, CDM)
 

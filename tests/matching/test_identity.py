@@ -77,6 +77,13 @@ def test_a_models_own_live_weights_rerank_its_stored_scores(desk, tmp_path):
     assert desk.review.live.probability[desk.column("patient.sex")].max() < 1e-6
 
 
+def test_stored_scores_keep_their_cues(desk):
+    map_source(desk.workspace, "clinic", Matcher(), Credulous())
+    stored = desk.review.scores
+    assert stored.cues[:, :-2].any()
+    assert np.array_equal(stored.cues, Matcher().score(stored.dictionary, stored.cdm).cues)
+
+
 @pytest.mark.parametrize("stage", ["pairs", "nothing", "feeds", "live"])
 def test_a_weight_whose_feature_is_missing_is_an_error(tmp_path, stage):
     def add_weight(content):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,6 +47,19 @@ def test_a_namesake_follows_into_its_own_table_and_the_reason_says_so():
     assert reason(live, known, *pair) == (
         "Reads as: person key; its table may feed measurement; stay.pid was mapped this way."
     )
+
+
+def test_a_reason_names_the_answered_column_that_chose_the_table_or_is_alike():
+    known = answered("visit_detail.visit_detail_start_date")
+    first = STAYS.dictionary.columns[0].name
+    live = rerank(STAYS, known)
+    assert f"feeds visit_detail, as {first} does" in reason(
+        live, known, 1, field("visit_detail.person_id")
+    )
+    same_field = 2, field("visit_detail.visit_detail_start_date")
+    assert "was mapped this way" not in reason(live, known, *same_field)
+    alike = rerank(replace(STAYS, vectors=STAYS.vectors[[0, 1, 0, 3, 4]]), known)
+    assert f"stay.{first} was mapped this way" in reason(alike, known, *same_field)
 
 
 def test_a_series_follows_its_first_answer():

@@ -57,7 +57,7 @@ def test_only_changed_texts_are_encoded_again(matcher, tmp_path):
     encoded = []
 
     class Spy:
-        score = matcher.engine.score
+        score, relate = matcher.engine.score, matcher.engine.relate
 
         def encode(self, texts):
             encoded.extend(texts)
@@ -87,7 +87,7 @@ def test_any_lone_column_gets_probabilities(matcher, name):
     assert ((scores.probability > 0) & (scores.probability < 1)).all()
 
 
-@pytest.mark.parametrize("file", [WEIGHTS, RECORD, GRAPHS[0]])
+@pytest.mark.parametrize("file", [WEIGHTS, RECORD, GRAPHS[0], GRAPHS[2]])
 @pytest.mark.parametrize("content", [None, b"", b"[]", b"\x80\x04junk"])
 def test_a_missing_or_corrupt_model_says_what_to_do(tmp_path, file, content):
     folder = shutil.copytree(BUNDLED, tmp_path / "model")

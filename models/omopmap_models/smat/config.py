@@ -1,6 +1,6 @@
 """SMAT's two configurations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +13,10 @@ class Encoder:
 
 MINILM = Encoder(
     "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+)
+MULTILINGUAL = Encoder(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 )
 ROBERTA = Encoder("FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b")
 
@@ -43,6 +47,11 @@ class Config:
     """Layers of attention among a table's columns."""
     roles: int = 0
     """How many roles a column can play."""
+    # These are not in the repr, so that the hash of a model without them stays as it was.
+    source_layers: int = field(default=0, repr=False)
+    """Rounds in which columns and tables read related ones across the source."""
+    facts: int = field(default=0, repr=False)
+    """How many numbers describe a row's place in the source."""
 
 
 PAPER = Config(
@@ -64,4 +73,5 @@ DEFAULT = Config(
     dropout=0.1,
     frozen_layers=1,
     context_layers=2,
+    source_layers=2,
 )

@@ -40,6 +40,9 @@ class Contextual(nn.Module):
     def __init__(self, folder: Path, frozen_layers: int) -> None:
         super().__init__()
         self.model = pretrained(folder)
+        for layer in self.model.modules():
+            if isinstance(layer, nn.Dropout):
+                layer.p = 0  # It is slow on a CPU, and augmentation already adds noise.
         self.model.embeddings.requires_grad_(False)
         self.model.encoder.layer[:frozen_layers].requires_grad_(False)
         self.width: int = self.model.config.hidden_size

@@ -15,16 +15,18 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Graphs(NamedTuple):
-    """The two ONNX graphs. They depend only on the configuration, not on the trained weights."""
+    """The ONNX graphs. They depend only on the configuration, not on the trained weights."""
 
     encode: bytes
     """The graph of `Smat.encode_batch`."""
     score: bytes
     """The graph of `Smat.forward`."""
+    relate: bytes = b""
+    """The graph of `Smat.relate`; empty for a network with no `source_layers`."""
 
     @property
     def sha256(self) -> str:
-        return hashlib.sha256(self.encode + self.score).hexdigest()
+        return hashlib.sha256(b"".join(self)).hexdigest()
 
 
 def pretrained_weights(encoder: Encoder) -> Arrays:

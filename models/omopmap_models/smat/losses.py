@@ -23,3 +23,15 @@ def ranking_loss(logits: Tensor, labels: Tensor) -> Tensor:
     count = positive.sum(dim=1)
     loss = (fn.softplus(negatives - logits) * positive).sum(dim=1) / count.clamp(min=1)
     return loss.sum() / (count > 0).sum().clamp(min=1)
+
+
+def rivalry_loss(logits: Tensor, labels: Tensor, group: Tensor) -> Tensor:
+    """Softmax loss of each positive against the negatives for its target in the rows of its group.
+
+    It teaches which one of a table's columns is the person, the start or the code.
+    """
+    logits, positive = logits.float(), labels == 1
+    odds = logits.clamp(max=30).exp() * (labels == 0)
+    rivals = torch.zeros_like(odds).index_add(0, group, odds)[group]
+    loss = fn.softplus((rivals + 1e-12).log() - logits) * positive
+    return loss.sum() / positive.sum().clamp(min=1)

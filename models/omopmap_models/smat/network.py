@@ -19,6 +19,7 @@ from omopmap_models.smat.embeddings import Contextual, Static, hub_embeddings
 from omopmap_models.smat.hub import encoder_folder
 from omopmap_models.smat.layers import Classifier, Reader, mask_of
 from omopmap_models.smat.outputs import Outputs
+from omopmap_models.smat.source import SourceContext
 from omopmap_models.smat.tokens import Text, Tokeniser
 
 
@@ -26,6 +27,11 @@ def best_device() -> torch.device:
     # cuDNN's attention plans anew for every shape of batch, which makes a step ten times as slow.
     torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device computes in bfloat16 itself. Elsewhere it is emulated, and slow."""
+    return device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class Smat(nn.Module):
@@ -47,6 +53,8 @@ class Smat(nn.Module):
             )
             self.pair_similarity, self.table_similarity = Similarity(), Similarity()
             self.traits = nn.Linear(self.cut, config.roles + 1)
+        if config.source_layers:
+            self.source = SourceContext(self.cut, config)
 
     @classmethod
     def pretrained(cls, config: Config) -> "Smat":
@@ -77,6 +85,12 @@ class Smat(nn.Module):
             positions.append(at)
             vectors.append(self.encode_batch(*(torch.from_numpy(a).to(self.device) for a in batch)))
         return torch.cat(vectors)[torch.from_numpy(np.concatenate(positions).argsort())]
+
+    def relate(self, rows: Tensor, *outline: Tensor) -> Tensor:
+        """Add to a source's encoded `rows` what the arrays of its `Outline` tell of each."""
+        if not self.config.source_layers:
+            return rows
+        return torch.cat([self.source(rows[:, : self.cut], *outline), rows[:, self.cut :]], dim=1)
 
     def grid(self, columns: Tensor, fields: Tensor) -> Tensor:
         """(columns, fields): every pair's logit."""

@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from omopmap.environment import read_environment
@@ -19,6 +21,7 @@ from omopmap.errors import OmopmapError
 from omopmap.matching.scores import Floats
 from omopmap.progress import progress
 from omopmap_models.smat.engine import Engine
+from omopmap_models.smat.outline import Outline
 from omopmap_models.smat.outputs import Outputs
 from omopmap_models.smat.tokens import Ints, Text
 
@@ -62,6 +65,9 @@ class CachedEngine:
                 database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows.items())
             vectors |= rows
         return vectors
+
+    def relate(self, rows: Floats, outline: Outline[NDArray[Any]]) -> Floats:
+        return self.engine.relate(rows, outline)
 
     def score(self, rows: Floats, group: Ints, fields: Floats, tables: Floats) -> Outputs[Floats]:
         return self.engine.score(rows, group, fields, tables)

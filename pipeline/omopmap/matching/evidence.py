@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from omopmap.matching.lexicon import Lexicon
+from omopmap.matching.outline import SourceOutline
 from omopmap.matching.scores import Floats
 from omopmap.matching.texts import cdm_texts, table_texts, windows
 from omopmap.progress import progress
@@ -13,7 +14,7 @@ from omopmap.schema.dictionary import Dictionary
 from omopmap_models.smat.engine import Engine
 from omopmap_models.smat.outputs import Outputs
 
-_BLOCK = 64
+BLOCK = 64
 """Rows scored in one call: enough to share its cost, few enough to stay in the CPU's cache."""
 
 
@@ -39,18 +40,20 @@ def _blocks(dictionary: Dictionary) -> list[list[list[int]]]:
     start = 0
     for table in dictionary.tables:
         for window in windows(len(table.columns)):
-            if sum(map(len, blocks[-1])) >= _BLOCK:
+            if sum(map(len, blocks[-1])) >= BLOCK:
                 blocks.append([])
             blocks[-1].append([start, *(start + 1 + i for i in window)])
         start += 1 + len(table.columns)
     return blocks
 
 
-def gather_evidence(
-    engine: Engine, dictionary: Dictionary, cdm: Cdm, lexicon: Lexicon
-) -> NetworkEvidence:
-    fields, tables = np.split(engine.encode(cdm_texts(cdm)), [len(cdm.fields)])
+def read_source(
+    engine: Engine, outline: SourceOutline, lexicon: Lexicon, fields: Floats, tables: Floats
+) -> tuple[Outputs[Floats], Outputs[Floats]]:
+    """Score a source against encoded `fields` and `tables`: its columns, and each one's table."""
+    dictionary = outline.dictionary
     rows = engine.encode([t for table in dictionary.tables for t in table_texts(table, lexicon)])
+    rows = engine.relate(rows, outline.arrays())
     of_columns, of_tables = [], []
     for groups in progress(_blocks(dictionary), "Scoring"):
         sizes = np.array([len(group) for group in groups])
@@ -59,9 +62,16 @@ def gather_evidence(
         is_column = head != np.arange(len(head))
         of_columns.append([output[is_column] for output in outputs])
         of_tables.append([output[head[is_column]] for output in outputs])
-    return NetworkEvidence(
-        dictionary,
-        cdm,
+    return (
         Outputs(*map(np.concatenate, zip(*of_columns, strict=True))),
         Outputs(*map(np.concatenate, zip(*of_tables, strict=True))),
     )
+
+
+def gather_evidence(
+    engine: Engine, dictionary: Dictionary, cdm: Cdm, lexicon: Lexicon
+) -> NetworkEvidence:
+    """Run the network on every pair of a column and a field."""
+    targets = np.split(engine.encode(cdm_texts(cdm)), [len(cdm.fields)])
+    outline = SourceOutline(dictionary, lexicon)
+    return NetworkEvidence(dictionary, cdm, *read_source(engine, outline, lexicon, *targets))

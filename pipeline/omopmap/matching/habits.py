@@ -11,12 +11,17 @@ import numpy as np
 
 from omopmap.matching.arrays import Features, Ints, logit, numbered, reduce_columns, reduce_rows
 from omopmap.matching.known import Known
+from omopmap.matching.meanings import meanings
 from omopmap.matching.scores import Floats, Scores
 from omopmap.schema.events import slot_of
 from omopmap.schema.series import series_labels
 
-_PRECEDENTS = 128
-"""Open columns are compared with this many of the latest answers, so that time stays linear."""
+_LATEST = slice(-128, None)
+"""Open columns are compared only with the latest answers, so that time stays linear."""
+_ALIKE = 0.15
+"""The least weight of a similar column's answer that a reason names."""
+_USUAL_COMPANION = 0.7
+"""About how often teams take a given field, where they map a column to its meaning."""
 
 
 def _log_ratio(chosen: Floats, expected: Floats, smoothing: float) -> Floats:
@@ -33,7 +38,9 @@ class Prior:
         self.series = np.array(series_labels(columns))
         self.name = numbered([column.key[1] for column in columns])
         self.slot = numbered([slot_of(field) for field in fields])
+        self.meaning = meanings(scores.cdm)
         self.logits = logit(scores.probability)
+        self.doubt = -self.logits.clip(max=0) / 5
         self.expected = scores.probability.sum(axis=1, keepdims=True)
         self.by_target = reduce_columns(np.maximum, scores.probability, self.target)
         self.by_slot = reduce_columns(np.maximum, scores.probability, self.slot)
@@ -90,6 +97,7 @@ class Habits:
         )
         self._series_chosen = self._series.mean(chosen)
         self._name_chosen = self._name.mean(reduce_columns(np.maximum, chosen, prior.slot))
+        self._name_fields = self._name.mean(chosen)
         self._name_surprise = self._name_chosen - self._name.mean(prior.by_slot[answered])
 
     def _by_table(self, answers: Floats) -> Floats:
@@ -126,6 +134,12 @@ class Habits:
         yield "team: table", _log_ratio(targets[0].sum(0), targets[1].sum(0), 0.5)[prior.target]
         yield "team: table used", self._used_fields
 
+        # Where a field's meaning was chosen, how often the team took this companion of it.
+        meant = reduce_columns(np.maximum, self._chosen, prior.meaning)[:, prior.meaning]
+        counts = np.stack([(grid * self._column_weight).sum(0) for grid in (self._chosen, meant)])
+        taken, offered = reduce_columns(np.add, counts, prior.slot)[:, prior.slot]
+        yield "team: companion", _log_ratio(taken / _USUAL_COMPANION, offered, 1)
+
     def column_features(self, rows: Ints) -> Features:
         """Features of the columns at `rows`, shaped (rows, fields)."""
         prior = self.prior
@@ -136,21 +150,32 @@ class Habits:
         series = self._series.row[rows]
         # Stored models have weights under these two names.
         yield "family: answered", self._series.weight[series]
-        yield "family: chosen", self._series_chosen[series]
+        yield "family: chosen", (of_series := self._series_chosen[series])
 
         name = self._name.row[rows]
+        in_fed_table = self._name_chosen[name].take(prior.slot, axis=1) * fed
         yield "name: surprise", self._name_surprise[name].take(prior.slot, axis=1)
-        yield "name: chosen in fed table", self._name_chosen[name].take(prior.slot, axis=1) * fed
+        yield "name: chosen in fed table", in_fed_table
 
-        vectors, latest = self._scores.vectors, slice(-_PRECEDENTS, None)
-        cosine = vectors[rows] @ vectors[self._answered[latest]].T
-        alike = np.exp(10 * (cosine - 1)) * self._column_weight[latest].T
-        alike /= alike.sum(axis=1, keepdims=True) + 0.3
+        alike = self._likeness(rows)
         yield "alike: answered", alike.sum(axis=1, keepdims=True)
-        yield "alike: chosen", alike @ self._chosen[latest]
+        yield "alike: chosen", (of_alike := alike @ self._chosen[_LATEST])
+
+        # A precedent must outweigh the matcher's doubt, however great that was.
+        precedents = of_series + self._name_fields[name] + in_fed_table / 2 + of_alike
+        yield "doubt: precedents", precedents * prior.doubt[rows]
+        yield "doubt: in fed table", fed * prior.doubt[rows]
+
+    def _likeness(self, rows: Ints) -> Floats:
+        """(rows, latest answers): the weights of similar columns' answers."""
+        vectors = self._scores.vectors
+        cosine = vectors[rows] @ vectors[self._answered[_LATEST]].T
+        alike: Floats = np.exp(10 * (cosine - 1)) * self._column_weight[_LATEST].T
+        alike /= alike.sum(axis=1, keepdims=True) + 0.3
+        return alike
 
     def precedent(self, column: int, field: int) -> int | None:
-        """Find a settled column of the same series or name that went to this field or its slot."""
+        """Find a settled column of the same series, name or sense that went to this field."""
         prior = self.prior
         series, name = self._series.row[column], self._name.row[column]
         if self._series_chosen[series, field]:
@@ -160,4 +185,11 @@ class Habits:
             similar = np.flatnonzero(prior.name[self._answered] == prior.name[column])
             went = self._chosen[similar][:, prior.slot == prior.slot[field]].any(axis=1)
             return int(self._answered[similar[went.argmax()]])
-        return None
+        pull = self._likeness(np.array([column]))[0] * self._chosen[_LATEST, field]
+        return int(self._answered[_LATEST][pull.argmax()]) if (pull >= _ALIKE).any() else None
+
+    def feeder(self, table: int, target: int) -> int | None:
+        """Find a settled column of a source table that went to the CDM table `target`."""
+        own = np.flatnonzero(self.prior.table[self._answered] == table)
+        went = self._chosen[own][:, self.prior.target == target].any(axis=1)
+        return int(self._answered[own[went.argmax()]]) if went.any() else None

@@ -85,6 +85,7 @@ def rerank(scores: Scores, known: Known) -> LiveScores:
         feeds,
         scores.roles,
         scores.vectors,
+        cues=scores.cues,
         live_weights=scores.live_weights,
         consultation=scores.consultation,
         opinions=scores.opinions,

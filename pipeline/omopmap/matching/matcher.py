@@ -9,6 +9,7 @@ from omopmap.errors import OmopmapError
 from omopmap.extras import require_train_extra
 from omopmap.hashing import digest
 from omopmap.matching.cache import CachedEngine, cache_folder
+from omopmap.matching.cues import find_cues
 from omopmap.matching.evidence import gather_evidence
 from omopmap.matching.features import feature_names
 from omopmap.matching.lexicon import Lexicon, load_lexicon
@@ -23,7 +24,7 @@ from omopmap_models.smat.hub import encoder_folder
 if TYPE_CHECKING:
     from omopmap_models.smat.network import Smat
 
-_SCORING = 2
+_SCORING = 3
 """Raise this when a change to the texts, the network or the features gives a model other scores."""
 
 
@@ -57,7 +58,8 @@ class Matcher:
     def score(self, dictionary: Dictionary, cdm: Cdm) -> Scores:
         evidence = gather_evidence(self.engine, dictionary, cdm, self.lexicon)
         scores = self.model.structure.calibrate(evidence, self.version, self.model.thresholds)
-        return replace(scores, live_weights=self.model.live_weights)
+        cues = find_cues(self.engine, evidence, self.lexicon)
+        return replace(scores, cues=cues, live_weights=self.model.live_weights)
 
     def network(self) -> "Smat":
         from omopmap_models.smat.network import Smat
@@ -68,11 +70,15 @@ class Matcher:
 
     @cached_property
     def graphs(self) -> Graphs | None:
-        """The folder's ONNX graphs, or else the bundled ones if the configuration is the same."""
-        config = self.model.config
+        """The folder's ONNX graphs, or else the bundled ones if they fit its configuration."""
         if own := read_graphs(self.folder):
             return own
-        return read_graphs(BUNDLED) if config == Model.load(BUNDLED).config else None
+        graphs, config = read_graphs(BUNDLED), Model.load(BUNDLED).config
+        # A network of 0.1.0 is the bundled one without the layers that read the whole source.
+        first = replace(config, source_layers=0, facts=0)
+        if graphs and self.model.config == first:
+            return graphs._replace(relate=b"")
+        return graphs if self.model.config == config else None
 
     @cached_property
     def engine(self) -> Engine:

@@ -21,23 +21,21 @@ from omopmap_models.smat.graphs import Graphs
 
 BUNDLED = Path(omopmap_models.smat.__file__).with_name("bundled")
 WEIGHTS, LIVE, RECORD = "network.safetensors", "live.json", "model.json"
-GRAPHS = "encode.onnx", "score.onnx"
+GRAPHS = "encode.onnx", "score.onnx", "relate.onnx"
 FILES = WEIGHTS, *GRAPHS, LIVE, RECORD
 """A model's files in writing order. The record is last, so a folder that has it is complete."""
-_FIRST_LIVE_WEIGHTS = "966eeef494f3df08"
-"""The hash of the live weights that all models of omopmap 0.1.0 shared."""
+_FIRST_LIVE_WEIGHTS = Path(__file__).with_name("live-0.1.0.json")
+"""The live weights that all models of omopmap 0.1.0 shared. Their folders have none."""
 
 
 @cache
 def bundled_live_weights() -> Weights:
     """Load the bundled live weights. They only shift logits, so they suit a model with none."""
-    return _read_live_weights(BUNDLED)
+    return _read_live_weights(BUNDLED / LIVE)
 
 
-def _read_live_weights(folder: Path) -> Weights:
-    return {
-        name: float(weight) for name, weight in json.loads((folder / LIVE).read_bytes()).items()
-    }
+def _read_live_weights(file: Path) -> Weights:
+    return {name: float(weight) for name, weight in json.loads(file.read_bytes()).items()}
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
@@ -48,7 +46,8 @@ def read_files(folder: Path) -> dict[str, bytes]:
 def read_graphs(folder: Path) -> Graphs | None:
     """The folder's own graphs, if it has any."""
     files = [folder / name for name in GRAPHS]
-    return Graphs(*map(Path.read_bytes, files)) if any(map(Path.exists, files)) else None
+    graphs = Graphs(*(file.read_bytes() if file.exists() else b"" for file in files))
+    return graphs if any(map(Path.exists, files)) else None
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,9 @@ class Model:
     @property
     def digest(self) -> str:
         """A hash of the whole model. One from 0.1.0 keeps the hash that registries know it by."""
-        live = digest(sorted(self.live_weights.items()))
-        return digest(self) if live == _FIRST_LIVE_WEIGHTS else digest(self, live)
+        if self.live_weights == _read_live_weights(_FIRST_LIVE_WEIGHTS):
+            return digest(self)
+        return digest(self, digest(sorted(self.live_weights.items())))
 
     def save(self, folder: Path, network: Mapping[str, bytes]) -> None:
         """Write the folder. `network` holds the contents of `WEIGHTS` and `GRAPHS`, by name."""
@@ -83,13 +83,13 @@ class Model:
     def load(cls, folder: Path) -> Self:
         try:
             record = json.loads((folder / RECORD).read_bytes())
-            config = record.pop("config")
+            config, live = record.pop("config"), folder / LIVE
             model = cls(
                 Config(Encoder(**config.pop("encoder")), **config),
                 Structure(**record.pop("structure")),
                 Thresholds(**record.pop("thresholds")),
                 **record,
-                live_weights=_read_live_weights(folder if (folder / LIVE).exists() else BUNDLED),
+                live_weights=_read_live_weights(live if live.exists() else _FIRST_LIVE_WEIGHTS),
             )
             for stage, weights in (vars(model.structure) | {"live": model.live_weights}).items():
                 check_weights(stage, weights)

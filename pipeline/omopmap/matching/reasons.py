@@ -1,8 +1,9 @@
 """Why the matcher offers a candidate, in a steward's words.
 
-Each clause reports something that the structure stage or live learning weighed.
+Each clause reports something that the network, the structure stage or live learning weighed.
 """
 
+from omopmap.matching.cues import Cue, cue_of
 from omopmap.matching.known import Known
 from omopmap.matching.language_model.wording import opinion_clauses
 from omopmap.matching.live import LiveScores
@@ -10,20 +11,35 @@ from omopmap.matching.roles import ROLES, role_of
 
 _CLEAR, _FAINT = 0.0, -2.5
 """The lowest role logits at which a reason says "Reads as" and "Could be"."""
+_MOST_WORDS = 2
+
+
+def _key(scores: LiveScores, column: int, cue: Cue) -> list[str]:
+    own, tables = scores.dictionary.columns[column], len(scores.dictionary.tables)
+    clauses = [f"its being in {cue.tables} of {tables} tables"] * (cue.tables > 1)
+    if cue.home == own.table:
+        return ["its being the table's key", *clauses]
+    verb = "declared" if own.references else "apparent"
+    return [f"its {verb} link to {cue.home}"] * bool(cue.home) + clauses
 
 
 def _role(scores: LiveScores, column: int, field: int) -> str:
     role = role_of(scores.cdm.fields[field])
     strength = scores.roles.item(column, role)
-    if strength >= _CLEAR:
-        return f"Reads as: {ROLES[role]}"
-    return f"Could be: {ROLES[role]}" if strength >= _FAINT else "Little in its wording fits"
+    if strength < _FAINT:
+        return "Little in its wording fits"
+    cue = cue_of(scores, column, role)
+    causes = [f"“{word}”" for word in cue.words[:_MOST_WORDS]] + _key(scores, column, cue)
+    verb = "Reads as" if strength >= _CLEAR else "Could be"
+    return f"{verb}: {ROLES[role]}" + f", from {' and '.join(causes)}" * bool(causes)
 
 
 def _table(scores: LiveScores, column: int, field: int) -> str:
     name = scores.cdm.fields[field].table
     at = scores.dictionary.table_of[column], scores.cdm.table_of[field]
     if scores.habits.fed.item(at):
+        if (feeder := scores.habits.feeder(*at)) is not None:
+            return f"its table feeds {name}, as {scores.dictionary.columns[feeder].name} does"
         return f"its table is known to feed {name}"
     chance = scores.feeds.item(at)
     verb = (

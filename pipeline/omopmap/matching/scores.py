@@ -47,6 +47,8 @@ class Scores:
     """(columns, roles): the network's logit for each of `omopmap.matching.roles.ROLES`."""
     vectors: Floats
     """(columns, width): unit vectors that are close where columns are alike."""
+    cues: NDArray[np.int32] | None = field(default=None, kw_only=True)
+    """What led to each role, for `omopmap.matching.cues.cue_of`. Scores from 0.1.0 have none."""
     live_weights: Mapping[str, float] | None = field(default=None, kw_only=True)
     """The model's weights for live learning. None stands for the bundled model's."""
     consultation: Consultation | None = field(default=None, kw_only=True)

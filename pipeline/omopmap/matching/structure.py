@@ -24,6 +24,7 @@ from omopmap.matching.arrays import (
     weigh,
 )
 from omopmap.matching.evidence import NetworkEvidence
+from omopmap.matching.meanings import FORMS, forms, meanings
 from omopmap.matching.roles import ROLES, role_of
 from omopmap.matching.scores import Floats, Scores, Thresholds
 from omopmap.schema.series import series_labels
@@ -91,6 +92,21 @@ class SourceLayout:
         yield from self._tables(np.exp(share))
         yield from self._roles()
         yield from self._rivals()
+        yield from self._meanings(np.exp(share))
+        yield "network: rank", np.log1p(np.arange(self.shortlist.shape[1], dtype=np.float32))
+        yield "network: best", logits.max(axis=1, keepdims=True)
+
+    def _meanings(self, share: Floats) -> Features:
+        """The evidence for a field's meaning and table, apart from the form that teams prefer."""
+        cdm, logits = self.evidence.cdm, self.evidence.columns.pairs
+        for name, group in ("companions", meanings(cdm)), ("table", self.target):
+            at = group[self.shortlist]
+            best = np.take_along_axis(reduce_columns(np.maximum, logits, group), at, axis=1)
+            total = np.take_along_axis(reduce_columns(np.add, share, group), at, axis=1)
+            yield f"meaning: best of {name}", best
+            yield f"meaning: share of {name}", total
+            yield f"meaning: log share of {name}", np.log(total + 1e-4)
+        yield from one_hot("habits", FORMS, forms(cdm)[self.shortlist])
 
     def _tables(self, share: Floats) -> Features:
         """How the column's table compares with the other tables that could feed the field's."""

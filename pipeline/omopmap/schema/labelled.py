@@ -27,6 +27,9 @@ class LabelledSource:
     complete: bool = True
     """False where the dictionary lists mapped columns only."""
     invented: bool = False
+    """True where a model gave the labels, whether or not it also wrote the dictionary."""
+    weight: float = 1
+    """How much more often than others of its size it is drawn in training."""
 
     @property
     def digest(self) -> str:

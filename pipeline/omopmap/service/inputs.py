@@ -17,7 +17,7 @@ def model_inputs(ref: str) -> list[Path]:
 
 def data_inputs(data: Path | None) -> list[Path]:
     """The folders that `--data` is read from."""
-    return [data / "corpus", data / "omap"] if data else []
+    return [data / name for name in ("corpus", "model_labelled", "omap")] if data else []
 
 
 def cdm_inputs(ref: str) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from omopmap.environment import read_environment
@@ -15,10 +16,11 @@ from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.labelled import LabelledSource, to_labelled
-from omopmap.service.inputs import data_inputs
+from omopmap.service.inputs import data_inputs, model_inputs
 from omopmap.service.models import find_matcher
 from omopmap.service.output import Output
 from omopmap.training import sources as labelled
+from omopmap_models.smat.config import MULTILINGUAL
 
 
 def data_folder(given: Path | None) -> Path | None:
@@ -30,12 +32,22 @@ def data_folder(given: Path | None) -> Path | None:
 
 
 def train_matcher(
-    out: Path, *, data: Path | None, with_test: bool, steps: int | None, seed: int, force: bool
+    out: Path,
+    *,
+    data: Path | None,
+    with_test: bool,
+    steps: int | None,
+    seed: int,
+    force: bool,
+    start: Path | None = None,
+    multilingual: bool = False,
 ) -> Model:
     """Train and calibrate a matcher into the folder `out`. A second call resumes a stopped one."""
+    if start and multilingual:
+        raise OmopmapError("--start keeps that model's encoder, so leave out --multilingual.")
     require_train_extra("Training")
     data = data_folder(data)
-    output = Output(out, data_inputs(data), force)
+    output = Output(out, [*data_inputs(data), *(model_inputs(str(start)) if start else ())], force)
     output.check(*FILES)
 
     from omopmap.training.matcher.recipe import Recipe
@@ -43,9 +55,12 @@ def train_matcher(
 
     sources = labelled.all_sources(data)
     recipe = Recipe(steps=steps or Recipe().steps, with_test=with_test, seed=seed)
-    job = digest(recipe, [source.digest for source in sources])
+    recipe, first = replace(recipe, keep_encoder=bool(start)), Matcher(start) if start else None
+    if multilingual:
+        recipe = replace(recipe, config=replace(recipe.config, encoder=MULTILINGUAL))
+    job = digest(recipe, first and first.model.digest, [source.digest for source in sources])
     checkpoint, unfinished = out / f"checkpoint-{job}.safetensors", out / ".unfinished"
-    train(sources, unfinished, recipe, checkpoint=checkpoint)
+    train(sources, unfinished, recipe, start=first, checkpoint=checkpoint)
     output.write({file.name: file.read_bytes() for file in unfinished.iterdir()})
     shutil.rmtree(unfinished)
     checkpoint.unlink(missing_ok=True)

@@ -15,6 +15,8 @@ from omopmap.store import parquet, records
 from omopmap.store.workspace import Workspace
 
 _ARRAYS = "probability", "nothing", "feeds", "roles", "vectors"
+_CUES = "cues"
+"""An array that scores from 0.1.0 lack."""
 _WITH_ANSWERS = "nothing"
 """The array whose file also holds a language model's answers."""
 
@@ -22,7 +24,7 @@ _WITH_ANSWERS = "nothing"
 def save_scores(workspace: Workspace, source: Source, version: Version, scores: Scores) -> None:
     """Write the grid. It is not in use until a draft that was made from it is saved."""
     files = {}
-    for name in _ARRAYS:
+    for name in _ARRAYS if scores.cues is None else (*_ARRAYS, _CUES):
         array = getattr(scores, name)
         grid = np.asfortranarray(array.reshape(len(array), -1))
         columns: dict[str, Any] = {str(j): values for j, values in enumerate(grid.T)}
@@ -60,7 +62,7 @@ def _read(workspace: Workspace, source: Source, version: Version) -> Scores:
     arrays = {}
     consultation: Consultation | None = None
     opinions: dict[int, dict[int, int]] = {}
-    for name in _ARRAYS:
+    for name in _stored(workspace, source, version.number):
         path = _path(source, version.number, source.model, name)
         table, about = parquet.read(workspace.files, path)
         numbers = table.columns[2:] if name == "probability" else table.columns
@@ -88,11 +90,16 @@ def _read(workspace: Workspace, source: Source, version: Version) -> Scores:
 def has_scores(workspace: Workspace, source: Source) -> bool:
     """Whether the grid that the source is reviewed on can be read."""
     try:
-        for name in _ARRAYS:
+        for name in _stored(workspace, source, source.scored_version):
             parquet.read(workspace.files, _path(source, source.scored_version, source.model, name))
     except StoreError:
         return False
     return True
+
+
+def _stored(workspace: Workspace, source: Source, version: int) -> tuple[str, ...]:
+    cued = workspace.files.exists(_path(source, version, source.model, _CUES))
+    return (*_ARRAYS, _CUES) if cued else _ARRAYS
 
 
 def _path(source: Source, version: int, model: str, name: str) -> str:

@@ -7,20 +7,30 @@ from numpy.typing import NDArray
 
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.labelled import LabelledSource
+from omopmap.schema.names import Key
 
 Labels = NDArray[np.int8]
 
 
+def answer_labels(
+    answers: Sequence[frozenset[Key] | None], cdm: Cdm, considered: frozenset[Key] | None = None
+) -> Labels:
+    """(answers, fields). None is an unknown answer, and fields not `considered` are unknown."""
+    labels = np.zeros((len(answers), len(cdm.fields)), np.int8)
+    if considered is not None:
+        labels[:, [field.key not in considered for field in cdm.fields]] = -1
+    for row, fields in zip(labels, answers, strict=True):
+        if fields is None:
+            row[:] = -1
+        elif fields:
+            row[[cdm.index[field] for field in fields if field in cdm.index]] = 1
+    return labels
+
+
 def pair_labels(source: LabelledSource, cdm: Cdm) -> Labels:
     """(columns, fields): whether each column maps to each field."""
-    considered = source.labelled_fields
-    negative = [0 if considered is None or f.key in considered else -1 for f in cdm.fields]
-    labels = np.full((len(source.dictionary.columns), len(cdm.fields)), -1, np.int8)
-    for column, fields in source.answers.items():
-        i = source.dictionary.index[column]
-        labels[i] = negative
-        labels[i, [cdm.index[field] for field in fields if field in cdm.index]] = 1
-    return labels
+    answers = [source.answers.get(column.key) for column in source.dictionary.columns]
+    return answer_labels(answers, cdm, source.labelled_fields)
 
 
 def any_of(labels: Labels, group: Sequence[int], groups: int) -> Labels:

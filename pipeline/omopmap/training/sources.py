@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,8 @@ from omopmap.schema.labelled import LabelledSource
 from omopmap.schema.names import Key, key
 
 INVENTED = Path(__file__).with_name("invented")
+_REAL_WEIGHT = 3
+"""The weight of a real dictionary in training. They are fewer and messier than invented ones."""
 
 
 class Split(StrEnum):
@@ -53,8 +56,8 @@ def _rows(path: Path) -> list[dict[str, str]]:
 
 
 @cache
-def _shipped_dictionary(name: str) -> Dictionary:
-    return read_dictionary([INVENTED / f"{name}.csv"]).dictionary
+def _dictionary(file: Path) -> Dictionary:
+    return read_dictionary([file]).dictionary
 
 
 def _column_key(row: dict[str, str]) -> Key:
@@ -75,21 +78,27 @@ def _answers(dictionary: Dictionary, pairs: Iterable[tuple[Key, Key]]) -> dict[K
     }
 
 
-def invented_sources() -> list[LabelledSource]:
-    """The model-written and model-labelled sources that ship with the project."""
+def _model_labelled(folder: Path, weight: float = 1) -> list[LabelledSource]:
+    """The sources that `folder`'s index lists: dictionaries with one more column, `maps_to`."""
     sources = []
-    for entry in _rows(INVENTED / "index.csv"):
+    for entry in _rows(folder / "index.csv"):
         name = entry["source"]
-        rows = _rows(INVENTED / f"{name}.csv")
-        dictionary = _shipped_dictionary(name)
+        dictionary = _dictionary(folder / f"{name}.csv")
         pairs = (
             (_column_key(row), key(*target.split(".")))
-            for row in rows
+            for row in _rows(folder / f"{name}.csv")
             for target in row["maps_to"].split()
         )
         answers = _answers(dictionary, pairs)
-        sources.append(LabelledSource(name, name, dictionary, answers, invented=True))
+        sources.append(
+            LabelledSource(name, name, dictionary, answers, invented=True, weight=weight)
+        )
     return sources
+
+
+def invented_sources() -> list[LabelledSource]:
+    """The model-written and model-labelled sources that ship with the project."""
+    return _model_labelled(INVENTED)
 
 
 def cdm_as_source() -> LabelledSource:
@@ -120,18 +129,18 @@ def corpus_sources(folder: Path) -> list[LabelledSource]:
         answers = _answers(dictionary, pairs)
         for row in _rows(own / "uncertain_columns.csv"):
             answers.pop(key(row["table"], row["column"]), None)
-        complete = entry["complete"] == "yes"
-        sources.append(
-            LabelledSource(entry["source"], entry["family"], dictionary, answers, complete=complete)
-        )
+        source = LabelledSource(entry["source"], entry["family"], dictionary, answers)
+        sources.append(replace(source, complete=entry["complete"] == "yes", weight=_REAL_WEIGHT))
     return sources
 
 
 def all_sources(data: Path | None) -> list[LabelledSource]:
-    """The invented sources and the CDM, with the corpus and OMAP where `data` has them."""
+    """The invented sources and the CDM, with the real sources that `data` has."""
     sources = invented_sources()
     if data and (data / "corpus").is_dir():
         sources += corpus_sources(data / "corpus")
+    if data and (data / "model_labelled").is_dir():
+        sources += _model_labelled(data / "model_labelled", _REAL_WEIGHT)
     if data:
         sources += map(read_omap, sorted(data.glob("omap/*.xlsx")))
     return [*sources, cdm_as_source()]

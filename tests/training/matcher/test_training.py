@@ -1,27 +1,28 @@
 from dataclasses import replace
-from random import Random
 
 import numpy as np
 import pytest
 import torch
 
-from omopmap.matching.lexicon import load_lexicon
+from omopmap.matching.arrays import sigmoid
 from omopmap.matching.matcher import Matcher
-from omopmap.matching.model import FILES
+from omopmap.matching.model import FILES, WEIGHTS
 from omopmap.matching.scores import NEVER
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.matcher import fitting
-from omopmap.training.matcher.augmentation import augment_table
-from omopmap.training.matcher.batches import labelled_tables
-from omopmap.training.matcher.calibrating import fit_logistic
+from omopmap.training.matcher.calibrating import fit_logistic, fit_tempering
+from omopmap.training.matcher.examples import labelled_tables
 from omopmap.training.matcher.recipe import Recipe
 from omopmap.training.matcher.thresholds import best_f1, lowest_safe_threshold
 from omopmap.training.matcher.train import train
 from omopmap.training.sources import choose, invented_sources
+from omopmap_models.smat.graphs import trained_weights
+from omopmap_models.smat.losses import rivalry_loss
 from omopmap_models.smat.network import Smat
+from tests.matching.folders import in_first_format
 
 SMALL_CDM = Cdm("small", load_cdm().tables[:1])
 RECIPE = Recipe(steps=6, rows=8)
@@ -76,24 +77,33 @@ def test_a_model_knows_its_families_and_settles_nothing_on_invented_evidence(tmp
     assert np.allclose(light.probability, heavy.probability, atol=1e-4)
 
 
-def test_numbered_families_are_cut_short():
-    (example,) = labelled_tables(labelled({f"dx{n}": ("", True) for n in range(25)}), SMALL_CDM)
-    assert [column.name for column in example.table.columns] == ["dx0", "dx1"]
+def test_going_on_from_a_first_model_keeps_its_encoder_and_adds_the_source_layers(tmp_path):
+    start = Matcher(in_first_format(tmp_path / "first"))
+    train([TOY], tmp_path / "next", replace(RECIPE, steps=2, keep_encoder=True), start=start)
+    before, after = (trained_weights(tmp_path / name / WEIGHTS) for name in ("first", "next"))
+    changed = {n.split(".")[0] for n in after if not np.array_equal(before.get(n), after[n])}
+    assert {"source", "context"} <= changed
+    assert not {"embeddings", "reader"} & changed
+
+
+def test_a_series_is_cut_short():
+    (table,) = labelled_tables(labelled({f"dx{n}": ("", True) for n in range(25)}))
+    assert [column.name for column, _ in table.columns] == ["dx0", "dx1", "dx2"]
 
 
 @pytest.mark.parametrize(("other", "kept"), [("", ""), ("Not mapped", "The patient")])
 def test_descriptions_are_hidden_where_only_mapped_columns_have_them(other, kept):
-    (example,) = labelled_tables(
-        labelled({"a": ("The patient", True), "b": (other, False)}), SMALL_CDM
+    (table,) = labelled_tables(labelled({"a": ("The patient", True), "b": (other, False)}))
+    assert table.columns[0].column.description == kept
+
+
+def test_a_columns_rivals_are_the_unmapped_columns_of_its_own_table():
+    logits, labels = (
+        torch.tensor([[0.0], [0], [0], [9], [9]]),
+        torch.tensor([[1], [0], [0], [-1], [0]]),
     )
-    assert example.table.columns[0].description == kept
-
-
-def test_augmentation_drops_vowels_runs_words_together_and_swaps_synonyms():
-    table = Table("t", (Column("t", "patient_number", "", "Who"),))
-    columns = [augment_table(table, load_lexicon(), Random(seed)).columns[0] for seed in range(400)]
-    assert {"ptnt_number", "patientnumber", "person_number"} <= {c.name for c in columns}
-    assert {column.description for column in columns} == {"", "Who"}
+    loss = rivalry_loss(logits, labels, torch.tensor([0, 0, 0, 0, 4]))
+    assert float(loss) == pytest.approx(np.log(3))
 
 
 def test_the_logistic_fit_recovers_known_weights():
@@ -102,6 +112,14 @@ def test_the_logistic_fit_recovers_known_weights():
     labels = (random.random(x.shape) < 1 / (1 + np.exp(4 - 1.5 * x))).astype(np.int8)
     weights = fit_logistic([(iter([("a: x", x), ("b: left out", x)]), labels, np.ones(1))], ["b"])
     assert weights == pytest.approx({"bias": -4, "a: x": 1.5}, abs=0.15)
+
+
+def test_tempering_undoes_a_known_overconfidence():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 2, (20_000, 1))
+    labels = (random.random(logits.shape) < sigmoid(0.5 * logits - 1)).astype(np.int8)
+    tempering = fit_tempering([(sigmoid(logits), labels, np.ones(1))])
+    assert tempering.of({"bias": 2, "a: x": 4}) == pytest.approx({"bias": 0, "a: x": 2}, abs=0.1)
 
 
 def predictions(truth):

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from omopmap.matching.model import BUNDLED
-from omopmap.schema.catalogue import load_cdm
 from omopmap.store.ingested import save_labelled
 from omopmap.store.sources import set_trains
-from omopmap.training.matcher.batches import labelled_tables
+from omopmap.training.matcher.examples import draw_weight
 from omopmap.training.promotion.jobs import calibrator, matcher
 from omopmap.training.sources import Split, invented_sources, split_of
 from omopmap.training.stewards.simulation import SimulatedSteward, simulate
@@ -50,7 +49,7 @@ def test_the_only_source_with_something_to_teach_is_trained_on():
 def test_local_sources_make_up_about_a_quarter_of_the_draws():
     rest = [source for source in INVENTED if split_of(source) is Split.TRAIN][:24]
     mixed = matcher.mix([*rest, local("a"), local("b")])
-    weights = np.array([sum(own.weight for own in labelled_tables(s, load_cdm())) for s in mixed])
+    weights = np.array(list(map(draw_weight, mixed)))
     share = weights[[not source.invented for source in mixed]].sum() / weights.sum()
     assert share == pytest.approx(0.25, abs=0.04)
 

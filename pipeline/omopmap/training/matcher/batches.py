@@ -1,103 +1,89 @@
-"""Labelled sources as batches of tables for the network to learn from."""
+"""Labelled sources as batches for the network to learn from."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from random import Random
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from omopmap.matching.lexicon import Lexicon
+from omopmap.matching.outline import SourceOutline
 from omopmap.matching.texts import WINDOW, table_texts
 from omopmap.schema.cdm import Cdm
-from omopmap.schema.dictionary import Column, Table
 from omopmap.schema.labelled import LabelledSource
-from omopmap.schema.series import series_labels
-from omopmap.training.labels import Labels, pair_labels
-from omopmap.training.matcher.augmentation import augment_table
+from omopmap.training.labels import Labels, answer_labels
+from omopmap.training.matcher.augmentation import augment
+from omopmap.training.matcher.examples import (
+    LabelledTable,
+    dictionary_of,
+    draw_weight,
+    labelled_tables,
+)
+from omopmap_models.smat.outline import Outline
 from omopmap_models.smat.tokens import Ints, Text
 
-_SERIES_MEMBERS = 2
-"""How many of a series (`dx1` to `dx25`) are kept, so that it does not outweigh others."""
-_SOURCE_COLUMNS = 250
-"""A source with more columns than this is drawn from no more often than one of this size."""
-
-
-@dataclass(frozen=True)
-class LabelledTable:
-    """One source table, its (columns, fields) labels, and its weight when tables are drawn."""
-
-    table: Table
-    labels: Labels
-    weight: float
+_SOURCE_ROWS = 70
+"""Tables are taken from one source until they have this many rows."""
 
 
 @dataclass(frozen=True)
 class TrainingBatch:
     """The rows of one training step: each table's text, followed by its columns' texts.
 
-    A row's `group` is the position of its table's row. A table's row is labelled with every field
-    that any of its columns maps to.
+    A table's row is labelled with every field that any of its columns maps to.
     """
 
     texts: list[Text]
-    group: Ints
+    outline: Outline[NDArray[Any]]
     labels: Labels
 
-
-def distinct_columns(columns: Sequence[Column]) -> list[int]:
-    """The positions of `columns`, less the later members of each series."""
-    seen: Counter[int] = Counter()
-    kept = []
-    for i, series in enumerate(series_labels(columns)):
-        seen[series] += 1
-        if seen[series] <= _SERIES_MEMBERS:
-            kept.append(i)
-    return kept
+    @property
+    def group(self) -> Ints:
+        """The position of each row's table's row."""
+        return self.outline.groups[:, 0]
 
 
-def without_leaky_descriptions(source: LabelledSource) -> LabelledSource:
-    """Remove the column descriptions if having one gives away that a column is mapped."""
-    described: dict[bool, list[bool]] = {True: [], False: []}
-    for column in source.dictionary.columns:
-        described[bool(source.answers.get(column.key))].append(bool(column.description))
-    if not all(described.values()) or np.mean(described[True]) - np.mean(described[False]) < 0.3:
-        return source
-    tables = tuple(
-        replace(table, columns=tuple(replace(c, description="") for c in table.columns))
-        for table in source.dictionary.tables
-    )
-    return replace(source, dictionary=replace(source.dictionary, tables=tables))
+def _part(tables: Sequence[LabelledTable], rows: int, random: Random) -> list[LabelledTable]:
+    """Random tables with about `rows` rows, in their order. A wide one gives a run of columns."""
+    chosen = {}
+    for t in random.sample(range(len(tables)), len(tables)):
+        columns = list(tables[t].columns)
+        if len(columns) > WINDOW:
+            # The first few columns, where the keys usually are, always stay.
+            start = random.randint(3, len(columns) - WINDOW + 3)
+            columns = columns[:3] + columns[start : start + WINDOW - 3]
+        chosen[t] = replace(tables[t], columns=columns)
+        if (rows := rows - len(columns) - 1) <= 0:
+            break
+    return [chosen[t] for t in sorted(chosen)]
 
 
-def labelled_tables(source: LabelledSource, cdm: Cdm) -> list[LabelledTable]:
-    source = without_leaky_descriptions(source)
-    dictionary, labels = source.dictionary, pair_labels(source, cdm)
-    weight = min(1, _SOURCE_COLUMNS / len(distinct_columns(dictionary.columns)))
-    examples = []
-    for table in dictionary.tables:
-        columns = tuple(table.columns[i] for i in distinct_columns(table.columns))
-        own = labels[[dictionary.index[column.key] for column in columns]]
-        if (own >= 0).any():
-            parts = max(1, len(columns) / WINDOW)
-            examples.append(LabelledTable(replace(table, columns=columns), own, weight * parts))
-    return examples
+class Batches:
+    """Draws batches of whole sources, or of large parts of them."""
 
+    def __init__(self, sources: Sequence[LabelledSource], cdm: Cdm, lexicon: Lexicon) -> None:
+        self._cdm, self._lexicon = cdm, lexicon
+        self._sources = [(labelled_tables(s), s.labelled_fields) for s in sources]
+        self._weights = list(accumulate(map(draw_weight, sources)))
 
-def draw_batch(
-    examples: Sequence[LabelledTable], lexicon: Lexicon, random: Random, *, rows: int, augment: bool
-) -> TrainingBatch:
-    """About `rows` rows, from tables drawn at random by their weights."""
-    cumulative = np.cumsum([example.weight for example in examples]).tolist()
-    texts: list[Text] = []
-    labels, group = [], []
-    while len(texts) < rows:
-        example = random.choices(examples, cum_weights=cumulative)[0]
-        count = len(example.labels)
-        share = random.uniform(0.5, 1) if augment and random.random() < 0.3 else 1
-        part = random.sample(range(count), min(WINDOW, max(1, round(count * share))))
-        table = replace(example.table, columns=tuple(example.table.columns[i] for i in part))
-        group += [len(texts)] * (len(part) + 1)
-        texts += table_texts(augment_table(table, lexicon, random) if augment else table, lexicon)
-        labels += [example.labels.max(axis=0, keepdims=True), example.labels[part]]
-    return TrainingBatch(texts, np.array(group), np.concatenate(labels))
+    def draw(self, random: Random, *, rows: int, altered: bool) -> TrainingBatch:
+        """At least `rows` rows, augmented if `altered`."""
+        texts: list[Text] = []
+        outlines, labels = [], []
+        while len(texts) < rows:
+            tables, considered = random.choices(self._sources, cum_weights=self._weights)[0]
+            tables = _part(tables, min(rows, _SOURCE_ROWS), random)
+            if altered:
+                tables = augment(tables, self._lexicon, random)
+            dictionary, start = dictionary_of(tables), len(texts)
+            own = SourceOutline(dictionary, self._lexicon).arrays()
+            outlines.append(own._replace(groups=own.groups + start, links=own.links + start))
+            texts += [t for table in dictionary.tables for t in table_texts(table, self._lexicon)]
+            for table in tables:
+                answers = answer_labels([c.fields for c in table.columns], self._cdm, considered)
+                labels += [answers.max(axis=0, keepdims=True), answers]
+        outline = Outline(*map(np.concatenate, zip(*outlines, strict=True)))
+        return TrainingBatch(texts, outline, np.concatenate(labels))

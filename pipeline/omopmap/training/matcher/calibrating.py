@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from omopmap.matching.arrays import Features, Weights
+from omopmap.matching.arrays import Features, Weights, logit
 from omopmap.matching.evidence import NetworkEvidence
 from omopmap.matching.scores import Floats
 from omopmap.matching.structure import SourceLayout, Structure
@@ -19,6 +20,7 @@ from omopmap.training.sources import Split, split_of
 _INVENTED_WEIGHT = 0.3
 """The sample weight of invented sources. They are easy, and would make the model overconfident."""
 _FOLDS = 4
+_NEGLIGIBLE = 1e-3
 
 Sample = tuple[Features, Labels, NDArray[np.floating]]
 """Training data for a logistic model: features, labels and sample weights."""
@@ -87,8 +89,33 @@ def fit_logistic(samples: Iterable[Sample], without: Collection[str] = ()) -> We
     return {"bias": bias, **dict(zip(kept, slopes.tolist(), strict=True))}
 
 
-def fit_structure(cases: Sequence[Case], without: Collection[str] = ()) -> Structure:
-    pairs = fit_logistic((case.pairs() for case in cases), without)
+class Tempering(NamedTuple):
+    """A linear change to the pairs' logits, for a model that is too sure on new sources."""
+
+    slope: float = 1
+    shift: float = 0
+
+    def of(self, weights: Weights) -> Weights:
+        scaled = {name: self.slope * weight for name, weight in weights.items()}
+        return scaled | {"bias": scaled["bias"] + self.shift}
+
+
+AS_FITTED = Tempering()
+
+
+def fit_tempering(unseen: Iterable[tuple[Floats, Labels, Floats]]) -> Tempering:
+    """Platt scaling, from the probabilities, labels and weights of sources new to the model."""
+    weights = fit_logistic(
+        (iter([("logit", logit(p))]), np.where(p > _NEGLIGIBLE, labels, np.int8(-1)), weight)
+        for p, labels, weight in unseen
+    )
+    return Tempering(weights["logit"], weights["bias"])
+
+
+def fit_structure(
+    cases: Sequence[Case], without: Collection[str] = (), tempering: Tempering = AS_FITTED
+) -> Structure:
+    pairs = tempering.of(fit_logistic((case.pairs() for case in cases), without))
     scored = [(case, case.layout.pairs(pairs)) for case in cases]
     return Structure(
         pairs,
@@ -97,12 +124,15 @@ def fit_structure(cases: Sequence[Case], without: Collection[str] = ()) -> Struc
     )
 
 
-def cross_fit(cases: Sequence[Case], without: Collection[str] = ()) -> list[tuple[Case, Structure]]:
+def cross_fit(
+    cases: Sequence[Case], without: Collection[str] = (), tempering: Tempering = AS_FITTED
+) -> list[tuple[Case, Structure]]:
     """Each real case, with a structure stage that was fitted without its family."""
     real = [case for case in cases if not case.source.invented]
     families = sorted({case.source.family for case in real})
     fitted = []
     for held in filter(None, (families[fold::_FOLDS] for fold in range(_FOLDS))):
-        structure = fit_structure([c for c in cases if c.source.family not in held], without)
+        others = [case for case in cases if case.source.family not in held]
+        structure = fit_structure(others, without, tempering)
         fitted += [(case, structure) for case in real if case.source.family in held]
     return fitted

@@ -4,75 +4,57 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from omopmap.matching.lexicon import load_lexicon
-from omopmap.matching.roles import ROLES, role_of
 from omopmap.matching.texts import cdm_texts
 from omopmap.progress import progress
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.labelled import LabelledSource
-from omopmap.training.labels import Labels, any_of, nothing_labels
-from omopmap.training.matcher.batches import TrainingBatch, draw_batch, labelled_tables
+from omopmap.training.matcher.batches import Batches, TrainingBatch
 from omopmap.training.matcher.checkpoint import TrainingState
+from omopmap.training.matcher.objective import Objective
 from omopmap.training.matcher.recipe import Recipe
-from omopmap_models.smat.losses import pair_loss, ranking_loss
-from omopmap_models.smat.network import Smat
-from omopmap_models.smat.outputs import Outputs
+from omopmap_models.smat.network import Smat, has_bfloat16
 
 Report = Callable[[int, float], None]
 """A callback that gets the number of steps done and the latest loss."""
 
-_CDM_SLICES = 6
+_CDM_SLICES = 12
 """Each step re-encodes one in this many of the CDM's texts, which are most of its tokens."""
 _REPORT_EVERY = 10
 _SAVE_EVERY = 50
 
 
-def _loss(outputs: Outputs[Tensor], batch: TrainingBatch, cdm: Cdm, recipe: Recipe) -> Tensor:
-    def known(labels: Labels) -> Tensor:
-        return torch.from_numpy(labels).to(outputs.pairs.device, non_blocking=True)
-
-    is_table = (batch.group == np.arange(len(batch.group)))[:, None]
-    of_tables, of_columns = (
-        np.where(is_table, batch.labels, -1),
-        np.where(is_table, -1, batch.labels),
-    )
-    pairs = known(of_columns)
-    feeds = known(any_of(of_tables, cdm.table_of, len(cdm.tables)))
-    roles = known(any_of(of_columns, [role_of(field) for field in cdm.fields], len(ROLES)))
-    nothing = known(nothing_labels(batch.labels))
-    return (
-        recipe.ranking * ranking_loss(outputs.pairs, pairs)
-        + 0.3 * pair_loss(outputs.pairs, pairs)
-        + pair_loss(outputs.feeds, feeds)
-        + 0.2 * pair_loss(outputs.roles, roles)
-        + 0.5 * pair_loss(outputs.nothing, nothing)
-    )
+def _is_new(name: str, recipe: Recipe) -> bool:
+    """Whether the named weight starts untrained."""
+    return name.startswith("source.") if recipe.keep_encoder else not name.startswith("embeddings.")
 
 
-def _pretrained(network: Smat) -> list[torch.nn.Parameter]:
-    return [p for p in network.embeddings.parameters() if p.requires_grad]
-
-
-def _optimiser(network: Smat, rate: float) -> torch.optim.Optimizer:
-    new = [p for name, p in network.trainable().items() if not name.startswith("embeddings.")]
-    groups = [{"params": _pretrained(network), "peak": rate}, {"params": new, "peak": 3 * rate}]
+def _optimiser(network: Smat, recipe: Recipe) -> torch.optim.Optimizer:
+    weights = network.trainable().items()
+    groups = [
+        {"params": [p for name, p in weights if _is_new(name, recipe) == new], "peak": peak}
+        for new, peak in ((False, recipe.rate), (True, 3 * recipe.rate))
+    ]
     return torch.optim.AdamW(groups, fused=True)
 
 
-def _learn(state: TrainingState, batch: TrainingBatch, cdm: Cdm, recipe: Recipe) -> Tensor:
+def _learn(
+    state: TrainingState, batch: TrainingBatch, cdm: Cdm, objective: Objective, recipe: Recipe
+) -> Tensor:
     network, device = state.network.train(), state.network.device
-    turn = slice(state.step % _CDM_SLICES, None, _CDM_SLICES)
+    turn = slice(0) if recipe.keep_encoder else slice(state.step % _CDM_SLICES, None, _CDM_SLICES)
     group = torch.from_numpy(batch.group).to(device)
-    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-        vectors = network.encode(batch.texts + cdm_texts(cdm)[turn])
+    with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+        with torch.set_grad_enabled(not recipe.keep_encoder):
+            vectors = network.encode(batch.texts + cdm_texts(cdm)[turn])
         rows, targets = vectors[: len(group)], state.targets.clone()
         targets[turn] = vectors[len(group) :]
+        rows = network.relate(rows, *(torch.from_numpy(a).to(device) for a in batch.outline))
         outputs = network(rows, group, *targets.tensor_split([len(cdm.fields)]))
-    loss = _loss(outputs, batch, cdm, recipe)
+    loss = objective(outputs, batch)
 
     state.optimiser.zero_grad()
     torch.autograd.backward(loss)
@@ -94,27 +76,28 @@ def fit(
     checkpoint: Path | None = None,
     report: Report | None = None,
 ) -> None:
-    """Train `network` in place, in mixed precision on a GPU.
+    """Train `network` in place, in mixed precision where the device is quick at it.
 
     Each step has its own seed, so resuming from `checkpoint` gives the same result as an unbroken
     run.
     """
-    lexicon = load_lexicon()
-    examples = [example for source in sources for example in labelled_tables(source, cdm)]
+    batches = Batches(sources, cdm, load_lexicon())
+    objective = Objective(cdm, recipe, network.device)
     with torch.no_grad():
         targets = network.eval().encode(cdm_texts(cdm))
-    state = TrainingState(network, _optimiser(network, recipe.rate), targets)
-    start = [parameter.detach().clone() for parameter in _pretrained(network)]
+    state = TrainingState(network, _optimiser(network, recipe), targets)
+    pretrained = state.optimiser.param_groups[0]["params"]
+    start = [parameter.detach().clone() for parameter in pretrained]
     if checkpoint and checkpoint.exists():
         state.restore(checkpoint)
     for number in progress(range(state.step, recipe.steps), "Training"):
         random = Random(f"{recipe.seed} {number}")
         torch.manual_seed(random.getrandbits(32))
-        batch = draw_batch(examples, lexicon, random, rows=recipe.rows, augment=recipe.augment)
-        loss = _learn(state, batch, cdm, recipe)
+        batch = batches.draw(random, rows=recipe.rows, altered=recipe.augment)
+        loss = _learn(state, batch, cdm, objective, recipe)
         if checkpoint and state.step % _SAVE_EVERY == 0:
             state.save(checkpoint)
         if report and (state.step % _REPORT_EVERY == 0 or state.step == recipe.steps):
             report(state.step, float(loss))
-    for parameter, before in zip(_pretrained(network), start, strict=True):
+    for parameter, before in zip(pretrained, start, strict=True):
         parameter.detach().lerp_(before, 1 - recipe.drift)

@@ -1,9 +1,9 @@
-"""Fitting live learning's weights: `python -m omopmap.training.matcher.live MODEL DATA`."""
+"""Fitting live learning's weights, on simulated reviews."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from itertools import islice
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,22 +12,33 @@ from scipy.special import expit
 
 from omopmap.matching.arrays import Weights
 from omopmap.matching.habits import Habits, prior_of
-from omopmap.matching.matcher import Matcher
-from omopmap.matching.model import read_files
+from omopmap.matching.known import Known
 from omopmap.matching.scores import Scores
-from omopmap.schema.catalogue import load_cdm
-from omopmap.training.evaluation.effort import partly_answered
-from omopmap.training.labels import Labels, pair_labels
-from omopmap.training.matcher.calibrating import calibration_sources
-from omopmap.training.sources import all_sources
+from omopmap.training.evaluation.effort import answers, partly_answered
+from omopmap.training.labels import Labels
 
-_SHARES_KNOWN = 0.02, 0.05, 0.1, 0.15, 0.25, 0.25, 0.4, 0.6
+_SHARES_KNOWN = 0.02, 0.05, 0.1, 0.25, 0.4, 0.6
+_SHARES_BY_QUEUE = 0.02, 0.05, 0.08, 0.12, 0.16, 0.2, 0.25
 _PENALTY = 2.0
 
 Sample = dict[str, NDArray[np.floating]]
 
 
-def _samples(scores: Scores, labels: Labels, random: np.random.Generator) -> Iterator[Sample]:
+def _at_random(scores: Scores, labels: Labels, random: np.random.Generator) -> list[Known]:
+    """Stages of a review that takes the columns in no set order."""
+    return [partly_answered(scores, labels, share, random)[0] for share in _SHARES_KNOWN]
+
+
+def _by_queue(scores: Scores, labels: Labels) -> list[Known]:
+    """Early stages of a review that follows the queue."""
+    stages = {ceil(share * len(labels)) for share in _SHARES_BY_QUEUE}
+    review = islice(answers(scores, labels), max(stages) + 1)
+    return [known for _, known in review if len(known.columns) in stages]
+
+
+def _samples(
+    scores: Scores, labels: Labels, stages: Sequence[Known], random: np.random.Generator
+) -> Iterator[Sample]:
     """Training data from the open pairs at several stages of a simulated review.
 
     Only a sample of the unlikely wrong pairs is kept, with weights that make up for the rest.
@@ -35,8 +46,8 @@ def _samples(scores: Scores, labels: Labels, random: np.random.Generator) -> Ite
     prior = prior_of(scores)
     column_weight = 1 / np.bincount(prior.series)[prior.series, None] ** 0.5
     column_weight *= min(1, (150 / column_weight.sum()) ** 0.5)
-    for share in _SHARES_KNOWN:
-        known, rows = partly_answered(scores, labels, share, random)
+    for known in stages:
+        rows = np.setdiff1d(np.flatnonzero((labels >= 0).all(axis=1)), list(known.columns))
         habits = Habits(scores, known)
         shape = len(habits.fed), labels.shape[1]
         sample = {
@@ -58,10 +69,7 @@ def _samples(scores: Scores, labels: Labels, random: np.random.Generator) -> Ite
         yield {n: np.broadcast_to(v, kept.shape)[kept].astype(float) for n, v in sample.items()}
 
 
-def fit_live(sources: Sequence[tuple[Scores, Labels]]) -> Weights:
-    """Fit a logistic model whose output is added to the matcher's own logits."""
-    random = np.random.default_rng(0)
-    samples = [sample for source in sources for sample in _samples(*source, random)]
+def _fit(samples: Sequence[Sample]) -> Weights:
     features = {name: np.concatenate([s[name] for s in samples]) for name in samples[0]}
     prior, right, weight = features.pop("prior"), features.pop("right"), features.pop("weight")
     x = np.stack(list(features.values()), axis=1)
@@ -71,16 +79,22 @@ def fit_live(sources: Sequence[tuple[Scores, Labels]]) -> Weights:
         total = weight @ (np.logaddexp(0, logits) - right * logits) + _PENALTY * slopes @ slopes
         return total, (weight * (expit(logits) - right)) @ x + 2 * _PENALTY * slopes
 
-    slopes = minimize(loss, np.zeros(len(features)), jac=True, method="L-BFGS-B").x
+    # What a namesake was mapped to never counts against mapping a column the same way.
+    bounds = [(0 if name.startswith("name:") else None, None) for name in features]
+    slopes = minimize(loss, np.zeros(len(features)), jac=True, method="L-BFGS-B", bounds=bounds).x
     return dict(zip(features, slopes.round(3).tolist(), strict=True))
 
 
-def main(model: Path, data: Path) -> None:
-    matcher, cdm = Matcher(model), load_cdm()
-    sources = calibration_sources(all_sources(data))
-    weights = fit_live([(matcher.score(s.dictionary, cdm), pair_labels(s, cdm)) for s in sources])
-    replace(matcher.model, live_weights=weights).save(model, read_files(model))
+def fit_live(sources: Sequence[tuple[Scores, Labels]]) -> Weights:
+    """Fit a logistic model whose output is added to the matcher's own logits.
 
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    The queue's order depends on the weights, so the first ones come from reviews in no set order.
+    """
+    random, samples = np.random.default_rng(0), list[Sample]()
+    for scores, labels in sources:
+        samples += _samples(scores, labels, _at_random(scores, labels, random), random)
+    first = _fit(samples)
+    for scores, labels in sources:
+        stages = _by_queue(replace(scores, live_weights=first), labels)
+        samples += _samples(scores, labels, stages, random)
+    return _fit(samples)

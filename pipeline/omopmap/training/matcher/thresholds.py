@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from omopmap.matching.live import rerank
 from omopmap.matching.routing import sureness
-from omopmap.matching.scores import NEVER, Floats, Thresholds
-from omopmap.matching.structure import Structure
+from omopmap.matching.scores import NEVER, Floats, Scores, Thresholds
 from omopmap.training.evaluation.effort import partly_answered
 from omopmap.training.evaluation.measures import AUTO_PRECISION, NOTHING_PRECISION
 from omopmap.training.matcher.calibrating import Case
@@ -85,13 +84,11 @@ class _Open:
         return sureness(self.probability, auto), right, self.weight
 
 
-def fix_thresholds(fitted: Sequence[tuple[Case, Structure]]) -> Thresholds:
-    if not fitted:
-        return UNPROVEN
+def fix_thresholds(fitted: Sequence[tuple[Case, Scores]]) -> Thresholds:
+    """Choose the thresholds from scores that were calibrated without each case's family."""
     random = np.random.default_rng(0)
     stages: list[list[_Open]] = [[] for _ in _SHARES_KNOWN]
-    for case, structure in fitted:
-        scores = structure.calibrate(case.evidence, "", UNPROVEN)
+    for case, scores in fitted:
         for stage, share in zip(stages, _SHARES_KNOWN, strict=True):
             known, rows = partly_answered(scores, case.labels, share, random)
             live, true = rerank(scores, known), case.labels[rows] == 1

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from omopmap.hashing import digest
 from omopmap.matching.matcher import Matcher
-from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.labelled import LabelledSource
 from omopmap.store.ingested import list_labelled
 from omopmap.store.workspace import Workspace
-from omopmap.training.matcher.batches import labelled_tables
+from omopmap.training.matcher.examples import draw_weight
 from omopmap.training.matcher.recipe import Recipe
 from omopmap.training.promotion.jobs.job import Job
 from omopmap.training.reviews import released_sources
@@ -90,9 +89,7 @@ def _is_local(source: LabelledSource) -> bool:
 
 
 def _weight(sources: Sequence[LabelledSource]) -> float:
-    return sum(
-        example.weight for source in sources for example in labelled_tables(source, load_cdm())
-    )
+    return sum(map(draw_weight, sources))
 
 
 def _use(source: LabelledSource) -> str:
