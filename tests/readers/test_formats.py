@@ -133,8 +133,8 @@ models:
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        ("a.gz", gzip.compress(b"\xac\xed\x00\x05"), "ends in .json.gz"),
-        ("a.json.gz", gzip.compress(b"{}" * 999)[:20], "cut short"),
+        ("a.gz", gzip.compress(b"\xac\xed\x00\x05", mtime=0), "ends in .json.gz"),
+        ("a.json.gz", gzip.compress(b"{}" * 999, mtime=0)[:20], "cut short"),
         ("a.json", b'{"sourceDb": {\n', "row 2: This is not valid JSON"),
         ("a.json", b'{"sourceDb": {"@ref": 9}}', "damaged"),
         ("a.yml", b"models:\n  - name: [", "not valid YAML"),
