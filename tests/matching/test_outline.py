@@ -3,7 +3,7 @@
 from itertools import compress
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from omopmap.matching.keys import SourceKeys
@@ -52,6 +52,7 @@ def test_a_name_recurs_whatever_its_tables_prefix_but_each_id_is_its_own():
     assert SourceOutline(dictionary, load_lexicon()).recurrence.tolist() == [2, 1, 1, 1] * 2
 
 
+@example([["t", "dx1", "dx2"], ["t", "dx3"]])  # Augmentation can give two tables one name.
 @given(st.lists(st.lists(st.text(min_size=1, max_size=30), min_size=1), min_size=1, max_size=4))
 def test_any_source_has_bounded_facts_and_links_within_it(names):
     tables = (Table(own[0], tuple(Column(own[0], name) for name in own)) for own in names)

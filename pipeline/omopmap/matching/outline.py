@@ -57,9 +57,9 @@ class SourceOutline:
 
     def _column_facts(self) -> Iterator[ArrayLike]:
         columns, table = self.dictionary.columns, self.table
-        series = np.array(series_labels(columns))
         # A series counts as one column, whatever its length.
-        position = series - series[np.searchsorted(table, table)]
+        position = np.concatenate([series_labels(t.columns) for t in self.dictionary.tables])
+        series = position + np.searchsorted(table, table)
         last = _most_of_group(position.astype(float), table)
         yield from (position == 0, position == 1, position == last)
         yield from (_count(position, 40), position / (last + 1), _count(last, 60))
