@@ -10,8 +10,8 @@ PARTIAL = ".partial"
 class Consultation:
     """Which language model was asked about a source, and how much it answered.
 
-    >>> print(Consultation("qwen3", columns=68, answered=60, weight=1.0))
-    The language model qwen3 answered 60 of 68 columns.
+    >>> print(Consultation("qwen3", columns=68, answered=68, weight=1.0))
+    The language model qwen3 answered 68 of 68 columns.
     """
 
     model: str

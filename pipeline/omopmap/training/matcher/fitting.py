@@ -14,7 +14,7 @@ from omopmap.schema.cdm import Cdm
 from omopmap.schema.labelled import LabelledSource
 from omopmap.training.matcher.batches import Batches, TrainingBatch
 from omopmap.training.matcher.checkpoint import TrainingState
-from omopmap.training.matcher.objective import Objective
+from omopmap.training.matcher.objective import MatcherObjective
 from omopmap.training.matcher.recipe import Recipe
 from omopmap_models.smat.network import Smat, has_bfloat16
 
@@ -42,7 +42,11 @@ def _optimiser(network: Smat, recipe: Recipe) -> torch.optim.Optimizer:
 
 
 def _learn(
-    state: TrainingState, batch: TrainingBatch, cdm: Cdm, objective: Objective, recipe: Recipe
+    state: TrainingState,
+    batch: TrainingBatch,
+    cdm: Cdm,
+    objective: MatcherObjective,
+    recipe: Recipe,
 ) -> Tensor:
     network, device = state.network.train(), state.network.device
     turn = slice(0) if recipe.keep_encoder else slice(state.step % _CDM_SLICES, None, _CDM_SLICES)
@@ -82,7 +86,7 @@ def fit(
     run.
     """
     batches = Batches(sources, cdm, load_lexicon())
-    objective = Objective(cdm, recipe, network.device)
+    objective = MatcherObjective(cdm, recipe, network.device)
     with torch.no_grad():
         targets = network.eval().encode(cdm_texts(cdm))
     state = TrainingState(network, _optimiser(network, recipe), targets)

@@ -21,7 +21,7 @@ def _best(grid: Tensor, groups: tuple[Tensor, int]) -> Tensor:
     return empty.scatter_reduce(1, group.expand_as(grid), grid, "amax", include_self=False)
 
 
-class Objective:
+class MatcherObjective:
     """The sum of the losses on a batch."""
 
     def __init__(self, cdm: Cdm, recipe: Recipe, device: torch.device) -> None:
