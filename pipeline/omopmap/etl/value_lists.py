@@ -58,8 +58,14 @@ def value_lists(dictionary: Dictionary, cdm: Cdm, pairs: Iterable[Pair]) -> list
     >>> [(each.field, each.own) for each in value_lists(dictionary, load_cdm(), [pair])]
     [('concept', True), ('unit', True)]
     """
+    pairs = list(pairs)
+    return planned_lists(dictionary, plan(dictionary, cdm, pairs), pairs)
+
+
+def planned_lists(dictionary: Dictionary, planned: Plan, pairs: Iterable[Pair]) -> list[ValueList]:
+    """The same, given the plan of `pairs` with no value maps."""
     used = [pair for pair in pairs if pair.target_table and pair.status is not Status.REJECTED]
-    planned = plan(dictionary, cdm, used)
+    cdm = planned.cdm
     finder = _ListFinder(planned)
     found = [each for branch in planned.all_branches for each in finder.of_branch(branch)]
     # A table whose join is not confirmed yet has no branch, but its look-ups are known.

@@ -3,6 +3,7 @@
 from weakref import WeakKeyDictionary
 
 from omopmap.etl.planning import Plan, plan
+from omopmap.review.codes.lists import code_lists
 from omopmap.review.codes.states import code_tally
 from omopmap.review.codes.values import value_rows
 from omopmap.review.pairs import all_pairs, column_pairs
@@ -54,7 +55,8 @@ def build_draft(review: Review) -> Draft:
 def plan_of(review: Review) -> Plan:
     """Plan the ETL of the settled pairs, with its obstacles. The plan is cached for the review."""
     if review not in _cached_plans:
+        if not (values := value_maps(value_rows(review))):
+            return code_lists(review).plan
         settled = (pair for pair in all_pairs(review) if pair.settled)
-        values = value_maps(value_rows(review))
         _cached_plans[review] = plan(review.dictionary, review.cdm, settled, values)
     return _cached_plans[review]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from omopmap.etl.value_lists import ValueList, value_lists
+from omopmap.etl.planning import Plan, plan
+from omopmap.etl.value_lists import ValueList, planned_lists
 from omopmap.etl.vocabularies import USUAL_VOCABULARIES
 from omopmap.review.ledger.codebook import ColumnCode, column_of
 from omopmap.review.pairs import all_pairs
@@ -125,6 +126,8 @@ class CodeLists:
     every: Sequence[CodeList]
     unlisted: Sequence[int]
     """The columns that are looked up, but have no codes listed and no vocabulary named."""
+    plan: Plan
+    """The ETL plan that they follow from. It has no value maps."""
     _by_column: Mapping[int, Sequence[CodeList]]
 
     def of_column(self, column: int) -> Sequence[CodeList]:
@@ -148,10 +151,10 @@ class CodeLists:
 def code_lists(review: Review) -> CodeLists:
     """The lists of this review. That takes an ETL plan, so it is done once for the same pairs."""
     if review.pairs_key not in _cached:
-        settled = (pair for pair in all_pairs(review) if pair.settled)
-        _cached[review.pairs_key] = _code_lists(
-            review, value_lists(review.dictionary, review.cdm, settled)
-        )
+        settled = [pair for pair in all_pairs(review) if pair.settled]
+        planned = plan(review.dictionary, review.cdm, settled)
+        needs = planned_lists(review.dictionary, planned, settled)
+        _cached[review.pairs_key] = _code_lists(review, planned, needs)
     return _cached[review.pairs_key]
 
 
@@ -161,7 +164,7 @@ def _takes(allowed: Allowed, concept: Concept) -> bool:
     return concept.standard and all(own in taken for own, taken in facts if own and taken)
 
 
-def _code_lists(review: Review, needs: Sequence[ValueList]) -> CodeLists:
+def _code_lists(review: Review, planned: Plan, needs: Sequence[ValueList]) -> CodeLists:
     book, index = review.ledger.items.codes, review.dictionary.index
     together = defaultdict(list)
     for need in needs:
@@ -185,4 +188,4 @@ def _code_lists(review: Review, needs: Sequence[ValueList]) -> CodeLists:
                 by_column[i].append(every[-1])
         elif set(named) <= _RARELY_USED:
             unlisted += columns
-    return CodeLists(every, unlisted, dict(by_column))
+    return CodeLists(every, unlisted, planned, dict(by_column))
