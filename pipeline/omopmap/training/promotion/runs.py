@@ -53,7 +53,10 @@ class Run:
         with self.registry.client() as client, TemporaryDirectory() as temporary:
             packaged = package(kind, folder, Path(temporary))
             if not self.registry.made_by(job):
-                client.log_artifacts(self.id, str(packaged), "model")
+                # One at a time: `log_artifacts` fails if another worker has just made a folder.
+                for file in filter(Path.is_file, sorted(packaged.rglob("*"))):
+                    place = "model" / file.parent.relative_to(packaged)
+                    client.log_artifact(self.id, str(file), place.as_posix())
             location = f"{client.get_run(self.id).info.artifact_uri}/model"
         return self.registry.add(job, self.id, location, kind.digest(folder))
 
