@@ -13,6 +13,7 @@ from omopmap.coding.facets import FACETS
 from omopmap.coding.profiles import Hashes, Profiles, profile
 from omopmap.coding.texts import CodeText
 from omopmap.coding.traits import kinds
+from omopmap.matching.arrays import numbered
 from omopmap.matching.scores import Floats
 
 Named = Iterator[tuple[str, ArrayLike]]
@@ -177,6 +178,6 @@ def _below_best(grid: Floats) -> Floats:
 
 def _mass_elsewhere(labels: NDArray[np.integer], mass: Floats) -> Floats:
     """For each cell, the mass that the other rows put on its label."""
-    numbers = np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
+    numbers = numbered(labels)
     own = np.einsum("nij,nj->ni", numbers[:, :, None] == numbers[:, None, :], mass)
     return np.asarray((np.bincount(numbers.ravel(), mass.ravel())[numbers] - own).clip(0))

@@ -67,12 +67,7 @@ def _described(rows: Sequence[ValueRow]) -> Sequence[ValueRow]:
 
     vocabulary = indexed_vocabulary(load_settings().vocabulary) or open_vocabulary(None)
     found = vocabulary.concepts(sorted(bare))
-    return [
-        replace(row, concept_name=own.name, domain=own.domain, vocabulary=own.vocabulary)
-        if (own := found.get(row.concept_id))
-        else row
-        for row in rows
-    ]
+    return [row.of(own) if (own := found.get(row.concept_id)) else row for row in rows]
 
 
 def read_mapping_file(
