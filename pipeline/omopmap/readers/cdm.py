@@ -1,11 +1,11 @@
 """A CDM that a user names: a built-in version, or OHDSI's field-level and table-level CSVs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from omopmap.errors import Fault, InputError, OmopmapError
-from omopmap.readers.document import Document
+from omopmap.readers.document import Document, Upload
 from omopmap.readers.sheets.opening import sheets_of
 from omopmap.schema.catalogue import VERSIONS, assemble_cdm, load_cdm
 from omopmap.schema.cdm import Cdm, Field
@@ -32,8 +32,21 @@ def read_cdm_definition(ref: str) -> Cdm:
             "For another version, give the path of OHDSI's OMOP_CDMv*_Field_Level.csv."
         )
     path = _only_definition(Path(ref)) if Path(ref).is_dir() else Path(ref)
-    version = re.sub(r"(?i)^(omop_)?cdm[v-]|_?field_level", "", path.stem) or "custom"
-    return assemble_cdm(version, _fields(path), _table_descriptions(path))
+    return _read(path, path.parent.iterdir())
+
+
+def read_uploaded_cdm(uploads: Sequence[Upload]) -> Cdm:
+    """The CDM of an uploaded field-level CSV, with the table-level one if that is uploaded too."""
+    named = [upload for upload in uploads if _FIELD_LEVEL.search(upload.name)] or uploads
+    if len(named) > 1:
+        problem = "It is one of several files that may define the fields."
+        raise InputError(Fault(upload.name, problem, _WANTED) for upload in named)
+    return _read(named[0], uploads)
+
+
+def _read(file: Path | Upload, beside: Iterable[Path | Upload]) -> Cdm:
+    version = re.sub(r"(?i)^(omop_)?cdm[v-]|_?field_level", "", Path(file.name).stem) or "custom"
+    return assemble_cdm(version, _fields(file), _table_descriptions(file, beside))
 
 
 def _only_definition(folder: Path) -> Path:
@@ -46,7 +59,7 @@ def _only_definition(folder: Path) -> Path:
     return found[0]
 
 
-def _fields(path: Path) -> list[Field]:
+def _fields(path: Path | Upload) -> list[Field]:
     fields: dict[Key, Field] = {}
     faults = []
     for number, row in _records(path, _NEEDED):
@@ -60,18 +73,18 @@ def _fields(path: Path) -> list[Field]:
     return list(fields.values())
 
 
-def _table_descriptions(path: Path) -> dict[str, str]:
+def _table_descriptions(path: Path | Upload, beside: Iterable[Path | Upload]) -> dict[str, str]:
     """The descriptions in the table-level file beside `path`, if there is one."""
     wanted = _FIELD_LEVEL.sub("table_level", path.name).casefold()
     return {
         _name(row["cdmtablename"]): row["tabledescription"]
-        for sibling in path.parent.iterdir()
+        for sibling in beside
         if sibling.name.casefold() == wanted and sibling != path
         for _, row in _records(sibling, ["cdmTableName"])
     }
 
 
-def _records(path: Path, needed: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+def _records(path: Path | Upload, needed: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's number, and its cells by lower-case header. OHDSI writes NA for an empty cell."""
     document = Document(path)
     headers = [header.lower() for header in needed], [header.lower() for header in _OPTIONAL]

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from omopmap.errors import Fault, InputError, OmopmapError
 from omopmap.readers import omap
-from omopmap.readers.document import Document
+from omopmap.readers.document import Document, Location
 from omopmap.readers.formats import (
     database,
     dbt,
@@ -55,7 +54,7 @@ class Reading:
     origins: tuple[Provenance, ...]
 
 
-def read_dictionary(paths: Sequence[Path | str]) -> Reading:
+def read_dictionary(paths: Sequence[Location]) -> Reading:
     """Read files and database URLs as one source. InputError has the faults of all of them."""
     if not paths:
         raise OmopmapError("No dictionary was given. Name at least one file.")

@@ -6,6 +6,7 @@ import io
 import re
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -32,16 +33,33 @@ _UTF8_SHARE = 0.65
 _RESAVE = "Save it as UTF-8 (in Excel, CSV UTF-8) or as an Excel workbook."
 
 
-class Document:
-    """A file, or a database's URL. Nothing is read until it is asked for."""
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """A file that exists only in memory. Its name is a label, never a path or a URL."""
 
-    def __init__(self, location: Path | str) -> None:
-        url = _URL.match(str(location))
+    name: str
+    content: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Location = Path | str | Upload
+"""What a reader can be given: a file's path, a database's URL, or an upload."""
+
+
+class Document:
+    """A file, an upload or a database's URL. Nothing is read until it is asked for."""
+
+    def __init__(self, location: Location) -> None:
+        self.upload = location if isinstance(location, Upload) else None
+        """If set, `name` is only a label: nothing may be opened by it, or beside it."""
+        url = None if self.upload else _URL.match(str(location))
         self.url = str(location) if url else ""
         """Empty for a file. It may hold a password, so it is never shown."""
         self.name = f"the {url['scheme']} database" if url else str(location)
         """The name that messages show. It holds no password."""
-        if not url and may_hold_secret(self.name):
+        if not (url or self.upload) and may_hold_secret(self.name):
             self.name = HIDDEN
         self.notes: list[str] = []
         """Notes for the user on what was assumed in reading it, such as its encoding."""
@@ -146,7 +164,8 @@ class Document:
                 "space before it.",
             )
         try:
-            with Path(self.name).open("rb") as file:
+            upload = self.upload
+            with io.BytesIO(upload.content) if upload else Path(self.name).open("rb") as file:
                 stored = file.read(limits.FILE_BYTES + 1)
         except OSError as error:
             raise self.error(f"{error.strerror}.", "Give the path of a readable file.") from None

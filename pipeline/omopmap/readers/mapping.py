@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from omopmap.errors import Fault
-from omopmap.readers.document import Document
+from omopmap.readers.document import Document, Location
 from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.formats.mapping_yaml import open_mapping_yaml
 from omopmap.readers.formats.riah import open_specification
@@ -37,7 +36,7 @@ _MODEL = re.compile(r"model \S+")
 
 
 def read_mapping(
-    path: Path | str, dictionary: Dictionary, cdm: Cdm, *, trust: bool = False
+    path: Location, dictionary: Dictionary, cdm: Cdm, *, trust: bool = False
 ) -> list[Pair]:
     """The pairs of a CSV file, a workbook, a `mapping.yaml` or a Rabbit-in-a-Hat specification.
 

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from omopmap.errors import Fault, InputError
 from omopmap.readers.codes import listed_rows, merged_code
 from omopmap.readers.codes.identity import identified
 from omopmap.readers.codes.rows import ListedRow
-from omopmap.readers.document import Document
+from omopmap.readers.document import Document, Location, Upload
 from omopmap.readers.listing import Faults
 from omopmap.readers.sheets.opening import sheets_of
 from omopmap.readers.spelling import Spellings
@@ -28,8 +29,15 @@ VALUES_SHEET = "Value maps"
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
+class ColumnFile(NamedTuple):
+    """A file of codes, with the columns that the user says they are of, each as `table.column`."""
+
+    columns: list[str]
+    file: Path | Upload
+
+
 def read_values(
-    given: Path | str,
+    given: Location | ColumnFile,
     dictionary: Dictionary,
     pairs: Iterable[Pair] = (),
     *,
@@ -49,7 +57,7 @@ def read_values(
         column = dictionary.columns[dictionary.index[each.row.source]]
         return [*column.codes, *(added or {}).get(column.key, ())]
 
-    for names, path in value_files(given):
+    for names, path in _column_files(given):
         faults = Faults(Document(path))
         stated = [columns.named(name) for name in names]
         if missing := [name for name, found in zip(names, stated, strict=True) if not found]:
@@ -71,7 +79,7 @@ def codes_of(rows: Iterable[ValueRow]) -> dict[Key, list[Code]]:
     return {column: [merged_code(*code) for code in own.items()] for column, own in found.items()}
 
 
-def values_of_mapping(path: Path, dictionary: Dictionary) -> list[ValueRow]:
+def values_of_mapping(path: Location, dictionary: Dictionary) -> list[ValueRow]:
     """The value maps inside a mapping file: our `mapping.yaml` and our workbook may have them."""
     document = Document(path)
     if document.is_workbook:
@@ -92,6 +100,12 @@ def value_files(given: Path | str) -> list[tuple[list[str], Path]]:
     if not files:
         raise InputError([Fault(str(path), "It has no CSV file or workbook.", "Put them there.")])
     return [(names, file) for file in files]
+
+
+def _column_files(given: Location | ColumnFile) -> Sequence[tuple[list[str], Path | Upload]]:
+    if isinstance(given, ColumnFile):
+        return [given]
+    return [([], given)] if isinstance(given, Upload) else value_files(given)
 
 
 def _placed(

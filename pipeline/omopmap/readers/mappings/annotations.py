@@ -1,9 +1,8 @@
 """The comments and table arrows of a Rabbit-in-a-Hat specification."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from omopmap.readers.document import Document
+from omopmap.readers.document import Document, Location
 from omopmap.readers.formats.riah import RiahFile, open_specification, written_by_people
 from omopmap.readers.spelling import Spellings
 from omopmap.readers.trees import text
@@ -14,7 +13,7 @@ from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.names import key
 
 
-def read_annotations(path: Path | str, dictionary: Dictionary, cdm: Cdm) -> Annotations:
+def read_annotations(path: Location, dictionary: Dictionary, cdm: Cdm) -> Annotations:
     """Read a specification's comments and table arrows, spelt as in `dictionary` and `cdm`.
 
     A mapping in another format has none.

@@ -1,10 +1,9 @@
 """The flows and unmapped columns of a `mapping.yaml`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from omopmap.readers.document import Document
+from omopmap.readers.document import Document, Location
 from omopmap.readers.formats.mapping_yaml import OpenedYaml, open_mapping_yaml
 from omopmap.readers.listing import Faults
 from omopmap.readers.mappings.raw_pair import RawPair
@@ -19,7 +18,7 @@ _LOCATING_KEYS = {"source", "target", "group", "fields"}
 """The keys that only locate a flow. A flow with any other key has a rule of its own."""
 
 
-def default_cdm(mapping: Path | None) -> str:
+def default_cdm(mapping: Location | None) -> str:
     """The CDM to use where none is given: the built-in one that a `mapping.yaml` states, or 5.4."""
     document = Document(mapping or "")
     opened = open_mapping_yaml(document) if document.suffix in (".yaml", ".yml") else None
