@@ -4,9 +4,8 @@ FROM python:3.11-slim-bookworm
 ENV PATH=/opt/omopmap/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 COPY requirements.txt /src/
-COPY docker/requirements.txt /src/docker/
 RUN python -m venv /opt/omopmap \
- && pip install torch==2.13.0 -r /src/requirements.txt -r /src/docker/requirements.txt
+ && pip install torch==2.13.0 -r /src/requirements.txt
 
 COPY . /src
 RUN pip install --no-deps /src && pip check
