@@ -11,10 +11,10 @@ from omopmap.matching.known import Known
 from omopmap.matching.lexicon import load_lexicon
 from omopmap.matching.live import rerank
 from omopmap.matching.matcher import Matcher
-from omopmap.matching.meanings import meaning_of
 from omopmap.matching.outline import FACTS, SourceOutline
 from omopmap.matching.reasons import reason
 from omopmap.schema.dictionary import Column, Dictionary, Table
+from omopmap.schema.meanings import meaning_of
 from omopmap.training.evaluation.measures import in_mapping
 from tests.matching.beliefs import CDM, field
 

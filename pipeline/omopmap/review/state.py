@@ -15,6 +15,7 @@ from omopmap.review.patterns.series import REPEATING, Series
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.decision import Scope
 from omopmap.schema.dictionary import Dictionary
+from omopmap.schema.meanings import Meanings, meanings_of
 from omopmap.schema.source import Source
 
 
@@ -45,6 +46,10 @@ class Review:
     @property
     def cdm(self) -> Cdm:
         return self.scores.cdm
+
+    @cached_property
+    def meanings(self) -> Meanings:
+        return meanings_of(self.cdm)
 
     @cached_property
     def live(self) -> LiveScores:
