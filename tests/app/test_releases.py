@@ -102,5 +102,5 @@ def test_a_new_dictionary_and_cdm_show_what_was_kept_reopened_and_renamed(desk, 
     desk.load(dictionary_of(born="Now the mother's"))
     page = viewer.open("changes/versions")
     assert "Answers: 1 kept, 1 reopened" in page.text
-    assert page.texts("[data-row]")[0].startswith("changed Reopened patient.born")
+    assert page.texts("[data-row]")[0].startswith("patient.born Reopened its description changed")
     assert f"visit_occurrence.admitting_source_value → {ADMITTED}" in page.text

@@ -12,7 +12,13 @@ from omopmap.schema.mapping import DETAILS, Pair
 from omopmap.schema.values import ValueRow
 
 if TYPE_CHECKING:
-    from omopmap.review.changes import CodeChange, ReleaseChange, ValueChange, VersionChange
+    from omopmap.review.changes import (
+        AnswerChange,
+        CodeChange,
+        ReleaseChange,
+        ValueChange,
+        VersionChange,
+    )
 
 
 def diff(
@@ -81,22 +87,31 @@ def _code_change(change: "CodeChange") -> str:
     return f"{_name(change.column)} {code!r}: {what}{', reopened' * change.reopened}"
 
 
+def _answer_change(change: "AnswerChange") -> str:
+    return f"{change.subject}: {change.reason}"
+
+
 def show_versions(change: "VersionChange", most: int | None = None) -> None:
+    """Print what differs between two versions, with at most `most` lines of each kind."""
     moved = change.old_cdm != change.new_cdm
     cdm = f", CDM {change.old_cdm} to {change.new_cdm}" if moved else ""
-    say(
-        f"Dictionary version {change.old} to {change.new}{cdm}. Answers kept: {change.kept:,}; "
-        f"reopened: {len(change.reopened):,}."
-    )
+    say(f"Dictionary version {change.old} to {change.new}{cdm}.")
+    for subject, counts in change.counts.items():
+        say(f"Answers on {subject}: {counts}.")
     parts = "type", "description", "primary_key", "references"
     sections = {
         "Added columns": map(_name, change.added),
         "Removed columns": map(_name, change.removed),
         "Changed columns": (f"{_name(b)}: {_changes(a, b, parts)}" for a, b in change.changed),
+        "Renamed tables": (f"{a.name} -> {b.name}" for a, b in change.renamed_tables),
+        "Renamed columns": (
+            f"{_name(a)} -> {_name(b)}" for a, b in change.renamed if a.key[1] != b.key[1]
+        ),
         "Added fields": map(_name, change.added_fields),
         "Removed fields": map(_name, change.removed_fields),
         "Renamed fields": (f"{_name(a)} -> {_name(b)}" for a, b in change.renamed_fields),
-        "Reopened": map(_name, change.reopened),
+        "Reopened": (_answer_change(each) for each in change.answers if each.item),
+        "Lost": (_answer_change(each) for each in change.answers if not each.item),
         "Codes": map(_code_change, change.codes),
     }
     for title, lines in sections.items():

@@ -1,20 +1,56 @@
 """Differences: between two versions of a dictionary and CDM, and between two mappings."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from omopmap.review.ledger.items import column_fingerprint
+from omopmap.review.ledger.items import Item, column_fingerprint, fingerprint
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.codes import Code
-from omopmap.schema.decision import Scope
-from omopmap.schema.dictionary import Column
+from omopmap.schema.decision import Decision, Scope
+from omopmap.schema.dictionary import Column, Table
 from omopmap.schema.mapping import Pair
-from omopmap.schema.names import Key
+from omopmap.schema.names import Key, key
 from omopmap.schema.release import Release
+from omopmap.schema.source import Version
 from omopmap.schema.values import ValueRow
+
+SUBJECTS = {
+    Scope.COLUMN: "columns",
+    Scope.TABLE: "tables",
+    Scope.FLOW: "rules",
+    Scope.FIELD: "constants",
+    Scope.CODE: "codes",
+}
+"""What the answers of each scope are about, in the order that they are listed."""
+_ASPECTS = {"type": "type", "description": "description", "primary_key": "key", "references": "key"}
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerChange:
+    """An answer that a new version reopened, or lost with what it was about."""
+
+    answer: Decision
+    """The answer, under the names of the older version."""
+    item: Item | None
+    """What it is about in the newer version; None if it is lost."""
+    subject: str
+    """What it is about in words: by its new name, unless it is lost."""
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerCounts:
+    """What a new version did to the answers of one scope."""
+
+    kept: int
+    reopened: int
+    lost: int
+
+    def __str__(self) -> str:
+        return f"{self.kept:,} kept, {self.reopened:,} reopened, {self.lost:,} lost"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +89,22 @@ class VersionChange:
     removed: tuple[Column, ...]
     changed: tuple[tuple[Column, Column], ...]
     """Before and after: a different type, description or key."""
+    renamed: tuple[tuple[Column, Column], ...]
+    """Before and after: it or its table has another name, and it may have changed too."""
+    renamed_tables: tuple[tuple[Table, Table], ...]
     added_fields: tuple[Field, ...]
     removed_fields: tuple[Field, ...]
     renamed_fields: tuple[tuple[Field, Field], ...]
+    counts: Mapping[str, AnswerCounts]
+    """The counts of columns, and of each other of `SUBJECTS` that had any answer."""
+    answers: tuple[AnswerChange, ...]
+    """Every answer that was not kept."""
     kept: int
     """How many columns keep their answers."""
     reopened: tuple[Column, ...]
     """The columns that had an answer and now need a new one."""
+    lost: tuple[Column, ...]
+    """The columns that had an answer and are gone."""
     codes: tuple[CodeChange, ...]
     """The changes to the value lists of the columns that both versions have."""
 
@@ -77,37 +122,88 @@ class ReleaseChange:
     values: tuple[ValueChange, ...]
 
 
+def preview(ledger: Ledger, version: Version) -> VersionChange:
+    """What it would change to add `version` after the ledger's own."""
+    items = ledger.items
+    lineage = items.lineage.then(items.version.dictionary, version.dictionary)
+    later = Ledger(replace(items, version=version, lineage=lineage))
+    return between_versions(ledger, later.extended(ledger.decisions, ledger.assessments))
+
+
 def between_versions(earlier: Ledger, later: Ledger) -> VersionChange:
-    """Compare two versions, given the source's ledger under each."""
+    """Compare two versions, given a ledger of the same decisions under each."""
     before, after = earlier.items.version, later.items.version
-    was = {column.key: column for column in before.dictionary.columns}
-    now = {column.key: column for column in after.dictionary.columns}
+    same = _same_columns(earlier, later)
+    old, new = before.dictionary.columns, after.dictionary.columns
+    pairs = [(old[was], new[now]) for now, was in sorted(same.items())]
+    remaining = set(same.values())
     moved = {field: translate(field.key, after.cdm) for field in before.cdm.fields}
     reached = set(moved.values())
-    answered, carried = _answered(earlier), _answered(later)
+    answered = [item for item in _in_order(earlier.verdicts) if earlier.verdict(*item).answers]
+    changes = {item: each for item in answered if (each := _answer_change(earlier, later, item))}
+    counts = _counts(answered, changes)
+    columns = {at: each.item for (scope, at), each in changes.items() if scope is Scope.COLUMN}
     return VersionChange(
         before.number,
         after.number,
         before.cdm.version,
         after.cdm.version,
-        tuple(column for name, column in now.items() if name not in was),
-        tuple(column for name, column in was.items() if name not in now),
-        tuple(
-            (was[name], column)
-            for name, column in now.items()
-            if name in was and column_fingerprint(column) != column_fingerprint(was[name])
+        added=tuple(column for i, column in enumerate(new) if i not in same),
+        removed=tuple(column for i, column in enumerate(old) if i not in remaining),
+        changed=tuple(
+            (was, now)
+            for was, now in pairs
+            if was.key == now.key and column_fingerprint(was) != column_fingerprint(now)
         ),
-        tuple(field for field in after.cdm.fields if field.key not in reached),
-        tuple(field for field, name in moved.items() if not name),
-        tuple(
+        renamed=tuple((was, now) for was, now in pairs if was.key != now.key),
+        renamed_tables=tuple(
+            (table, after.dictionary.tables[later.items.tables[name]])
+            for table in before.dictionary.tables
+            if (name := later.items.today(key(table.name, ""))) != key(table.name, "")
+            if name in later.items.tables
+        ),
+        added_fields=tuple(field for field in after.cdm.fields if field.key not in reached),
+        removed_fields=tuple(field for field, name in moved.items() if not name),
+        renamed_fields=tuple(
             (field, after.cdm.fields[after.cdm.index[name]])
             for field, name in moved.items()
             if name and name != field.key
         ),
-        len(answered & carried),
-        tuple(column for name, column in now.items() if name in answered and name not in carried),
-        tuple(_code_changes(earlier, later)),
+        counts=counts,
+        answers=tuple(changes.values()),
+        kept=counts[SUBJECTS[Scope.COLUMN]].kept,
+        reopened=tuple(new[item.position] for item in columns.values() if item),
+        lost=tuple(old[i] for i, item in columns.items() if not item),
+        codes=tuple(_code_changes(earlier, later, same)),
     )
+
+
+def why_reopened(ledger: Ledger, scope: Scope, position: int, answer: Decision) -> str:
+    """Say which changes to an item of the ledger set its earlier `answer` aside."""
+    items, item = ledger.items, Item(Scope(scope), position)
+    scope, table, name, now = items.describe(item)
+    was = None
+    if scope is Scope.COLUMN:
+        forms = items.lineage.forms_of.get(key(table, name), ())
+        named = {answer.fingerprint, *answer.covers}
+        was = next((form for form in forms if column_fingerprint(form) in named), None)
+    reasons = []
+    if answer.table.casefold() != table.casefold() and scope is not Scope.FIELD:
+        reasons.append(f"{'it' if scope is Scope.TABLE else 'its table'} was called {answer.table}")
+    called = was.name if was else answer.name
+    if scope in (Scope.COLUMN, Scope.CODE) and called.casefold() != name.casefold():
+        reasons.append(f"{'it' if scope is Scope.COLUMN else 'its column'} was called {called}")
+    if was:
+        column = items.version.dictionary.columns[item.position]
+        differing = (a for a in _ASPECTS if _aspect(was, a) != _aspect(column, a))
+        reasons += dict.fromkeys(f"its {_ASPECTS[aspect]} changed" for aspect in differing)
+    elif scope is Scope.CODE and items.has_changed(answer, item) and (answer.code or not reasons):
+        reasons.append("its name changed" if answer.code else "its column's description changed")
+    elif scope is Scope.COLUMN and not reasons and answer.fingerprint != now:
+        reasons.append("it is described otherwise")
+    gone = (t for t in answer.targets if t.table and not t.concept and not items.target_of(t))
+    reasons += dict.fromkeys(f"the CDM has no {'.'.join(filter(None, t.key))}" for t in gone)
+    return ", and ".join(reasons)
 
 
 def between_releases(before: Release, after: Release, cdm: Cdm) -> ReleaseChange:
@@ -127,11 +223,63 @@ def between_releases(before: Release, after: Release, cdm: Cdm) -> ReleaseChange
     )
 
 
-def _code_changes(earlier: Ledger, later: Ledger) -> Iterator[CodeChange]:
+def _same_columns(earlier: Ledger, later: Ledger) -> dict[int, int]:
+    """For each column of the later version that the earlier had, its position there."""
+    index = later.items.version.dictionary.index
+    columns = enumerate(earlier.items.version.dictionary.columns)
+    return {index[name]: i for i, c in columns if (name := later.items.today(c.key)) in index}
+
+
+def _in_order(items: Iterable[Item]) -> list[Item]:
+    scopes = list(SUBJECTS)
+    return sorted(items, key=lambda item: (scopes.index(item.scope), item.position))
+
+
+def _answer_change(earlier: Ledger, later: Ledger, item: Item) -> AnswerChange | None:
+    """What became of an item's answer; None if it was kept."""
+    answer = earlier.verdict(*item).answers[-1]
+    if answer.scope is not item.scope:  # Its table's "feeds none" is the column's answer.
+        scope, table, name, own = earlier.items.describe(item)
+        answer = replace(answer, scope=scope, table=table, name=name, fingerprint=own)
+        answer = replace(answer, covers=frozenset())
+    if not (now := later.items.find(answer)):
+        return AnswerChange(answer, None, earlier.items.title(item), _why_lost(later, answer))
+    if later.verdict(*now).answers:
+        return None
+    return AnswerChange(answer, now, later.items.title(now), why_reopened(later, *now, answer))
+
+
+def _why_lost(later: Ledger, answer: Decision) -> str:
+    items, scope = later.items, answer.scope
+    if scope is Scope.FIELD:
+        return "the CDM has no such field"
+    if items.today(key(answer.table, "")) not in items.tables:
+        return "it was removed" if scope is Scope.TABLE else "its table was removed"
+    if scope is Scope.FLOW:
+        return f"the CDM has no {answer.name}"
+    has_column = items.today(key(answer.table, answer.name)) in items.version.dictionary.index
+    return "its column was removed" if scope is Scope.CODE and not has_column else "it was removed"
+
+
+def _aspect(column: Column, name: str) -> str:
+    return fingerprint(str(getattr(column, name)))
+
+
+def _counts(answered: list[Item], changes: Mapping[Item, AnswerChange]) -> dict[str, AnswerCounts]:
+    had = Counter(item.scope for item in answered)
+    lost = Counter(item.scope for item, change in changes.items() if not change.item)
+    reopened = Counter(item.scope for item in changes) - lost
+    return {
+        subject: AnswerCounts(had[own] - reopened[own] - lost[own], reopened[own], lost[own])
+        for own, subject in SUBJECTS.items()
+        if had[own] or own is Scope.COLUMN
+    }
+
+
+def _code_changes(earlier: Ledger, later: Ledger, same: Mapping[int, int]) -> Iterator[CodeChange]:
     old, new = earlier.items.version.dictionary, later.items.version.dictionary
-    for i, column in enumerate(new.columns):
-        if (before := old.index.get(column.key)) is None:
-            continue
+    for i, before in sorted(same.items()):
+        column = new.columns[i]
         was, now = ({c.code: c for c in each.codes} for each in (old.columns[before], column))
         for text in was | now:
             if text not in was or text not in now or was[text].name != now[text].name:
@@ -153,13 +301,6 @@ def _value_changes(before: Iterable[ValueRow], after: Iterable[ValueRow]) -> Ite
         old, new = ({(r.concept_id, r.makes_row, r.comment) for r in own} for own in (was, now))
         if old != new:
             yield ValueChange(tuple(was), tuple(now))
-
-
-def _answered(ledger: Ledger) -> set[Key]:
-    columns = ledger.items.version.dictionary.columns
-    return {
-        column.key for i, column in enumerate(columns) if ledger.verdict(Scope.COLUMN, i).answers
-    }
 
 
 def _by_identity(pairs: Iterable[Pair], cdm: Cdm) -> dict[tuple[Key, Key, int], Pair]:

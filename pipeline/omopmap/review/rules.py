@@ -54,7 +54,7 @@ def flow_rules(review: Review, steward: Steward, table: int) -> list[Rule]:
         _rule(review, steward, item, _blanks(cdm_table))
         for c, cdm_table in enumerate(review.cdm.tables)
         for item in [ledger.items.flow(table, c)]
-        if cdm_table.name in fed or ledger.verdict(*item).answers
+        if cdm_table.name in fed or ledger.verdict(*item).answers or ledger.earlier(item)
     ]
 
 

@@ -48,8 +48,10 @@ def table_step(review: Review, table: int, *, page: str = "") -> TableStep:
     check(review, Scope.TABLE, [table])
     verdict, span = review.ledger.verdict(Scope.TABLE, table), review.ledger.items.spans[table]
     scores = review.scores if verdict.settled else review.live
+    given = verdict.answers[-1] if verdict.settled else verdict.inherited
+    fed = {review.ledger.items.targets[t.key] for t in given.targets if t.table} if given else ()
     feeds = [
-        Feed(t, p, t in verdict.chosen if verdict.settled else p >= LIKELY)
+        Feed(t, p, t in fed if given else p >= LIKELY)
         for t, p in enumerate(scores.feeds[table].tolist())
     ]
     nothing = float(scores.nothing[span.start : span.stop].mean())
@@ -63,8 +65,8 @@ def table_step(review: Review, table: int, *, page: str = "") -> TableStep:
         span,
         tuple(sorted(feeds, key=lambda feed: (not feed.selected, -feed.probability))),
         nothing,
-        not verdict.chosen if verdict.settled else likely_none,
-        verdict.by_domain,
+        not fed if given else likely_none,
+        bool(given and given.by_domain),
         find_wide(review.live, open_columns),
         answered,
         verdict,

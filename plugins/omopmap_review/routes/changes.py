@@ -1,36 +1,66 @@
 """What differs between two versions of the dictionary and CDM, or between two releases."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
 
+from fastapi import APIRouter, Form, Response
+from pydantic import BeforeValidator
+
+from omopmap.review.inheriting import accept_inherited, acceptable
+from omopmap.review.ledger.items import Item
 from omopmap.service.history import compare_releases, compare_versions, manifests
+from omopmap_review.web import forms
+from omopmap_review.web.addresses import address_of
 from omopmap_review.web.rendering import Page
 from omopmap_review.web.visit import Visit
 
-router = APIRouter(prefix="/changes")
+router = APIRouter(prefix="/changes", route_class=forms.LongForms)
+
+
+class _Acceptance(forms.Posted, frozen=True):
+    item: tuple[Annotated[Item, BeforeValidator(lambda text: text.split(":"))], ...] = ()
+    """The ticked rows, each as `scope:position`."""
 
 
 @router.get("/versions")
 def versions(
-    visit: Visit, old: int | None = None, new: int | None = None, page: int = 1, codes: int = 1
+    visit: Visit,
+    *,
+    old: int | None = None,
+    new: int | None = None,
+    page: int = 1,
+    answers: int = 1,
+    codes: int = 1,
 ) -> Response:
-    if (count := visit.review.source.version) < 2:
+    review = visit.review
+    if (count := review.source.version) < 2:
         return visit.render("versions.html", change=None)
     change = compare_versions(visit.workspace, visit.name, old, new)
-    reopened, altered = set(change.reopened), {after for _, after in change.changed}
     rows = [
         *change.changed,
-        *((column, column) for column in change.reopened if column not in altered),
+        *change.renamed,
         *((None, column) for column in change.added),
         *((column, None) for column in change.removed),
     ]
-    listed = Page(rows, page)
+    not_kept = Page(change.answers, answers, "answers")
+    # Positions are those of the newer version, so they only lead anywhere if that is under review.
+    current = change.new == review.source.scored_version
+    items = [each.item for each in not_kept.items if each.item and current]
     return visit.render(
         "versions.html",
         change=change,
         count=count,
-        page=listed,
-        reopened=reopened,
+        page=Page(rows, page),
+        answers=not_kept,
+        offers={item: offer for item in items if (offer := acceptable(review, item))},
+        addresses={item: address_of(review, item) for item in items},
         codes=Page(change.codes, codes, "codes"),
+    )
+
+
+@router.post("/accept")
+def accept(visit: Visit, form: Annotated[_Acceptance, Form()]) -> Response:
+    return visit.record(
+        accept_inherited(visit.review, form.by(visit.visitor), form.item), form.back
     )
 
 

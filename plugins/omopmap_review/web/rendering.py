@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omopmap.exports.wording import MEANINGS, percent
 from omopmap.review.answers import as_pattern, split_note
+from omopmap.review.changes import why_reopened
 from omopmap.review.codes.lists import code_lists
 from omopmap.review.codes.states import code_tally
 from omopmap.review.rules import TYPE_CONCEPTS
@@ -109,6 +110,7 @@ _templates.globals |= {
     "domains": DOMAINS,
     "type_concepts": TYPE_CONCEPTS,
     "as_pattern": as_pattern,
+    "why_reopened": why_reopened,
     "meanings": MEANINGS | {"open": "waiting for a steward"},
     "assets": {
         file.name: f"static/{file.name}?{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"

@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from omopmap.review.ledger.codebook import AddedCodes, Codebook
+from omopmap.review.ledger.lineage import Lineage
 from omopmap.schema.catalogue import translate
+from omopmap.schema.codes import Code
 from omopmap.schema.decision import Decision, Scope, Steward, Target, Verb
 from omopmap.schema.dictionary import Column
 from omopmap.schema.names import Key, key
@@ -48,11 +50,26 @@ class Items:
 
     version: Version
     added: AddedCodes = field(default_factory=dict)
+    lineage: Lineage = field(default_factory=Lineage)
 
     @cached_property
     def codes(self) -> Codebook:
-        """The codes of the dictionary, with those that were added."""
-        return Codebook(self.version.dictionary, self.added)
+        """The codes of the dictionary, with those added to a column under any of its names."""
+        added: dict[Key, tuple[Code, ...]] = {}
+        for name, codes in self.added.items():
+            added[self.today(name)] = (*added.get(self.today(name), ()), *codes)
+        return Codebook(self.version.dictionary, added)
+
+    def today(self, name: Key) -> Key:
+        """This version's name for a column, or for a table under an empty column name."""
+        if name in self.version.dictionary.index or name in self.tables:
+            return name
+        return self.lineage.names.get(name, name)
+
+    def former_fingerprints(self, column: int) -> set[str]:
+        """The fingerprints that a column had in earlier versions."""
+        forms = self.lineage.forms_of.get(self.version.dictionary.columns[column].key, ())
+        return set(map(column_fingerprint, forms)) - {self.fingerprints[column]}
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -115,8 +132,7 @@ class Items:
             column = self.version.dictionary.columns[own.column]
             return scope, column.table, column.name, own.code.name and fingerprint(own.code.name)
         if scope is Scope.TABLE:
-            table = self.version.dictionary.tables[position]
-            return scope, table.name, "", fingerprint(table.name, table.description)
+            return scope, self.version.dictionary.tables[position].name, "", ""
         if scope is Scope.FLOW:
             t, c = divmod(position, len(self.version.cdm.tables))
             return (
@@ -128,43 +144,86 @@ class Items:
         field = self.version.cdm.fields[position]
         return scope, field.table, field.name, ""
 
+    def title(self, item: Item) -> str:
+        """Name an item for people, as in `visit.kind` or `visit.kind, code 'IP'`."""
+        scope, table, name, _ = self.describe(item)
+        if scope is Scope.CODE:
+            own = self.codes[item.position]
+            part = f"code {own.text!r}" if own.text else "its unit" if own.unit else "its concept"
+            return f"{table}.{name}, {part}"
+        return {
+            Scope.TABLE: f"table {table}",
+            Scope.FLOW: f"rules from {table} to {name}",
+            Scope.FIELD: f"constant for {table}.{name}",
+        }.get(scope, f"{table}.{name}")
+
     def find(self, decision: Decision) -> Item | None:
-        """The item that a decision is about, or None if this version no longer has it."""
+        """The item that a decision is about, even if renamed. None if this version lacks it."""
         name = key(decision.table, decision.name)
         if decision.scope is Scope.FLOW:
-            t, c = self.tables.get((name[0], "")), self.targets.get((name[1], ""))
+            t, c = self.tables.get(self.today((name[0], ""))), self.targets.get((name[1], ""))
             return None if t is None or c is None else self.flow(t, c)
         if decision.scope is Scope.FIELD:
             position = self.targets.get(self._translate(name) or ("", ""))
         elif decision.scope is Scope.TABLE:
-            position = self.tables.get(name)
+            position = self.tables.get(self.today(name))
         else:
-            position = self.version.dictionary.index.get(name)
+            position = self.version.dictionary.index.get(self.today(name))
         if decision.scope is Scope.CODE and position is not None:
             position = self.codes.find(position, decision.code, unit=decision.unit)
         return None if position is None else Item(decision.scope, position)
 
     def carry(self, decision: Decision, item: Item) -> Decision | None:
-        """Translate `decision` to this version's CDM names. Return None if its item has changed.
+        """`decision` with this version's CDM names, or None if its item was renamed or changed."""
+        if self.is_renamed(decision, item) or self.has_changed(decision, item):
+            return None
+        return self._in_this_cdm(decision)
 
-        An answer whose target is gone becomes a reopening, so that what it replaced stays replaced.
+    def is_renamed(self, decision: Decision, item: Item) -> bool:
+        """Whether the source's table or column had another name when `decision` was made."""
+        scope, table, name, _ = self.describe(item)
+        return scope is not Scope.FIELD and key(decision.table, decision.name) != key(table, name)
+
+    def inherit(self, answer: Decision, item: Item) -> Decision | None:
+        """Turn an answer that a change set aside into a proposal for the item as it is now.
+
+        Return None if one of its fields is gone, or if its code may now mean something else.
+        """
+        moved = self._in_this_cdm(answer)
+        other_meaning = answer.code and self.has_changed(answer, item)
+        if not moved or moved.verb is not Verb.ANSWER or other_meaning:
+            return None
+        dictionary = self.version.dictionary
+        targets = tuple(self.lineage.reworded(t, answer.table, dictionary) for t in moved.targets)
+        return replace(moved, verb=Verb.PROPOSE, targets=targets, rejected=())
+
+    def has_changed(self, decision: Decision, item: Item) -> bool:
+        """Whether a column is described otherwise now, or a code has another name.
+
+        A code that only gains or loses its name has not changed, and a table never has.
         """
         now = self.describe(item)[3]
-        if item.scope is Scope.CODE:  # Gaining or losing a name is no change of meaning.
-            return decision if decision.fingerprint in ("", now) or not now else None
-        if decision.fingerprint != now:
-            return None
+        return bool(now and decision.fingerprint) and decision.fingerprint != now
+
+    def _in_this_cdm(self, decision: Decision) -> Decision | None:
+        """Follow renamed fields.
+
+        An answer whose field is gone becomes a reopening, so that what it replaced stays replaced.
+        """
         named = (*decision.targets, *decision.rejected)
-        if all(target.key in self.targets or not target.table for target in named):
+        if all(
+            target.key in self.targets or not target.table or target.concept for target in named
+        ):
             return decision
-        carried = tuple(moved for target in named if (moved := self._move(target)))
+        carried = tuple(moved for target in named if (moved := self.target_of(target)))
         if len(carried) < len(named):
             reopened = replace(decision, verb=Verb.REOPEN, targets=(), rejected=())
             return None if decision.verb is Verb.REJECT else reopened
         count = len(decision.targets)
         return replace(decision, targets=carried[:count], rejected=carried[count:])
 
-    def _move(self, target: Target) -> Target | None:
+    def target_of(self, target: Target) -> Target | None:
+        """`target` under its name in this version's CDM, or None if that lacks it."""
         name = self._translate(target.key)
         return replace(target, table=name[0], name=name[1]) if name else None
 

@@ -8,8 +8,8 @@ from typing import Self
 
 from omopmap.matching.known import Known
 from omopmap.review.ledger.items import Item, Items
-from omopmap.review.ledger.verdicts import OPEN, Verdict, counts, resolve
-from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target, Verb
+from omopmap.review.ledger.verdicts import OPEN, Verdict, counts, not_replaced, resolve
+from omopmap.schema.decision import Assessment, Decision, Scope, Target, Verb
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Ledger:
     carried: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
     """Each item's decisions that still apply to this version, with its CDM's field names."""
     outdated: Mapping[Item, tuple[Decision, ...]] = field(default_factory=dict)
-    """Each item's answers that no longer apply, because it changed or their field is gone."""
+    """Each item's decisions that no longer apply, because it changed or their field is gone."""
     verdicts: Mapping[Item, Verdict] = field(default_factory=dict)
 
     def verdict(self, scope: Scope, position: int) -> Verdict:
@@ -65,9 +65,8 @@ class Ledger:
         return list(takewhile(lambda d: d.action == last, self.decisions[last - 1 :]))
 
     def earlier(self, item: Item) -> Decision | None:
-        """The last answer that a change of dictionary or CDM set aside."""
-        answers = [d for d in self.outdated.get(item, ()) if d.action not in self.undone]
-        return answers[-1] if answers else None
+        """If the item has no answer, the last one that a change of dictionary or CDM set aside."""
+        return self.verdict(*item).earlier
 
     def chance(self, decision: Decision, target: Target) -> float | None:
         """The probability that `decision` is right about `target`; None until it is assessed."""
@@ -118,14 +117,8 @@ class Ledger:
 
         A person has begun them, or their answer was set aside by a change.
         """
-        asked = {i for i, v in self.columns.items() if v.standing and not v.answers}
-        changed = {
-            item.position
-            for item in self.outdated
-            if item.scope is Scope.COLUMN and self.earlier(item)
-            if not self.verdict(*item).answers
-        }
-        return frozenset(asked | changed) - self.disputed
+        begun = (i for i, v in self.columns.items() if (v.standing or v.earlier) and not v.answers)
+        return frozenset(begun) - self.disputed
 
     def extended(
         self, decisions: Sequence[Decision], assessments: Mapping[int, Assessment]
@@ -149,8 +142,7 @@ class Ledger:
                 continue
             if kept := self.items.carry(decision, item):
                 carried[item] = (*carried.get(item, ()), kept)
-            lapsed = kept is None or kept.verb is not decision.verb
-            if lapsed and decision.verb is Verb.ANSWER and decision.origin is not Origin.CHECK:
+            if kept is None or kept.verb is not decision.verb:
                 outdated[item] = (*outdated.get(item, ()), decision)
         ledger = replace(
             self,
@@ -173,17 +165,45 @@ class Ledger:
         columns = {position for scope, position in touched if scope is Scope.COLUMN}
         for item in touched:
             if item.scope is not Scope.COLUMN:
-                verdicts[item] = resolve(self.in_force(item), self.assessments, self.items)
-            if item.scope is Scope.TABLE and any(d.covers for d in self.carried.get(item, ())):
-                columns.update(self.items.spans[item.position])
+                verdicts[item] = self._verdict(item)
+            if item.scope is Scope.TABLE:
+                said = (*self.carried.get(item, ()), *self.outdated.get(item, ()))
+                if any(decision.covers for decision in said):
+                    columns.update(self.items.spans[item.position])
         table_of = self.items.version.dictionary.table_of
         for i in columns:
             item, table = Item(Scope.COLUMN, i), verdicts.get(Item(Scope.TABLE, table_of[i]), OPEN)
             answers = table.answers if table.settled else ()
             implied = [d for d in answers if self.items.fingerprints[i] in d.covers]
-            decisions = sorted([*self.in_force(item), *implied], key=lambda d: d.number)
-            verdicts[item] = resolve(decisions, self.assessments, self.items)
+            former = self.items.former_fingerprints(i)
+            lapsed = [d for d in (*answers, table.earlier) if d and not former.isdisjoint(d.covers)]
+            verdicts[item] = self._verdict(item, implied, lapsed)
         return verdicts
+
+    def _verdict(
+        self, item: Item, implied: Sequence[Decision] = (), lapsed: Sequence[Decision] = ()
+    ) -> Verdict:
+        """Work out an item's verdict.
+
+        For a column, `implied` holds its table's "feeds none" if that settles it, and `lapsed` if
+        that settled it before it changed.
+        """
+        decisions = sorted([*self.in_force(item), *implied], key=_number)
+        verdict = resolve(decisions, self.assessments, self.items)
+        if verdict.answers or not (lapsed or item in self.outdated):
+            return verdict
+        outdated = (d for d in self.outdated.get(item, ()) if d.action not in self.undone)
+        standing = not_replaced(sorted([*outdated, *lapsed], key=_number))
+        if not (earlier := next((d for d in reversed(standing) if d.verb is Verb.ANSWER), None)):
+            return verdict
+        later = (d for d in verdict.standing if d.number >= earlier.number)
+        untouched = all(decision.verb is Verb.REJECT for decision in later)
+        inherited = self.items.inherit(earlier, item) if untouched else None
+        return replace(verdict, earlier=earlier, inherited=inherited)
+
+
+def _number(decision: Decision) -> int:
+    return decision.number
 
 
 def _doubts(assessments: Mapping[int, Assessment]) -> set[int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from omopmap.review.ledger.items import Items
-from omopmap.schema.decision import Assessment, Decision, Origin, Target, Verb
+from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target, Verb
 from omopmap.schema.mapping import DETAILS, join_notes
 
 
@@ -26,6 +26,10 @@ class Verdict:
     """Stewards disagree."""
     doubted: bool = False
     """The calibrator doubts a decision, and no other steward has answered."""
+    earlier: Decision | None = None
+    """If it has no answer: the last one that a change of dictionary or CDM set aside."""
+    inherited: Decision | None = None
+    """That answer as a proposal in today's names, while it fits and no one has decided since."""
 
     @property
     def disputed(self) -> bool:
@@ -41,8 +45,8 @@ class Verdict:
 
     @property
     def proposal(self) -> Decision | None:
-        """What an import or a new vocabulary proposed, if no one has replaced it."""
-        return next((d for d in self.standing if d.verb is Verb.PROPOSE), None)
+        """The inherited answer, or else what an import or a new vocabulary proposed."""
+        return self.inherited or next((d for d in self.standing if d.verb is Verb.PROPOSE), None)
 
     @property
     def ruling(self) -> Decision | None:
@@ -58,11 +62,7 @@ def resolve(
     decisions: Iterable[Decision], assessments: Mapping[int, Assessment], items: Items
 ) -> Verdict:
     """The verdict of an item's decisions, given in order and without those that were undone."""
-    standing: list[Decision] = []
-    for decision in decisions:
-        if counts(decision):
-            standing = [earlier for earlier in standing if not replaces(decision, earlier)]
-            standing.append(decision)
+    standing = not_replaced(decisions)
     answers = tuple(decision for decision in standing if decision.verb is Verb.ANSWER)
     rejected = {target.key for decision in standing for target in decision.rejected}
     contradicted = len({decision.answer for decision in answers}) > 1 or any(
@@ -84,6 +84,16 @@ def resolve(
         contradicted,
         doubted,
     )
+
+
+def not_replaced(decisions: Iterable[Decision]) -> list[Decision]:
+    """Those of an item's decisions, given in order, that no later one replaces."""
+    standing: list[Decision] = []
+    for decision in decisions:
+        if counts(decision):
+            standing = [earlier for earlier in standing if not replaces(decision, earlier)]
+            standing.append(decision)
+    return standing
 
 
 def _is_field(target: Target) -> bool:
@@ -120,6 +130,11 @@ def replaces(decision: Decision, earlier: Decision) -> bool:
         return False
     if decision.origin.unattended:
         return earlier.origin.unattended or decision.origin is Origin.VOCABULARY
+    # A stored answer on a table may have a fingerprint of its description. Its page then showed no
+    # answer with another fingerprint, so the two are no dispute.
+    on_table = decision.scope is earlier.scope is Scope.TABLE
+    if on_table and decision.fingerprint not in ("", earlier.fingerprint):
+        return True
     seen = earlier.number <= decision.seen
     if earlier.origin.unattended:
         return seen
