@@ -19,7 +19,9 @@ from omopmap.readers.formats import (
 from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.listing import Listing, Reader
 from omopmap.readers.merging import merge
+from omopmap.readers.sheets.hinting import RefusedFileError, how_to_name, unfit_hints
 from omopmap.schema.dictionary import Dictionary
+from omopmap.schema.hints import DICTIONARY_ROLES, NO_HINTS, Hints, SheetReading
 
 READERS: tuple[Reader, ...] = (
     database.read,
@@ -52,29 +54,52 @@ class Reading:
     notes: tuple[str, ...]
     """Notes for the user on what was skipped or did not match."""
     origins: tuple[Provenance, ...]
+    sheets: tuple[SheetReading, ...] = ()
+    """How each sheet of its spreadsheets was read."""
 
 
-def read_dictionary(paths: Sequence[Location]) -> Reading:
-    """Read files and database URLs as one source. InputError has the faults of all of them."""
+def read_dictionary(paths: Sequence[Location], hints: Hints = NO_HINTS) -> Reading:
+    """Read files and database URLs as one source, following the user's `hints`.
+
+    RefusedFileError has the faults of all of them.
+    """
     if not paths:
         raise OmopmapError("No dictionary was given. Name at least one file.")
+    hints.check(DICTIONARY_ROLES)
+    documents = [Document(path, hints) for path in paths]
+    try:
+        return _read(documents, hints)
+    except InputError as error:
+        faults = error.faults
+    raise RefusedFileError(faults, _sheets(documents))
+
+
+def _sheets(documents: Sequence[Document]) -> tuple[SheetReading, ...]:
+    return tuple(sheet for document in documents for sheet in document.sheet_readings.values())
+
+
+def _read(documents: Sequence[Document], hints: Hints) -> Reading:
     listings: list[Listing] = []
     faults: list[Fault] = []
-    for document in map(Document, paths):
+    for document in documents:
         try:
             listings.append(next(found for read in READERS if (found := read(document))))
             faults += sorted(listings[-1].faults, key=lambda fault: (fault.sheet, fault.row or 0))
         except InputError as error:
             faults += error.faults
-    if faults:
+    if faults := unfit_hints(documents, hints) or faults:
         raise InputError(faults)
     dictionary = merge(listings).dictionary()
     if not dictionary.tables:
+        how = f" {how_to_name()}" if _sheets(documents) else ""
         raise listings[0].document.error(
-            "It defines no columns.", "Give the file that lists the columns too."
+            "It defines no columns.", f"Give the file that lists the columns too.{how}"
         )
+    if not (_sheets(documents) or hints.extract) and hints:
+        listings[0].note("is no plain spreadsheet, so the named sheets and columns are not used")
     return Reading(
         dictionary,
         tuple(note for it in listings for note in (*it.document.notes, *it.notes)),
         tuple(Provenance(it.document.name, it.format, it.document.sha256) for it in listings),
+        _sheets(documents),
     )

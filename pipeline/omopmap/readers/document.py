@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 from omopmap.errors import Fault, InputError
 from omopmap.readers import limits
 from omopmap.redaction import HIDDEN, may_hold_secret
+from omopmap.schema.hints import NO_HINTS, Hints, SheetReading
 
 T = TypeVar("T")
 # One slash is enough, because `Path` drops the second.
@@ -51,7 +52,7 @@ Location = Path | str | Upload
 class Document:
     """A file, an upload or a database's URL. Nothing is read until it is asked for."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, hints: Hints = NO_HINTS) -> None:
         self.upload = location if isinstance(location, Upload) else None
         """If set, `name` is only a label: nothing may be opened by it, or beside it."""
         url = None if self.upload else _URL.match(str(location))
@@ -63,6 +64,11 @@ class Document:
             self.name = HIDDEN
         self.notes: list[str] = []
         """Notes for the user on what was assumed in reading it, such as its encoding."""
+        self.hints = hints
+        self.fitted: set[str] = set()
+        """The columns named in `hints` that its sheets have."""
+        self.sheet_readings: dict[object, SheetReading] = {}
+        """How each of its sheets was read, if it is a spreadsheet."""
         self._parsed: dict[object, Any] = {}
 
     def once(self, parse: Callable[["Document"], T]) -> T:

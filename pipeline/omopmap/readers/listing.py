@@ -164,6 +164,16 @@ Reader = Callable[[Document], Listing | None]
 """A function that lists a document's contents, or returns None for another format."""
 
 
+def some(items: Iterable[str], most: int = 20) -> str:
+    """List the first `most` items for a message, and count the rest.
+
+    >>> some("abcd", most=2)
+    'a, b and 2 more'
+    """
+    listed = list(items)
+    return ", ".join(listed[:most]) + f" and {len(listed) - most:,} more" * (len(listed) > most)
+
+
 def fill(column: Column, other: Column) -> Column:
     """`column`, with what it lacks taken from `other`."""
     return replace(

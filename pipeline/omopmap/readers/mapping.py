@@ -4,10 +4,10 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from omopmap.errors import Fault
+from omopmap.errors import Fault, InputError
 from omopmap.readers.document import Document, Location
 from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.formats.mapping_yaml import open_mapping_yaml
@@ -18,12 +18,14 @@ from omopmap.readers.mappings.entries import entry_pairs
 from omopmap.readers.mappings.expressions import is_plain_value
 from omopmap.readers.mappings.raw_pair import RawPair
 from omopmap.readers.mappings.sheet import sheet_pairs
+from omopmap.readers.sheets.hinting import RefusedFileError, unfit_hints
 from omopmap.readers.spelling import Spellings
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.constants import constant_expression, is_literal
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.format1 import typed_logic
+from omopmap.schema.hints import MAPPING_ROLES, NO_HINTS, Hints, SheetReading
 from omopmap.schema.mapping import DETAILS, NOTES, Kind, Pair, Status, infer_kind, join_notes
 from omopmap.schema.names import Key, key
 
@@ -35,24 +37,59 @@ _MODEL = re.compile(r"model \S+")
 """Matches the `decided_by` that a draft gives the rows that the matcher settled."""
 
 
-def read_mapping(
-    path: Location, dictionary: Dictionary, cdm: Cdm, *, trust: bool = False
-) -> list[Pair]:
-    """The pairs of a CSV file, a workbook, a `mapping.yaml` or a Rabbit-in-a-Hat specification.
+@dataclass(frozen=True, slots=True)
+class MappingReading:
+    """A mapping file's pairs, and how they were read."""
 
-    They come in the spelling of `dictionary` and `cdm`, and keep their status; where the file has
-    none, that is `reviewed`. Arrows of a specification that are not marked complete are `proposed`
-    unless `trust` is set. InputError has every row that names an unknown column or field,
-    or whose status is not clear.
-    """
-    findings = Faults(Document(path))
-    refuse_foreign(findings.document)
-    pairs = _Checker(findings, dictionary, cdm).check(list(_raw_pairs(findings, cdm, trust)))
-    for note in findings.document.notes:
+    pairs: list[Pair]
+    notes: tuple[str, ...]
+    """Notes for the user on what was assumed or passed over."""
+    sheets: tuple[SheetReading, ...]
+
+
+def read_mapping(
+    path: Location,
+    dictionary: Dictionary,
+    cdm: Cdm,
+    *,
+    trust: bool = False,
+    hints: Hints = NO_HINTS,
+) -> list[Pair]:
+    """Return the pairs that `inspect_mapping` finds, and log its notes as warnings."""
+    reading = inspect_mapping(path, dictionary, cdm, trust=trust, hints=hints)
+    for note in reading.notes:
         _log.warning("%s", note)
-    findings.faults.sort(key=lambda fault: (fault.sheet, fault.row or 0))
-    findings.raise_faults()
-    return pairs
+    return reading.pairs
+
+
+def inspect_mapping(
+    path: Location,
+    dictionary: Dictionary,
+    cdm: Cdm,
+    *,
+    trust: bool = False,
+    hints: Hints = NO_HINTS,
+) -> MappingReading:
+    """Read a CSV file, a workbook, a `mapping.yaml` or a Rabbit-in-a-Hat specification.
+
+    Pairs come in the spelling of `dictionary` and `cdm`, and keep their status; where the file has
+    none, that is `reviewed`. Arrows of a specification that are not marked complete are `proposed`
+    unless `trust` is set. RefusedFileError has every unknown column or field, and every status that
+    is not clear.
+    """
+    hints.check(MAPPING_ROLES)
+    document = Document(path, hints)
+    findings, pairs = Faults(document), []
+    try:
+        refuse_foreign(document)
+        pairs = _Checker(findings, dictionary, cdm).check(list(_raw_pairs(findings, cdm, trust)))
+        faults = sorted(findings.faults, key=lambda fault: (fault.sheet, fault.row or 0))
+    except InputError as error:
+        faults = list(error.faults)
+    sheets = tuple(document.sheet_readings.values())
+    if faults := unfit_hints([document], hints) or faults:
+        raise RefusedFileError(faults, sheets)
+    return MappingReading(pairs, tuple(document.notes), sheets)
 
 
 def _raw_pairs(findings: Faults, cdm: Cdm, trust: bool) -> Iterable[RawPair]:
@@ -225,8 +262,8 @@ class _Checker:
         self._fault(raw, f"{owner} has no table {table!r}.", _remedy(table, known))
 
     def _warn(self, raw: RawPair, problem: str, remedy: str) -> None:
-        name = self.findings.document.name
-        _log.warning("%s", Fault(name, problem, remedy, raw.row, raw.sheet))
+        document = self.findings.document
+        document.notes.append(str(Fault(document.name, problem, remedy, raw.row, raw.sheet)))
 
     def _fault(self, raw: RawPair, problem: str, remedy: str) -> None:
         self.findings.fault(problem, remedy, raw.row, raw.sheet)

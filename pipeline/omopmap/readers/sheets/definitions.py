@@ -1,13 +1,15 @@
 """The columns that one sheet defines, and the tables that they belong to."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from omopmap.readers import limits
 from omopmap.readers.choices.cells import ValueCells
-from omopmap.readers.listing import Listing, Place
+from omopmap.readers.listing import Listing, Place, some
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
+from omopmap.readers.sheets.hinting import how_to_name
 from omopmap.readers.sheets.keys import is_primary_key, reference
 from omopmap.readers.sheets.layout import Content, Layout, is_name
 from omopmap.readers.sheets.samples import first_sample_row
@@ -33,6 +35,16 @@ class _Entry:
     """The last heading above it."""
     more: list[Row] = field(default_factory=list)
     """The rows below it that only list more of its values."""
+
+
+class _Doubled(NamedTuple):
+    """A row that defines a column again."""
+
+    name: str
+    first: int
+    row: int
+    differs: bool
+    described_otherwise: bool
 
 
 class Definitions:
@@ -65,11 +77,8 @@ class Definitions:
             self._name_tables()
         self._add_entries()
         if self.passed_over:
-            rows = ", ".join(map(str, self.passed_over[:20]))
-            more = " and more" if len(self.passed_over) > 20 else ""
-            self.listing.note(
-                f"passed over rows that name no column: {rows}{more}", self.sheet.name
-            )
+            rows = some(map(str, self.passed_over))
+            self.listing.note(f"passed over rows that name no column: {rows}", self.sheet.name)
 
     def _rows(self) -> list[Row]:
         """The rows below the header. Raises as soon as they name more columns than the limit."""
@@ -162,7 +171,7 @@ class Definitions:
         names = self.listing.name_tables(Place(e.database, e.schema, e.table) for e in self.entries)
         first: dict[tuple[str, str], Row] = {}
         rows: dict[tuple[str, str], tuple[Layout, list[Row]]] = {}
-        above = None
+        above, doubled = None, []
         for entry in self.entries:
             row, layout, home = entry.row, entry.layout, (entry.schema, entry.table.casefold())
             if not entry.table:
@@ -176,12 +185,15 @@ class Definitions:
             earlier, key = self.listing.add_column(column, row.number, self.sheet.name), column.key
             another_value = key == above and layout.cell(row, Content.VALUE)
             if earlier and key in first and not another_value:
-                self._repeated(row, first[key], earlier, column)
+                name, differs = f"{column.table}.{column.name}", _disagree(earlier, column)
+                otherwise = _disagree(replace(earlier, type=""), column)
+                doubled.append(_Doubled(name, first[key].number, row.number, differs, otherwise))
             elif earlier and key not in first and _disagree(earlier, column):
                 note = f"{column.table}.{column.name} stays as an earlier sheet defines it"
                 self.listing.note(note, self.sheet.name)
             first.setdefault(above := key, row)
             rows.setdefault(key, (layout, []))[1].extend([row, *entry.more])
+        self._report_doubled(doubled)
         self._add_codes(rows)
 
     def _add_codes(self, rows: Mapping[tuple[str, str], tuple[Layout, list[Row]]]) -> None:
@@ -189,25 +201,50 @@ class Definitions:
         readers: dict[int, ValueCells] = {}
         for (table, name), (layout, own) in rows.items():
             if id(layout) not in readers:
-                readers[id(layout)] = ValueCells(layout)
+                readers[id(layout)] = ValueCells(_headed_as_named(layout))
             columns, values = self.listing.columns[table], readers[id(layout)]
             self.listing.list_names[table, name] = values.list_names(own[0])
             if name in columns and not columns[name].codes and (codes := values.codes(own)):
                 columns[name] = replace(columns[name], codes=codes)
 
-    def _repeated(self, row: Row, first: Row, earlier: Column, column: Column) -> None:
-        name = f"{column.table}.{column.name}"
-        if not _disagree(earlier, column):
-            note = f"row {row.number} repeats {name} of row {first.number}"
-            self.listing.note(note, self.sheet.name)
+    def _report_doubled(self, doubled: Sequence[_Doubled]) -> None:
+        """List the columns that stand on several rows, once.
+
+        A few that are defined in two ways keep their first row. Many are a fault, since two tables
+        may have been taken for one, or the wrong column for the names.
+        """
+        differing = [each for each in doubled if each.differs]
+        has_tables = Content.TABLE in self.layout.positions
+        few = len(self.entries) // (10 if has_tables else 50)
+        # In a named table, a second type alone is an alias, as `sysname` is for `nvarchar`.
+        if len({e.name for e in differing if e.described_otherwise or not has_tables}) > few:
+            self._refuse_doubled(differing)
             return
+        for what, listed in (
+            ("kept the first of two definitions", differing),
+            ("passed over", [each for each in doubled if not each.differs]),
+        ):
+            rows = {e.name: f"row {e.row} repeats {e.name} of row {e.first}" for e in listed}
+            if rows:
+                self.listing.note(f"{what}: {some(rows.values())}", self.sheet.name)
+
+    def _refuse_doubled(self, differing: Sequence[_Doubled]) -> None:
         remedy = "Keep one of the two rows, or rename one column."
         if Content.TABLE not in self.layout.positions:
             remedy += " If they are in two tables, name these in a column headed `table`."
-        self._fault(row, f"{name} is a duplicate: row {first.number} defines it otherwise.", remedy)
+        for each in differing:
+            problem = f"{each.name} is a duplicate: row {each.first} defines it otherwise."
+            how = f" {how_to_name('table')}" if each is differing[0] else ""
+            self.listing.fault(problem, remedy + how, each.row, self.sheet.name)
 
     def _fault(self, row: Row, problem: str, remedy: str) -> None:
         self.listing.fault(problem, remedy, row.number, self.sheet.name)
+
+
+def _headed_as_named(layout: Layout) -> Layout:
+    """The layout with each header that the user gave a role replaced by that role's name."""
+    headers = [layout.named.get(i, cell) for i, cell in enumerate(layout.header.cells)]
+    return replace(layout, header=layout.header._replace(cells=headers))
 
 
 def _disagree(earlier: Column, column: Column) -> bool:

@@ -18,13 +18,24 @@ from omopmap.readers.sheets.header_words import is_understood
 def delimited_sheet(document: Document, is_header: Callable[[str], bool] = is_understood) -> Sheet:
     """Open a text file, split at the delimiter that gives the most headers."""
     delimiter = max(",;\t|", key=partial(_fit, document.text[:100_000], is_header))
-    return Sheet("", partial(_rows, document, delimiter))
+    return Sheet("", lambda: _within_limit(document, _rows(document, delimiter)))
 
 
 def _fit(sample: str, is_header: Callable[[str], bool], delimiter: str) -> int:
     """Score a delimiter: the most known headers that any one row has when split at it."""
     rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter), 4 * HEAD)
     return max((sum(map(is_header, row[:100])) for row in rows), default=0)
+
+
+def _within_limit(document: Document, rows: Iterator[Row]) -> Iterator[Row]:
+    """Yield `rows`, and raise once the rectangle around their content has too many cells."""
+    width = 0
+    for row in rows:
+        if any(row.cells[width:]):
+            width = max(i for i, cell in enumerate(row.cells, 1) if cell)
+        if row.number * width > limits.CELLS:
+            raise document.too_large(f"spans more than {limits.CELLS:,} cells")
+        yield row
 
 
 def _rows(document: Document, delimiter: str) -> Iterator[Row]:

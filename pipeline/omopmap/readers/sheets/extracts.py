@@ -1,18 +1,19 @@
 """Telling a dictionary from an extract of patient rows.
 
 A sheet is a dictionary only on positive evidence, for its names and for its descriptions. The
-evidence is an unambiguous header, or cells that confirm a vague one.
+evidence is an unambiguous header, or cells that confirm a vague one. A role that the user names
+says where to look, and is no evidence: the cells must confirm it.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from omopmap.readers.sheets import cells
 from omopmap.readers.sheets.grid import MISSING, Row
 from omopmap.readers.sheets.header_words import is_understood, meanings, plain
-from omopmap.readers.sheets.layout import Content, Layout, is_name, is_type, share
+from omopmap.readers.sheets.layout import Content, Layout, is_name, is_type, role_of, share
 
 _WHO = "patient|pat|pt|person|subject|subj|usubj|participant|member|paciente|patienten|患者"
 _IDENTITY = re.compile(
@@ -55,7 +56,8 @@ def find_doubt(layout: Layout, rows: Sequence[Row]) -> Doubt | None:
     """Return why `rows` may not be definitions of columns, or None if they clearly are."""
     if Content.COLUMN not in layout.positions:
         logged = _any_column(cells.is_date_time, layout, rows) and _vague_texts(layout)
-        return NO_DICTIONARY if logged or identifies_people(layout.header, rows) else None
+        records = logged or not _is_headed(layout, layout.positions[Content.TABLE][0])
+        return NO_DICTIONARY if records or identifies_people(layout.header, rows) else None
     if _holds_records(layout, rows):
         return NO_DICTIONARY
     if not _names_are_columns(layout, rows):
@@ -63,6 +65,12 @@ def find_doubt(layout: Layout, rows: Sequence[Row]) -> Doubt | None:
             f"The header {_quoted(layout, layout.positions[Content.COLUMN][0])} could stand over "
             "patient data as well as over column names.",
             'If each row defines a column, change that header to "Column name".',
+        )
+    for position in _misnamed(layout, rows):
+        role = layout.named[position]
+        return Doubt(
+            f"The cells under the header {_quoted(layout, position)} could be patient data.",
+            f'If they are not, change that header to "{role}".',
         )
     for position in unproven_texts(layout, rows):
         if 2 * len(_filled(rows, position)) > len(rows):
@@ -80,6 +88,30 @@ def unproven_texts(layout: Layout, rows: Sequence[Row]) -> list[int]:
     if Content.COLUMN not in layout.positions:
         return []
     return [at for at in _vague_texts(layout) if not _are_descriptions(layout, rows, at)]
+
+
+def _misnamed(layout: Layout, rows: Sequence[Row]) -> Iterator[int]:
+    """Yield the columns whose cells do not bear out the role that the user gave them."""
+    for at, role in layout.roles.items():
+        texts = _filled(rows, at)
+        if _is_headed(layout, at) or not texts or role in (Content.COLUMN, Content.DESCRIPTION):
+            continue
+        if role == Content.TYPE:
+            fits = is_typed(layout, rows) or _hints_at_types(layout, rows) or _is_coded(texts)
+        else:
+            # Tables, their descriptions and keys repeat, are few, or are written as names are.
+            fits = (
+                _is_coded(texts)
+                or 2 * len(texts) <= len(rows)
+                or share(cells.is_column_name, rows, at) > 0.8
+            )
+        if role != Content.VALUE and (not fits or any(map(cells.is_date_or_identifier, texts))):
+            yield at
+
+
+def _is_coded(texts: Sequence[str]) -> bool:
+    """Whether a column has a few values that repeat, or only one-letter codes."""
+    return 2 * len(set(texts)) <= len(texts) or all(len(text) == 1 for text in texts)
 
 
 def identifies_people(header: Row, rows: Sequence[Row]) -> bool:
@@ -113,7 +145,7 @@ def has_common_names(layout: Layout, rows: Sequence[Row]) -> bool:
 def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether the header, the data types or the names themselves show that these are columns."""
     name, header = layout.positions[Content.COLUMN][0], layout.cell(layout.header, Content.COLUMN)
-    says_column, several_roles = "column" in meanings(header), len(layout.positions) > 1
+    says_column, several_roles = "column" in meanings(header), _count_headed_roles(layout) > 1
     understood = 2 * sum(map(is_understood, layout.header.filled)) > len(layout.header.filled)
     if says_column and plain(header) not in _VAGUE_NAME and (understood or several_roles):
         return True
@@ -121,7 +153,8 @@ def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
     types = is_typed(layout, rows), _hints_at_types(layout, rows)
     if all(types) or (says_column and any(types)):
         return True
-    if not (says_column or (understood and several_roles)) or _is_one_persons_form(layout, rows):
+    expected = says_column or name in layout.named or (understood and len(layout.positions) > 1)
+    if not expected or _is_one_persons_form(layout, rows):
         return False
     texts = [
         at for at in layout.positions.get(Content.DESCRIPTION, ()) if not _is_vague(layout, at)
@@ -135,11 +168,25 @@ def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
         return True
     # `UNITNO` and `ward_stay` look like the names `OKAFOR` and `okafor_mary`: seek more evidence.
     technical = share(cells.is_technical, rows, name) > 0.5
+    texts += [at for at in layout.positions.get(Content.DESCRIPTION, ()) if at in layout.named]
     return share(_is_token, rows, name) > 0.5 and (
         unlike_people >= 0.2
         or has_common_names(layout, rows)
         or any(_spells_out(layout, rows, at) for at in texts)
         or (technical and any(share(cells.has_common_word, rows, at) >= 0.4 for at in texts))
+    )
+
+
+def _count_headed_roles(layout: Layout) -> int:
+    """The number of roles that the file's own headers give."""
+    return sum(any(_is_headed(layout, i) for i in at) for at in layout.positions.values())
+
+
+def _is_headed(layout: Layout, position: int) -> bool:
+    """Whether a column has its role by its header, and not only by the user's word."""
+    found = role_of(layout.header.at(position))
+    return position not in layout.named or (
+        found is not None and found[0] == layout.named[position]
     )
 
 
@@ -182,9 +229,17 @@ def _spells_out(layout: Layout, rows: Sequence[Row], position: int) -> bool:
     return matched >= max(2, 0.3 * len(_filled(rows, position)))
 
 
+def speaks_of_columns(layout: Layout, rows: Sequence[Row], position: int) -> bool:
+    """Whether texts spell out the names beside them, or often have words such as "date"."""
+    common = share(cells.has_common_word, rows, position) >= 0.25
+    return (common or _spells_out(layout, rows, position)) and not _is_one_persons_form(
+        layout, rows
+    )
+
+
 def _lists_tables(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether a column names tables. Under "File" or "Form", each must have several rows."""
-    if (position := layout.position(Content.TABLE)) is None:
+    if (position := layout.position(Content.TABLE)) is None or not _is_headed(layout, position):
         return False
     names = _filled(rows, position)
     said = plain(layout.header.cells[position]).startswith(("tab", "tbl"))
@@ -201,8 +256,11 @@ def _are_descriptions(layout: Layout, rows: Sequence[Row], position: int) -> boo
         names = [
             (layout.cell(row, Content.TABLE), layout.cell(row, Content.COLUMN)) for row in rows
         ]
-        listed_once = len(set(names)) >= max(_ENOUGH_NAMES, 0.9 * len(names))
-        if not (listed_once or all(map(is_understood, layout.header.filled))):
+        listed_once = len(set(names)) >= 0.9 * len(names)
+        # A few rows are enough if the texts speak of the columns, as "Date of the visit" does.
+        about = not _is_headed(layout, position) and speaks_of_columns(layout, rows, position)
+        enough = listed_once and (len(set(names)) >= _ENOUGH_NAMES or about)
+        if not (enough or all(map(is_understood, layout.header.filled))):
             return False
     values = sum(cells.is_number(text) or cells.is_date_or_identifier(text) for text in texts)
     described = sum(map(cells.is_description, texts))
@@ -224,7 +282,7 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
     typed, results = _hints_at_types(layout, rows), _has_results(layout, rows)
     if says_column and typed and not results and Content.VALUE not in layout.positions:
         return False
-    headed = says_column and len(layout.positions) > 1
+    headed = says_column and _count_headed_roles(layout) > 1
     if identifies_people(header, rows) or (not headed and count_personal_headers(header, rows)):
         return True
     # A log has times, or starts with dates.
@@ -237,7 +295,8 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
         or (cell.casefold() == "entity" and share(re.compile(r"\d").search, rows, at) > 0.8)
         for at, cell in enumerate(header.cells[:name])
     )
-    defined = is_typed(layout, rows) or Content.DESCRIPTION in layout.positions
+    texts = layout.positions.get(Content.DESCRIPTION, ())
+    defined = is_typed(layout, rows) or any(_is_headed(layout, at) for at in texts)
     return results and (owned or not defined)
 
 
@@ -256,9 +315,8 @@ def _vague_texts(layout: Layout) -> list[int]:
 def _is_vague(layout: Layout, position: int) -> bool:
     header = layout.header.cells[position]
     found = meanings(header)
-    return plain(header) in _VAGUE_TEXT or (
-        "note" in found and not found & {"description", "label"}
-    )
+    noted = "note" in found and not found & {"description", "label"}
+    return noted or plain(header) in _VAGUE_TEXT or not _is_headed(layout, position)
 
 
 def _quoted(layout: Layout, position: int) -> str:

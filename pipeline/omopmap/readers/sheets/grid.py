@@ -49,6 +49,10 @@ class Sheet:
     def below(self, header: Row) -> Iterator[Row]:
         return (row for row in self.rows() if row.number > header.number)
 
+    def sample(self, header: Row) -> list[Row]:
+        """The first rows below `header`, by which the sheet is judged."""
+        return list(islice(self.below(header), HEAD))
+
     def records(
         self, needed: Sequence[str], optional: Sequence[str] = ()
     ) -> Iterator[tuple[int, dict[str, str]]] | None:

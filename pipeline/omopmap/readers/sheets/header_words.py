@@ -26,7 +26,7 @@ _WORDS = {
     "name": """name names nm nom nombre nome naam navn namn nimi nazwa nazev adi 名 名称 명 이름 имя
         название""",
     "physical": """physical technical db database sql system sas short oracle postgres postgresql
-        technischer 物理 영문""",
+        rdbms dbms mysql mssql snowflake technischer 物理 영문""",
     "label": """label labels title caption logical business display friendly long full question
         text libelle intitule etiqueta rotulo etichetta bezeichnung etikett etykieta ラベル 論理
         한글""",
@@ -35,7 +35,7 @@ _WORDS = {
         beschreibung bedeutung erlauterung erklarung descriptif
         signification descripcion definicion significado descricao definicao descrizione definizione
         omschrijving beschrijving definitie beskrivelse beskrivning kuvaus selite opis popis
-        aciklama 説明 定義 内容 描述 说明 설명 정의 описание""",
+        aciklama 説明 概要 定義 内容 描述 说明 설명 정의 описание""",
     "note": """comment comments note notes remark remarks detail details info information content
         contents purpose summary kommentar bemerkung bemerkungen inhalt commentaire commentaires
         remarque comentario comentarios observaciones commento toelichting opmerking uwagi 備考
@@ -93,6 +93,16 @@ def meanings(header: str) -> frozenset[str]:
         if words.count(None) == 1 and 1 < len(words) < 5:
             found = frozenset({"other"}).union(*filter(None, words))
     return (found or frozenset()) - {""}
+
+
+def known_meanings(header: str) -> frozenset[str]:
+    """The meanings of a header's known words, however many of its words are unknown.
+
+    >>> sorted(known_meanings("Acme Health table"))
+    ['table']
+    """
+    words = (_split(plain(word)) or () for word in _WORD.findall(header[:80]))
+    return meanings(header).union(*words) - {"", "other"}
 
 
 def is_understood(header: str) -> bool:

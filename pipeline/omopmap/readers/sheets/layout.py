@@ -1,16 +1,21 @@
 """Where a dictionary sheet's header is, and what each of its columns holds."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 from itertools import pairwise
 
+from omopmap.readers.sheets import cells
 from omopmap.readers.sheets.grid import Row, Sheet
-from omopmap.readers.sheets.header_words import meanings, plain
+from omopmap.readers.sheets.header_words import known_meanings, meanings, plain
+from omopmap.readers.sheets.hinting import likely_header, named_header, named_roles
+from omopmap.schema.hints import IGNORE, NO_HINTS, Hints
 
 
-class Content(Enum):
+class Content(StrEnum):
+    """What a column of a dictionary's sheet holds. The values are the roles that users name."""
+
     DATABASE = auto()
     SCHEMA = auto()
     TABLE = auto()
@@ -23,7 +28,7 @@ class Content(Enum):
     PRIMARY_KEY = auto()
     FOREIGN_KEY = auto()
     FOREIGN_COLUMN = auto()
-    VALUE = auto()
+    VALUE = "values"
 
 
 # For each role, the sets of meanings that a header may have, the surest first.
@@ -87,8 +92,8 @@ def role_of(header: str) -> tuple[Content, int] | None:
 
 def share(test: Callable[[str], object], rows: Sequence[Row], position: int) -> float:
     """The share of the filled cells at `position` that pass `test`; 0 where none is filled."""
-    cells = [cell for row in rows if (cell := row.at(position))]
-    return sum(bool(test(cell)) for cell in cells) / max(len(cells), 1)
+    filled = [cell for row in rows if (cell := row.at(position))]
+    return sum(bool(test(cell)) for cell in filled) / max(len(filled), 1)
 
 
 def is_name(cell: str) -> bool:
@@ -106,6 +111,8 @@ class Layout:
     header: Row
     positions: dict[Content, list[int]]
     """The columns that are read for each role."""
+    named: Mapping[int, str] = field(default_factory=dict)
+    """The roles that the user gave, by position."""
 
     def position(self, role: Content) -> int | None:
         return self.positions[role][0] if role in self.positions else None
@@ -119,44 +126,83 @@ class Layout:
     def without(self, positions: Collection[int]) -> "Layout":
         """The layout that does not read the columns at `positions`."""
         kept = {role: [i for i in at if i not in positions] for role, at in self.positions.items()}
-        return Layout(self.header, {role: at for role, at in kept.items() if at})
+        return replace(self, positions={role: at for role, at in kept.items() if at})
+
+    def with_role(self, role: Content, position: int) -> "Layout":
+        """The layout that reads the column at `position` for `role`."""
+        return replace(self, positions=self.positions | {role: [position]})
 
     @property
-    def unread(self) -> list[str]:
-        """The headers of the columns that are passed over."""
-        read = {i for at in self.positions.values() for i in at}
-        return [cell for i, cell in enumerate(self.header.cells) if cell and i not in read]
+    def roles(self) -> dict[int, str]:
+        """The role of each column that is read, by position."""
+        return {i: role.value for role, at in self.positions.items() for i in at}
+
+    @property
+    def unread(self) -> dict[int, str]:
+        """The headers of the columns that have no role, by position."""
+        read = {*self.roles, *self.named}
+        return {i: cell for i, cell in enumerate(self.header.cells) if cell and i not in read}
 
 
-def find_layout(sheet: Sheet) -> Layout | None:
+def find_layout(sheet: Sheet, hints: Hints = NO_HINTS) -> Layout | None:
     """The layout of a sheet that lists columns or tables; None for any other sheet."""
-    rows = sheet.head
+    for header in filter(None, _possible_headers(sheet, hints)):
+        layout = layout_of(header, sheet.sample(header), named_roles(header, hints))
+        if layout.positions.keys() & {Content.COLUMN, Content.TABLE}:
+            return layout
+    return None
+
+
+def _possible_headers(sheet: Sheet, hints: Hints) -> Iterator[Row | None]:
+    yield named_header(sheet, hints)
+    yield _find_header(sheet.head)
+    if any(role == Content.COLUMN for _, role in hints.columns):
+        yield likely_header(sheet)
+
+
+def _find_header(rows: Sequence[Row]) -> Row | None:
     seen, widths = [], [len(row.filled) for row in rows]
     for i, row in enumerate(rows):
-        # More than a few full rows above it make it a row of data that looks like a header.
+        # A row of data may look like a header. Full rows above it give it away.
         full = sum(width >= max(widths[i], 3) for width in widths[:i])
-        if full <= 2 and (roles := _roles(row)):
+        if full <= 2 and (roles := _roles(row)) and not (full and _is_like_next(rows, i)):
             if Content.COLUMN in roles and len(roles) > 1:
-                return layout_of(row, rows[i + 1 :])
+                return row
             seen.append((i, roles))
     described = {Content.TABLE_DESCRIPTION, Content.DESCRIPTION, Content.NOTE}
     lesser = [i for i, roles in seen if Content.TABLE in roles and roles.keys() & described]
     # A title such as "Variables" is not the header of a list of bare names: the widest row is.
     bare = [i for i, roles in seen if Content.COLUMN in roles]
     lesser += sorted(bare, key=lambda i: -widths[i])
-    return layout_of(rows[lesser[0]], rows[lesser[0] + 1 :]) if lesser else None
+    return rows[lesser[0]] if lesser else None
 
 
-def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
-    """Work out the layout of a header row. Among headers of one role, `sample`'s cells decide."""
-    roles = _roles(header)
+def _is_like_next(rows: Sequence[Row], i: int) -> bool:
+    """Whether a row has a number where the next has one, or the same cell, as rows of data do."""
+    below = rows[i + 1].cells if i + 1 < len(rows) else ()
+    return rows[i].cells != below and any(
+        (cells.is_number(own) and cells.is_number(other)) or (own == other and role_of(own))
+        for own, other in zip(rows[i].cells, below, strict=False)
+    )
+
+
+def layout_of(header: Row, sample: Sequence[Row], named: Mapping[int, str]) -> Layout:
+    """Work out what each column holds, other than those whose roles the user `named`.
+
+    Among headers of one role, the cells of `sample` decide.
+    """
+    unnamed = ["" if i in named else cell for i, cell in enumerate(header.cells)]
+    roles = _roles(header._replace(cells=unnamed))
     for role, label, test in (
         (Content.TABLE, Content.TABLE_DESCRIPTION, is_name),
         (Content.COLUMN, Content.DESCRIPTION, is_name),
         (Content.TYPE, None, is_type),
     ):
         if role in roles:
-            best, *others = sorted(roles[role], key=lambda i: share(test, sample, i) < 0.6)
+            lesser = _lesser(role, roles[role], header, sample)
+            best, *others = sorted(
+                roles[role], key=lambda i: (share(test, sample, i) < 0.6, i in lesser)
+            )
             roles[role] = [best]
             # Beside a technical name, a name in words is a label.
             labels = [
@@ -172,14 +218,33 @@ def layout_of(header: Row, sample: Sequence[Row]) -> Layout:
     notes = roles.pop(Content.NOTE, [])
     if notes and Content.DESCRIPTION not in roles:
         roles[Content.DESCRIPTION] = notes[:1]
-    return Layout(header, roles)
+    texts = roles.get(Content.DESCRIPTION, [])
+    # A "Long name" such as MEMBER_HOME_COUNTY adds nothing to a description.
+    if worded := [i for i in texts if share(lambda c: "_" in c and is_name(c), sample, i) < 0.8]:
+        roles[Content.DESCRIPTION] = worded
+    # Example values are a patient's, whatever the user calls them.
+    named = {i: IGNORE if "example" in known_meanings(header.at(i)) else named[i] for i in named}
+    for role in map(Content, set(named.values()) - {IGNORE}):
+        roles[role] = [i for i in named if named[i] == role]
+    return Layout(header, roles, named)
+
+
+def _lesser(role: Content, rivals: list[int], header: Row, sample: Sequence[Row]) -> set[int]:
+    """The rivals for a role that say less than another: shortened names, and SAS's two types."""
+    if role is Content.TYPE:
+        return {i for i in rivals if "sas" in plain(header.cells[i])}
+    counts = {i: len({row.at(i) for row in sample} - {""}) for i in rivals}
+    most = max((n for i, n in counts.items() if share(is_name, sample, i) >= 0.6), default=0)
+    short = {i for i in rivals if "short" in plain(header.cells[i])}
+    technical = {i for i in rivals if "physical" in meanings(header.cells[i])}
+    return {i for i in technical if counts[i] < most} | short
 
 
 def _roles(row: Row) -> dict[Content, list[int]]:
     ranked = [(found, i) for i, cell in enumerate(row.cells) if cell and (found := role_of(cell))]
     roles: dict[Content, list[int]] = {}
     for (role, rank), i in sorted(ranked, key=lambda entry: entry[0][1]):
-        if rank < _LOOSE_RANK or role not in roles:
+        if rank < _LOOSE_RANK or role not in roles or role is Content.TYPE:
             roles.setdefault(role, []).append(i)
     # Left of the table's name, "Database name" is not a column's name in the database.
     for i, cell in enumerate(row.cells[: roles.get(Content.TABLE, [0])[0]]):

@@ -39,7 +39,7 @@ def sections(layout: Layout, opening: list[Row], rows: Sequence[Row]) -> Iterato
                 section.headings.append(row)
             elif row.cells == layout.header.cells:
                 section.layout = layout
-            elif Content.COLUMN in (other := layout_of(row, rows[i + 1 : i + 20])).positions:
+            elif Content.COLUMN in (other := layout_of(row, rows[i + 1 : i + 20], {})).positions:
                 section.layout = other
         else:
             section.rows.append(row)
