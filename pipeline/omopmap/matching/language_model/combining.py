@@ -18,23 +18,22 @@ from omopmap.matching.arrays import (
     Weights,
     logit,
     mean_rows,
-    one_hot,
     reduce_columns,
     reduce_rows,
     sigmoid,
     weigh,
 )
 from omopmap.matching.language_model.answers import Chances
-from omopmap.matching.meanings import FORMS, forms, meanings, purposes
+from omopmap.matching.meanings import purposes
 from omopmap.matching.scores import Floats, Scores
 from omopmap.schema.series import series_labels
 
 FITTED = Path(__file__).with_name("combiner.json")
-_NO_TRUST, _FULL_TRUST = 0.4, 0.75
+_NO_TRUST, _FULL_TRUST = 0.76, 0.9
 """The agreement at which answers begin to count, and at which they count in full."""
 _LEAST_WEIGHT = 0.1
 """Answers that earn less are not used: they gain little, and would stop all settling unasked."""
-_MATCHER_SHARE = 0.1
+_MATCHER_SHARE = 0.05
 """The share of each probability that stays the matcher's, however good the answers seem."""
 
 
@@ -65,9 +64,8 @@ class AnswerGrid:
         return reduce_rows(np.maximum, by_target, np.array(self.scores.dictionary.table_of))
 
     def named_features(self) -> Features:
-        """For a pair that the model named. Teams favour some companion fields over others."""
+        """For a pair that the model named. Neither the matcher nor teams' habits add to it."""
         yield "answer: chance", _odds(self.chance)
-        yield from one_hot("form", FORMS, forms(self.scores.cdm))
 
     def unnamed_features(self) -> Features:
         """For a pair that it did not name, which may be a named one's counterpart elsewhere."""
@@ -86,18 +84,21 @@ class AnswerGrid:
         yield "answer: best", _odds(self._by_table)
 
     def agreement(self) -> float:
-        """How well the model's first fields agree with the matcher, where the matcher is sure.
+        """How well the model and the matcher agree on columns' purposes, where both are sure.
 
-        A column scores 1 if that field means the same as the matcher's first, less as the matcher
-        finds it less likely, and 0 if the model named none. A series counts once. One imagined
-        column scores `_NO_TRUST`, so that answers on no sure column earn nothing.
+        The CDM table is left out, since the matcher often misreads which one a table feeds. A
+        column scores 1 if the model's first field has the purpose that the matcher finds likeliest,
+        and less as the matcher finds it less likely. A series counts once. One imagined column
+        scores `_NO_TRUST`, so that answers on no sure column earn nothing.
         """
-        scores, meaning = self.scores, meanings(self.scores.cdm)
-        own = reduce_columns(np.maximum, scores.probability, meaning)
-        first, best = meaning[self.chance.argmax(axis=1)], own.max(axis=1)
+        scores, purpose = self.scores, purposes(self.scores.cdm)
+        own = reduce_columns(np.maximum, scores.probability, purpose)
+        first, best = purpose[self.chance.argmax(axis=1)], own.max(axis=1)
         shared = own[np.arange(len(own)), first] * self.chance.any(axis=1)
         series = np.array(series_labels(scores.dictionary.columns))
-        counts = best * self.answered[:, 0] / np.bincount(series)[series]
+        # Naming no field is a sure answer too.
+        sure = np.where(self.chance.any(axis=1), self.chance.max(axis=1), self.answered[:, 0])
+        counts = best * sure / np.bincount(series)[series]
         return float((counts @ shared + _NO_TRUST) / (counts @ best + 1))
 
     def weight(self) -> float:
