@@ -24,7 +24,9 @@ class OnnxEngine:
         weights = {name: array.astype(np.float32, copy=False) for name, array in weights.items()}
         self._encoder = open_session(graphs.encode, weights)
         self._scorer = open_session(graphs.score, weights)
-        self._relater = open_session(graphs.relate, weights) if graphs.relate else None
+        self._relater = (
+            open_session(graphs.relate, weights, keep_memory=False) if graphs.relate else None
+        )
 
     def encode(self, texts: Sequence[Text]) -> Floats:
         positions, vectors = [], []

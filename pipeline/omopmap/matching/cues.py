@@ -4,6 +4,7 @@ They are found while a source is scored, so that a reason can name them without 
 """
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Cue(NamedTuple):
     """The table whose rows the column identifies, if that counted."""
 
 
+@lru_cache(maxsize=1)  # A column's candidates are explained one after another.
 def _words(column: Column) -> list[str]:
     """The first words of the column's name and description."""
     described = (word for word in split_name(column.description[:200]) if len(word) > 2)
