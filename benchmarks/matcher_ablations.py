@@ -34,7 +34,7 @@ from omopmap_models.smat.network import Smat, best_device
 
 BASE = Recipe(steps=600, rate=2e-4, drift=1)
 PROPOSED = 0.2
-FEATURE_GROUPS = "rivals", "role", "nothing", "place", "priors", "meaning", "habits"
+FEATURE_GROUPS = "rivals", "role", "nothing", "place", "peers", "meaning", "habits"
 ENCODERS = (
     Encoder("sentence-transformers/all-MiniLM-L12-v2", "a50ef00143b4d5391434df20ae11632588ac25be"),
     MULTILINGUAL,

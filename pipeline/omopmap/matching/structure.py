@@ -24,7 +24,7 @@ from omopmap.matching.arrays import (
     weigh,
 )
 from omopmap.matching.evidence import NetworkEvidence
-from omopmap.matching.meanings import FORMS, forms, meanings
+from omopmap.matching.meanings import FORMS, forms, meanings, purposes
 from omopmap.matching.roles import ROLES, role_of
 from omopmap.matching.scores import Floats, Scores, Thresholds
 from omopmap.schema.series import series_labels
@@ -56,10 +56,19 @@ class SourceLayout:
         return np.array(self.evidence.cdm.table_of)
 
     @cached_property
+    def series(self) -> Ints:
+        """(columns,): a number that the columns of a series share."""
+        return numbered(series_labels(self.evidence.dictionary.columns))
+
+    @cached_property
+    def name(self) -> Ints:
+        """(columns,): a number that columns of one name share."""
+        return numbered([column.key[1] for column in self.evidence.dictionary.columns])
+
+    @cached_property
     def column_weight(self) -> Floats:
         """(columns, 1): 1/n for each column of a series of n, such as `dx1` to `dx25`, else 1."""
-        series = np.array(series_labels(self.evidence.dictionary.columns))
-        return (1 / np.bincount(series)[series, None]).astype(np.float32)
+        return (1 / np.bincount(self.series)[self.series, None]).astype(np.float32)
 
     def listed(self, grid: Floats) -> Floats:
         return np.take_along_axis(grid, self.shortlist, axis=1)
@@ -93,6 +102,7 @@ class SourceLayout:
         yield from self._roles()
         yield from self._rivals()
         yield from self._meanings(np.exp(share))
+        yield from self._peers(np.exp(share))
         yield "network: rank", np.log1p(np.arange(self.shortlist.shape[1], dtype=np.float32))
         yield "network: best", logits.max(axis=1, keepdims=True)
 
@@ -107,6 +117,16 @@ class SourceLayout:
             yield f"meaning: share of {name}", total
             yield f"meaning: log share of {name}", np.log(total + 1e-4)
         yield from one_hot("habits", FORMS, forms(cdm)[self.shortlist])
+        yield "habits: required", np.array([field.required for field in cdm.fields])[self.shortlist]
+
+    def _peers(self, share: Floats) -> Features:
+        """What the column's series says of the field, and its namesakes of the field's purpose."""
+        logits, purpose = self.evidence.columns.pairs, purposes(self.evidence.cdm)
+        own = reduce_columns(np.add, share, purpose)
+        for name, grid in ("own purpose", own), ("namesakes", mean_rows(own, self.name)[self.name]):
+            listed = np.take_along_axis(grid, purpose[self.shortlist], axis=1)
+            yield f"peers: {name}", np.log(listed + 1e-4)
+        yield "peers: series", self.listed(mean_rows(logits, self.series)[self.series] - logits)
 
     def _tables(self, share: Floats) -> Features:
         """How the column's table compares with the other tables that could feed the field's."""
@@ -123,8 +143,7 @@ class SourceLayout:
     def _roles(self) -> Features:
         role = np.array([role_of(field) for field in self.evidence.cdm.fields])[self.shortlist]
         logits = self.evidence.columns.roles
-        name = numbered([column.key[1] for column in self.evidence.dictionary.columns])
-        namesakes = mean_rows(sigmoid(logits), name)[name]
+        namesakes = mean_rows(sigmoid(logits), self.name)[self.name]
         yield "role: logit", np.take_along_axis(logits, role, axis=1)
         yield "role: probability", np.take_along_axis(sigmoid(logits), role, axis=1)
         yield "role: namesakes", np.take_along_axis(namesakes, role, axis=1)

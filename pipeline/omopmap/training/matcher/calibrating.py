@@ -21,6 +21,8 @@ _INVENTED_WEIGHT = 0.3
 """The sample weight of invented sources. They are easy, and would make the model overconfident."""
 _FOLDS = 4
 _NEGLIGIBLE = 1e-3
+_NOT_FITTED = "priors"
+"""Stored models have weights for each CDM table and role, but those do not carry to a new team."""
 
 Sample = tuple[Features, Labels, NDArray[np.floating]]
 """Training data for a logistic model: features, labels and sample weights."""
@@ -115,7 +117,7 @@ def fit_tempering(unseen: Iterable[tuple[Floats, Labels, Floats]]) -> Tempering:
 def fit_structure(
     cases: Sequence[Case], without: Collection[str] = (), tempering: Tempering = AS_FITTED
 ) -> Structure:
-    pairs = tempering.of(fit_logistic((case.pairs() for case in cases), without))
+    pairs = tempering.of(fit_logistic((case.pairs() for case in cases), {*without, _NOT_FITTED}))
     scored = [(case, case.layout.pairs(pairs)) for case in cases]
     return Structure(
         pairs,
