@@ -1,7 +1,9 @@
 """Writing small inputs, and looking at what was read from them."""
 
 import gzip
+import io
 import json
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -26,6 +28,14 @@ def write(path, content):
             for i, row in enumerate(rows):
                 sheet.write_row(i, 0, row)
     return path
+
+
+def zipped(parts):
+    """The bytes of a zip file with these texts in it."""
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in parts.items():
+            archive.writestr(name, text)
+    return content.getvalue()
 
 
 def outline(*paths):

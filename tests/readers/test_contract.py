@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import json
 import logging
 import shutil
 import sqlite3
@@ -102,6 +103,31 @@ dictionary:
     )
 
 
+def html(folder):
+    rows = [["Table", "Column", "Description", "Example"], *([*it, MARKER] for it in COLUMNS)]
+    lines = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
+    return write(folder / "a.html", f"<table>{lines}</table>")
+
+
+def frictionless(folder):
+    resources = {}
+    for table, name, about in COLUMNS:
+        empty = {"name": table, "data": [[MARKER]], "schema": {"fields": []}}
+        fields = resources.setdefault(table, empty)["schema"]["fields"]
+        fields.append({"name": name, "description": about})
+    return write(folder / "a.json", json.dumps({"resources": list(resources.values())}))
+
+
+def define_xml(folder):
+    body = "".join(
+        f'<ItemGroupDef Name="{table}"><ItemRef ItemOID="{name}"/></ItemGroupDef>\n'
+        f'<ItemDef OID="{name}" Name="{name}" Label="{about}"/>\n'
+        for table, name, about in COLUMNS
+    )
+    text = f"<ODM><Study><MetaDataVersion>{body}</MetaDataVersion></Study></ODM>"
+    return write(folder / "a.xml", f'<?xml version="1.0" encoding="UTF-8"?>\n{text}')
+
+
 def database(folder):
     with contextlib.closing(sqlite3.connect(folder / "a.db")) as connection:
         connection.executescript(
@@ -112,6 +138,7 @@ def database(folder):
 
 
 FILES = [delimited, workbook, omap, scan_report, riah, ddl, redcap, dbt, mapping_yaml]
+FILES += [html, frictionless, define_xml]
 
 
 def test_every_reader_is_under_the_contract(tmp_path_factory):
@@ -136,7 +163,9 @@ def test_a_format_is_recognised_by_its_content(make, tmp_path):
     assert read_dictionary([renamed]).dictionary == read_dictionary([path]).dictionary
 
 
-@pytest.mark.parametrize("make", [delimited, ddl, redcap, dbt, mapping_yaml])
+@pytest.mark.parametrize(
+    "make", [delimited, ddl, redcap, dbt, mapping_yaml, html, frictionless, define_xml]
+)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_text_formats_read_the_same_from_windows(make, encoding, tmp_path):
     path = make(tmp_path)

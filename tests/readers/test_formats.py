@@ -1,12 +1,15 @@
 """Scan reports, REDCap, dbt and OMAP, on real files too; and several files as one source."""
 
 import gzip
+import json
 
 import pytest
 
 from omopmap.readers.dictionary import read_dictionary
+from omopmap.readers.mapping import read_mapping
 from omopmap.readers.omap import read_omap
-from tests.readers.files import descriptions, keys, notes, outline, refusal, write
+from omopmap.schema.catalogue import load_cdm
+from tests.readers.files import descriptions, keys, notes, outline, refusal, specification, write
 
 
 @pytest.mark.parametrize(
@@ -148,3 +151,140 @@ models:
 )
 def test_the_wrong_kind_of_file_is_named_as_such(tmp_path, name, content, said):
     assert said in str(refusal(write(tmp_path / name, content)))
+
+
+def test_dbt_types_come_from_meta_and_from_a_seeds_configuration(tmp_path):
+    schema = """seeds:
+  - name: bills
+    config:
+      column_types:
+        BILL_NO: int
+        paid: "{%- if target.type == 'bigquery' -%} string {%- else -%} varchar {%- endif -%}"
+    columns:
+      - {name: bill_no, config: {meta: {is_primary_key: true}}}
+      - {name: due, meta: {data_type: date, is_primary_key: false}}
+"""
+    project = "seeds:\n  acme:\n    +schema: raw\n    wards:\n      +column_types: {no: int}\n"
+    paths = write(tmp_path / "a.yml", schema), write(tmp_path / "dbt_project.yml", project)
+    assert outline(*paths) == [
+        "bills.bill_no|int",
+        "bills.due|date",
+        "bills.paid|string",
+        "wards.no|int",
+    ]
+    assert keys(*paths) == (["bills.bill_no"], {})
+
+
+@pytest.mark.parametrize(
+    ("latest", "expected"),
+    [
+        ("", ["m.a|int|Shared", "m.c"]),
+        ("latest_version: 1", ["m.a||Shared", "m.b"]),
+        ("latest_version: 9", ["m.b", "m.d"]),
+    ],
+)
+def test_a_versioned_dbt_model_is_read_as_its_latest_version(tmp_path, latest, expected):
+    model = f"""models:
+  - name: m
+    {latest}
+    columns: [{{name: a, description: Shared}}, {{name: b}}]
+    versions:
+      - v: 10
+        columns: [{{include: '*', exclude: [b]}}, {{name: a, data_type: int}}, {{name: c}}]
+      - {{v: 9, columns: [{{include: [b]}}, {{name: d}}]}}
+      - v: 1
+"""
+    assert outline(write(tmp_path / "a.yml", model)) == expected
+
+
+def test_a_repeated_yaml_key_loses_nothing_in_silence(tmp_path):
+    text = """models:
+  - name: a
+    columns: [{name: x}]
+    description: Old
+    description: New
+    columns: [{name: y}]
+models:
+  - name: b
+    constraints: [{type: foreign_key, columns: [z], to: "ref('a', v='2')", to_columns: [x]}]
+    columns:
+      - name: z
+"""
+    path = write(tmp_path / "a.yml", text)
+    assert outline(path) == ["a.x", "a.y", "b.z"]
+    assert keys(path) == ([], {"b.z": "a.x"})
+    assert "line 5 replaces an earlier `description`" in notes(path)
+    assert "row 12: One entry has two names" in str(refusal(write(path, f"{text}        name: w")))
+
+
+REDCAP = [
+    ("field_name", "form_name", "field_type", "field_label", "select_choices_or_calculations"),
+    ("entry_no", "intake", "text", "Entry number", ""),
+    ("aches", "intake", "checkbox", "Aches", "1, Knee | -9, Hip"),
+    ("smokes", "habits", "yesno", "Smoker?", ""),
+    ("phone", "habits", "text", "Telephone", ""),
+]
+
+
+def redcap(path, delimiter="\t"):
+    return write(path, "\n".join(map(delimiter.join, REDCAP)))
+
+
+def test_redcap_metadata_is_the_same_in_each_form_that_redcap_gives(tmp_path):
+    fields = [dict(zip(REDCAP[0], row, strict=True)) for row in REDCAP[1:]]
+    items = ("".join(f"<{k}><![CDATA[{v}]]></{k}>" for k, v in it.items()) for it in fields)
+    paths = [
+        redcap(tmp_path / "caret.csv", "^"),
+        write(tmp_path / "a.json", json.dumps(fields)),
+        write(tmp_path / "a.xml", f"<records><item>{'</item><item>'.join(items)}</item></records>"),
+    ]
+    expected = read_dictionary([redcap(tmp_path / "a.csv")]).dictionary
+    assert len(expected.columns[1].codes) == 2
+    assert [read_dictionary([path]).dictionary for path in paths] == [expected] * 3
+
+
+def test_a_redcap_dictionary_describes_its_export_and_no_other_table(tmp_path):
+    names = "entry_no", "redcap_event_name", "aches___1", "aches____9", "smokes", "habits_complete"
+    other = "CREATE TABLE labs (entry_no int, hb int);"
+    export = f"CREATE TABLE study ({' int, '.join(names)} int); {other}"
+    project, ddl = redcap(tmp_path / "a.csv"), write(tmp_path / "a.sql", export)
+    assert outline(project, ddl) == outline(ddl, project)
+    assert outline(project, ddl) == [
+        "study.entry_no|int|Entry number",
+        "study.redcap_event_name|int",
+        "study.aches___1|int|Aches (choice=Knee)",
+        "study.aches____9|int|Aches (choice=Hip)",
+        "study.smokes|int|Smoker?",
+        "study.habits_complete|int|Whether the form habits is complete",
+        "labs.entry_no|int",
+        "labs.hb|int",
+    ]
+    assert "the export lacks: phone" in notes(project, ddl)
+    assert list(descriptions(project, write(ddl, other))) == ["intake", "habits", "labs"]
+
+
+def test_a_specifications_long_table_names_are_restored_as_a_scans_are(scan, tmp_path):
+    tables = {number + LONG[:-4]: {"x": {}} for number in ("1_", "2020_", "2_x", "3_x")}
+    arrows = [(f"1_{LONG[:-4]}.x", "person.person_id", {})]
+    assert list(descriptions(specification(tmp_path / "a.json", tables, []))) == [
+        LONG[:-4],
+        *[*tables][1:],
+    ]
+    path = specification(tmp_path / "a.json", {}, arrows)
+    sheet = write(
+        tmp_path / "a.csv", f"source_table,source_column,target\n1_{LONG},x,person.person_id"
+    )
+    for mapping in (path, sheet):
+        [pair] = read_mapping(mapping, read_dictionary([scan]).dictionary, load_cdm())
+        assert pair.source == (LONG, "x")
+
+
+@pytest.mark.parametrize("end", ["sourceItem", "cdmItem"])
+def test_an_arrow_without_an_end_is_listed_and_the_rest_are_read(tmp_path, caplog, end):
+    arrows = [("a.id", "person.person_id", {}), ("a.born", "person.year_of_birth", {end: None})]
+    path = specification(tmp_path / "a.json", {}, arrows)
+    [pair] = read_mapping(path, read_dictionary([path]).dictionary, load_cdm())
+    assert pair.source == ("a", "id")
+    assert (
+        f"lack an end, at {'a.born' if end == 'cdmItem' else 'person.year_of_birth'}" in caplog.text
+    )

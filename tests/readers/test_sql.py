@@ -172,3 +172,45 @@ def test_broken_sql_is_refused_by_line_and_is_not_quoted(tmp_path, sql, row, pro
 def test_a_blank_name_is_refused(tmp_path):
     (fault,) = refusal(write(tmp_path / "a.sql", 'CREATE TABLE " " (x int);')).faults
     assert "blank name" in fault.problem
+
+
+@pytest.mark.parametrize("ending", [";", ") ENGINE=InnoDB;", "\nGO\n"])
+@pytest.mark.parametrize(
+    "schema",
+    [
+        *("@raw", "@db.@raw", "{RAW}", "${raw}", "{{ var('raw') }}", "{{raw}}_2", "$(Raw)", "$raw"),
+        *(":raw", ':"raw"', "&raw.", "&&raw", "<raw schema>", "%RAW%", "%(raw)s", "[$(Db)].dbo"),
+    ],
+)
+def test_a_placeholder_may_stand_for_the_schema(tmp_path, schema, ending):
+    script = f"""CREATE TABLE {schema}.guests (
+  id int, -- Mail to @desk.org
+  ward int REFERENCES {schema}.wards (no), tags ARRAY<STRING>){ending.lstrip(")")}
+ALTER TABLE {schema}.guests ADD PRIMARY KEY (id);
+COMMENT ON COLUMN {schema}.guests.ward IS 'See {{x}}.y';"""
+    path = write(tmp_path / "a.sql", script)
+    assert outline(path) == [
+        "guests.id|int|Mail to @desk.org",
+        "guests.ward|int|See {x}.y",
+        "guests.tags|ARRAY<STRING>",
+    ]
+    assert keys(path) == (["guests.id"], {"guests.ward": "wards.no"})
+
+
+def test_placeholders_tell_schemas_apart_and_may_be_part_of_a_tables_name(tmp_path):
+    names = "@a.t", "@b.t", "${prefix}_wards", "@a.@cohort", "labs_{year}"
+    path = write(tmp_path / "a.sql", "".join(f"CREATE TABLE {name} (x int);" for name in names))
+    assert outline(path) == [f"{t}.x|int" for t in ("a.t", "b.t", "wards", "cohort", "labs_year")]
+
+
+@pytest.mark.parametrize(
+    ("remark", "describes"),
+    [
+        *((it, False) for it in ("max=9", "Max length: 31", "len 4, NOT NULL", "nulls=3%", "---")),
+        *((it, False) for it in ("varchar(20)", "12 chars", "min=0; max=1.5")),
+        *((it, True) for it in ("Length", "Pain, max=10", "male=1, female=2", "0-10", "unit=mg")),
+    ],
+)
+def test_a_remark_that_only_gives_sizes_is_no_description(tmp_path, remark, describes):
+    path = write(tmp_path / "a.sql", f"CREATE TABLE t (\n  a int -- {remark}\n);")
+    assert outline(path) == [f"t.a|int|{remark}" if describes else "t.a|int"]

@@ -1,6 +1,5 @@
 """The source's rows: a folder of CSV or Parquet files, or a database. All are read as text."""
 
-import csv
 import gzip
 import io
 import re
@@ -13,11 +12,10 @@ import duckdb
 
 from omopmap.errors import Fault, InputError
 from omopmap.etl.relations import quoted
+from omopmap.readers.formats.data_files import DATA_SUFFIX, data_files, parquet_parts, split_line
 from omopmap.readers.spelling import Spellings
 from omopmap.schema.mapping import sql_text
 
-_SUFFIX = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.IGNORECASE)
-_DELIMITERS = ",;\t|"
 _LONGEST_LINE = 2_000_000
 _HEADER_WITHIN = 20
 _CSV = (
@@ -69,7 +67,7 @@ class CsvFile(RowSource):
             start = file.read(_LONGEST_LINE)
         self._encoding = "utf-16" if start.startswith(b"\xff\xfe") else "utf-8"
         lines = io.StringIO(start.decode(self._encoding, "replace").lstrip("\ufeff"), newline=None)
-        top = [_cells(lines.readline()) for _ in range(_HEADER_WITHIN)]
+        top = [split_line(lines.readline()) for _ in range(_HEADER_WITHIN)]
         known = [sum(bool(names.find(cell)) for cell in set(cells)) for _, cells in top]
         self._skip = known.index(max(known))
         self._delimiter, self.columns = top[self._skip]
@@ -98,19 +96,12 @@ class CsvFile(RowSource):
         return {f"its line {_UNREADABLE.get(kind, 'cannot be read')}": n for kind, n in found}
 
 
-def _cells(line: str) -> tuple[str, list[str]]:
-    """A line's commonest delimiter, and the cells between those."""
-    delimiter = max(_DELIMITERS, key=re.sub('"[^"]*"', "", line).count)
-    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter), [])
-    return delimiter, [cell.strip() for cell in cells]
-
-
 class ParquetFile(RowSource):
     """A Parquet file, or a folder of them as Spark writes it."""
 
     def __init__(self, path: Path, reader: Reader) -> None:
         self.name = str(path)
-        files = sorted(path.rglob("[!._]*.parquet")) if path.is_dir() else [path]
+        files = parquet_parts(path)
         self._table = (
             f"read_parquet([{', '.join(map(_literal_path, files))}], union_by_name = true, "
             f"hive_partitioning = {path.is_dir() and any('=' in p.name for p in path.iterdir())}, "
@@ -156,16 +147,6 @@ class SourceData(ABC):
         """Open one of `tables`."""
 
 
-def data_files(path: Path) -> list[Path]:
-    """The files in a folder that hold a table's rows. Spark writes a table as a folder of parts."""
-    return [
-        file
-        for file in (sorted(path.iterdir()) if path.is_dir() else [path])
-        if _SUFFIX.search(file.name) or (file.is_dir() and any(file.glob("**/part-*.parquet")))
-        if not file.name.startswith(".")
-    ]
-
-
 class DataFolder(SourceData):
     """A folder with a file for each table, named after it."""
 
@@ -176,7 +157,7 @@ class DataFolder(SourceData):
             raise InputError([Fault(self.name, "There is no such folder.", remedy)])
         self._files: dict[str, list[Path]] = {}
         for file in data_files(path):
-            self._files.setdefault(_SUFFIX.sub("", file.name).casefold(), []).append(file)
+            self._files.setdefault(DATA_SUFFIX.sub("", file.name).casefold(), []).append(file)
         self.tables = self._files.keys()
 
     def open(self, table: str) -> RowSource:

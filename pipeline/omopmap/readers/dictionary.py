@@ -10,6 +10,9 @@ from omopmap.readers.formats import (
     database,
     dbt,
     ddl,
+    define_xml,
+    extract_headers,
+    frictionless,
     mapping_yaml,
     redcap,
     riah,
@@ -17,6 +20,7 @@ from omopmap.readers.formats import (
     spreadsheet,
 )
 from omopmap.readers.formats.foreign import refuse_foreign
+from omopmap.readers.formats.redcap_export import onto_exports
 from omopmap.readers.listing import Listing, Reader
 from omopmap.readers.merging import merge
 from omopmap.readers.sheets.hinting import RefusedFileError, how_to_name, unfit_hints
@@ -28,10 +32,12 @@ READERS: tuple[Reader, ...] = (
     refuse_foreign,
     mapping_yaml.read,
     riah.read,
+    frictionless.read,
+    define_xml.read,
     dbt.read,
     ddl.read,
-    scan_report.read,
     redcap.read,
+    scan_report.read,
     omap.read,
     spreadsheet.read,
 )
@@ -81,14 +87,17 @@ def _sheets(documents: Sequence[Document]) -> tuple[SheetReading, ...]:
 def _read(documents: Sequence[Document], hints: Hints) -> Reading:
     listings: list[Listing] = []
     faults: list[Fault] = []
+    extracts = extract_headers.find_extracts(documents)
     for document in documents:
+        readers = (extract_headers.read,) if document in extracts else READERS
         try:
-            listings.append(next(found for read in READERS if (found := read(document))))
+            listings.append(next(found for read in readers if (found := read(document))))
             faults += sorted(listings[-1].faults, key=lambda fault: (fault.sheet, fault.row or 0))
         except InputError as error:
             faults += error.faults
     if faults := unfit_hints(documents, hints) or faults:
         raise InputError(faults)
+    listings = onto_exports(listings)
     dictionary = merge(listings).dictionary()
     if not dictionary.tables:
         how = f" {how_to_name()}" if _sheets(documents) else ""

@@ -4,15 +4,17 @@ import gzip
 import hashlib
 import io
 import re
+import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import IO, Any, TypeVar, cast
 
 from omopmap.errors import Fault, InputError
 from omopmap.readers import limits
+from omopmap.readers.syntax import ZIP_ERRORS, Syntax, syntax_of
 from omopmap.redaction import HIDDEN, may_hold_secret
 from omopmap.schema.hints import NO_HINTS, Hints, SheetReading
 
@@ -154,12 +156,50 @@ class Document:
             return _WESTERN
         raise self.error(f"Its encoding could be {' or '.join(likely)}.", _RESAVE)
 
+    @cached_property
+    def syntax(self) -> Syntax:
+        """How the file is written: as a workbook, XML, JSON and so on."""
+        return syntax_of(self.content, self.suffix)
+
     @property
     def is_workbook(self) -> bool:
-        return self.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+        return self.syntax is Syntax.WORKBOOK
 
     @cached_property
-    def _stored(self) -> bytes:
+    def archive(self) -> zipfile.ZipFile:
+        """The content as a zip file. Raises InputError if it would unpack too large."""
+        try:
+            archive = zipfile.ZipFile(io.BytesIO(self.content))
+        except ZIP_ERRORS:
+            raise self.error(
+                f"This {self.syntax.value} is damaged, or has a password.",
+                "Save it again, without a password.",
+            ) from None
+        if sum(part.file_size for part in archive.infolist()) > limits.UNPACKED_BYTES:
+            megabytes = limits.UNPACKED_BYTES // limits.MEGABYTE
+            raise self.too_large(f"unpacks to more than {megabytes} MB")
+        return archive
+
+    def unzip(self, name: str) -> bytes:
+        """Unpack one part of the `archive`, and no more than the size that it states."""
+        part = self.archive.getinfo(name)
+        # Python unpacks bzip2 and LZMA without a limit.
+        if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise self.error("Its kind of compression is not read.", "Zip it again with Deflate.")
+        try:
+            with self.archive.open(part) as file:
+                return file.read(part.file_size + 1)
+        except ZIP_ERRORS:
+            raise self.damaged(self.syntax.value) from None
+
+    def part(self, content: bytes) -> "Document":
+        """Make a document of some bytes from this one. Its faults and notes are this one's."""
+        part = Document(Upload(self.name, content))
+        part.content, part.notes = content, self.notes
+        return part
+
+    def open(self) -> IO[bytes]:
+        """Open the file as it is stored, for a reader that needs only a part of it."""
         if self.url:
             raise self.error("A file is needed here.", "Give a file's path instead of a URL.")
         if self.name == HIDDEN:
@@ -170,11 +210,20 @@ class Document:
                 "space before it.",
             )
         try:
-            upload = self.upload
-            with io.BytesIO(upload.content) if upload else Path(self.name).open("rb") as file:
-                stored = file.read(limits.FILE_BYTES + 1)
+            return io.BytesIO(self.upload.content) if self.upload else Path(self.name).open("rb")
+        except IsADirectoryError:
+            remedy = "Give the files in it. If they hold rows, add --extract to read their headers."
+            raise self.error("This is a folder.", remedy) from None
         except OSError as error:
             raise self.error(f"{error.strerror}.", "Give the path of a readable file.") from None
+
+    @cached_property
+    def _stored(self) -> bytes:
+        with self.open() as file:
+            try:
+                stored = file.read(limits.FILE_BYTES + 1)
+            except OSError:
+                raise self.damaged("file") from None
         if len(stored) > limits.FILE_BYTES:
             raise self.too_large(f"is larger than {limits.FILE_BYTES // limits.MEGABYTE} MB")
         if not stored:

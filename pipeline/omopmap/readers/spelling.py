@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 _EXTENSION = re.compile(r"\.(csv|tsv|txt|dat|sas7bdat|xpt|parquet|xlsx?|dta|sav)(\.gz)?$")
 
+_POSITION = re.compile(r"^(0|[1-9]\d{0,2})_(?=.{32})")
+
 
 class Spellings:
     """Looks names up ignoring case, or else loosely, if that leaves only one candidate."""
@@ -42,5 +44,14 @@ class Spellings:
         return re.sub(r"[\s_]+", "_", name.strip('[]"`'))
 
 
+def without_position(table: str) -> str:
+    """Remove the number that WhiteRabbit puts before a name of more than 31 characters.
+
+    >>> without_position("0_regional_clinic_prescriptions.csv"), without_position("0_labs")
+    ('regional_clinic_prescriptions.csv', '0_labs')
+    """
+    return _POSITION.sub("", table)
+
+
 def _bare(table: str) -> str:
-    return _EXTENSION.sub("", table.casefold())
+    return _EXTENSION.sub("", without_position(table).casefold())

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from omopmap.readers import limits
 from omopmap.readers.document import Document
 from omopmap.readers.sheets.grid import clean
+
+if TYPE_CHECKING:
+    import yaml
 
 Node = dict[str, Any]
 
@@ -22,11 +25,26 @@ def nodes(value: object) -> list[Node]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def load_json(document: Document, *, dropping: str) -> object:
-    """Parse JSON, discarding every member named `dropping` as soon as it is read."""
+def texts(value: object) -> list[str]:
+    """The texts and numbers in a list, as text. A lone one counts as a list of one."""
+    listed = value if isinstance(value, list) else [value]
+    return [it for item in listed if isinstance(item, str | int | float) and (it := clean(item))]
 
+
+def member(node: Node, name: str) -> Node:
+    """A member that is an object; empty where it is missing or is something else."""
+    value = node.get(name)
+    return value if isinstance(value, dict) else {}
+
+
+def load_json(document: Document) -> object:
+    """Parse JSON, once for all readers. Rabbit-in-a-Hat's value counts are dropped at once."""
+    return document.once(_parse_json)
+
+
+def _parse_json(document: Document) -> object:
     def lighten(node: Node) -> Node:
-        node.pop(dropping, None)
+        node.pop("valueCounts", None)
         return node
 
     try:
@@ -56,12 +74,20 @@ def walk(document: Document, root: object) -> Iterator[Node]:
 
 def load_yaml(document: Document) -> list[object]:
     """The file's documents. Scalars stay text, so that a column named `no` is not False."""
+    return document.once(_parse_yaml)
+
+
+def _parse_yaml(document: Document) -> list[object]:
     import yaml
 
     class Loader(yaml.CSafeLoader):
         yaml_implicit_resolvers = {  # noqa: RUF012
             "<": yaml.CSafeLoader.yaml_implicit_resolvers["<"]
         }
+
+        def flatten_mapping(self, node: yaml.MappingNode) -> None:
+            _join_repeated_keys(document, node)
+            super().flatten_mapping(node)
 
     try:
         check_yaml(document)
@@ -71,6 +97,27 @@ def load_yaml(document: Document) -> list[object]:
         mark = getattr(error, "problem_mark", None)
         remedy = "Check the indentation and quotation marks."
         raise document.error("This is not valid YAML.", remedy, mark and mark.line + 1) from None
+
+
+def _join_repeated_keys(document: Document, mapping: "yaml.MappingNode") -> None:
+    """Join the lists, or the objects, under a repeated key. PyYAML would keep only the last."""
+    kept: dict[object, tuple[yaml.Node, yaml.Node]] = {}
+    for key, value in mapping.value:
+        name = key.value if key.id == "scalar" and key.value != "<<" else object()
+        earlier, line = kept.get(name, (key, value))[1], key.start_mark.line + 1
+        if earlier is value or (value.id == "scalar" and earlier.value == value.value):
+            pass
+        elif type(earlier) is type(value) and value.id != "scalar":
+            value = type(value)(value.tag, earlier.value + value.value)
+        elif not value.value:
+            value = earlier
+        elif name == "name":
+            remedy = "Put a dash before each table's or column's name."
+            raise document.error("One entry has two names.", remedy, line)
+        elif earlier.value:
+            document.notes.append(f"{document.name}: line {line} replaces an earlier `{name}`")
+        kept[name] = key, value
+    mapping.value = list(kept.values())
 
 
 def check_yaml(document: Document) -> None:

@@ -17,6 +17,7 @@ from omopmap.readers.document import Document, Location, Upload
 from omopmap.readers.listing import Faults
 from omopmap.readers.sheets.opening import sheets_of
 from omopmap.readers.spelling import Spellings
+from omopmap.readers.syntax import Syntax
 from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column, Dictionary, checkbox_column
 from omopmap.schema.mapping import Pair, vocabulary_ids
@@ -85,7 +86,8 @@ def values_of_mapping(path: Location, dictionary: Dictionary) -> list[ValueRow]:
     if document.is_workbook:
         has_values = any(sheet.name == VALUES_SHEET for sheet in sheets_of(document))
     else:
-        has_values = bool(re.search(r"(?m)^[\"']?value_maps[\"']? *:", document.text))
+        is_text = document.syntax is Syntax.TEXT
+        has_values = is_text and bool(re.search(r"(?m)^[\"']?value_maps[\"']? *:", document.text))
     return read_values(path, dictionary) if has_values else []
 
 

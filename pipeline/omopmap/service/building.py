@@ -8,12 +8,12 @@ from pathlib import Path
 
 from omopmap.building.checks.kinds import Check
 from omopmap.building.checks.running import run_checks
-from omopmap.building.data import data_files
 from omopmap.building.report.page import build_report
 from omopmap.building.result import BuildResult
 from omopmap.building.running import open_output, run_plan
 from omopmap.errors import OmopmapError
 from omopmap.etl.planning import Plan, plan
+from omopmap.readers.formats.data_files import data_files
 from omopmap.schema.mapping import Status
 from omopmap.service.export_files import Exportable
 from omopmap.service.output import Output

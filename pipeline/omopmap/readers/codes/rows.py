@@ -12,6 +12,7 @@ from omopmap.readers import limits
 from omopmap.readers.codes.headers import CodeLayout, find_code_layout, is_code_header
 from omopmap.readers.codes.patients import holds_patient_rows
 from omopmap.readers.document import Document
+from omopmap.readers.formats.markup import markup_sheets
 from omopmap.readers.listing import Faults
 from omopmap.readers.mappings.verdicts import verdict_rows
 from omopmap.readers.sheets.cells import is_number
@@ -76,7 +77,7 @@ def _code_sheets(document: Document, known: bool) -> list[tuple[Sheet, CodeLayou
     if document.is_workbook:
         sheets = [sheet for sheet in workbook_sheets(document) if not sheet.hidden]
     else:
-        sheets = [delimited_sheet(document, is_code_header)]
+        sheets = markup_sheets(document) or [delimited_sheet(document, is_code_header)]
     found = [(sheet, layout) for sheet in sheets if (layout := find_code_layout(sheet))]
     # A dictionary or a mapping names columns, and has no codes.
     found = [(s, it) for s, it in found if "column" not in it or "code" in it or it.has_concepts]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from omopmap.readers import limits
 from omopmap.readers.document import Document
 from omopmap.readers.listing import Faults, Listing
+from omopmap.readers.syntax import Syntax
 from omopmap.readers.trees import check_yaml
 from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column
@@ -36,7 +37,7 @@ def open_mapping_yaml(document: Document) -> OpenedYaml | None:
 
     Raises InputError with every fault and its line.
     """
-    if document.is_workbook or not _OURS.search(document.text):
+    if document.syntax not in (Syntax.TEXT, Syntax.JSON) or not _OURS.search(document.text):
         return None
     from pydantic import ValidationError
 

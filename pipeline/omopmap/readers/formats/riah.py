@@ -1,9 +1,12 @@
 """Rabbit-in-a-Hat specifications. Their value counts may be patients' values, and are dropped."""
 
 import re
+from collections import Counter
 
 from omopmap.readers.document import Document
 from omopmap.readers.listing import Listing
+from omopmap.readers.spelling import without_position
+from omopmap.readers.syntax import Syntax
 from omopmap.readers.trees import Node, load_json, nodes, text, walk
 from omopmap.schema.dictionary import Column
 
@@ -23,6 +26,16 @@ class RiahFile:
         self._objects = {
             node["@id"]: node for node in walk(document, root) if isinstance(node.get("@id"), int)
         }
+        self._restore_names()
+
+    def _restore_names(self) -> None:
+        """Name source tables as their scan report is read, unless two would then share a name."""
+        tables = self.tables("sourceDb")
+        names = [without_position(text(table, "name")) for table in tables]
+        counts = Counter(names)
+        for table, name in zip(tables, names, strict=True):
+            if counts[name] == 1:
+                table["name"] = name
 
     def node(self, value: object) -> Node:
         if not isinstance(value, dict):
@@ -48,16 +61,9 @@ class RiahFile:
 
 
 def open_specification(document: Document) -> RiahFile | None:
-    """Parse a Rabbit-in-a-Hat specification. Return None for a document that is not JSON."""
-    if document.is_workbook or not re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', document.text):
-        return None
-    root = load_json(document, dropping="valueCounts")
-    if not isinstance(root, dict) or "sourceDb" not in root:
-        raise document.error(
-            "This JSON is not a Rabbit-in-a-Hat specification. Nothing of it was kept.",
-            "Give a specification, or a spreadsheet with one row for each column.",
-        )
-    return RiahFile(document, root)
+    """Parse a Rabbit-in-a-Hat specification. Return None for a document of another format."""
+    root = load_json(document) if document.syntax is Syntax.JSON else None
+    return RiahFile(document, root) if isinstance(root, dict) and "sourceDb" in root else None
 
 
 def read(document: Document) -> Listing | None:

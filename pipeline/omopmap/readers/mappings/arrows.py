@@ -34,7 +34,7 @@ class _Arrow(NamedTuple):
 
 def arrow_pairs(findings: Faults, specification: RiahFile, trust: bool) -> Iterator[RawPair]:
     """Yield a raw pair for each arrow, and for each row that our export stored beside them."""
-    arrows = list(_live_arrows(specification))
+    arrows = _with_both_ends(findings, list(_live_arrows(specification)))
     onward = defaultdict(list)
     for arrow in arrows:
         if arrow.from_stem:
@@ -56,6 +56,18 @@ def arrow_pairs(findings: Faults, specification: RiahFile, trust: bool) -> Itera
             yield parse_raw_pair(findings, name, _NONE, texts)
     yield from _without_column(findings, specification)
     yield from _rejected(findings, specification)
+
+
+def _with_both_ends(findings: Faults, arrows: list[_Arrow]) -> list[_Arrow]:
+    """Leave out, with one note, the arrows that lost an end when a field or table was removed."""
+    loose = [arrow for arrow in arrows if not all(arrow.source + arrow.target)]
+    ends = (".".join(filter(None, it.source if all(it.source) else it.target)) for it in loose)
+    if loose:
+        findings.document.notes.append(
+            f"{findings.document.name}: passed over arrows that lack an end, at "
+            + ", ".join(dict.fromkeys(ends))
+        )
+    return [arrow for arrow in arrows if all(arrow.source + arrow.target)]
 
 
 def _without_column(findings: Faults, specification: RiahFile) -> Iterator[RawPair]:
@@ -116,8 +128,6 @@ def _live_arrows(specification: RiahFile) -> Iterator[_Arrow]:
             )
             for arrow in specification.items(fields):
                 source, target = zip(tables, names(arrow), strict=True)
-                if not (source[1] and target[1]):
-                    raise specification.document.damaged("specification")
                 yield _Arrow(source, target, arrow, live[tables], from_stem, to_stem)
 
 

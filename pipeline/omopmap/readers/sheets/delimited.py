@@ -17,7 +17,7 @@ from omopmap.readers.sheets.header_words import is_understood
 
 def delimited_sheet(document: Document, is_header: Callable[[str], bool] = is_understood) -> Sheet:
     """Open a text file, split at the delimiter that gives the most headers."""
-    delimiter = max(",;\t|", key=partial(_fit, document.text[:100_000], is_header))
+    delimiter = max(",;\t|^", key=partial(_fit, document.text[:100_000], is_header))
     return Sheet("", lambda: _within_limit(document, _rows(document, delimiter)))
 
 

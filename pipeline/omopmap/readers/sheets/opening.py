@@ -1,6 +1,7 @@
 """A document's sheets, opened once however many readers look at them."""
 
 from omopmap.readers.document import Document
+from omopmap.readers.formats.markup import markup_sheets
 from omopmap.readers.sheets.delimited import delimited_sheet
 from omopmap.readers.sheets.grid import Sheet
 from omopmap.readers.sheets.workbook import workbook_sheets
@@ -11,4 +12,6 @@ def sheets_of(document: Document) -> list[Sheet]:
 
 
 def _open(document: Document) -> list[Sheet]:
-    return workbook_sheets(document) if document.is_workbook else [delimited_sheet(document)]
+    if document.is_workbook:
+        return workbook_sheets(document)
+    return markup_sheets(document) or [delimited_sheet(document)]

@@ -11,6 +11,7 @@ from omopmap.readers.document import Document
 from omopmap.readers.formats.ddl.script import Script
 from omopmap.readers.formats.ddl.statements import statements
 from omopmap.readers.listing import Listing
+from omopmap.readers.syntax import Syntax
 
 _OPENING = re.compile(
     r"--|/\*|(create|drop|alter)\s+(\w+\s+){0,4}(table|schema|database|view|type|extension)\s|"
@@ -24,7 +25,7 @@ _DEFINITION = re.compile(
 
 
 def read(document: Document) -> Listing | None:
-    if document.is_workbook:
+    if document.syntax is not Syntax.TEXT:
         return None
     if document.suffix not in (".sql", ".ddl") and not (
         _OPENING.match(document.text.lstrip()) and _DEFINITION.search(document.text)

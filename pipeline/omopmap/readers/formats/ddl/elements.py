@@ -2,6 +2,7 @@
 
 import re
 
+from omopmap.readers.choices.text import find_list
 from omopmap.readers.formats.ddl.clause import Clause, Word
 from omopmap.readers.formats.relations import Relation
 from omopmap.schema.dictionary import Column
@@ -17,6 +18,17 @@ _NOT_A_COLUMN = (
     *(("FULLTEXT", "KEY"), ("FULLTEXT", "INDEX"), ("SPATIAL", "KEY"), ("SPATIAL", "INDEX")),
 )
 _REMARK = re.compile(r"[ \t]*,?[ \t]*(?:--+(.*)|/\*(.*?)\*/)")
+
+_SETTING = re.compile(
+    r"""\b(?: (?:max|min|longest|shortest|avg|len|size|width|precision|scale)
+        (?:imum|gth)? [\s_.]*+ ){1,3}
+        (?:is\s|of\s|[=:])? \s*+ \d[\d.,]*+ (?:\s*(?:char\w*|bytes|digits))?
+    | \b[^\W\d]\w*+ \s*+=\s*+ -?\d[\d.,]*+ %?
+    | \b\d++ \s*+ (?:char\w*|bytes|digits)
+    | \b(?:n?(?:var)?char2?|numeric|number|decimal) \s*+ \([\d, ]++\)
+    | \b(?:not\s+)?null(?:able)?\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def read_element(relation: Relation, element: Clause, *, new: bool = True) -> None:
@@ -43,10 +55,16 @@ def read_column(relation: Relation, element: Clause, *, new: bool = False) -> No
         description = comment.string()
     else:  # A remark at the end of the column's line.
         remark = _REMARK.match(element.sql, element.words[-1].end)
-        description = (remark[1] or remark[2] or "").strip() if remark else ""
+        description = _described(remark[1] or remark[2] or "") if remark else ""
     column = Column("", name, kind, description, element.seek("PRIMARY", "KEY") is not None)
     (relation.define if new else relation.add)(column)
     _foreign_key(relation, [name], element)
+
+
+def _described(remark: str) -> str:
+    """A remark's text, or nothing if it only gives settings, as `max=9, not null` does."""
+    has_more = re.search(r"[^\W_]", _SETTING.sub("", remark)) or find_list(remark)[1]
+    return remark.strip() if has_more else ""
 
 
 def read_type(element: Clause) -> str:

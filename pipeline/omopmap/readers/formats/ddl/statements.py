@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from omopmap.readers.document import Document
 from omopmap.readers.formats.ddl.clause import Clause, tokenise
+from omopmap.readers.formats.ddl.placeholders import fill_placeholders
 
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 _SAMPLE = 500_000
@@ -87,7 +88,8 @@ def statements(document: Document) -> Iterator[Clause | Switch]:
             )
         if start is not None:
             line, counted = line + text.count("\n", counted, start), start
-            yield tokenise(document, text[start : found.start()], dialect, line)
+            sql = fill_placeholders(text[start : found.start()], string)
+            yield tokenise(document, sql, dialect, line)
         in_routine = bool((found["routine"] or in_routine) and not found["batch"] and batched())
         start = found.start() if found["wanted"] and not in_routine else None
         if found["switch"] and not in_routine:

@@ -1,0 +1,48 @@
+"""Telling a header from a patient's row, with nothing but that one row to go by."""
+
+import re
+from collections.abc import Sequence
+
+from omopmap.readers.sheets import cells
+from omopmap.readers.sheets.extracts import names_identity
+
+_KEY_OR_TIME = re.compile(
+    r"(?i:[a-z]\w*_(id|key|no|nr|num|seq|date|dt|dttm|time|datetime))|[A-Za-z]+[a-z](Id|ID|Date)|"
+    r"(?i:(study|record|row|item)id|[a-z]+ id)"
+)
+_VALUE = re.compile(
+    r"(?i).*(\w@\w|[\x01-\x08]).*|[0-9a-f-]{32,}|[<>]=? ?[\d.]+|\d[\d-]+T\d\d:.*|NULL|\\N"
+)
+
+
+def has_values(row: Sequence[str]) -> bool:
+    """Whether any cell is a number, a date, an identifier or the like."""
+    return any(
+        cells.is_number(cell) or cells.is_date_or_identifier(cell) or _VALUE.fullmatch(cell)
+        for cell in (text[:100] for text in row)
+    )
+
+
+def is_header(row: Sequence[str]) -> bool:
+    """Whether a row has the names that columns usually have.
+
+    One such word is not enough, since a patient's row may hold "death" or "ID" (Idaho).
+
+    >>> is_header(["patient_id", "ward"]), is_header(["Okafor", "Mary", "death"])
+    (True, False)
+    """
+    names = {cell for cell in row if len(cell) < 100 and cell.count(" ") < 3}
+    # A phrase counts only if it is mostly such words: "Date of birth", but not "full code".
+    usual = {name for name in names if _share_of_usual_words(name) > 0.5 or _is_compound(name)}
+    keyed = any(_KEY_OR_TIME.fullmatch(n) or (names_identity(n) and len(n) > 7) for n in usual)
+    opens_with_key = bool(row) and row[0].lower() in ("id", "mrn", "subjid", "usubjid", "patid")
+    return keyed or opens_with_key or len(usual) > min(2, len(row) / 2)
+
+
+def _share_of_usual_words(name: str) -> float:
+    words = [word for word in name.split() if not word.startswith("(")]
+    return sum(cells.is_common_name(w) or names_identity(w) for w in words) / max(len(words), 1)
+
+
+def _is_compound(name: str) -> bool:
+    return _KEY_OR_TIME.fullmatch(name) is not None
