@@ -41,11 +41,16 @@ class NamedList(NamedTuple):
 
 
 class Faults:
-    """The faults of one input, gathered so that they are reported together."""
+    """The faults and notes of one input, gathered so that they are reported together."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
         self.faults: list[Fault] = []
+        self.notes: list[str] = []
+
+    def note(self, text: str, sheet: str = "") -> None:
+        place = self.document.name + (f", sheet {sheet!r}" if sheet else "")
+        self.notes.append(f"{place}: {text}")
 
     def fault(self, problem: str, remedy: str, row: int | None = None, sheet: str = "") -> None:
         name = self.document.name
@@ -79,13 +84,8 @@ class Listing(Faults):
         self.lists: list[NamedList] = []
         self.list_names: dict[Key, list[str]] = {}
         """For each column, the cells of its row that may name one of the `lists`."""
-        self.notes: list[str] = []
         self.size = 0
         self._respelt: set[str] = set()
-
-    def note(self, text: str, sheet: str = "") -> None:
-        place = self.document.name + (f", sheet {sheet!r}" if sheet else "")
-        self.notes.append(f"{place}: {text}")
 
     def name_tables(self, places: Iterable[Place]) -> dict[Place, str]:
         """Choose each table's name, adding its database or schema only to tell two apart."""

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,25 +11,27 @@ from omopmap.readers.document import Document, Location
 from omopmap.readers.formats.foreign import refuse_foreign
 from omopmap.readers.formats.mapping_yaml import open_mapping_yaml
 from omopmap.readers.formats.riah import open_specification
-from omopmap.readers.listing import Faults
+from omopmap.readers.listing import Faults, some
 from omopmap.readers.mappings.arrows import arrow_pairs
 from omopmap.readers.mappings.entries import entry_pairs
 from omopmap.readers.mappings.expressions import is_plain_value
+from omopmap.readers.mappings.names import KnownNames
 from omopmap.readers.mappings.raw_pair import RawPair
 from omopmap.readers.mappings.sheet import sheet_pairs
-from omopmap.readers.sheets.hinting import RefusedFileError, unfit_hints
+from omopmap.readers.mappings.usable import usable_pairs
+from omopmap.readers.sheets.hinting import RefusedFileError, how_to_name, unfit_hints
 from omopmap.readers.spelling import Spellings
-from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
 from omopmap.schema.constants import constant_expression, is_literal
 from omopmap.schema.dictionary import Column, Dictionary
 from omopmap.schema.format1 import typed_logic
 from omopmap.schema.hints import MAPPING_ROLES, NO_HINTS, Hints, SheetReading
 from omopmap.schema.mapping import DETAILS, NOTES, Kind, Pair, Status, infer_kind, join_notes
-from omopmap.schema.names import Key, key
+from omopmap.schema.names import Key
 
 _log = logging.getLogger(__name__)
 _DELETE = "Delete the row that is wrong."
+_HOW = how_to_name("ROLE", "mapping-")
 _QUALIFIER = re.compile(r'\b(\w+)"?\."?[^\W\d]')
 """The table of a `table.column` in SQL."""
 _MODEL = re.compile(r"model \S+")
@@ -82,55 +83,60 @@ def inspect_mapping(
     findings, pairs = Faults(document), []
     try:
         refuse_foreign(document)
-        pairs = _Checker(findings, dictionary, cdm).check(list(_raw_pairs(findings, cdm, trust)))
+        names = KnownNames(dictionary, cdm)
+        pairs = _Checker(findings, names).check(_raw_pairs(findings, names, trust))
         faults = sorted(findings.faults, key=lambda fault: (fault.sheet, fault.row or 0))
     except InputError as error:
         faults = list(error.faults)
     sheets = tuple(document.sheet_readings.values())
     if faults := unfit_hints([document], hints) or faults:
         raise RefusedFileError(faults, sheets)
-    return MappingReading(pairs, tuple(document.notes), sheets)
+    return MappingReading(pairs, (*document.notes, *dict.fromkeys(findings.notes)), sheets)
 
 
-def _raw_pairs(findings: Faults, cdm: Cdm, trust: bool) -> Iterable[RawPair]:
-    document = findings.document
+def _raw_pairs(findings: Faults, names: KnownNames, trust: bool) -> list[RawPair]:
+    document, cdm = findings.document, names.cdm
     if opened := open_mapping_yaml(document):
         if (stated := opened.content.cdm) != cdm.version:
             document.notes.append(
                 f"{document.name}: made for CDM {stated}, but read as {cdm.version}; "
                 "choose the CDM with --cdm"
             )
-        return entry_pairs(findings, opened)
+        return usable_pairs(findings, names, entry_pairs(findings, opened), drawn=False)
     if document.suffix in (".yaml", ".yml"):
         raise document.error(
             "This YAML is not a mapping: it has no format_version.",
             "Give a mapping.yaml, as `omopmap export --format yaml` writes it.",
         )
-    specification = open_specification(document)
-    return arrow_pairs(findings, specification, trust) if specification else sheet_pairs(findings)
+    if specification := open_specification(document):
+        return usable_pairs(
+            findings, names, arrow_pairs(findings, specification, trust), drawn=True
+        )
+    return usable_pairs(findings, names, sheet_pairs(findings, names), drawn=False)
 
 
 class _Checker:
     """Turns raw pairs into checked pairs, and records a fault for each that is invalid."""
 
-    def __init__(self, findings: Faults, dictionary: Dictionary, cdm: Cdm) -> None:
-        self.findings, self.dictionary, self.cdm = findings, dictionary, cdm
-        self.tables = Spellings((table.name for table in dictionary.tables), tables=True)
-        self.names = {t.name: Spellings(c.name for c in t.columns) for t in dictionary.tables}
-        self.cdm_tables = Spellings((table.name for table in cdm.tables), tables=True)
-        counts = Counter(column.key[1] for column in dictionary.columns)
-        self.only_table = {c.key[1]: c.table for c in dictionary.columns if counts[c.key[1]] == 1}
+    def __init__(self, findings: Faults, names: KnownNames) -> None:
+        self.findings, self.names = findings, names
+        self.dictionary, self.cdm = names.dictionary, names.cdm
+        self.tables, self.cdm_tables = names.tables, names.cdm_tables
+        self.faults: dict[tuple[str, str, str], list[int | None]] = {}
+        """The rows that have each problem, remedy and sheet, so that it is reported once."""
+        self.invalid = False
+        """Whether the current pair has a fault."""
 
     def check(self, raw_pairs: Sequence[RawPair]) -> list[Pair]:
         pairs: dict[object, Pair] = {}
         reviewed: dict[Key, Pair] = {}
         in_scope = self._columns_in_scope(raw_pairs)
         for raw in raw_pairs:
-            faults = len(self.findings.faults)
+            self.invalid = False
             column, field = self._column(raw), self._field(raw)
             source = (column.table, column.name) if column else (self._source_table(raw), "")
             target = (field.table, field.name) if field else (self._target_table(raw), "")
-            if len(self.findings.faults) > faults:
+            if self.invalid:
                 continue
             pair = self._without_guessed_details(raw, _pair(raw, source, target, field), field)
             if field and not column and raw.details["expression"]:
@@ -143,6 +149,10 @@ class _Checker:
                     name = f"{column.table}.{column.name}"
                     problem = f"{name} is said to feed a field, and also to map to nothing."
                     self._fault(raw, problem, _DELETE)
+        for (problem, remedy, sheet), rows in self.faults.items():
+            first, *others = dict.fromkeys(rows)
+            also = f" Other rows with this fault: {some(map(str, others))}." if others else ""
+            self.findings.fault(problem + also, remedy, first, sheet)
         return list(pairs.values())
 
     def _columns_in_scope(self, raw_pairs: Iterable[RawPair]) -> dict[str, set[str]]:
@@ -151,7 +161,7 @@ class _Checker:
         in_scope = {table: set(own) for table, own in columns.items()}
         for raw in raw_pairs:
             for joined in _QUALIFIER.findall(raw.details["join"]):
-                if table := self.tables.find(raw.source[0]):
+                if table := self.tables.find_typed(raw.source[0]):
                     in_scope[table] |= columns.get(self.tables.find(joined) or "", set())
         return in_scope | {"": set()}
 
@@ -208,20 +218,17 @@ class _Checker:
         return first if first.status in (Status.REVIEWED, Status.REJECTED) else second
 
     def _column(self, raw: RawPair) -> Column | None:
-        table, name = raw.source
+        table, name = self.names.source_table(raw), raw.source[1]
         if not name:
             return None
-        table = table or self.tables.find(raw.sheet) or self.only_table.get(name.casefold(), "")
+        if found := self.names.column(table, name):
+            return found
         if not table:
-            remedy = "Name its table, in a column headed source_table."
+            remedy = f"Name its table, in a column headed source_table. {_HOW}"
             self._fault(raw, "The source column is in no table, or in several.", remedy)
-            return None
-        home = self.tables.find(table)
-        if home and (found := self.names[home].find(name)):
-            return self.dictionary.columns[self.dictionary.index[key(home, found)]]
-        if home:
+        elif home := self.tables.find_typed(table):
             problem = f"The dictionary's table {home} has no column {name!r}."
-            self._fault(raw, problem, _remedy(name, self.names[home]))
+            self._fault(raw, problem, _remedy(name, self.names.columns[home]))
         else:
             self._unknown_table(raw, "The dictionary", table, self.tables)
         return None
@@ -230,20 +237,22 @@ class _Checker:
         table, name = raw.target
         if not name:
             return None
-        home = self.cdm_tables.find(table)
-        if found := translate(key(home or table, "_".join(name.strip('"').split())), self.cdm):
-            return self.cdm.fields[self.cdm.index[found]]
-        if home:
+        if found := self.names.field(table, name):
+            return found
+        if home := self.cdm_tables.find_typed(table):
             problem = f"CDM {self.cdm.version} has no field {name!r} in {home}."
             known = Spellings(f.name for f in self.cdm.fields if f.table == home)
             self._fault(raw, problem, _remedy(name, known))
+        elif not table:
+            remedy = f"Name its table, in a column headed target_table. {_HOW}"
+            self._fault(raw, "The target column is in no table of the CDM, or in several.", remedy)
         else:
             self._unknown_table(raw, f"CDM {self.cdm.version}", table, self.cdm_tables)
         return None
 
     def _source_table(self, raw: RawPair) -> str:
         # Format 1 had no per-table constants, so an unknown table on such a row is ignored.
-        ignored = raw.untyped and raw.target[1] and not self.tables.find(raw.source[0])
+        ignored = raw.untyped and raw.target[1] and not self.tables.find_typed(raw.source[0])
         return "" if ignored else self._table(raw, raw.source, "The dictionary", self.tables)
 
     def _target_table(self, raw: RawPair) -> str:
@@ -254,7 +263,7 @@ class _Checker:
         table, name = end
         if name or not table:
             return ""
-        if not (found := known.find(table)):
+        if not (found := known.find_typed(table)):
             self._unknown_table(raw, owner, table, known)
         return found or ""
 
@@ -266,7 +275,8 @@ class _Checker:
         document.notes.append(str(Fault(document.name, problem, remedy, raw.row, raw.sheet)))
 
     def _fault(self, raw: RawPair, problem: str, remedy: str) -> None:
-        self.findings.fault(problem, remedy, raw.row, raw.sheet)
+        self.invalid = True
+        self.faults.setdefault((problem, remedy, raw.sheet), []).append(raw.row)
 
 
 def _identity(pair: Pair) -> object:

@@ -55,10 +55,11 @@ def _refuse_namesakes(listings: Sequence[Listing]) -> None:
         listing.raise_faults()
 
 
-def _counterparts(whole: Listing, listing: Listing) -> dict[str, str]:
+def _counterparts(whole: Listing, listing: Listing, *, laid_over: bool = False) -> dict[str, str]:
     """Match `listing`'s tables to `whole`'s, one to one. Return `whole`'s name for each key."""
     known = Spellings((table.name for table in whole.tables.values()), tables=True)
-    found = {key: name for key, t in listing.tables.items() if (name := known.find(t.name))}
+    find = known.find_typed if laid_over else known.find
+    found = {key: name for key, t in listing.tables.items() if (name := find(t.name))}
     counts = Counter(found.values())
     return {key: name for key, name in found.items() if counts[name] == 1 or name.casefold() == key}
 
@@ -83,7 +84,7 @@ def _join(whole: Listing, listing: Listing) -> None:
 
 def _describe(whole: Listing, listing: Listing) -> bool:
     """Copy `listing`'s descriptions onto `whole`. Return whether anything matched."""
-    counterparts = _counterparts(whole, listing)
+    counterparts = _counterparts(whole, listing, laid_over=True)
     matched, unmatched = False, []
     for folded, table in listing.tables.items():
         columns = listing.columns[folded]

@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 
 _EXTENSION = re.compile(r"\.(csv|tsv|txt|dat|sas7bdat|xpt|parquet|xlsx?|dta|sav)(\.gz)?$")
+_SPACE = re.compile(r"(?<!\d)[_-]|[_-](?!\d)")
+"""A separator that is not between digits: `q1_1` is not `q11`."""
 
 _POSITION = re.compile(r"^(0|[1-9]\d{0,2})_(?=.{32})")
 
@@ -28,6 +31,20 @@ class Spellings:
         # Tables of two schemas are two tables.
         both_qualified = found and self._tables and "." in _bare(found) and "." in _bare(name)
         return None if both_qualified and _bare(found or "") != _bare(name) else found
+
+    def find_typed(self, name: str) -> str | None:
+        """As `find`, for a name that a person typed, who may write `Ward Stay` for `WardStay`."""
+        if (found := self.find(name)) or "." in _bare(name):
+            return found
+        return self._joined.get(_SPACE.sub("", self._loosen(name)))
+
+    @cached_property
+    def _joined(self) -> dict[str, str | None]:
+        joined: dict[str, str | None] = {}
+        for name in self._exact.values():
+            letters = _SPACE.sub("", self._loosen(name))
+            joined[letters] = None if letters in joined else name
+        return joined
 
     def nearest(self, name: str) -> str | None:
         """Return the known name that `name` is most likely a typo of, if any."""

@@ -167,6 +167,11 @@ def _add_details(listing: Listing, sheet: Sheet, layout: Layout) -> None:
     """Fill the gaps of columns that other sheets define, such as their keys."""
     side = Listing(listing.document, listing.format, describes=True)
     Definitions(side, sheet, layout).read()
+    if side.faults:  # Its texts describe a column's constraints or values, and not the column.
+        side = Listing(listing.document, listing.format, describes=True)
+        Definitions(
+            side, sheet, layout.without(layout.positions.get(Content.DESCRIPTION, ()))
+        ).read()
     unknown = 0
     for table, columns in side.columns.items():
         defined = listing.columns.get(table, {})

@@ -1,7 +1,9 @@
 """A pair as a mapping file gives it, before its names are checked."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -16,6 +18,10 @@ _YES_OR_NO = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
     **dict.fromkeys(("no", "n", "false", "0"), False),
 }
+_SAVED_TIME = re.compile(
+    r"(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)"
+    r"(?:,?\s+(\d\d?)[:.](\d\d)(?:[:.](\d\d))?\s?([AaPp][Mm])?)?"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +64,16 @@ def parse_raw_pair(
             return None
 
     kind = parsed("kind", lambda text: Kind(text.lower()), f"Use one of {', '.join(Kind)}.")
+    times = parsed("decided_at", possible_times, "Write it as 2030-12-31 14:00.") or []
+    if len(times) > 1:
+        findings.note(
+            "left out each decided_at that could have its day or its month first; to keep them, "
+            "write them as 2030-12-31 14:00"
+        )
     details: dict[str, Any] = dict(
         {name: texts.get(name, "") for name in (*DETAILS, "decided_by")},
         probability=parsed("probability", _probability, "Give a number from 0 to 1, or nothing."),
-        decided_at=parsed("decided_at", datetime.fromisoformat, "Write it as 2030-12-31 14:00."),
+        decided_at=times[0] if len(times) == 1 else None,
         by_domain=bool(parsed("by_domain", _yes_or_no, "Write yes or no, or leave it empty.")),
     )
     remedy = "Write reviewed to accept the pair, rejected to rule it out, or proposed for a guess."
@@ -70,6 +82,33 @@ def parse_raw_pair(
     return RawPair(
         source, target, status or unstated, kind, details, row, sheet, "expression" not in texts
     )
+
+
+def possible_times(text: str) -> list[datetime]:
+    """The times that a text can mean, in ISO 8601 or as a spreadsheet saves it.
+
+    With dots the day comes first. Raises ValueError if the text is no time.
+
+    >>> [str(time) for time in possible_times("02.01.2027 10:20")]
+    ['2027-01-02 10:20:00']
+    >>> len(possible_times("2/1/2027 10:20")), len(possible_times("1/13/27 2:05 PM"))
+    (2, 1)
+    """
+    with suppress(ValueError):
+        return [datetime.fromisoformat(text)]
+    if not (found := _SAVED_TIME.fullmatch(text)):
+        raise ValueError(text)
+    first, mark, second, last, hour, minute, seconds, half = found.groups("0")
+    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.lower() == "pm")
+    year = int(last) + 2000 * (len(last) == 2)
+    days = [(year, int(second), int(first))] + [(year, int(first), int(second))] * (mark != ".")
+    times = set()
+    for day in [(int(first), int(second), int(last))] if len(first) == 4 else days:
+        with suppress(ValueError):
+            times.add(datetime(*day, hours, int(minute), int(seconds)))
+    if not times:
+        raise ValueError(text)
+    return sorted(times)
 
 
 def _yes_or_no(text: str) -> bool:

@@ -1,137 +1,158 @@
 """A mapping in rows: our own CSV and workbook, or one that a team made by hand."""
 
-import re
 from collections.abc import Iterator
 
 from omopmap.readers.formulas import requote
-from omopmap.readers.listing import Faults
+from omopmap.readers.listing import Faults, some
+from omopmap.readers.mappings.cells import is_undecided, listed_names, says_nothing
+from omopmap.readers.mappings.headers import MappingLayout, find_mapping_layout
+from omopmap.readers.mappings.names import KnownNames, split_name
 from omopmap.readers.mappings.raw_pair import RawPair, parse_raw_pair
-from omopmap.readers.mappings.verdicts import verdict_rows
-from omopmap.readers.sheets.extracts import identifies_people
+from omopmap.readers.mappings.verdicts import is_tentative, verdict_rows
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
-from omopmap.readers.sheets.header_words import meanings, plain
+from omopmap.readers.sheets.header_words import plain
+from omopmap.readers.sheets.hinting import WIDEST, how_to_name, named_sheets, report_sheet
 from omopmap.readers.sheets.opening import sheets_of
-from omopmap.schema.attributes import ATTRIBUTES, RULES
+from omopmap.readers.sheets.side_sheets import is_aside
+from omopmap.readers.sheets.titles import read_title
+from omopmap.schema.attributes import ENDS, RULES
+from omopmap.schema.hints import IGNORE
 from omopmap.schema.mapping import Kind
 
-_NAMED = {plain(name): name for name in ATTRIBUTES} | {
-    **{f"{name}s": name for name in ("expression", "filter", "join")},
-    **dict.fromkeys(("vocabularies", "vocabularyid"), "vocabulary"),
-    **dict.fromkeys(("reviewstatus", "mappingstatus"), "status"),
-    **dict.fromkeys(("transformation", "rule", "etllogic", "mappinglogic"), "logic"),
-    **dict.fromkeys(("comments", "commentfield", "note", "notes"), "comment"),
-    **dict.fromkeys(("mapsto", "mappedto", "to", "tocolumn", "tofield"), "target_column"),
-    "totable": "target_table",
-    "from": "source_column",
-    "rank": "rank",
-}
-_WIDEST = 200
-_ENDS = {"source_column", "target_column"}
-_NOTHING = {"", "na", "nan", "none", "null", "0", "unmapped", "notmapped", "nomatch"}
 _COLUMNLESS = Kind.CONSTANT, Kind.TABLE
-_SEVERAL = re.compile(r"[,;|\n]| (?=\w+\.\w)")
 
 
-def sheet_pairs(findings: Faults) -> Iterator[RawPair]:
-    """Yield the raw pairs of every sheet that has a mapping's header."""
-    sheets = [sheet for sheet in sheets_of(findings.document) if not sheet.hidden]
-    headed = [(sheet, found) for sheet in sheets if (found := _header(sheet))]
-    if not headed:
-        raise findings.document.error(
-            "This is not a mapping: no header names both a source column and a target column.",
-            "Head its columns source_table, source_column, target_table and target_column.",
-        )
-    for sheet, (header, positions) in headed:
-        if "rank" in positions and "status" not in positions:
-            raise findings.document.error(
+def sheet_pairs(findings: Faults, names: KnownNames) -> Iterator[RawPair]:
+    """Yield the raw pairs of every sheet that holds a mapping."""
+    document = findings.document
+    for sheet, layout in _layouts(findings, names).items():
+        roles = {at: name for name, at in layout.positions.items()}
+        report_sheet(document, sheet, layout.header, roles, "pairs")
+        if "rank" in layout.positions and "status" not in layout.positions:
+            raise document.error(
                 "These are ranked candidates, which are guesses and not a mapping.",
                 "Give mapping.csv, or keep the right rows and delete the rank column.",
             )
-        _refuse_verdicts(findings, sheet, header, positions)
-        yield from _MappingRows(findings, sheet, header, positions).raw_pairs()
+        if layout.by_cells:
+            ends = (
+                f"{roles[at]} from {layout.header.at(at)!r}"
+                for at in sorted(roles)
+                if roles[at] in ENDS
+            )
+            findings.note(f"going by the names in the cells, read {some(ends)}", sheet.name)
+        _refuse_verdicts(findings, sheet, layout)
+        yield from _MappingRows(findings, sheet, layout, names).raw_pairs()
 
 
-def _refuse_verdicts(
-    findings: Faults, sheet: Sheet, header: Row, positions: dict[str, int]
-) -> None:
+def _layouts(findings: Faults, names: KnownNames) -> dict[Sheet, MappingLayout]:
+    """Choose the sheets to read: those that the user named, or else those that hold pairs."""
+    document, how = findings.document, how_to_name("target_column", "mapping-")
+    for sheet in sheets_of(document):
+        report_sheet(document, sheet, None, {}, "")
+    named = named_sheets(document)
+    sheets = named or [sheet for sheet in sheets_of(document) if not sheet.hidden]
+    layouts = {s: it for s in sheets if (it := find_mapping_layout(s, document.hints, names))}
+    headed = not all(layout.by_cells for layout in layouts.values())
+    for sheet in [] if named else [s for s in layouts if layouts[s].by_cells]:
+        # Other sheets name columns and fields too, such as a change log.
+        if headed or is_aside(sheet) or is_tentative(sheet.name):
+            findings.note(f"passed over, though it names columns and fields. {how}", sheet.name)
+            del layouts[sheet]
+    if not layouts or (unread := [sheet.name for sheet in named if sheet not in layouts]):
+        raise document.error(
+            "This is not a mapping: no header names both a source column and a target column.",
+            f"Head its columns source_table, source_column, target_table and target_column. {how}",
+            sheet=unread[0] if layouts else "",
+        )
+    return layouts
+
+
+def _refuse_verdicts(findings: Faults, sheet: Sheet, layout: MappingLayout) -> None:
     """Record a fault for each unread column that holds verdicts, such as "approved".
 
-    The comment column is checked too, but only where there is no status column.
+    Without a status column, the comments are checked too. So is any column that the user gave
+    another role than an end or the status: naming a column must not hide its verdicts.
     """
-    read = {i for name, i in positions.items() if name != "comment" or "status" in positions}
+    header, positions = layout.header, layout.positions
+    read = {
+        at
+        for name, at in positions.items()
+        if name in (*ENDS, "status", "by_domain")
+        or (at not in layout.named and (name != "comment" or "status" in positions))
+    }
     rows = list(sheet.below(header))
-    width = min(max(len(row.cells) for row in (header, *rows)), _WIDEST)
-    for i, number in verdict_rows(header, rows, (i for i in range(width) if i not in read)):
+    width = min(max(len(row.cells) for row in (header, *rows)), WIDEST)
+    ignored = {at for at, role in layout.named.items() if role == IGNORE}
+    for i, number in verdict_rows(
+        header, rows, (i for i in range(width) if i not in read), ignored
+    ):
         title = repr(header.at(i)) if header.at(i) else f"number {i + 1}"
         findings.fault(
             f"The column {title} seems to hold verdicts on the rows, and would not be read.",
             "Put them in one column headed status, as reviewed, rejected or proposed; "
-            "or delete the column.",
+            f"or delete the column. {how_to_name('status', 'mapping-')}",
             number,
             sheet.name,
         )
 
 
-def _header(sheet: Sheet) -> tuple[Row, dict[str, int]] | None:
-    rows = sheet.head
-    for i, row in enumerate(rows):
-        positions = _positions(row, rows[i - 1] if i else Row(0, ()))
-        if positions.keys() >= _ENDS:
-            # A row with only "Source" and "Target" may be a heading above the real header.
-            below = _positions(rows[i + 1], row) if i + 1 < len(rows) else {}
-            if below.keys() > _ENDS and len(below) > len(positions):
-                continue
-            # A list of patients' transfers also has the headers "Source" and "Destination".
-            return None if identifies_people(row, rows[i + 1 :]) else (row, positions)
-    return None
-
-
-def _positions(header: Row, above: Row) -> dict[str, int]:
-    """Find each attribute's column. "Source" and "Target" may span several, in the row above."""
-    ranked, over = [], frozenset[str]()
-    for i, cell in enumerate(header.cells[:_WIDEST]):
-        over = meanings(above.at(i)) & {"source", "target"} if above.at(i) else over
-        words = meanings(cell) - {"name", "physical"}
-        sides, parts = words & {"source", "target"}, words - {"source", "target"}
-        if plain(cell) in _NAMED:
-            ranked.append((1, i, _NAMED[plain(cell)]))
-        elif words and len(sides) < 2 and parts <= {"table", "column"}:
-            side = min(sides or (over if len(over) == 1 else {"source"}))
-            part = "table" if parts == {"table"} else "column"
-            ranked.append((0 if sides and parts else 1 if parts else 2, i, f"{side}_{part}"))
-    return {name: i for _, i, name in sorted(ranked, reverse=True)}
-
-
 class _MappingRows:
+    """Reads the rows of one sheet. A table that a row names holds for the rows below it."""
+
     def __init__(
-        self, findings: Faults, sheet: Sheet, header: Row, positions: dict[str, int]
+        self, findings: Faults, sheet: Sheet, layout: MappingLayout, names: KnownNames
     ) -> None:
-        self.findings, self.sheet, self.header, self.positions = findings, sheet, header, positions
-        # A table may be named only on its first row, and the CDM table by the sheet's name.
-        self.source_table, self.target_table = "", sheet.name
+        self.findings, self.sheet, self.names = findings, sheet, names
+        self.header, self.positions = layout.header, layout.positions
+        self.by_field = self.positions["target_column"] < self.positions["source_column"]
+        """Whether the sheet goes through the CDM's fields, and not the source's columns."""
+        title = read_title([row for row in sheet.head if row.number < self.header.number])
+        titled = names.cdm_table_of(title.name) if title and self.by_field else ""
+        self.source_table, self.target_table = "", titled or names.cdm_table_of(sheet.name)
 
     def raw_pairs(self) -> Iterator[RawPair]:
         for row in self.sheet.below(self.header):
-            cell = {name: row.at(i) for name, i in self.positions.items()}
-            if row.filled == self.header.filled or not "".join(row.cells).strip("-:| "):
-                continue
-            source, targets = self._source(row, cell), self._targets(cell)
-            cell |= _rules(row, cell, has_column=bool(source[1]))
-            cell |= {
-                n: _verbatim(cell[n], row.raw[i])
-                for n, i in self.positions.items()
-                if n in RULES and cell[n]
-            }
-            if not source[1]:
-                # Such a row may be for every source table, so it takes none from the rows above.
-                table = cell.get("source_table", "")
-                source = "" if table in {"-", "N/A", *MISSING, cell["source_column"]} else table, ""
-                targets = self._without_column(row, cell, source[0], targets)
-            elif not cell["target_column"] and _table(cell.get("target_table", "")):
-                remedy = 'Name the field, or empty both cells for "maps to nothing".'
-                self._fault(row, "The row has a target table but no target column.", remedy)
-            elif not targets:
-                targets = [("", "")]
+            blank = not "".join(row.cells).strip("-:| ")
+            if not (blank or row.filled == self.header.filled or self._enters_table(row)):
+                yield from self._pairs(row)
+
+    def _enters_table(self, row: Row) -> bool:
+        """Whether a row is only the name of the table that the rows below it are about."""
+        if len(row.filled) > 1 or self.names.is_column(text := row.filled[0]):
+            return False
+        if self.by_field and (table := self.names.cdm_table_of(text)):
+            self.target_table = table
+            return True
+        if not self.by_field and (table := self.names.tables.find_typed(text) or ""):
+            self.source_table = table
+            return True
+        return False
+
+    def _pairs(self, row: Row) -> Iterator[RawPair]:
+        cell = {name: row.at(i) for name, i in self.positions.items()}
+        sources, targets = self._sources(row, cell), self._targets(cell)
+        cell |= _rules(row, cell, has_column=bool(sources))
+        cell |= {
+            n: _verbatim(cell[n], row.raw[i])
+            for n, i in self.positions.items()
+            if n in RULES and cell[n]
+        }
+        if not sources:
+            # Such a row may be for every source table, so it takes none from the rows above.
+            table = cell.get("source_table", "")
+            table = "" if table in {"-", "N/A", *MISSING, cell["source_column"]} else table
+            sources, targets = [(table, "")], self._without_column(row, cell, table, targets)
+        elif not cell["target_column"] and is_undecided(cell.get("target_table", "")):
+            targets = [("", cell["target_table"])]
+        elif not cell["target_column"] and _table(cell.get("target_table", "")):
+            remedy = 'Name the field, or empty both cells for "maps to nothing".'
+            self._fault(row, "The row has a target table but no target column.", remedy)
+        elif len(sources) > 1 and len(targets) > 1:
+            problem = "The row lists several columns and several fields."
+            self._fault(row, problem, "Give each field a row of its own.")
+        elif not targets:
+            targets = [("", "")]
+        for source in sources:
             for target in targets:
                 yield parse_raw_pair(
                     self.findings, source, target, cell, row.number, self.sheet.name
@@ -154,27 +175,47 @@ class _MappingRows:
             self._fault(row, problem, "Name both on this row.")
         return []
 
-    def _source(self, row: Row, cell: dict[str, str]) -> tuple[str, str]:
-        """Return the row's source table and column; both are empty for a row such as a note."""
+    def _sources(self, row: Row, cell: dict[str, str]) -> list[tuple[str, str]]:
+        """A row's columns, of which one cell may list several. A note has none."""
         table, name = cell.get("source_table", ""), cell["source_column"]
-        is_note = len(row.filled) == 1 and " " in row.filled[0]
-        says_nothing = (name == table and plain(name) in _NOTHING) or name in ("-", "N/A")
-        says_nothing |= name in MISSING and name == cell["target_column"]
-        if is_note or (says_nothing and cell.get("kind", "") in ("", name, *_COLUMNLESS)):
-            return "", ""
+        is_note = len(row.filled) == 1 and " " in row.filled[0] and not self.names.is_column(name)
+        none = (name == table and says_nothing(name)) or name in ("-", "N/A")
+        none |= name in MISSING and name == cell["target_column"]
+        if is_note or (none and cell.get("kind", "") in ("", name, *_COLUMNLESS)):
+            return []
         self.source_table = table or self.source_table
-        if not name:
-            return "", ""
-        return (self.source_table, name) if self.source_table else _split("", name)
+        whole = self.names.is_column(name) or self.names.column(self.source_table, name)
+        if not name or (self.by_field and not whole and (says_nothing(name) or is_undecided(name))):
+            return []
+        listed = [] if whole else listed_names(name)
+        several = len(listed) > 1 and any(map(self.names.is_column, listed))
+        return [self._source(n, has_table=bool(table)) for n in (listed if several else [name])]
+
+    def _source(self, name: str, *, has_table: bool) -> tuple[str, str]:
+        """Split `table.column`, unless the dot is part of a column's own name."""
+        own_table = has_table or self.names.column(self.source_table, name)
+        if own_table or self.names.tables_with_column(name):
+            return self.source_table, name
+        return split_name(self.source_table, name)
 
     def _targets(self, cell: dict[str, str]) -> list[tuple[str, str]]:
         """A row's fields, of which one cell may list several."""
         table, names = cell.get("target_table", ""), cell["target_column"]
-        if plain(names) in _NOTHING and "?" not in names:
+        if self.by_field and not names:
+            self.target_table = _table(table) or self.target_table
+        if says_nothing(names):
             return []
+        if is_undecided(names):
+            return [("", names)]
         self.target_table = table or self.target_table
-        listed = [name.strip() for name in _SEVERAL.split(names) if name.strip()]
-        return [_split(self.target_table, name) for name in listed]
+        return [
+            split_name(self.target_table or self._only_table(n), n) for n in listed_names(names)
+        ]
+
+    def _only_table(self, field: str) -> str:
+        """The one table that has a field; empty if several or none do."""
+        tables = self.names.tables_with_field(field)
+        return tables[0] if len(tables) == 1 else ""
 
     def _is_constant(self, row: Row, cell: dict[str, str]) -> bool:
         """Whether a row with a field but no column is a constant.
@@ -183,8 +224,7 @@ class _MappingRows:
         """
         if plain(cell.get("kind", "")) == Kind.CONSTANT or cell.get("expression"):
             return True
-        by_field = self.positions["target_column"] < self.positions["source_column"]
-        may_be_unfed = by_field or ("status" in cell and not cell["status"])
+        may_be_unfed = self.by_field or ("status" in cell and not cell["status"])
         if may_be_unfed and not any(cell.get(name) for name in RULES):
             return bool(cell.get("logic"))
         remedy = "Name the column on every row, or write `constant` in a column headed kind."
@@ -221,10 +261,4 @@ def _verbatim(sql: str, raw: object) -> str:
 
 def _table(cell: str) -> str:
     """The table that a cell names; empty where it says that there is none."""
-    return "" if plain(cell) in _NOTHING else cell
-
-
-def _split(table: str, name: str) -> tuple[str, str]:
-    """A table and a name, where `name` may be written as `table.name`."""
-    before, _, after = name.rpartition(".")
-    return (before, after) if before and after else (table, name)
+    return "" if says_nothing(cell) else cell

@@ -4,7 +4,7 @@ To pass over such a column would turn its rejected rows and its guesses into dec
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from omopmap.readers.sheets.grid import MISSING, Row
 from omopmap.readers.sheets.header_words import meanings, plain
@@ -40,12 +40,24 @@ _HEADER = re.compile(
 _DESCRIBING = {"description", "label", "type", "format", "table", "column", "example", "value"}
 _FLAGGING = {"detail", "key", "primary", "foreign"}
 """Header words that mark a yes-or-no property of a column or a field, such as "Required"."""
+_TENTATIVE = re.compile(
+    r"propos|suggest|candidat|guess|predict|possibl|alternat|reject|draft|tentativ|maybe|"
+    r"\b(old|previous|former|auto|wrong)\b"
+)
+
+
+def is_tentative(title: str) -> bool:
+    """Whether a header or a sheet's name says that what it holds is not decided, or not current."""
+    return _TENTATIVE.search(title.casefold().replace("_", " ")) is not None
 
 
 def verdict_rows(
-    header: Row, rows: Iterable[Row], unread: Iterable[int]
+    header: Row, rows: Iterable[Row], unread: Iterable[int], ignored: Container[int] = ()
 ) -> Iterator[tuple[int, int]]:
-    """Each position among `unread` that holds verdicts, with the number of a row that has one."""
+    """Yield each position among `unread` that holds verdicts, with a row that has one.
+
+    In a column that the user `ignored`, yes and no are no verdicts, unless its header says so.
+    """
     body = [row for row in rows if row.filled != header.filled]
     for position in unread:
         title = header.at(position)
@@ -55,7 +67,7 @@ def verdict_rows(
         elif (words := meanings(title)) & _DESCRIBING and "other" not in words:
             continue
         else:
-            flag = bool(words & (_FLAGGING | _DESCRIBING))
+            flag = position in ignored or bool(words & (_FLAGGING | _DESCRIBING))
             found = [row for row in filled if _is_verdict(row.at(position), flag)]
         refusals = [row for row in found if _REFUSAL.match(plain(row.at(position)))]
         if refusals or (found and 2 * len(found) >= len(filled)):

@@ -16,6 +16,8 @@ _ASIDE = re.compile(
     r"triggers)\b",
     re.IGNORECASE,
 )
+_KEYS = {Content.KEY, Content.PRIMARY_KEY, Content.FOREIGN_KEY}
+_TEXTS = {Content.TYPE, Content.DESCRIPTION, Content.TABLE_DESCRIPTION}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +39,14 @@ def choose_sheets(layouts: Mapping[Sheet, Layout]) -> SheetChoice:
     if len(layouts) < 2:
         return SheetChoice(dict(layouts), {})
     main = _main({s: it for s, it in layouts.items() if not _is_legend(s, layouts)} or layouts)
-    repeating = _repeating(main)
-    defining = {sheet: layout for sheet, layout in main.items() if sheet not in repeating}
-    return SheetChoice(defining, {sheet: main[sheet] for sheet in repeating})
+    adding = {sheet: main.pop(sheet) for sheet in _repeating(main)}
+    for sheet, layout in layouts.items():
+        has_keys = layout.positions.keys() & _KEYS and Content.TABLE in layout.positions
+        if has_keys and sheet not in main and sheet not in adding:
+            # The description and type on such a sheet are a constraint's, not a column's.
+            texts = [at for at, role in layout.roles.items() if role in _TEXTS]
+            adding[sheet] = layout.without(texts)
+    return SheetChoice(main, adding)
 
 
 def names_tables(layout: Layout) -> bool:

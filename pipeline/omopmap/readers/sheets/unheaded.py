@@ -3,6 +3,7 @@
 This runs only on a sheet that is already known to be a dictionary, so it is no evidence of one.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,9 @@ from omopmap.readers.sheets.extracts import speaks_of_columns, unproven_texts
 from omopmap.readers.sheets.grid import Row
 from omopmap.readers.sheets.header_words import known_meanings
 from omopmap.readers.sheets.layout import Content, Layout, share
+
+_NO_DESCRIPTION = re.compile(r"(?i)\d|reason|logic|rule|status|action|issue|condition|valid")
+"""Matches the headers of numbered records, and of prose that is about something else."""
 
 
 def with_unheaded_roles(layout: Layout, rows: Sequence[Row]) -> Layout:
@@ -49,7 +53,7 @@ def _holds_descriptions(layout: Layout, rows: Sequence[Row], at: int) -> bool:
     header, texts = layout.header.cells[at], [row.at(at) for row in rows if row.at(at)]
     if known_meanings(header) - {"column", "item", "description", "label", "note"}:
         return False
-    if any(map(str.isdigit, header)) or 2 * len(set(texts)) <= len(rows):
+    if _NO_DESCRIPTION.search(header) or len(set(texts)) <= max(2, len(rows) / 2):
         return False
     named = {**layout.named, at: Content.DESCRIPTION}
     described = replace(layout.with_role(Content.DESCRIPTION, at), named=named)
