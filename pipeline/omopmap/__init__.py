@@ -17,6 +17,7 @@ disable_telemetry()
 __all__ = [
     "BuiltCdm",
     "DataDictionary",
+    "Hints",
     "OmopmapError",
     "SourceMapping",
     "SuggestedConcepts",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from omopmap.api.results import DataDictionary, SourceMapping, SuggestedMapping
     from omopmap.api.workspace import WorkspaceClient, open_workspace
     from omopmap.errors import OmopmapError
+    from omopmap.schema.hints import Hints
 
     __version__: str
 else:
@@ -48,6 +50,7 @@ else:
         "api.results": ("DataDictionary", "SourceMapping", "SuggestedMapping"),
         "api.workspace": ("WorkspaceClient", "open_workspace"),
         "errors": ("OmopmapError",),
+        "schema.hints": ("Hints",),
     }
 
     def __getattr__(name):

@@ -1,11 +1,13 @@
 """Checking the API's arguments. A message names a wrong one's type: its content may be private."""
 
 import os
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import TypeVar
 
 from omopmap.errors import OmopmapError
+from omopmap.schema.hints import NO_HINTS, Hints
 
 T = TypeVar("T")
 
@@ -57,3 +59,31 @@ def as_cdm(given: object) -> str | None:
         return None
     named = str(given) if isinstance(given, float) else given
     return as_location(named, "cdm", "Give 5.4, 5.3, or the path of OHDSI's CSV files.")
+
+
+def as_hints(given: object, name: str) -> Hints:
+    """Hints as users type them: `sheets` may be one name, and `columns` a dict.
+
+    >>> as_hints(Hints(sheets="Fields", columns={"C": "type"}), "hints").columns
+    (('C', 'type'),)
+    """
+    if given is None:
+        return NO_HINTS
+    hints = expect(given, Hints, name, "Give an `omopmap.Hints`.")
+    sheets: object = hints.sheets
+    try:
+        columns: Mapping[object, object] = dict(hints.columns)
+    except (TypeError, ValueError):
+        raise OmopmapError(f"`{name}.columns` must be a dict of headers and roles.") from None
+    if not isinstance(hints.header_row, Integral | None):
+        raise OmopmapError(f"`{name}.header_row` must be a whole number.")
+    several = sheets if isinstance(sheets, Iterable) and not isinstance(sheets, str) else [sheets]
+    return Hints(
+        tuple(as_text(sheet, f"{name}.sheets") for sheet in several),
+        None if hints.header_row is None else int(hints.header_row),
+        tuple(
+            (as_text(k, f"{name}.columns"), as_text(v, f"{name}.columns"))
+            for k, v in columns.items()
+        ),
+        bool(hints.extract),
+    )

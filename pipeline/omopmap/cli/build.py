@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from omopmap.cli.options import ForceOption, VocabularyOption
+from omopmap.cli.options import (
+    ColumnOption,
+    ExtractOption,
+    ForceOption,
+    HeaderRowOption,
+    MappingColumnOption,
+    MappingHeaderRowOption,
+    MappingSheetOption,
+    SheetOption,
+    VocabularyOption,
+    parse_hints,
+)
 from omopmap.cli.terminal import say, show
 from omopmap.errors import OmopmapError
 
@@ -41,13 +52,23 @@ def build(
         Option(help="The report's file. Default: beside --out, or cdm.report.html for a URL."),
     ] = None,
     force: ForceOption = False,
+    sheet: SheetOption = None,
+    header_row: HeaderRowOption = None,
+    column: ColumnOption = None,
+    extract: ExtractOption = False,
+    mapping_sheet: MappingSheetOption = None,
+    mapping_header_row: MappingHeaderRowOption = None,
+    mapping_column: MappingColumnOption = None,
 ) -> None:
     """Build the CDM from the source's rows, and check it. No other command reads them."""
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.building import build_cdm
     from omopmap.service.export_files import read_mapping_file
 
-    if name and not (dictionary or mapping or cdm or (draft and release is not None)):
+    hints = parse_hints(sheet, header_row, column, extract=extract)
+    mapping_hints = parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    for_files = dictionary or mapping or cdm or hints or mapping_hints
+    if name and not (for_files or (draft and release is not None)):
         from omopmap.service.exporting import exportable_draft, exportable_release
         from omopmap.service.workspaces import open_workspace
 
@@ -64,7 +85,11 @@ def build(
         and release is None
     ):
         files = dictionary or [str(mapping)]
-        chosen = read_mapping_file(mapping, read_dictionary(files), files, cdm=cdm, trust=False)
+        reading = read_dictionary(files, hints)
+        say(*reading.notes, err=True)
+        chosen = read_mapping_file(
+            mapping, reading, files, cdm=cdm, trust=False, hints=mapping_hints
+        )
     else:
         raise OmopmapError(
             "Give either NAME, with --release or --draft if you wish, "

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import DataOption, ModelOption
+from omopmap.cli.options import (
+    ColumnOption,
+    DataOption,
+    ExtractOption,
+    HeaderRowOption,
+    MappingColumnOption,
+    MappingHeaderRowOption,
+    MappingSheetOption,
+    ModelOption,
+    SheetOption,
+    parse_hints,
+)
 from omopmap.errors import OmopmapError
 
 
@@ -28,11 +39,24 @@ def evaluate(
     ] = "",
     model: ModelOption = "bundled",
     data: DataOption = None,
+    sheet: SheetOption = None,
+    header_row: HeaderRowOption = None,
+    column: ColumnOption = None,
+    extract: ExtractOption = False,
+    mapping_sheet: MappingSheetOption = None,
+    mapping_header_row: MappingHeaderRowOption = None,
+    mapping_column: MappingColumnOption = None,
 ) -> None:
     """Measure a model on labelled sources, beside two baselines."""
-    if bool(dictionary) != bool(mapping):
+    hints = parse_hints(sheet, header_row, column, extract=extract)
+    mapping_hints = parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    if bool(dictionary) != bool(mapping) or ((hints or mapping_hints) and not mapping):
         raise OmopmapError("Give --dictionary and --mapping together.")
     from omopmap.service.training import evaluate_matcher, read_labelled
 
-    own = read_labelled(dictionary, mapping, family) if dictionary and mapping else None
+    own = (
+        read_labelled(dictionary, mapping, family, hints, mapping_hints)
+        if dictionary and mapping
+        else None
+    )
     typer.echo(evaluate_matcher(model, names or (), own=own, data=data))

@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from omopmap.cli.options import ForceOption
+from omopmap.cli.options import (
+    ColumnOption,
+    ExtractOption,
+    ForceOption,
+    HeaderRowOption,
+    MappingColumnOption,
+    MappingHeaderRowOption,
+    MappingSheetOption,
+    SheetOption,
+    parse_hints,
+)
+from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 
 _FORMATS = "csv, yaml, xlsx, html, riah, sssom, sql or dbt; for value maps, values, usagi or stcm."
@@ -38,21 +49,34 @@ def export(
         Path | None, Option(help="Value maps to add: FILE, a folder, or TABLE.COLUMN=FILE.")
     ] = None,
     force: ForceOption = False,
+    sheet: SheetOption = None,
+    header_row: HeaderRowOption = None,
+    column: ColumnOption = None,
+    extract: ExtractOption = False,
+    mapping_sheet: MappingSheetOption = None,
+    mapping_header_row: MappingHeaderRowOption = None,
+    mapping_column: MappingColumnOption = None,
 ) -> None:
     """Write a mapping for Rabbit-in-a-Hat, Excel, an ETL document, SSSOM, SQL or dbt."""
     from omopmap.exports.formats import FORMATS
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.export_files import Exportable, read_mapping_file
 
-    if name and not (dictionary or mapping or cdm or trust or (draft and release is not None)):
+    hints = parse_hints(sheet, header_row, column, extract=extract)
+    mapping_hints = parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    for_files = dictionary or mapping or cdm or trust or hints or mapping_hints
+    if name and not (for_files or (draft and release is not None)):
         from omopmap.service.exporting import specification_of
         from omopmap.service.workspaces import open_workspace
 
         workspace = open_workspace(create=False)
         chosen = Exportable(*specification_of(workspace, name, release=release, draft=draft))
     elif dictionary and mapping and not (name or draft or release is not None):
-        reading = read_dictionary(dictionary)
-        chosen = read_mapping_file(mapping, reading, dictionary, cdm=cdm, trust=trust)
+        reading = read_dictionary(dictionary, hints)
+        say(*reading.notes, err=True)
+        chosen = read_mapping_file(
+            mapping, reading, dictionary, cdm=cdm, trust=trust, hints=mapping_hints
+        )
     else:
         raise OmopmapError(
             "Give either NAME, with --release or --draft if you wish, "

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import ForceOption, ModelOption
+from omopmap.cli.options import (
+    ColumnOption,
+    ExtractOption,
+    ForceOption,
+    HeaderRowOption,
+    ModelOption,
+    SheetOption,
+    parse_hints,
+)
 from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 
@@ -21,18 +29,24 @@ def prompts(
     cdm: Annotated[str, typer.Option(help="5.4, 5.3, or OHDSI's CSVs.")] = "5.4",
     model: ModelOption = "bundled",
     force: ForceOption = False,
+    sheet: SheetOption = None,
+    header_row: HeaderRowOption = None,
+    column: ColumnOption = None,
+    extract: ExtractOption = False,
 ) -> None:
     """Write the requests that your language model would be sent, and send nothing."""
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.previewing import preview_files, preview_source
 
+    hints = parse_hints(sheet, header_row, column, extract=extract)
     if files and source is None:
-        reading = read_dictionary(files)
+        reading = read_dictionary(files, hints)
         say(*reading.notes, err=True)
         say(*preview_files(reading, files, out, cdm=cdm, model=model, force=force))
-    elif source is not None and not files and (cdm, model) == ("5.4", "bundled"):
+    elif source is not None and not (files or hints) and (cdm, model) == ("5.4", "bundled"):
         say(*preview_source(source, out, force=force))
     else:
         raise OmopmapError(
-            "Give either a dictionary's files or --source NAME. --cdm and --model go with files."
+            "Give either a dictionary's files or --source NAME. --cdm and --model go with files, "
+            "as do the options for sheets."
         )

@@ -5,8 +5,20 @@ from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import ForceOption, ModelOption
+from omopmap.cli.options import (
+    ColumnOption,
+    ExtractOption,
+    ForceOption,
+    HeaderRowOption,
+    MappingColumnOption,
+    MappingHeaderRowOption,
+    MappingSheetOption,
+    ModelOption,
+    SheetOption,
+    parse_hints,
+)
 from omopmap.cli.terminal import say
+from omopmap.errors import OmopmapError
 
 
 def suggest(
@@ -27,13 +39,26 @@ def suggest(
     model: ModelOption = "bundled",
     top: Annotated[int, typer.Option(min=1, help="Candidates for each column.")] = 10,
     force: ForceOption = False,
+    sheet: SheetOption = None,
+    header_row: HeaderRowOption = None,
+    column: ColumnOption = None,
+    extract: ExtractOption = False,
+    mapping_sheet: MappingSheetOption = None,
+    mapping_header_row: MappingHeaderRowOption = None,
+    mapping_column: MappingColumnOption = None,
 ) -> None:
     """Rank the CDM's fields for every column, with no workspace and no services."""
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.suggesting import suggest_mapping
 
-    reading = read_dictionary(files)
-    result = suggest_mapping(reading, files, known=known, trust=trust, cdm=cdm, model=model)
+    mapping_hints = parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    if mapping_hints and not known:
+        raise OmopmapError("The --mapping options are about --known. Give that file too.")
+    hints = parse_hints(sheet, header_row, column, extract=extract)
+    reading = read_dictionary(files, hints)
+    result = suggest_mapping(
+        reading, files, known=known, trust=trust, cdm=cdm, model=model, hints=mapping_hints
+    )
     written, kept = result.save(out, top=top, force=force)
     say(*reading.notes, err=True)
     say(

@@ -16,6 +16,7 @@ from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.annotations import read_annotations
 from omopmap.readers.mappings.entries import default_cdm
 from omopmap.readers.values import codes_of, read_values, value_files, values_of_mapping
+from omopmap.schema.hints import NO_HINTS, Hints
 from omopmap.schema.values import ValueRow, overridden
 from omopmap.service.inputs import cdm_inputs
 from omopmap.service.saving import save_export
@@ -71,12 +72,18 @@ def _described(rows: Sequence[ValueRow]) -> Sequence[ValueRow]:
 
 
 def read_mapping_file(
-    mapping: Path, reading: Reading, files: Sequence[Path | str], *, cdm: str | None, trust: bool
+    mapping: Path,
+    reading: Reading,
+    files: Sequence[Path | str],
+    *,
+    cdm: str | None,
+    trust: bool,
+    hints: Hints = NO_HINTS,
 ) -> Exportable:
     """Read `mapping`, which is about the dictionary that was read from `files`."""
     cdm = cdm or default_cdm(mapping)
     target, dictionary = read_cdm_definition(cdm), reading.dictionary
-    pairs = read_mapping(mapping, dictionary, target, trust=trust)
+    pairs = read_mapping(mapping, dictionary, target, trust=trust, hints=hints)
     annotations = read_annotations(mapping, dictionary, target)
     values = values_of_mapping(mapping, dictionary)
     name = Document(files[0]).stem

@@ -15,6 +15,7 @@ from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.dictionary import Reading
 from omopmap.readers.mapping import read_mapping
 from omopmap.readers.mappings.entries import default_cdm
+from omopmap.schema.hints import NO_HINTS, Hints
 from omopmap.schema.mapping import Kind, Pair, Status
 from omopmap.schema.settling import by_column
 from omopmap.service.export_files import Exportable
@@ -79,11 +80,17 @@ def suggest_mapping(
     trust: bool,
     cdm: str | None,
     model: str,
+    hints: Hints = NO_HINTS,
 ) -> SuggestionRun:
-    """Score the dictionary that was read from `files`, and re-rank it by the `known` answers."""
+    """Score the dictionary that was read from `files`, and re-rank it by the `known` answers.
+
+    `hints` say how to read `known`.
+    """
     cdm = default_cdm(known) if cdm is None else cdm
     target = read_cdm_definition(cdm)
-    answers = read_mapping(known, reading.dictionary, target, trust=trust) if known else []
+    answers = (
+        read_mapping(known, reading.dictionary, target, trust=trust, hints=hints) if known else []
+    )
     scores = consult(find_matcher(model).score(reading.dictionary, target), configured_model())
     notes = [*_unsettled(answers, known)] if known else []
     notes += [str(scores.consultation)] if scores.consultation else []

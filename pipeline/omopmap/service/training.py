@@ -15,6 +15,7 @@ from omopmap.progress import progress
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
 from omopmap.schema.catalogue import load_cdm
+from omopmap.schema.hints import NO_HINTS, Hints
 from omopmap.schema.labelled import LabelledSource, to_labelled
 from omopmap.service.inputs import data_inputs, model_inputs
 from omopmap.service.models import find_matcher
@@ -67,10 +68,16 @@ def train_matcher(
     return Matcher(out).model
 
 
-def read_labelled(files: Sequence[str], mapping: Path, family: str) -> LabelledSource:
+def read_labelled(
+    files: Sequence[str],
+    mapping: Path,
+    family: str,
+    hints: Hints = NO_HINTS,
+    mapping_hints: Hints = NO_HINTS,
+) -> LabelledSource:
     """A user's own dictionary, labelled by its mapping."""
-    dictionary = read_dictionary(files).dictionary
-    pairs = read_mapping(mapping, dictionary, load_cdm())
+    dictionary = read_dictionary(files, hints).dictionary
+    pairs = read_mapping(mapping, dictionary, load_cdm(), hints=mapping_hints)
     return to_labelled(mapping.stem, family.casefold(), dictionary, pairs)
 
 
