@@ -1,4 +1,4 @@
-"""Takes in new and changed dictionaries, the OMAP workbooks and OHDSI's CDM definitions."""
+"""Takes in new and changed dictionaries and code lists, the OMAP workbooks and OHDSI's CDMs."""
 
 from airflow.sdk import Variable, dag, task
 from airflow.sdk.exceptions import AirflowSkipException

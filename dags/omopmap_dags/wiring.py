@@ -50,14 +50,15 @@ def task_workspace() -> Iterator["Workspace"]:
     """The workspace, for a task to do all of its work in.
 
     The task is skipped if the `train` extra is missing. An error in a user's input is kept as a
-    finding and fails the task at once. Any other error is retried.
+    finding and fails the task at once. Any other error is kept too, and retried.
     """
     from omopmap.service.batches import unattended
 
     # Great Expectations would otherwise log hundreds of INFO lines.
     logging.getLogger("great_expectations").setLevel(logging.WARNING)
     task = get_current_context()["ti"]
-    with hiding_secrets(task.task_id), unattended(task.dag_id, f"task {task.task_id}") as workspace:
+    recorded = unattended(task.dag_id, f"task {task.task_id}", AirflowSkipException)
+    with hiding_secrets(task.task_id), recorded as workspace:
         try:
             yield workspace
         except MissingExtraError as error:

@@ -50,6 +50,10 @@ class UnknownSourceError(OmopmapError):
     """No source has that name."""
 
 
+class ArchivedError(OmopmapError):
+    """The source is archived, so it cannot be changed."""
+
+
 class NoWorkspaceError(OmopmapError):
     """The folder holds no workspace."""
 

@@ -10,7 +10,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.base import BaseHTTPMiddleware
 
-from omopmap.errors import NotScoredError, OmopmapError, StoreError, UnknownSourceError
+from omopmap.errors import (
+    ArchivedError,
+    NotScoredError,
+    OmopmapError,
+    StoreError,
+    UnknownSourceError,
+)
 from omopmap.review.requests import NotAllowedError, StaleError
 from omopmap.service.workspaces import Workspace
 from omopmap_review.routes import (
@@ -21,8 +27,11 @@ from omopmap_review.routes import (
     downloads,
     home,
     leads,
+    manage,
     releases,
     rules,
+    scoring,
+    uploads,
 )
 from omopmap_review.web.guard import Identify, guard
 from omopmap_review.web.rendering import STATIC, refusal
@@ -31,7 +40,7 @@ _STATUSES = {
     OmopmapError: 400,
     NotAllowedError: 403,
     UnknownSourceError: 404,
-    NotScoredError: 409,
+    ArchivedError: 409,
     StaleError: 409,
     StoreError: 503,
 }
@@ -47,10 +56,14 @@ def create_app(workspace: Callable[[], Workspace], identify: Identify) -> FastAP
     app.add_middleware(BaseHTTPMiddleware, dispatch=partial(guard, identify))
     app.mount("/static", StaticFiles(directory=STATIC))
     app.include_router(home.router)
+    app.include_router(uploads.router)
+    for routes in (manage, scoring):
+        app.include_router(routes.router, prefix="/sources/{name}")
     for routes in (cards, columns, codes, rules, leads, releases, changes, downloads):
         app.include_router(routes.router, prefix="/sources/{name}")
     for error, status in _STATUSES.items():
         app.add_exception_handler(error, partial(_explain, status))
+    app.exception_handler(NotScoredError)(scoring.not_scored)
     app.exception_handler(HTTPException)(_no_such_page)
     app.exception_handler(RequestValidationError)(_malformed)
     return app

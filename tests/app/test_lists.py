@@ -25,7 +25,7 @@ def test_home_shows_findings_and_sources_that_wait(desk, viewer):
     set_findings(desk.workspace, "broken", "dictionary", ["broken.csv, row 3: No table."])
     page = viewer.open("/review/")
     assert page.texts(".findings li") == ["broken.csv, row 3: No table."]
-    assert "waiting Waiting to be scored" in page.text
+    assert "waiting Waiting for a worker" in page.text
     assert viewer.open("/review/sources/waiting/").status == 409
 
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from omopmap.cli.app import app
 from omopmap.matching.model import BUNDLED
 from omopmap.schema.labelled import LabelledSource
-from omopmap.service.sources import ingest_labelled
+from omopmap.service.labelled import ingest_labelled
 from omopmap.service.watching import Watch
 from omopmap.store.ingested import save_labelled
 from omopmap.store.sources import set_trains

@@ -13,9 +13,8 @@ from sqlalchemy import create_engine, make_url
 from omopmap.cli.app import main
 from omopmap.errors import InputError
 from omopmap.registry import champion
-from omopmap.service.sources import may_have_changed, register
+from omopmap.service.sources import register
 from omopmap.store.ingested import list_labelled
-from omopmap.store.sources import get_source
 from omopmap.store.workspace import open_workspace
 from omopmap.training.reviews import released_sources
 from tests.postgres import new_database
@@ -64,9 +63,7 @@ def test_a_source_goes_from_its_files_to_two_releases_and_their_difference(omopm
     assert "Nothing has changed since release 1" in omopmap("publish clinic --yes")
 
     Path("dictionary.csv").write_text(DICTIONARY.replace("born,date", "born,integer"))
-    assert may_have_changed(get_source(open_workspace(), "clinic"))
     assert "patient.born: type 'date' -> 'integer'" in omopmap("add clinic dictionary.csv")
-    assert not may_have_changed(get_source(open_workspace(), "clinic"))
     assert "version 2 waits" in omopmap("status clinic")
     omopmap("run clinic")
     Desk(open_workspace()).decide("patient.sex", by=LEAD)

@@ -4,7 +4,8 @@ from sqlalchemy import create_engine
 from omopmap.errors import OmopmapError
 from omopmap.service import ingest
 from omopmap.service.batches import Outcome
-from omopmap.service.sources import read_source, register, register_dictionary
+from omopmap.service.reading import read_source
+from omopmap.service.sources import register, register_dictionary
 from omopmap.store.findings import list_findings
 from omopmap.store.sources import get_source, list_sources, load_version
 from tests.workspaces import new_workspace

@@ -17,9 +17,11 @@ from omopmap.api.results import DataDictionary, SourceMapping, locations
 from omopmap.api.rows import RowList, captioned
 from omopmap.errors import NoWorkspaceError, OmopmapError
 from omopmap.schema.decision import Steward
+from omopmap.schema.hints import NO_HINTS, Hints
 from omopmap.schema.release import Progress
-from omopmap.service import drafts, exporting, sources, workspaces
+from omopmap.service import drafts, exporting, lifecycle, sources, workspaces
 from omopmap.service.added_codes import add_scanned_codes
+from omopmap.service.additions import CodeImport, Import
 from omopmap.service.mapping import run_source
 from omopmap.service.status import draft_consultation, workspace_status
 from omopmap.settings import load_settings
@@ -55,6 +57,8 @@ class WorkspaceClient:
         train: bool | None = None,
         family: str | None = None,
         by: str | None = None,
+        hints: Hints | None = None,
+        mapping_hints: Hints = NO_HINTS,
     ) -> tuple[str, ...]:
         """Register a source, or a new version of its dictionary; return the readers' notes.
 
@@ -62,11 +66,11 @@ class WorkspaceClient:
         of a `DataDictionary` are read again.
         """
         name, path = as_text(name, "name"), optional_path(mapping, "mapping", MAPPING_FILE)
-        workspace, read = sources.prepare_source(name, locations(files), self._workspace)
+        workspace, read = sources.prepare_source(name, locations(files), self._workspace, hints)
         by, report = by or getpass.getuser(), optional_path(scan_values, "scan_values")
-        given = sources.Import(path, by, trust) if path else None
+        given = Import(path, by, trust, mapping_hints) if path else None
         several = codes if isinstance(codes, list | tuple) else [codes]
-        lists = sources.CodeImport([as_location(file, "codes") for file in several], by)
+        lists = CodeImport([as_location(file, "codes") for file in several], by)
         sources.register_dictionary(
             workspace,
             name,
@@ -109,13 +113,33 @@ class WorkspaceClient:
         number = None if number is None else as_count(number, "number")
         return SourceMapping(exporting.exportable_release(self._workspace, name, number))
 
-    def status(self) -> RowList:
-        """A row for each source: its counts as of the last run, and whatever stopped it."""
+    def rename(self, name: str, new_name: str) -> None:
+        """Give a source another name. Its decisions, releases and builds stay with it."""
+        names = as_text(name, "name"), as_text(new_name, "new_name")
+        lifecycle.rename_source(self._workspace, *names)
+
+    def archive(self, name: str) -> None:
+        """Set a source aside: it can be read, but is not changed, scored, built or learned from."""
+        lifecycle.archive_source(self._workspace, as_text(name, "name"))
+
+    def restore(self, name: str) -> None:
+        """Bring an archived source back into use."""
+        lifecycle.restore_source(self._workspace, as_text(name, "name"))
+
+    def delete(self, name: str) -> None:
+        """Delete a source for good. Raises OmopmapError if it has a decision or a release."""
+        lifecycle.delete_source(self._workspace, as_text(name, "name"))
+
+    def status(self, *, archived: bool = False) -> RowList:
+        """A row for each source: its counts as of the last run, and whatever stopped it.
+
+        `archived` lists the archived sources instead of those in use.
+        """
         report, rows = workspace_status(self._workspace), RowList()
         not_run = dict.fromkeys(field.name for field in fields(Progress))
-        for each in report.sources:
+        for each in report.archived if archived else report.sources:
             name = each.source.name
-            own = (found for found in report.findings if found.name.casefold() == name.casefold())
+            own = (found for found in report.findings if found.is_of(each.source))
             rows.append(
                 {"source": name, "version": each.source.version, "releases": len(each.releases)}
                 | (asdict(each.progress) if each.progress else not_run)

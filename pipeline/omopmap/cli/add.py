@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from omopmap.cli import options
 from omopmap.cli.diff import show_versions
 from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
+from omopmap.schema.hints import Hints
 
 if TYPE_CHECKING:
     from omopmap.review.imports import Imported
+    from omopmap.service.reading import Read
     from omopmap.service.sources import Registered
     from omopmap.service.workspaces import Workspace
 
@@ -55,35 +58,54 @@ def add(
         str | None, Option(help="Sources too alike to test each other share one. Default: NAME.")
     ] = None,
     by: Annotated[str | None, Option(help="Who imports. Default: your login.")] = None,
+    extract: options.ExtractOption = False,
+    sheet: options.SheetOption = None,
+    header_row: options.HeaderRowOption = None,
+    column: options.ColumnOption = None,
+    guess: Annotated[
+        bool,
+        Option(
+            "--guess", help="Forget the source's --sheet, --header-row, --column and --extract."
+        ),
+    ] = False,
+    mapping_sheet: options.MappingSheetOption = None,
+    mapping_header_row: options.MappingHeaderRowOption = None,
+    mapping_column: options.MappingColumnOption = None,
 ) -> None:
     """Register a source, or a new version of its dictionary."""
     if Path(name).suffix and Path(name).is_file():
         raise OmopmapError(f"{name} is a file. Put a name first: `omopmap add NAME FILE...`.")
-    if (labelled or trust) and not mapping:
-        raise OmopmapError("--labelled and --trust are about a mapping. Give it with --mapping.")
+    hints = options.parse_hints(sheet, header_row, column, extract=extract)
+    mapping_hints = options.parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    if (labelled or trust or mapping_hints) and not mapping:
+        raise OmopmapError(
+            "--labelled, --trust and the --mapping- options are about a mapping. "
+            "Give it with --mapping."
+        )
     if labelled and train is False:
         raise OmopmapError("A labelled source is only for training. Drop --labelled or --no-train.")
     if labelled and (codes or scan_values):
         raise OmopmapError("A labelled source has no codes to review. Drop --labelled.")
     from omopmap.service import sources
+    from omopmap.service.additions import CodeImport, Import
+    from omopmap.service.labelled import add_labelled, allow_training
     from omopmap.service.workspaces import open_workspace
 
     if train is not None and not (files or cdm or mapping or family or codes or scan_values):
-        sources.allow_training(open_workspace(create=False), name, train)
+        allow_training(open_workspace(create=False), name, train)
         say(f"Models {'may' if train else 'will not'} learn from {name}.")
         return
-    workspace, read = sources.prepare_source(name, files or ())
-    say(*read.notes)
+    workspace, read = _read(name, files or [], hints if hints or guess else None)
     by = by or getpass.getuser()
-    given = sources.Import(mapping, by, trust) if mapping else None
+    given = Import(mapping, by, trust, mapping_hints) if mapping else None
     columns = len(read.dictionary.columns)
     if given and labelled:
-        kept = sources.add_labelled(
+        kept = add_labelled(
             workspace, name, read.dictionary, given, cdm=cdm, family=family, opt_in=bool(train)
         )
         say(f"{name}: labelled, with answers for {len(kept.answers):,} of {columns:,} columns.")
         return
-    lists = sources.CodeImport(codes or (), by)
+    lists = CodeImport(codes or (), by)
     done = sources.register_dictionary(
         workspace, name, read, cdm=cdm, mapping=given, codes=lists, trains=train, family=family
     )
@@ -92,6 +114,19 @@ def add(
         _add_scanned(workspace, name, scan_values)
     if done.needs_run or scan_values:
         say(f"Next: omopmap run {shlex.quote(done.source.name)}")
+
+
+def _read(name: str, files: list[str], hints: Hints | None) -> tuple["Workspace", "Read"]:
+    from omopmap.service.sources import prepare_source
+
+    workspace, read = prepare_source(name, files, hints=hints)
+    if workspace.is_new:
+        say(
+            f"Started a new workspace in {workspace.settings.home}. To add to one that you "
+            "already have, set OMOPMAP_HOME to its folder."
+        )
+    say(*read.notes)
+    return workspace, read
 
 
 def _add_scanned(workspace: "Workspace", name: str, report: Path) -> None:

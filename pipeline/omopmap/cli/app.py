@@ -17,6 +17,7 @@ from omopmap.cli.evaluate import evaluate
 from omopmap.cli.export import export
 from omopmap.cli.guards import PathCheckingCommand, RedactingGroup
 from omopmap.cli.inspect import inspect
+from omopmap.cli.lifecycle import archive, delete, rename, restore
 from omopmap.cli.promote import promote
 from omopmap.cli.prompts import prompts
 from omopmap.cli.publish import publish
@@ -52,6 +53,10 @@ COMMANDS = (
     vocabulary,
     build,
     diff,
+    rename,
+    archive,
+    restore,
+    delete,
     up,
     user,
     dag,

@@ -7,10 +7,12 @@ from typing import Annotated
 
 import typer
 
+from omopmap.cli import options
 from omopmap.cli.terminal import say
 from omopmap.readers.formulas import guard
 from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column, Dictionary
+from omopmap.schema.hints import SheetReading
 
 _MOST_CODES = 12
 
@@ -20,11 +22,16 @@ def inspect(
         list[str], typer.Argument(metavar="FILE...", help="A source's files, or a database URL.")
     ],
     as_csv: Annotated[bool, typer.Option("--csv", help="Print it as a plain dictionary.")] = False,
+    extract: options.ExtractOption = False,
+    sheet: options.SheetOption = None,
+    header_row: options.HeaderRowOption = None,
+    column: options.ColumnOption = None,
 ) -> None:
     """Show a dictionary as it was read, and what was passed over."""
     from omopmap.readers.dictionary import read_dictionary
 
-    reading = read_dictionary(files)
+    hints = options.parse_hints(sheet, header_row, column, extract=extract)
+    reading = read_dictionary(files, hints)
     dictionary = reading.dictionary
     if as_csv:
         text = io.StringIO()
@@ -32,6 +39,7 @@ def inspect(
         typer.echo(text.getvalue().encode(), nl=False)
     else:
         read = [f"Read {origin.name} ({origin.format})" for origin in reading.origins]
+        read += (_how_read(each) for each in reading.sheets if each.sheet or hints)
         total = f"{_count(dictionary.tables, 'table')}, {_count(dictionary.columns, 'column')}"
         described = sum(bool(column.description) for column in dictionary.columns)
         lines = [*_outline(dictionary), *read, f"{total}, {described:,} with a description"]
@@ -39,6 +47,15 @@ def inspect(
             lines[-1] += f", {listed:,} with a list of values"
         say(*lines)
     say(*reading.notes, err=as_csv)
+
+
+def _how_read(sheet: SheetReading) -> str:
+    place = f"  {sheet.file}" + f", sheet {sheet.sheet!r}" * bool(sheet.sheet)
+    if not sheet.used_for:
+        return f"{place}: not read"
+    header = f"header in row {sheet.header_row}" if sheet.header_row else "no header"
+    roles = ", ".join(f"{each.key}={each.role}" for each in sheet.columns if each.role)
+    return f"{place}: {sheet.used_for}, {header}; {roles}"
 
 
 def _rows(dictionary: Dictionary) -> Iterator[tuple[str, ...]]:

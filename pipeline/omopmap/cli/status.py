@@ -1,5 +1,6 @@
 """`omopmap status`."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ from omopmap.schema.consultation import PARTIAL
 from omopmap.schema.release import Progress
 
 if TYPE_CHECKING:
+    from omopmap.service.overview import Findings
     from omopmap.service.status import SourceStatus
     from omopmap.service.workspaces import Workspace
 
@@ -22,15 +24,23 @@ def status(
 
     workspace = open_workspace(create=False)
     report = workspace_status(workspace, name)
-    if name is None and not report.sources:
+    if name is None and not (report.sources or report.archived):
         say("No sources yet. `omopmap add NAME FILE` registers one.")
     for each in report.sources:
         _summary(each)
+        _findings(found for found in report.findings if found.is_of(each.source))
         if name is not None:
             _details(workspace, each)
+    if report.archived:
+        say(f"Archived: {', '.join(each.source.name for each in report.archived)}")
     if report.labelled:
         say(f"Labelled sources, for training: {', '.join(report.labelled)}")
-    for found in report.findings:
+    shown = [each.source for each in report.sources]
+    _findings(found for found in report.findings if not any(map(found.is_of, shown)))
+
+
+def _findings(findings: Iterable["Findings"]) -> None:
+    for found in findings:
         say(f"{found.name} stopped at its {found.stage}, {found.found_at:%F %R} UTC:")
         say(*(f"  {message}" for message in found.messages))
 
@@ -60,7 +70,9 @@ def show_draft_files(workspace: "Workspace", name: str) -> None:
 def _summary(status: "SourceStatus") -> None:
     source, progress = status.source, status.progress
     say(f"{source.name}: {describe(progress) if progress else 'not run yet.'}")
-    if progress and source.scored_version < source.version:
+    if source.archived:
+        say("  It is archived. `omopmap restore` brings it back.")
+    elif progress and source.scored_version < source.version:
         say(f"  Dictionary version {source.version} waits for `omopmap run`.")
     elif progress and source.drafted < 0:
         say("  This count is out of date. `omopmap run` renews it.")

@@ -44,13 +44,14 @@ def read_values(
     *,
     known: bool = True,
     added: Mapping[Key, Sequence[Code]] | None = None,
+    notes: list[str] | None = None,
 ) -> list[ValueRow]:
     """Read the rows of a file or a folder, each with its column as the dictionary spells it.
 
     `given` may be `TABLE.COLUMN=FILE`, for a file that does not name its column. The `vocabulary`
     of `pairs` may name a `source_vocabulary_id`. Without `known`, a list with no concepts will do.
-    `added` has the codes that are listed already, beside the dictionary's.
-    Raises InputError with every fault.
+    `added` has the codes that are listed already, beside the dictionary's. What was assumed is
+    appended to `notes`, or else logged. Raises InputError with every fault.
     """
     columns, rows = _Columns(dictionary, pairs), list[ValueRow]()
 
@@ -62,13 +63,14 @@ def read_values(
         faults = Faults(Document(path))
         stated = [columns.named(name) for name in names]
         if missing := [name for name, found in zip(names, stated, strict=True) if not found]:
-            faults.fault(f"The dictionary has no {missing[0]}.", "Write it as TABLE.COLUMN=FILE.")
+            form = "table.column" if faults.document.upload else "TABLE.COLUMN=FILE"
+            faults.fault(f"The dictionary has no {missing[0]}.", f"Write it as {form}.")
             faults.raise_faults()
         found = listed_rows(faults.document, known)
         placed = list(_placed(found, columns, [*filter(None, stated)], faults))
         rows += (each.row for each in identified(placed, listed, faults))
         for note in faults.document.notes:
-            _log.warning(note)
+            (_log.warning if notes is None else notes.append)(note)
     return rows
 
 
@@ -138,7 +140,8 @@ def _placed(
             remedy = "Give it as the vocabulary of the column's pair, or delete its rows."
         else:
             problem = "It does not say which column its codes are of."
-            remedy = "Give it as TABLE.COLUMN=FILE, or name the file TABLE.COLUMN.csv."
+            how = "Type its column" if faults.document.upload else "Give it as TABLE.COLUMN=FILE"
+            remedy = f"{how}, or name the file TABLE.COLUMN.csv."
         faults.fault(problem, remedy, each.number, each.sheet)
 
 

@@ -12,12 +12,12 @@ from omopmap.readers.values import codes_of
 from omopmap.review.actions import check
 from omopmap.review.codes.imports import imported_values
 from omopmap.review.imports import Imported
-from omopmap.review.ledger.codebook import AddedCodes
+from omopmap.review.ledger.codebook import AddedCodes, merged
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.requests import Request, ReviewError, read_ticket
 from omopmap.review.state import Review
 from omopmap.schema.codes import Code
-from omopmap.schema.decision import Scope
+from omopmap.schema.decision import Decision, Scope
 from omopmap.schema.mapping import Kind
 from omopmap.schema.names import Key, key
 from omopmap.schema.source import Source
@@ -31,22 +31,36 @@ from omopmap.store.workspace import Workspace
 
 def import_values(workspace: Workspace, name: str, rows: Sequence[ValueRow], by: str) -> Imported:
     """List the rows' codes, and record their concepts as decisions. Doing so twice adds nothing."""
+    source = get_source(workspace, name)
+    version = load_version(workspace, source, source.version)
+    made, counts = value_decisions(workspace, load_ledger(workspace, source, version), rows, by)
+    add_codes(workspace, source, codes_of(rows))
+    if made:
+        append(workspace, source, made, (source.revision, [d.targets for d in made]))
+    return counts
+
+
+def value_decisions(
+    workspace: Workspace, ledger: Ledger, rows: Sequence[ValueRow], by: str
+) -> tuple[list[Decision], Imported]:
+    """The decisions that importing the rows would add to `ledger`, and their counts."""
     from omopmap.vocabulary import open_vocabulary
 
     ids = {row.concept_id for row in rows} - {0}
     vocabulary = open_vocabulary(workspace.settings.vocabulary if ids else None)
-    source = get_source(workspace, name)
-    version = load_version(workspace, source, source.version)
-    before = _answered(load_ledger(workspace, source, version))
-    add_codes(workspace, source, codes_of(rows))
-    source = get_source(workspace, name)
-    ledger = load_ledger(workspace, source, version)
+    kept = ledger.items.added
+    new = {c: tuple(merged([*kept.get(c, ()), *codes])) for c, codes in codes_of(rows).items()}
+    listed = Ledger(replace(ledger.items, added={**kept, **new}))
+    listed = listed.extended(ledger.decisions, ledger.assessments)
     made, counts = imported_values(
-        ledger, rows, by, vocabulary.concepts(ids), vocabulary.replacements
+        listed, rows, by, vocabulary.concepts(ids), vocabulary.replacements
     )
-    if made:
-        append(workspace, source, made, (source.revision, [d.targets for d in made]))
-    return replace(counts, reopened=len(before - _answered(ledger)))
+    return made, replace(counts, reopened=len(_answered(ledger) - _answered(listed)))
+
+
+def count_codes(rows: Iterable[ValueRow]) -> int:
+    """How many different codes the rows list."""
+    return len({(row.source, row.code) for row in rows})
 
 
 def _answered(ledger: Ledger) -> set[tuple[int, str]]:

@@ -47,11 +47,19 @@ def attempt_each(
 
 
 @contextmanager
-def unattended(job: str, stage: str) -> Iterator[Workspace]:
-    """Open the workspace, and save any OmopmapError in the block as the findings of `job`."""
+def unattended(job: str, stage: str, *expected: type[Exception]) -> Iterator[Workspace]:
+    """Open the workspace, and save any error in the block as the findings of `job`.
+
+    Exceptions of the `expected` types are no failure.
+    """
     workspace = open_workspace()
-    with recording(workspace, job, stage):
-        yield workspace
+    try:
+        with recording(workspace, job, stage):
+            yield workspace
+    except Exception as error:
+        if not isinstance(error, (OmopmapError, *expected)):
+            set_findings(workspace, job, stage, [_crash_line(error)])
+        raise
 
 
 def log_crash(name: str, error: Exception) -> str:
@@ -59,6 +67,10 @@ def log_crash(name: str, error: Exception) -> str:
 
     Its message is left out: it could quote a password or a patient's value, in any form.
     """
-    crash = f"omopmap failed with {type(error).__name__}. The task's log says where."
+    crash = _crash_line(error)
     _log.error("%s: %s\n%s", name, crash, "".join(traceback.format_tb(error.__traceback__)))
     return crash
+
+
+def _crash_line(error: Exception) -> str:
+    return f"omopmap failed with {type(error).__name__}. The log says where."

@@ -11,7 +11,8 @@ from omopmap.readers.cdm import read_cdm_definition
 from omopmap.readers.document import Document
 from omopmap.readers.omap import read_omap
 from omopmap.service.batches import Outcome, attempt_each
-from omopmap.service.sources import ingest_cdm, ingest_labelled
+from omopmap.service.cdms import ingest_cdm
+from omopmap.service.labelled import ingest_labelled
 from omopmap.settings import Settings
 from omopmap.store.findings import list_findings, recording, set_findings
 from omopmap.store.workspace import Workspace

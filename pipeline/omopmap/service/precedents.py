@@ -17,13 +17,14 @@ Lenders = tuple[tuple[str, int], ...]
 def lenders_to(workspace: Workspace, source: Source) -> Lenders:
     """The other sources that have signed value maps, and have not opted out of training."""
     others = (other for other in list_sources(workspace) if other.trains and other.id != source.id)
-    newest = (m for other in others for m in list_releases(workspace, other)[-1:])
-    return tuple((m.source, m.release) for m in newest if m.progress.codes_reviewed)
+    newest = ((other, m) for other in others for m in list_releases(workspace, other)[-1:])
+    return tuple((other.name, m.release) for other, m in newest if m.progress.codes_reviewed)
 
 
 def withheld_from(workspace: Workspace, source: Source) -> tuple[str, ...]:
-    """The other sources that have opted out, and whose answers it may once have been offered."""
-    others = (s for s in list_sources(workspace) if not s.trains and s.id != source.id)
+    """The other sources that are opted out or archived, whose answers it may have been offered."""
+    opted_out = (s for s in list_sources(workspace) if not s.trains)
+    others = (s for s in (*opted_out, *list_sources(workspace, archived=True)) if s.id != source.id)
     signed = (m for other in others for m in list_releases(workspace, other))
     return tuple(sorted({m.source for m in signed if m.progress.codes_reviewed}))
 

@@ -10,6 +10,7 @@ from omopmap.service.building import build_cdm
 from omopmap.service.exporting import exportable_release
 from omopmap.store.builds import LastBuild, load_last_build, save_last_build
 from omopmap.store.findings import list_findings, recording, set_findings
+from omopmap.store.former_names import renamed_sources
 from omopmap.store.releases import list_releases
 from omopmap.store.sources import get_source, list_sources
 from omopmap.store.workspace import Workspace
@@ -27,6 +28,7 @@ def build_new_releases(
     """Build each source's newest release, unless it is already built in that source's output.
 
     `configured` is the JSON of `VARIABLE`. `url_of` gives a connection's URL, which is not kept.
+    A renamed source is also known by its former names.
     """
     sources = _parse(configured)
     for found in list_findings(workspace):
@@ -80,8 +82,8 @@ def _check(given: Mapping[str, object]) -> None:
 def _build_if_new(
     workspace: Workspace, name: str, given: Mapping[str, str], url_of: Callable[[str], str]
 ) -> bool:
-    source = get_source(workspace, name)
-    if not (releases := list_releases(workspace, source)):
+    source = get_source(workspace, renamed_sources(workspace).get(name.casefold(), name))
+    if source.archived or not (releases := list_releases(workspace, source)):
         return False
     release, last = releases[-1].release, load_last_build(workspace, source)
     place = given.get("out") or f"the connection {given['out_connection']}"
@@ -90,7 +92,7 @@ def _build_if_new(
         return False
     data, out = (given.get(key) or url_of(given[f"{key}_connection"]) for key in ("data", "out"))
     paths = {key: Path(given[key]) for key in _PATHS if key in given}
-    mapping = exportable_release(workspace, name, release).with_values(paths.get("values"))
+    mapping = exportable_release(workspace, source.name, release).with_values(paths.get("values"))
     result = build_cdm(
         mapping, data, out, vocabulary=paths.get("vocabulary"), report=paths.get("report")
     )

@@ -29,6 +29,7 @@ class WorkspaceStatus:
     """The names of the sources that are kept only as training data."""
     findings: list[Findings]
     """What stopped any source or task."""
+    archived: list[SourceStatus]
 
 
 def workspace_status(workspace: Workspace, name: str | None = None) -> WorkspaceStatus:
@@ -40,11 +41,15 @@ def workspace_status(workspace: Workspace, name: str | None = None) -> Workspace
         sources, labelled = [], []
     else:
         sources, labelled = [get_source(workspace, name)], []
-    each = [
-        SourceStatus(source, load_progress(workspace, source), list_releases(workspace, source))
-        for source in sources
-    ]
-    return WorkspaceStatus(each, labelled, findings)
+    archived = list_sources(workspace, archived=True) if name is None else []
+
+    def status_of(source: Source) -> SourceStatus:
+        progress = load_progress(workspace, source)
+        return SourceStatus(source, progress, list_releases(workspace, source))
+
+    return WorkspaceStatus(
+        [*map(status_of, sources)], labelled, findings, [*map(status_of, archived)]
+    )
 
 
 def draft_obstacles(workspace: Workspace, name: str) -> tuple[str, ...]:

@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omopmap.registry.champion import matcher_state
+from omopmap.schema.source import ScoringStep
 from omopmap.service.drafts import stale_drafts
-from omopmap.service.inbox import list_inbox
+from omopmap.service.inbox import list_code_lists, list_inbox, unread_folders
+from omopmap.service.ingest import INGEST_STAGES
+from omopmap.store.findings import list_findings
+from omopmap.store.former_names import renamed_sources
 from omopmap.store.ingested import labelled_paths
 from omopmap.store.releases import list_releases
 from omopmap.store.sources import list_sources
@@ -40,17 +44,24 @@ class Watch:
 
 def _inbox(workspace: Workspace) -> object:
     """List the inbox's files with their sizes and times, which change while one is being copied."""
-    files: list[tuple[Path, int, int]] = []
-    for group in list_inbox(workspace.settings.inbox).values():
+    inbox, files = workspace.settings.inbox, list[tuple[Path, int, int]]()
+    for group in (*list_inbox(inbox).values(), *list_code_lists(inbox).values()):
         with suppress(FileNotFoundError):
             files += [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in group]
-    return files
+    if not (entries := [*files, *unread_folders(inbox)]):  # Emptying it leaves findings to clear.
+        return any(found.stage in INGEST_STAGES for found in list_findings(workspace))
+    # A rename or a restore can change which source a file is for.
+    archived = [source.id for source in list_sources(workspace, archived=True)]
+    return entries, renamed_sources(workspace), archived
 
 
 def _dictionaries(workspace: Workspace) -> object:
     """List the sources with a dictionary to score, and those with added codes to shortlist."""
-    sources = (s for s in list_sources(workspace) if s.scored_version < s.version or s.listed)
-    return [(s.id, s.version, s.listed) for s in sources]
+    return [
+        (s.id, s.name, s.version, s.listed, s.queued_at)
+        for s in list_sources(workspace)
+        if s.scored_version < s.version or s.step is ScoringStep.QUEUED or s.listed
+    ]
 
 
 def _decisions(workspace: Workspace) -> object:

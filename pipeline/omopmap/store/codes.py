@@ -11,9 +11,11 @@ from omopmap.schema.codes import Code
 from omopmap.schema.names import Key
 from omopmap.schema.source import Source
 from omopmap.store import records
-from omopmap.store.sources import amend, changing
+from omopmap.store.sources import amend, changing, check_active
 from omopmap.store.tables import code_lists
 from omopmap.store.workspace import Workspace
+
+_INBOX_HASH = ".inbox-codes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,7 @@ class _Addition:
 def add_codes(workspace: Workspace, source: Source, codes: AddedCodes) -> None:
     """Keep the codes that are new, or have a new name, context or frequency. None is removed."""
     with changing(workspace, source) as (connection, now):
+        check_active(now)
         kept, additions = _read(connection, now), []
         for column, new in codes.items():
             old = set(kept.get(column, ()))
@@ -45,6 +48,17 @@ def load_codes(workspace: Workspace, source: Source) -> AddedCodes:
         return {}
     with workspace.database.read() as connection:
         return _read(connection, source)
+
+
+def inbox_codes_hash(workspace: Workspace, source: Source) -> str:
+    """What `save_inbox_codes_hash` last saved for the source, if anything."""
+    path = f"{source.folder}/{_INBOX_HASH}"
+    return workspace.files.read(path).decode() if workspace.files.exists(path) else ""
+
+
+def save_inbox_codes_hash(workspace: Workspace, source: Source, files_hash: str) -> None:
+    """Remember which of the inbox's code lists were added, so that they are added only once."""
+    workspace.files.write({f"{source.folder}/{_INBOX_HASH}": files_hash.encode()})
 
 
 def _read(connection: Connection, source: Source) -> AddedCodes:

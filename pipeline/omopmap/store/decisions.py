@@ -10,7 +10,7 @@ from omopmap.schema.decision import Assessment, Decision
 from omopmap.schema.source import Source
 from omopmap.store import records
 from omopmap.store.claims import finish
-from omopmap.store.sources import amend, changing
+from omopmap.store.sources import amend, changing, check_active
 from omopmap.store.tables import assessments, decisions
 from omopmap.store.workspace import Workspace
 
@@ -34,6 +34,7 @@ def append(
     """
     steward, request = made[0].steward.name, _hash(content)
     with changing(workspace, source) as (connection, now):
+        check_active(now)
         if _last_request(connection, source, steward) == request:
             return True
         if if_current and (now.revision, now.listed) != (source.revision, source.listed):

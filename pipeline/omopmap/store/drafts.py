@@ -1,11 +1,12 @@
 """Each source's current draft."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sqlalchemy import delete, insert, select
 
 from omopmap.schema.release import Draft, Progress
-from omopmap.schema.source import Source
+from omopmap.schema.source import ScoringStep, Source
 from omopmap.store import records
 from omopmap.store.editable import EditableFolder
 from omopmap.store.sources import amend, changing
@@ -46,13 +47,15 @@ def save_draft(
         connection.execute(delete(drafts).filter_by(source=source.id))
         row = {"progress": records.dump(draft.progress), "content": records.dump(draft)}
         connection.execute(insert(drafts).values(source=source.id), row)
+        current = (now.listed, now.name) == (source.listed, source.name)
         amend(
             connection,
             source,
             scored_version=draft.version,
             model=draft.model,
             scored_at=source.scored_at,
-            drafted=draft.revision if now.listed == source.listed else -1,
+            drafted=draft.revision if current else -1,
+            step=ScoringStep.NONE if scored else now.step,
         )
         EditableFolder(workspace.files, draft_folder(source)).write(outputs)
 
@@ -61,7 +64,7 @@ def load_draft(workspace: Workspace, source: Source, *, as_stored: bool = False)
     """The draft as last saved; None before the first run."""
     text = _read(workspace, source, "content")
     load = records.load_as_stored if as_stored else records.load
-    return load(Draft, text) if text else None
+    return replace(load(Draft, text), source=source.name) if text else None
 
 
 def load_progress(workspace: Workspace, source: Source) -> Progress | None:

@@ -34,6 +34,11 @@ class Files:
         with self._explaining(), suppress(FileNotFoundError):
             self._system.rm_file(self._full(path))
 
+    def remove_folder(self, path: str) -> None:
+        """Delete a folder and all that it holds, if it exists."""
+        with self._explaining(), suppress(FileNotFoundError):
+            self._system.rm(self._full(path), recursive=True)
+
     def exists(self, path: str) -> bool:
         with self._explaining():
             return bool(self._system.exists(self._full(path)))

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 
 from sqlalchemy import delete, insert, select
 
-from omopmap.errors import OmopmapError, StoreError
+from omopmap.errors import ArchivedError, OmopmapError, StoreError
+from omopmap.schema.source import Source
 from omopmap.store.tables import findings
 from omopmap.store.workspace import Workspace
 
@@ -22,6 +23,10 @@ class Findings:
     stage: str
     found_at: datetime
     messages: tuple[str, ...]
+
+    def is_of(self, source: Source) -> bool:
+        """Whether they are about that source."""
+        return self.name.casefold() == source.name.casefold()
 
 
 def set_findings(workspace: Workspace, name: str, stage: str, messages: Sequence[str]) -> None:
@@ -39,7 +44,7 @@ def recording(workspace: Workspace, name: str, stage: str) -> Iterator[None]:
     """Save an OmopmapError from the block as the stage's findings, or clear them on success."""
     try:
         yield
-    except StoreError:
+    except (StoreError, ArchivedError):
         raise
     except OmopmapError as error:
         set_findings(workspace, name, stage, str(error).splitlines())

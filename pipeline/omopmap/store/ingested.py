@@ -1,6 +1,6 @@
 """CDM definitions and labelled sources, kept as Parquet and listed by name."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +10,8 @@ from omopmap.schema.cdm import Cdm, CdmTable, Field
 from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.labelled import LabelledSource
 from omopmap.store import parquet
-from omopmap.store.tables import ingested, sources
+from omopmap.store.former_names import renamed_sources
+from omopmap.store.tables import former_names, ingested, sources
 from omopmap.store.workspace import Workspace
 
 
@@ -33,6 +34,11 @@ def read_cdm(workspace: Workspace, path: str) -> Cdm:
 def save_cdm(workspace: Workspace, cdm: Cdm) -> bool:
     """Store `cdm` under its version. Returns whether that changed anything."""
     return _register(workspace, "cdm", cdm.version, write_cdm(workspace, cdm))
+
+
+def cdm_versions(workspace: Workspace) -> list[str]:
+    """The versions of the stored CDM definitions, in lower case."""
+    return list(_paths(workspace, "cdm"))
 
 
 def find_cdm(workspace: Workspace, version: str) -> Cdm | None:
@@ -59,7 +65,10 @@ def save_labelled(workspace: Workspace, source: LabelledSource) -> bool:
 
 
 def list_labelled(workspace: Workspace) -> list[LabelledSource]:
-    return [_read_labelled(workspace, path) for path in labelled_paths(workspace)]
+    """The labelled sources. One that has a source's former name takes its present one."""
+    renamed = renamed_sources(workspace)
+    kept = (_read_labelled(workspace, path) for path in labelled_paths(workspace))
+    return [replace(each, name=renamed.get(each.name.casefold(), each.name)) for each in kept]
 
 
 def labelled_paths(workspace: Workspace) -> list[str]:
@@ -75,10 +84,12 @@ def opted_out(workspace: Workspace) -> set[str]:
     """Return the case-folded names of the sources that may not train or judge a model.
 
     These are the sources whose `trains` is false. A labelled source of the same name is covered
-    too, whichever of the two was added first.
+    too, whichever of the two was added first, and so is one of a former name.
     """
+    present = select(sources.c.key).filter_by(trains=False)
+    former = select(former_names.c.key).join(sources).filter_by(trains=False)
     with workspace.database.read() as connection:
-        return set(connection.scalars(select(sources.c.key).filter_by(trains=False)))
+        return set(connection.scalars(present.union(former)))
 
 
 def forget_labelled(workspace: Workspace, name: str) -> bool:

@@ -8,7 +8,7 @@ from omopmap.errors import OmopmapError
 from omopmap.schema.release import FORMAT, Draft, Manifest, Release
 from omopmap.schema.source import Source
 from omopmap.store import records
-from omopmap.store.sources import changing
+from omopmap.store.sources import changing, check_active
 from omopmap.store.tables import releases
 from omopmap.store.workspace import Workspace
 
@@ -24,6 +24,7 @@ def add_release(workspace: Workspace, source: Source, draft: Draft, lead: str) -
     Returns its manifest, or None if the source has changed since `draft` was made.
     """
     with changing(workspace, source) as (connection, now):
+        check_active(now)
         made_from = draft.version, draft.model, draft.revision, source.listed
         if made_from != (now.version, now.model, now.revision, now.listed):
             return None

@@ -2,21 +2,23 @@
 
 import json
 import re
+import shlex
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from omopmap.errors import OmopmapError, UnknownSourceError
+from omopmap.errors import ArchivedError, OmopmapError, UnknownSourceError
 from omopmap.schema.cdm import Cdm
 from omopmap.schema.dictionary import Dictionary
-from omopmap.schema.source import Source, Version
+from omopmap.schema.hints import NO_HINTS, Hints
+from omopmap.schema.source import ScoringStep, Source, Version
 from omopmap.store import records
 from omopmap.store.ingested import forget_labelled, read_cdm, write_cdm
-from omopmap.store.tables import sources, versions
+from omopmap.store.tables import former_names, sources, versions
 from omopmap.store.workspace import Workspace
 
 _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
@@ -34,9 +36,19 @@ def check_name(name: str) -> None:
         )
 
 
-def list_sources(workspace: Workspace) -> list[Source]:
+def check_active(source: Source) -> None:
+    """Refuse to change an archived source."""
+    if source.archived:
+        raise ArchivedError(
+            f"{source.name} is archived, so it cannot be changed. A lead can restore it under "
+            f"Manage, or with `omopmap restore {shlex.quote(source.name)}`."
+        )
+
+
+def list_sources(workspace: Workspace, *, archived: bool = False) -> list[Source]:
+    """The sources that are in use, or else the archived ones, by name."""
     with workspace.database.read() as connection:
-        found = map(_source, connection.execute(select(sources)))
+        found = map(_source, connection.execute(select(sources).filter_by(archived=archived)))
         return sorted(found, key=lambda source: source.name.casefold())
 
 
@@ -45,7 +57,8 @@ def find_source(workspace: Workspace, name: str) -> Source | None:
     if not _NAME.fullmatch(name):
         return None
     with workspace.database.read() as connection:
-        return _find(connection, name)
+        row = connection.execute(select(sources).filter_by(key=name.casefold())).first()
+    return _source(row) if row else None
 
 
 def get_source(workspace: Workspace, name: str) -> Source:
@@ -62,7 +75,25 @@ def get_source(workspace: Workspace, name: str) -> Source:
 def changing(workspace: Workspace, source: Source) -> Iterator[tuple[Connection, Source]]:
     """Lock the source for a transaction, and give the connection and the source as it is now."""
     with workspace.database.write(source.name.casefold()) as connection:
-        yield connection, _current(connection, source)
+        yield connection, locked(connection, source)
+
+
+def locked(connection: Connection, source: Source) -> Source:
+    """The source as it is now, whatever its name. Its row is locked until the transaction ends."""
+    if now := _lock(connection, id=source.id):
+        return now
+    raise UnknownSourceError(f"{source.name} has been deleted.")
+
+
+def set_step(workspace: Workspace, source: Source, step: ScoringStep) -> Source:
+    """Record how far scoring has got, and return the source as it is now.
+
+    Raises an error if it has been archived or deleted, so that scoring stops.
+    """
+    with changing(workspace, source) as (connection, now):
+        check_active(now)
+        amend(connection, now, **_queued() if step is ScoringStep.QUEUED else {"step": step})
+        return locked(connection, now)
 
 
 def amend(connection: Connection, source: Source, **values: object) -> None:
@@ -86,20 +117,25 @@ def add_version(
     *,
     locations: Sequence[str] = (),
     files_hash: str = "",
+    hints: Hints = NO_HINTS,
     trains: bool | None = None,
     family: str | None = None,
+    after: int | None = None,
 ) -> tuple[Source, bool]:
     """Register a source. Return it, and whether a changed dictionary or CDM made a new version.
 
     `trains` and `family` stay as they were where they are None. Opting out drops labels of that
-    name, as `set_trains` does.
+    name, as `set_trains` does. `after` is the version that must be the newest; 0 for a new source.
     """
     check_name(name)
     content = {"dictionary_hash": dictionary.digest, "cdm_path": write_cdm(workspace, cdm)}
     if trains is False:
         forget_labelled(workspace, name)
     with workspace.database.write(name.casefold()) as connection:
-        source = _find(connection, name) or _create(connection, name)
+        source = _lock(connection, key=name.casefold()) or _create(connection, name)
+        check_active(source)
+        if after not in (None, source.version):
+            raise OmopmapError(f"Someone else has just changed {name}. Nothing was added.")
         newest = select(versions.c.dictionary).filter_by(
             source=source.id, number=source.version, **content
         )
@@ -117,16 +153,18 @@ def add_version(
                 **content,
             )
             connection.execute(row)
+            amend(connection, source, **_queued())
         amend(
             connection,
             source,
             version=source.version + changed,
             locations=json.dumps(list(locations)),
             files_hash=files_hash,
+            hints=json.dumps(hints.to_json()),
             trains=source.trains if trains is None else trains,
             family=(family or source.family).casefold(),
         )
-        return _current(connection, source), changed
+        return locked(connection, source), changed
 
 
 def load_version(workspace: Workspace, source: Source, number: int) -> Version:
@@ -142,9 +180,26 @@ def load_version(workspace: Workspace, source: Source, number: int) -> Version:
     )
 
 
+def file_hashes(workspace: Workspace, source: Source) -> set[str]:
+    """The hash of the files of each version of the source's dictionary."""
+    query = select(versions.c.files_hash).filter_by(source=source.id)
+    with workspace.database.read() as connection:
+        return {source.files_hash, *connection.scalars(query)}
+
+
+def _queued() -> dict[str, object]:
+    return {"step": ScoringStep.QUEUED, "queued_at": datetime.now(UTC)}
+
+
 def _create(connection: Connection, name: str) -> Source:
+    id, folder = uuid.uuid4().hex, f"sources/{name}"
+    # A renamed source keeps the folder of its first name.
+    if folder.casefold() in map(str.casefold, connection.scalars(select(sources.c.folder))):
+        folder += f"~{id[:8]}"
+    connection.execute(delete(former_names).filter_by(key=name.casefold()))
     row = insert(sources).values(
-        id=uuid.uuid4().hex,
+        id=id,
+        folder=folder,
         key=name.casefold(),
         name=name,
         family=name.casefold(),
@@ -157,17 +212,15 @@ def _create(connection: Connection, name: str) -> Source:
     return _source(connection.execute(row.returning(sources)).one())
 
 
-def _current(connection: Connection, source: Source) -> Source:
-    return _source(connection.execute(select(sources).filter_by(id=source.id)).one())
-
-
-def _find(connection: Connection, name: str) -> Source | None:
-    row = connection.execute(select(sources).filter_by(key=name.casefold())).first()
+def _lock(connection: Connection, **which: str) -> Source | None:
+    row = connection.execute(select(sources).filter_by(**which).with_for_update()).first()
     return _source(row) if row else None
 
 
 def _source(row: Row[Any]) -> Source:
     values = row._asdict()
     values["locations"] = tuple(json.loads(row.locations))
+    values["step"] = ScoringStep(row.step)
+    values["hints"] = Hints.from_json(json.loads(row.hints or "{}"))
     del values["key"]
     return Source(**values)

@@ -14,9 +14,10 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "omopmap_version"
 
 
@@ -57,6 +58,18 @@ sources = Table(
     Column("assessed", Integer, nullable=False),
     Column("drafted", Integer, nullable=False),
     Column("listed", Integer, nullable=False, server_default="0"),
+    Column("folder", Text, nullable=False, server_default=""),
+    Column("hints", Text, nullable=False, server_default=""),
+    Column("step", Text, nullable=False, server_default=""),
+    Column("archived", Boolean, nullable=False, server_default=false()),
+    Column("queued_at", Moment),
+)
+former_names = Table(
+    "former_names",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("source", Text, ForeignKey("sources.id")),  # Null once the source is deleted.
+    Column("files_hash", Text, nullable=False),
 )
 versions = Table(
     "versions",

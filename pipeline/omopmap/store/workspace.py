@@ -1,6 +1,6 @@
 """Opening a workspace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from omopmap.errors import NoWorkspaceError, OmopmapError
 from omopmap.files import file_in_the_way
@@ -16,6 +16,8 @@ class Workspace:
     settings: Settings
     database: Database
     files: Files
+    is_new: bool = field(default=False, compare=False)
+    """Whether opening it made its database file."""
 
 
 def open_workspace(settings: Settings | None = None, *, create: bool = True) -> Workspace:
@@ -24,10 +26,11 @@ def open_workspace(settings: Settings | None = None, *, create: bool = True) -> 
     if blocking := file_in_the_way(settings.home):
         raise OmopmapError(f"{blocking} is a file, and a workspace is a folder. Give a folder.")
     database = Database(settings.database_url)
-    if not create and database.file and not database.file.exists():
+    is_new = bool(database.file and not database.file.exists())
+    if is_new and not create:
         raise NoWorkspaceError(
             f"There is no workspace in {settings.home}. Start one with `omopmap add NAME FILE`, "
             "or set OMOPMAP_HOME to where yours is."
         )
     database.upgrade()
-    return Workspace(settings, database, Files(settings.files_url))
+    return Workspace(settings, database, Files(settings.files_url), is_new)

@@ -8,12 +8,15 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from omopmap.errors import OmopmapError
 from omopmap.review import views
 from omopmap.review.ledger.items import Item
 from omopmap.review.recording import Action
 from omopmap.review.requests import NotAllowedError, ticket
 from omopmap.review.state import Review
+from omopmap.schema.source import Source
 from omopmap.service.dealing import hold_card
+from omopmap.service.overview import get_source
 from omopmap.service.reviews import load_review, record
 from omopmap.service.workspaces import Workspace
 from omopmap_review.web.rendering import render, root
@@ -37,6 +40,11 @@ class _Visit:
     @cached_property
     def review(self) -> Review:
         return load_review(self.workspace, self.name)
+
+    @cached_property
+    def source(self) -> Source:
+        """The source itself, for a page that must work without its scores."""
+        return get_source(self.workspace, self.name)
 
     @property
     def base(self) -> str:
@@ -70,6 +78,15 @@ class _Visit:
         }
         return render(self.request, template, **shared | values)
 
+    def render_unscored(self, template: str, **values: object) -> HTMLResponse:
+        """Render a page that also works without scores. Its `frame` has tabs only if there are."""
+        try:
+            load_review(self.workspace, self.name)
+        except OmopmapError:
+            shared = {"frame": "unscored.html", "base": self.base, "source": self.source}
+            return render(self.request, template, **shared | values)
+        return self.render(template, frame="source.html", **values)
+
     def hold(self, item: Item, page: str) -> list[str]:
         """Claim the item's card for the page with that ticket. Return who else has it open."""
         if not self.visitor.decides:
@@ -96,6 +113,11 @@ class _Visit:
 def workspace_of(request: Request) -> Workspace:
     workspace: Workspace = request.app.state.workspace()
     return workspace
+
+
+def visit_to(request: Request, name: str) -> _Visit:
+    """The request as a visit to the source of that name."""
+    return _Visit(request, name)
 
 
 async def _visit(request: Request, name: str) -> _Visit:
