@@ -29,3 +29,18 @@ def test_what_other_programs_leave_is_no_source(tmp_path, name):
 
 def test_a_missing_inbox_is_empty(tmp_path):
     assert list_inbox(tmp_path / "missing") == {}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["ward.csv.bak", "ward.BAK", "ward.old.csv", "ward.sql.1", "ward.xlsx-2027", "ward/a.csv.orig"],
+)
+def test_a_backup_is_no_source(tmp_path, name):
+    assert listed(tmp_path, name) == {}
+
+
+@pytest.mark.parametrize(
+    "name", ["ward.sql.gz", "ward.sql.txt", "ward.psql", "ward", "old.csv", "a.oldham.csv", "a.mdx"]
+)
+def test_any_other_file_is(tmp_path, name):
+    assert list(listed(tmp_path, name).values()) == [[name]]

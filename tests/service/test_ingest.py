@@ -2,10 +2,15 @@ import pytest
 from sqlalchemy import create_engine
 
 from omopmap.errors import OmopmapError
-from omopmap.service import ingest
+from omopmap.readers.document import Upload
+from omopmap.schema.codes import Code
+from omopmap.schema.hints import Hints
+from omopmap.service import ingest, lifecycle
 from omopmap.service.batches import Outcome
 from omopmap.service.reading import read_source
 from omopmap.service.sources import register, register_dictionary
+from omopmap.service.watching import Watch
+from omopmap.store.codes import load_codes
 from omopmap.store.findings import list_findings
 from omopmap.store.sources import get_source, list_sources, load_version
 from tests.workspaces import new_workspace
@@ -132,3 +137,117 @@ def test_a_missing_connection_is_a_finding(workspace):
     assert ingest.ingest_dictionaries(workspace, ["live"], missing).stopped == ("live",)
     assert list_findings(workspace)[0].messages == ("No such connection.",)
     assert list_sources(workspace) == []
+
+
+def names(workspace):
+    return [source.name for source in list_sources(workspace)]
+
+
+def messages(workspace):
+    return {found.name: " ".join(found.messages) for found in list_findings(workspace)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source_table,source_column,target_table,target_column\nlab,x,person,person_id\n",
+        "table,column,type,maps_to\npatient,born,date,person.year_of_birth\n",
+    ],
+)
+def test_a_mapping_makes_no_source(workspace, text):
+    drop(workspace, "ward.csv", GOOD)
+    drop(workspace, "ward_to_omop.csv", text)
+    assert run(workspace) == Outcome(("ward",), ("ward_to_omop",))
+    assert "This is a mapping" in messages(workspace)["ward_to_omop"]
+
+
+def test_a_dictionary_that_also_gives_targets_does(workspace):
+    drop(workspace, "ward.csv", "table,column,type,maps_to\nlab,born,date,person.year_of_birth\n")
+    assert run(workspace) == Outcome(("ward",), ())
+
+
+def test_a_renamed_file_makes_no_second_source_and_is_followed_once_the_source_matches(workspace):
+    drop(workspace, "ward.csv", GOOD)
+    run(workspace)
+    (workspace.settings.inbox / "ward.csv").rename(workspace.settings.inbox / "clinic.csv")
+    assert run(workspace).stopped == ("clinic",)
+    assert "omopmap rename ward clinic" in messages(workspace)["clinic"]
+    lifecycle.rename_source(workspace, "ward", "clinic")
+    drop(workspace, "clinic.csv", LONGER)
+    assert (run(workspace).changed, messages(workspace)) == (("clinic",), {})
+    assert (names(workspace), len(columns(workspace, "clinic"))) == (["clinic"], 3)
+
+
+def test_a_renamed_source_follows_the_file_of_its_former_name(workspace):
+    drop(workspace, "ward.csv", GOOD)
+    run(workspace)
+    lifecycle.rename_source(workspace, "ward", "clinic")
+    assert run(workspace) == NOTHING
+    drop(workspace, "ward.csv", LONGER)
+    assert (run(workspace), names(workspace)) == (Outcome(("clinic",), ()), ["clinic"])
+
+
+def test_a_file_that_an_upload_has_replaced_is_passed_over(workspace):
+    drop(workspace, "ward.csv", GOOD)
+    run(workspace)
+    register_dictionary(workspace, "ward", read_source([Upload("new.csv", LONGER.encode())]))
+    assert run(workspace) == NOTHING
+    lifecycle.rename_source(workspace, "ward", "clinic")
+    assert (run(workspace), len(columns(workspace, "clinic"))) == (NOTHING, 3)
+
+
+def test_an_archived_source_takes_no_version_until_it_is_restored(workspace):
+    drop(workspace, "ward.csv", GOOD)
+    run(workspace)
+    lifecycle.archive_source(workspace, "ward")
+    drop(workspace, "ward.csv", LONGER)
+    assert (run(workspace), names(workspace), messages(workspace)) == (NOTHING, [], {})
+    lifecycle.restore_source(workspace, "ward")
+    assert run(workspace).changed == ("ward",)
+
+
+def test_a_deleted_source_comes_back_only_from_a_changed_file(workspace, tmp_path):
+    url = f"sqlite:///{tmp_path / 'live.db'}"
+    with create_engine(url).begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE patient (id INTEGER)")
+    drop(workspace, "ward.csv", GOOD)
+    run(workspace, live=url)
+    lifecycle.rename_source(workspace, "ward", "clinic")
+    for name in ("clinic", "live"):
+        lifecycle.delete_source(workspace, name)
+    assert [run(workspace, live=url), run(workspace, live=url)] == [NOTHING, NOTHING]
+    drop(workspace, "ward.csv", LONGER)
+    assert run(workspace, live=url) == Outcome(("ward",), ())
+
+
+def test_a_folder_that_is_not_read_is_reported_until_it_is_removed(workspace):
+    nested = workspace.settings.inbox / "ward" / "2026"
+    nested.mkdir(parents=True)
+    watch = Watch(workspace, "inbox")
+    assert [watch.look(), watch.look()] == [False, True]
+    run(workspace)
+    assert "too deep" in messages(workspace)["ward/2026"]
+    nested.rmdir()
+    assert [watch.look(), watch.look()] == [False, True]  # The inbox is now empty.
+    assert (run(workspace), messages(workspace)) == (NOTHING, {})
+
+
+def test_code_lists_are_added_once_for_each_change(workspace):
+    (workspace.settings.inbox / "ward" / "codes").mkdir(parents=True)
+    drop(workspace, "ward.csv", LONGER)
+    drop(workspace, "ward/codes/list.csv", "code,name\nF,Female\n")
+    assert run(workspace) == Outcome(("ward",), ("ward",))
+    folder = workspace.settings.inbox / "ward" / "codes"
+    (folder / "list.csv").rename(folder / "patient.sex.csv")
+    assert [run(workspace), run(workspace)] == [Outcome(("ward",), ()), NOTHING]
+    listed = load_codes(workspace, get_source(workspace, "ward"))
+    assert (listed, messages(workspace)) == ({("patient", "sex"): (Code("F", "Female"),)}, {})
+
+
+def test_a_changed_file_is_read_with_the_hints_of_its_source(workspace):
+    drop(workspace, "ward.csv", "Tafel,Ding\npatient,id\n")
+    hints = Hints(columns=(("Tafel", "table"), ("Ding", "column")))
+    file = workspace.settings.inbox / "ward.csv"
+    register_dictionary(workspace, "ward", read_source([file], hints=hints))
+    drop(workspace, "ward.csv", "Tafel,Ding\npatient,id\npatient,born\n")
+    assert (run(workspace).changed, len(columns(workspace, "ward"))) == (("ward",), 2)
