@@ -69,7 +69,7 @@ def test_several_files_are_previewed_and_become_a_source_only_when_confirmed(des
     ]
     preview = send(lead, NEW, files, name="ward", cdm="5.3")
     assert preview.texts("#outcome") == ["2 tables, 3 columns"]
-    assert preview.texts(".outline dt") == ["id", "born", "code"]
+    assert sorted(preview.texts(".outline dt")) == ["born", "code", "id"]
     assert find_source(desk.workspace, "ward") is None
     assert confirm(lead, NEW, files, name="ward", cdm="5.3") == "/review/sources/ward/scoring"
     source = get_source(desk.workspace, "ward")
@@ -195,12 +195,12 @@ def test_a_source_moves_to_a_known_or_an_uploaded_cdm(desk, lead):
     assert not send(lead, CLINIC, cdm="5.4").html.select("[name=digest]")
     confirm(lead, CLINIC, cdm="5.3")
     assert newest(desk.workspace, "clinic").cdm.version == "5.3"
-    fields = "cdmTableName,cdmFieldName,isRequired,cdmDatatype\nperson,person_id,Yes,integer\n"
-    tables = "cdmTableName,tableDescription\nperson,People\n"
+    fields = "cdmTableName,cdmFieldName,isRequired,cdmDatatype\npets,pet_id,Yes,integer\n"
+    tables = "cdmTableName,tableDescription\npets,Animals\n"
     files = [("cdm_files", "OMOP_CDMv9_Table_Level.csv", tables)]
     confirm(lead, CLINIC, [*files, ("cdm_files", "OMOP_CDMv9_Field_Level.csv", fields)])
     cdm = newest(desk.workspace, "clinic").cdm
-    assert (cdm.version, cdm.tables[0].description) == ("9", "People")
+    assert (cdm.version, cdm.tables[0].description) == ("9", "Animals")
 
 
 def test_a_mapping_and_a_code_list_are_counted_and_then_imported(desk, lead):

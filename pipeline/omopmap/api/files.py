@@ -42,7 +42,8 @@ def read_dictionary(
     (68, 'patients')
     """
     given = locations(files)
-    return DataDictionary(dictionaries.read_dictionary(given, as_hints(hints, "hints")), given)
+    said = as_hints(hints, "hints")
+    return DataDictionary(dictionaries.read_dictionary(given, said), given, said)
 
 
 def suggest(

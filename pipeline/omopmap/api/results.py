@@ -16,8 +16,8 @@ from omopmap.service.suggesting import SuggestionRun
 class DataDictionary:
     """A source's tables and columns, as `read_dictionary` read them."""
 
-    def __init__(self, reading: Reading, files: Sequence[Path | str]) -> None:
-        self._reading, self._files = reading, tuple(files)
+    def __init__(self, reading: Reading, files: Sequence[Path | str], hints: Hints) -> None:
+        self._reading, self._files, self._hints = reading, tuple(files), hints
 
     @property
     def rows(self) -> RowList:

@@ -9,6 +9,7 @@ from omopmap.api.arguments import (
     MAPPING_FILE,
     as_cdm,
     as_count,
+    as_hints,
     as_location,
     as_text,
     optional_path,
@@ -17,7 +18,7 @@ from omopmap.api.results import DataDictionary, SourceMapping, locations
 from omopmap.api.rows import RowList, captioned
 from omopmap.errors import NoWorkspaceError, OmopmapError
 from omopmap.schema.decision import Steward
-from omopmap.schema.hints import NO_HINTS, Hints
+from omopmap.schema.hints import Hints
 from omopmap.schema.release import Progress
 from omopmap.service import drafts, exporting, lifecycle, sources, workspaces
 from omopmap.service.added_codes import add_scanned_codes
@@ -58,17 +59,19 @@ class WorkspaceClient:
         family: str | None = None,
         by: str | None = None,
         hints: Hints | None = None,
-        mapping_hints: Hints = NO_HINTS,
+        mapping_hints: Hints | None = None,
     ) -> tuple[str, ...]:
         """Register a source, or a new version of its dictionary; return the readers' notes.
 
         The options are those of `omopmap add`. Those that are None stay as they were. The files
-        of a `DataDictionary` are read again.
+        of a `DataDictionary` are read again, with its hints. `Hints()` forgets the source's own.
         """
         name, path = as_text(name, "name"), optional_path(mapping, "mapping", MAPPING_FILE)
-        workspace, read = sources.prepare_source(name, locations(files), self._workspace, hints)
+        own = (file._hints for file in files if isinstance(file, DataDictionary) and file._hints)
+        said = next(own, None) if hints is None else as_hints(hints, "hints")
+        workspace, read = sources.prepare_source(name, locations(files), self._workspace, said)
         by, report = by or getpass.getuser(), optional_path(scan_values, "scan_values")
-        given = Import(path, by, trust, mapping_hints) if path else None
+        given = Import(path, by, trust, as_hints(mapping_hints, "mapping_hints")) if path else None
         several = codes if isinstance(codes, list | tuple) else [codes]
         lists = CodeImport([as_location(file, "codes") for file in several], by)
         sources.register_dictionary(
