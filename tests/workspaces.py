@@ -195,8 +195,8 @@ class Desk:
         review = self.review
         save_assessments(self.workspace, review.source, assess(review.ledger, Credulous(), signed))
 
-    def sign(self):
-        draft = self.draft
+    def sign(self, draft=None):
+        draft = draft or self.draft
         return sign(self.workspace, self.review.source, draft, LEAD, draft.digest)
 
     def verdict(self, column):

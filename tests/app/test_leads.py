@@ -58,8 +58,8 @@ def test_the_calibration_plot_sets_stated_confidence_against_a_leads_answers(des
     desk.decide("patient.born", YEAR, by=LEAD)
     desk.decide("patient.sex", by=LEAD)
     page = lead.open("stewards")
-    assert page.texts("section:last-child td")[:3] == ["75%", "2", "1 of 2"]
+    assert page.texts("section:first-child td")[:3] == ["75%", "2", "1 of 2"]
     (dot,) = page.html.select("circle.reviewed")
-    labels = page.html.select("section:last-child text")
+    labels = page.html.select("section:first-child text")
     across = next(t["x"] for t in labels if t.text == "75%" and t["text-anchor"] == "middle")
     assert (float(dot["cx"]), float(dot["cy"])) == (float(across), (14 + 214) / 2)

@@ -5,7 +5,7 @@ import pytest
 from omopmap.exports.formats import FORMATS, export
 from omopmap.exports.specification import Specification
 from omopmap.store.releases import list_releases, load_release
-from tests.workspaces import ADMITTED, GENDER, LEAD, TWO, YEAR, dictionary_of
+from tests.workspaces import ADMITTED, BELIEFS, GENDER, LEAD, TWO, YEAR, dictionary_of
 
 
 def releases(desk):
@@ -102,5 +102,15 @@ def test_a_new_dictionary_and_cdm_show_what_was_kept_reopened_and_renamed(desk, 
     desk.load(dictionary_of(born="Now the mother's"))
     page = viewer.open("changes/versions")
     assert "Answers: 1 kept, 1 reopened" in page.text
-    assert page.texts("[data-row]")[0].startswith("patient.born Reopened its description changed")
+    assert page.texts("[data-row]")[0].startswith("patient.born Now the mother's Reopened its desc")
     assert f"visit_occurrence.admitting_source_value → {ADMITTED}" in page.text
+
+
+def test_a_renamed_tables_rules_are_offered_on_its_rules_page(desk, one):
+    desk.step("patient", "person")
+    one.open("rules/0").type("Filter for", "patient.sex <> 'x'").press("Save")
+    desk.load(dictionary_of([name.replace("patient.", "client.") for name in BELIEFS]))
+    page = one.open("rules/0")
+    assert "Filter: client.sex <> 'x'" in page.text
+    assert desk.pairs("client.") == []
+    assert page.press("Accept these rules").value("Filter for") == "client.sex <> 'x'"

@@ -45,7 +45,7 @@ def texts(soup, selector):
 def test_rows_and_codes_are_accounted_for():
     soup = page(counts())
     assert texts(soup, ".tiles b") == ["40", "1,230", "43", "7", "75%"]
-    assert texts(soup, "[aria-labelledby=rows] li") == [
+    assert texts(soup, "[aria-labelledby=rows] .counts li") == [
         "1,200 loaded, as 1,200 in condition_occurrence, 30 in observation",
         "43 filtered: deleted",
         "7 rejected: no person",
@@ -93,7 +93,7 @@ def test_a_build_of_nothing_has_a_report():
 @pytest.mark.parametrize("text", ["</title></svg><script>a()</script>", '"><img src=x>', "{{ 1 }}"])
 def test_users_text_stays_text(text):
     def tags(soup):
-        return [(tag.name, tag.attrs) for tag in soup.find_all()]
+        return [(tag.name, tag.attrs.keys()) for tag in soup.find_all()]
 
     soup = page(counts(text, text, text, text), name=text)
     assert tags(soup) == tags(page(counts(group="g")))

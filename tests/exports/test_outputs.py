@@ -131,9 +131,50 @@ def test_a_reader_filters_the_report_and_opens_a_columns_candidates(visit):
 def test_users_text_stays_text_in_both_pages(visit):
     spec = awkward()
     report = outputs(spec.dictionary, spec.pairs, spec.name)["report.html"]
-    for content, scripts in ((report, 2), (exported("html", spec), 0)):
+    for content, scripts in ((report, 2), (exported("html", spec), 1)):
         page = visit(content)
         text = page.locator("body").text_content()
         assert not [own for own in (spec.name, *AWKWARD) if own not in text]
         tags = Counter(page.evaluate("[...document.all].map(element => element.localName)"))
         assert (tags["script"], tags["r"]) == (scripts, 0)
+
+
+@pytest.mark.services
+def test_a_reader_searches_the_design_document_and_follows_a_link_out_of_the_search(visit):
+    page = visit(exported("html", example()))
+    page.get_by_label("Find").fill("PERSON.year_of")
+    assert page.locator("#design h2:visible").all_inner_texts() == ["person"]
+    assert page.locator("#design tbody:visible th code").all_inner_texts() == ["year_of_birth"]
+    page.get_by_role("link", name="Maps to nothing").click()
+    assert page.locator("#unmapped").is_visible()
+
+
+@pytest.mark.services
+def test_a_printed_page_says_that_it_is_filtered(visit):
+    for content in (outputs()["report.html"], exported("html", example())):
+        page = visit(content)
+        page.get_by_label("Find").fill("patient")
+        page.get_by_label("Show").select_option("reviewed")
+        page.emulate_media(media="print")
+        assert "Filtered by “patient” and “reviewed”: only " in page.locator("body").inner_text()
+        page.emulate_media(media="screen")
+        page.get_by_label("Find").fill("")
+        page.get_by_label("Show").select_option("")
+        assert "Filtered" not in page.locator("body").inner_text()
+
+
+_CUT_OFF = """[...document.querySelectorAll("main :is(li, code, .badge, th, td)")]
+    .filter((each) => each.checkVisibility() && (each.getBoundingClientRect().right > innerWidth
+        || each.scrollHeight > each.clientHeight + 2 && each.matches(".arrows li")))
+    .map((each) => each.textContent)"""
+
+
+@pytest.mark.services
+def test_nothing_is_cut_off_on_a_phone(visit):
+    for content in (outputs()["report.html"], exported("html", example())):
+        page = visit(content)
+        page.set_viewport_size({"width": 390, "height": 800})
+        for summary in page.locator("summary").all()[:2]:
+            summary.click()
+        assert page.locator(".arrows ul:last-child li").first.inner_text() == "person"
+        assert page.evaluate(_CUT_OFF) == []

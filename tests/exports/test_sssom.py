@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.mapping import Status
 from tests.exports.mappings import awkward, example, exported, pair, small
+from tests.exports.test_signature import MANIFEST
 from tests.exports.test_values import mapped
 
 # In a process of its own, since importing sssom changes PyYAML and logging for everyone.
@@ -36,7 +37,9 @@ def test_the_sssom_package_finds_it_valid_and_drops_no_row(tmp_path):
     ]
     dictionary = Dictionary(example().dictionary.tables + awkward().dictionary.tables)
     path = tmp_path / "mapping.sssom.tsv"
-    path.write_bytes(exported("sssom", replace(awkward(), dictionary=dictionary, pairs=pairs)))
+    release = replace(MANIFEST, signed_by='a: "b"\t#c')
+    spec = replace(awkward(), dictionary=dictionary, pairs=pairs, release=release)
+    path.write_bytes(exported("sssom", spec))
     assert subprocess.check_output([sys.executable, "-c", VALIDATE, path], text=True).split() == [
         str(len(pairs)),
         "semapv:ManualMappingCuration",

@@ -2,8 +2,9 @@ import pytest
 
 from omopmap.review import actions
 from omopmap.review.cards import column_card
-from omopmap.review.histories import histories, steward_records
+from omopmap.review.histories import histories
 from omopmap.review.requests import ticket
+from omopmap.review.stewards import steward_records
 from omopmap.review.views import disputes
 from omopmap.store.sources import set_trains
 from omopmap.training.reviews import adjudicated_histories, released_sources
@@ -104,10 +105,10 @@ def test_a_stewards_record_sets_confidence_against_rulings_and_checks(desk):
     desk.decide(BORN, YEAR, by=LEAD)
     desk.decide("stay.origin", ADMITTED)
     desk.calibrate()
-    _, record = steward_records(desk.review.ledger)
+    record, _ = steward_records(desk.review.ledger)
     unstated, sure = record.bins
     assert (record.checks, record.checks_right) == (1, 0)
-    assert (unstated.confidence, unstated.decisions, unstated.ruled) == (None, 1, 0)
+    assert (unstated.confidence, unstated.answers, unstated.ruled) == (None, 1, 0)
     assert (sure.confidence, sure.ruled, sure.right) == (pytest.approx(0.95), 2, 1)
 
 

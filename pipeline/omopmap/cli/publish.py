@@ -42,6 +42,8 @@ def publish(
         show("Still open", [".".join(column) for column in draft.open])
         show("Obstacles to a build", draft.obstacles)
         say(f"{draft.source}: {describe(draft.progress)}")
+        for warning in signing.warnings:
+            say(f"Warning: {warning}")
         lead = Steward(by or getpass.getuser(), lead=True)
         if not yes and not confirm(f"Sign this as {lead.name}?"):
             raise OmopmapError("Nothing was signed. Answer yes, or give --yes.")

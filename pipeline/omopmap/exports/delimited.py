@@ -20,8 +20,15 @@ def delimited(
     rows: Iterable[Iterable[str]],
     delimiter: str = ",",
     guard: Callable[[str], str] = guard,
+    *,
+    last: tuple[str, str] | None = None,
 ) -> bytes:
-    """Write rows as UTF-8 CSV, guarding cells that a spreadsheet would run as formulas."""
+    """Write rows as UTF-8 CSV, guarding cells that a spreadsheet would run as formulas.
+
+    `last` adds a column: its header, and the text that it has in every row.
+    """
+    if last:
+        header, rows = [*header, last[0]], ([*row, last[1]] for row in rows)
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter)
     writer.writerow(header)
@@ -42,8 +49,10 @@ def mapping_row(pair: Pair) -> dict[str, str]:
     }
 
 
-def mapping_csv(pairs: Iterable[Pair]) -> bytes:
-    return delimited(MAPPING_COLUMNS, (mapping_row(pair).values() for pair in pairs))
+def mapping_csv(pairs: Iterable[Pair], release: str = "") -> bytes:
+    """Write `mapping.csv`. `release` says in a last column which release the pairs are of."""
+    rows = (mapping_row(pair).values() for pair in pairs)
+    return delimited(MAPPING_COLUMNS, rows, last=("release", release) if release else None)
 
 
 def same_rows(first: bytes, second: bytes) -> bool:

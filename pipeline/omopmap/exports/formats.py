@@ -46,14 +46,28 @@ def dbt_project(specification: Specification, dialect: str) -> bytes:
     return dbt.dbt_project(specification, dialect)
 
 
-def _of_values(title: str, suffix: str, write: Callable[[Sequence[ValueRow]], bytes]) -> Format:
-    return Format(title, suffix, "text/csv", lambda spec: write(spec.values), values_only=True)
+def _release_of(spec: Specification) -> str:
+    return spec.signature if spec.release else ""
+
+
+def _of_values(
+    title: str, suffix: str, write: Callable[[Sequence[ValueRow], str], bytes]
+) -> Format:
+    def written(spec: Specification) -> bytes:
+        return write(spec.values, _release_of(spec))
+
+    return Format(title, suffix, "text/csv", written, values_only=True)
 
 
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _TSV = "text/tab-separated-values"
 FORMATS = {
-    "csv": Format("Mapping as CSV", ".csv", "text/csv", lambda spec: mapping_csv(spec.pairs)),
+    "csv": Format(
+        "Mapping as CSV",
+        ".csv",
+        "text/csv",
+        lambda spec: mapping_csv(spec.pairs, _release_of(spec)),
+    ),
     "yaml": Format("Mapping as YAML", ".yaml", "application/yaml", mapping_yaml),
     "xlsx": Format("Excel workbook", ".xlsx", _XLSX, workbook),
     "html": Format("ETL design document", ".html", "text/html", design_document),
@@ -65,7 +79,8 @@ FORMATS = {
     "dbt": Format("dbt project", ".zip", "application/zip", dbt_project, has_dialects=True),
     "values": _of_values("Value maps as CSV", ".values.csv", values_csv),
     "usagi": _of_values("Value maps for Usagi", ".usagi.csv", usagi_csv),
-    "stcm": _of_values("source_to_concept_map", ".stcm.csv", stcm_csv),
+    # This is loaded into a table of the CDM, which has no place for the release.
+    "stcm": _of_values("source_to_concept_map", ".stcm.csv", lambda rows, _: stcm_csv(rows)),
 }
 
 

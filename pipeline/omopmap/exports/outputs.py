@@ -13,7 +13,8 @@ CANDIDATES_HEADER = (*PAIR_COLUMNS, "rank", "probability", "reason")
 def render_outputs(name: str, suggestion: Suggestion, top: int = 10) -> dict[str, bytes]:
     """Each file's name and content, with the best `top` candidates of every column."""
     dictionary, cdm = suggestion.scores.dictionary, suggestion.scores.cdm
-    specification = Specification(name, dictionary, cdm, suggestion.mapping)
+    queued = [dictionary.columns[i].key for i in suggestion.queue]
+    specification = Specification(name, dictionary, cdm, suggestion.mapping, open=queued)
     candidates = best_candidates(suggestion, top)
     columns = [(column.table, column.name) for column in dictionary.columns]
     fields = [(field.table, field.name) for field in cdm.fields]

@@ -61,9 +61,10 @@ class _Objects:
             for t in self.spec.cdm.tables
         )
         flows = list(self.flows())
+        name = f"{self.spec.name}. {self.spec.signature}" if self.spec.release else ""
         return {
             "@type": f"{_MODEL}.ETL",
-            "sourceDb": {"dbName": "", "tables": _list(sources)},
+            "sourceDb": {"dbName": name, "tables": _list(sources)},
             "cdmDb": {
                 "@id": _CDM_DATABASE,
                 "dbName": f"CDMV{self.spec.cdm.version}",

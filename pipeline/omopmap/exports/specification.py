@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC
 from functools import cached_property
 from typing import TypeVar
 
 from omopmap.etl.planning import Obstacle, plan
-from omopmap.exports.wording import MEANINGS
 from omopmap.schema.annotations import Annotations
 from omopmap.schema.cdm import Cdm, CdmTable, Field
 from omopmap.schema.dictionary import Column, Dictionary
@@ -34,6 +34,22 @@ class Specification:
     """Who signed the mapping, where it is a release."""
     values: Sequence[ValueRow] = ()
     """The rows of its value maps. Only the settled ones are built."""
+    open: Collection[Key] | None = None
+    """The columns whose whole answer is not settled, where the rows alone do not tell."""
+    amended: bool = False
+    """Whether a file's value maps were added to a release."""
+
+    @property
+    def signature(self) -> str:
+        """Which release this is and who signed it, in words."""
+        if not (release := self.release):
+            return "Not a signed release"
+        return (
+            f"Release {release.release}, signed by {release.signed_by} on "
+            f"{release.signed_at.astimezone(UTC):%F %R} UTC"
+            + ", with value maps that were added after signing"
+            * self.amended
+        )
 
     @cached_property
     def value_maps(self) -> ValueMaps:
@@ -109,17 +125,24 @@ class Specification:
         return [column for column in self.dictionary.columns if column.key not in self.by_column]
 
     @cached_property
-    def column_status(self) -> dict[Key, Status]:
-        """For each column with a row, the least sure status among its rows."""
-        order = list(MEANINGS)
-        return {
-            column: max((pair.status for pair in pairs), key=order.index)
-            for column, pairs in self.by_column.items()
-        }
+    def column_states(self) -> dict[Key, str]:
+        """Each column's state, as the review app counts it: reviewed, auto, disputed or open."""
+        unsettled, states = set(self.open or ()), {}
+        for column in self.dictionary.columns:
+            own = {pair.status for pair in self.by_column.get(column.key, ())}
+            guessed = self.open is None and Status.PROPOSED in own
+            if Status.DISPUTED in own:
+                states[column.key] = Status.DISPUTED.value
+            elif guessed or column.key in unsettled or own <= {Status.PROPOSED}:
+                states[column.key] = "open"
+            else:
+                states[column.key] = (Status.AUTO if Status.AUTO in own else Status.REVIEWED).value
+        return states
 
     @cached_property
-    def column_counts(self) -> Counter[Status]:
-        return Counter(self.column_status.values())
+    def column_counts(self) -> Counter[str]:
+        """How many columns are in each state."""
+        return Counter(self.column_states.values())
 
 
 def grouped(items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:

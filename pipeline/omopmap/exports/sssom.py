@@ -1,5 +1,6 @@
 """The mapping in SSSOM, the Simple Standard for Sharing Ontological Mappings, as TSV."""
 
+import json
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
@@ -23,7 +24,10 @@ _HEADER = (
 def sssom_tsv(specification: Specification) -> bytes:
     """The pairs and the value maps as a mapping set, with its metadata in comments at the top."""
     rows, cdm = map(_row, specification.in_use), specification.cdm.version
-    return _mapping_set(specification.name, cdm, rows, specification.values)
+    about = [f"mapping_set_description: {json.dumps(specification.signature)}"]
+    if release := specification.release:
+        about.append(f'mapping_set_version: "{release.release}"')
+    return _mapping_set(specification.name, cdm, rows, specification.values, about)
 
 
 def sssom_values(name: str, values: Iterable[ValueRow]) -> bytes:
@@ -32,7 +36,11 @@ def sssom_values(name: str, values: Iterable[ValueRow]) -> bytes:
 
 
 def _mapping_set(
-    name: str, cdm: str, pairs: Iterable[tuple[str, ...]], values: Iterable[ValueRow]
+    name: str,
+    cdm: str,
+    pairs: Iterable[tuple[str, ...]],
+    values: Iterable[ValueRow],
+    about: Iterable[str] = (),
 ) -> bytes:
     name = _escaped(name)
     answered = [
@@ -53,6 +61,7 @@ def _mapping_set(
         *["curie_map:"] * bool(prefixes),
         *(f'  {prefix}: "{start}"' for prefix, start in prefixes.items()),
         f"mapping_set_id: urn:omopmap:mapping:{name}",
+        *about,
         "license: https://w3id.org/sssom/license/unspecified",
         "mapping_tool: omopmap",
         *('subject_source: "source:"', 'object_source: "omop:"') * (bool(cdm) and not answered),

@@ -47,12 +47,13 @@ def value_cells(row: ValueRow) -> dict[str, str]:
     return {name: cells[name] for name in VALUE_COLUMNS}
 
 
-def values_csv(rows: Iterable[ValueRow]) -> bytes:
-    """Write a values file, which holds all that the rows say."""
-    return delimited(VALUE_COLUMNS, (value_cells(row).values() for row in rows))
+def values_csv(rows: Iterable[ValueRow], release: str = "") -> bytes:
+    """Write a values file, which holds all that the rows say, and any `release` they are of."""
+    lines = (value_cells(row).values() for row in rows)
+    return delimited(VALUE_COLUMNS, lines, last=("release", release) if release else None)
 
 
-def usagi_csv(rows: Iterable[ValueRow]) -> bytes:
+def usagi_csv(rows: Iterable[ValueRow], release: str = "") -> bytes:
     """Write a file that Usagi 1.4.3 opens. Only what a person settled is approved."""
     header = (
         *("sourceCode", "sourceName", "sourceFrequency", "sourceAutoAssignedConceptIds"),
@@ -63,7 +64,8 @@ def usagi_csv(rows: Iterable[ValueRow]) -> bytes:
     )
     # Usagi reads a line at a time, so no cell may have a line break.
     lines = ([" ".join(cell.splitlines()) for cell in row] for row in _usagi_rows(rows))
-    return delimited(header, lines, guard=_guard_formulas)
+    last = ("ADD_INFO:release", release) if release else None
+    return delimited(header, lines, guard=_guard_formulas, last=last)
 
 
 def _usagi_rows(rows: Iterable[ValueRow]) -> Iterator[list[str]]:

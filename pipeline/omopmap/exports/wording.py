@@ -13,6 +13,12 @@ MEANINGS = {
 }
 """Each status in a reader's words, from the surest to the least sure."""
 
+STATES = {
+    **{str(status): meaning for status, meaning in MEANINGS.items() if status != Status.PROPOSED},
+    "open": "waiting for a steward",
+}
+"""Each state of a whole column in a reader's words."""
+
 REMEDIES = {
     Remedy.FEED_FIELD: "Draw a column to the field, or add a row of kind constant for it.",
     Remedy.CONFIRM_JOIN: "State the join on a row of the two tables, or write none as its join.",

@@ -10,7 +10,7 @@ from omopmap.errors import OmopmapError
 from omopmap.exports.delimited import MAPPING_COLUMNS, mapping_row
 from omopmap.exports.specification import Specification
 from omopmap.exports.values import VALUE_COLUMNS, value_cells
-from omopmap.exports.wording import MEANINGS
+from omopmap.exports.wording import STATES
 from omopmap.readers.values import VALUES_SHEET
 from omopmap.schema.attributes import ENDS
 from omopmap.schema.cdm import CdmTable
@@ -82,11 +82,13 @@ def workbook(specification: Specification) -> bytes:
 
 def _summary(specification: Specification) -> Iterator[Cells]:
     yield {"about": "Source", "value": specification.name}
+    number = specification.release.release if specification.release else None
+    yield {"about": "Release", "value": number, "detail": specification.signature}
     yield {"about": "OMOP CDM", "value": specification.cdm.version}
-    for status, meaning in MEANINGS.items():
-        count = specification.column_counts[status]
-        yield {"about": f"Columns: {status}", "value": count, "detail": meaning}
-    yield {"about": "Columns: no answer yet", "value": len(specification.unanswered)}
+    for state, meaning in STATES.items():
+        count = specification.column_counts[state]
+        yield {"about": f"Columns: {state}", "value": count, "detail": meaning}
+    yield {"about": "Open columns with no row at all", "value": len(specification.unanswered)}
     yield {"about": "To add a pair", "detail": _ADDING}
     for obstacle in specification.obstacles:
         if obstacle.blocks:

@@ -14,7 +14,7 @@ from omopmap_models.powarematch.boosting import Mask
 from omopmap_models.powarematch.features import DecisionKind, Evidence, Floats
 from omopmap_models.powarematch.runtime import BUNDLED, GRAPH, Runtime
 
-__all__ = ["BUNDLED", "Calibrator", "DecisionKind", "Evidence", "Judgement"]
+__all__ = ["BUNDLED", "Calibrator", "DecisionKind", "Evidence", "Judgement", "in_good_standing"]
 
 SETTINGS = "calibrator.json"
 
@@ -65,10 +65,15 @@ class Calibrator:
         """
         probability = self._runtime.estimate(history).right
         disputed = probability < self.dispute_threshold
-        if np.append(probability, _NEWCOMER).mean() >= GOOD_STANDING:
+        if in_good_standing(probability):
             for t in np.flatnonzero(disputed).tolist():
                 disputed[t] = not (history[t].overrules and _firm(history[t]))
         return Judgement(probability, disputed)
+
+
+def in_good_standing(chances: Sequence[float] | Floats) -> bool:
+    """Whether a steward is mostly right, given the chance that each of their decisions is."""
+    return bool(np.append(chances, _NEWCOMER).mean() >= GOOD_STANDING)
 
 
 def _firm(decision: Evidence) -> bool:

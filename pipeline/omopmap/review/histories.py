@@ -1,9 +1,8 @@
-"""Each steward's decisions in order: the calibrator's input, its judgement, and their accuracy."""
+"""Each steward's decisions in order: the calibrator's input, and its judgement of them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
 
 from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.review.ledger.items import Item
@@ -26,29 +25,6 @@ class Entry:
     """Whether it agrees with a lead's ruling on the same item; None where there is none."""
     numbers: list[int] = field(default_factory=list)
     """The numbers of the decisions that it stands for."""
-
-
-@dataclass(frozen=True, slots=True)
-class Bin:
-    """Totals for those of a steward's decisions that state about the same confidence."""
-
-    confidence: float | None
-    """The mean stated confidence; None in the bin of decisions that stated none."""
-    decisions: int
-    estimated: float | None
-    """The share of the decisions that the calibrator estimates to be right."""
-    ruled: int
-    """How many of them can be compared with a lead's answer."""
-    right: int
-
-
-@dataclass(frozen=True, slots=True)
-class StewardRecord:
-    steward: str
-    bins: tuple[Bin, ...]
-    overall: Bin
-    checks: int
-    checks_right: int
 
 
 def histories(ledger: Ledger) -> dict[str, list[Entry]]:
@@ -102,23 +78,6 @@ def assess(ledger: Ledger, calibrator: Calibrator, signed: int = 0) -> dict[int,
     return assessments
 
 
-def steward_records(ledger: Ledger) -> list[StewardRecord]:
-    """The figures of each steward's calibration plot, with confidence in fifths."""
-    records = []
-    for steward, history in sorted(histories(ledger).items()):
-        fifths = defaultdict(list)
-        for entry in history:
-            stated = entry.evidence.confidence
-            fifths[-1 if stated is None else min(int(5 * stated), 4)].append(entry)
-        bins = tuple(_bin(ledger, fifths[fifth]) for fifth in sorted(fifths))
-        checks = [e.evidence.check for e in history if not e.evidence.further]
-        asked = len(checks) - checks.count(None)
-        records.append(
-            StewardRecord(steward, bins, _bin(ledger, history), asked, checks.count(True))
-        )
-    return records
-
-
 def _latest(decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
     """Each steward's last answer on an item, and their rejections since."""
     latest: dict[str, list[Decision]] = {}
@@ -165,16 +124,3 @@ def _entries(
             further=n > 0,
         )
         yield Entry(item, decision, target, evidence, right)
-
-
-def _bin(ledger: Ledger, entries: Sequence[Entry]) -> Bin:
-    stated = [e.evidence.confidence for e in entries if e.evidence.confidence is not None]
-    chances = [p for e in entries if (p := ledger.chance(e.decision, e.target)) is not None]
-    outcomes = [entry.right for entry in entries if entry.right is not None]
-    return Bin(
-        fmean(stated) if stated else None,
-        len(entries),
-        fmean(chances) if chances else None,
-        len(outcomes),
-        sum(outcomes),
-    )

@@ -11,7 +11,7 @@ from omopmap.registry.champion import load_calibrator
 from omopmap.review.draft import build_draft
 from omopmap.review.histories import assess
 from omopmap.review.requests import StaleError
-from omopmap.review.signing import check_signing, obstacle
+from omopmap.review.signing import check_signing, obstacle, warnings
 from omopmap.review.state import Review
 from omopmap.schema.decision import Steward
 from omopmap.schema.release import Draft, Manifest
@@ -19,6 +19,7 @@ from omopmap.schema.source import Source
 from omopmap.service.batches import Outcome, attempt_each
 from omopmap.service.coding import checked_review
 from omopmap.service.releases import releases_to_write, write_releases
+from omopmap.service.reviews import load_review
 from omopmap.service.validation import check_mapping
 from omopmap.store.decisions import save_assessments
 from omopmap.store.drafts import draft_folder, load_draft, save_draft
@@ -86,6 +87,8 @@ class Signing:
     draft: Draft
     obstacle: str
     """Why it cannot be signed, and what to do; empty where it can."""
+    warnings: tuple[str, ...]
+    """What a lead should know first, though it does not stop them."""
     signed: Manifest | None
     """The newest release, if it already has exactly this draft's content."""
 
@@ -101,7 +104,9 @@ def prepare_signing(workspace: Workspace, name: str) -> Signing:
     write_releases(workspace, source)
     draft = load_draft(workspace, source) if source.drafted == source.revision else None
     draft = draft or build_draft(_assessed(workspace, review, None))
-    return Signing(draft, obstacle(source, draft), signed_as(workspace, source, draft))
+    return Signing(
+        draft, obstacle(source, draft), warnings(draft), signed_as(workspace, source, draft)
+    )
 
 
 def publish(workspace: Workspace, name: str, lead: Steward, digest: str) -> Manifest:
@@ -128,6 +133,14 @@ def sign(workspace: Workspace, source: Source, draft: Draft, lead: Steward, seen
             "The draft has changed since you saw it, so nothing was signed. Look at it again."
         )
     return manifest
+
+
+def assess_decisions(workspace: Workspace, name: str) -> Review:
+    """Have the calibrator judge any new decisions, and return the review with its doubts.
+
+    Call it before counting disputes, so that every page finds the same.
+    """
+    return _assessed(workspace, load_review(workspace, name), None)
 
 
 def _assessed(workspace: Workspace, review: Review, calibrator: Calibrator | None) -> Review:

@@ -43,7 +43,7 @@ class Exportable:
         values = read_values(file, given.dictionary, given.pairs, added=codes_of(given.values))
         if given.values:
             values = with_fields(values, value_lists(given.dictionary, given.cdm, given.pairs))
-        specification = replace(given, values=overridden(given.values, values))
+        specification = replace(given, values=overridden(given.values, values), amended=True)
         files = (path for _, path in value_files(file))
         return replace(self, specification=specification, inputs=(*self.inputs, *files))
 

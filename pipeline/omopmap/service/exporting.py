@@ -4,6 +4,7 @@ from functools import partial
 
 from omopmap.errors import OmopmapError
 from omopmap.exports.specification import Specification
+from omopmap.schema.names import key
 from omopmap.schema.release import Draft, Release
 from omopmap.schema.source import Source
 from omopmap.service.added_codes import add_found_codes
@@ -81,4 +82,5 @@ def _specification(workspace: Workspace, source: Source, mapping: Draft | Releas
     version = load_version(workspace, source, number)
     annotations = load_annotations(workspace, source)
     about = source.name, version.dictionary, version.cdm
-    return Specification(*about, mapping.pairs, annotations, manifest, mapping.values)
+    unsettled = [key(*column) for column in mapping.open]
+    return Specification(*about, mapping.pairs, annotations, manifest, mapping.values, unsettled)

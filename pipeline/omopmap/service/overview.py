@@ -7,7 +7,7 @@ from omopmap.errors import OmopmapError
 from omopmap.review.draft import build_draft
 from omopmap.schema.release import Manifest, Progress
 from omopmap.schema.source import Source
-from omopmap.service.reviews import load_review
+from omopmap.service.drafts import assess_decisions
 from omopmap.service.scoring import ScoringProgress, scoring_progress
 from omopmap.store.drafts import load_draft
 from omopmap.store.findings import Findings, list_findings
@@ -58,6 +58,6 @@ def _overview(workspace: Workspace, source: Source) -> Overview | None:
     if source.drafted == source.revision and (draft := load_draft(workspace, source)):
         cdm = load_version(workspace, source, draft.version).cdm
     else:
-        review = load_review(workspace, source.name)
+        review = assess_decisions(workspace, source.name)
         draft, cdm = build_draft(review), review.cdm
     return Overview(cdm.version, draft.progress, draft.obstacles)

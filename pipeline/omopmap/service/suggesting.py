@@ -54,7 +54,8 @@ class SuggestionRun:
         """The mapping, ready to be exported."""
         scores, pairs = self.suggestion.scores, self.suggestion.mapping
         inputs = (*self.inputs, *filter(None, [self.known]))
-        specification = Specification(self.name, scores.dictionary, scores.cdm, pairs)
+        queued = [scores.dictionary.columns[i].key for i in self.suggestion.queue]
+        specification = Specification(self.name, scores.dictionary, scores.cdm, pairs, open=queued)
         return Exportable(specification, "the suggestions", inputs)
 
     def candidates(self, top: int) -> Iterator[tuple[str, str, str, str, int, float, str]]:

@@ -33,6 +33,7 @@ def draft(visit: Visit, pages: Annotated[_Pages, Query()]) -> Response:
         "draft.html",
         draft=signing.draft,
         obstacle=signing.obstacle,
+        warnings=signing.warnings,
         newest=newest[0] if newest else None,
         signed=signing.signed,
         files=DRAFT_FILES,
@@ -62,6 +63,8 @@ def release(visit: Visit, number: int, pages: Annotated[_Pages, Query()]) -> Res
 
 def _contents(mapping: Draft | Release, pages: _Pages) -> dict[str, object]:
     """Build the template values of a draft's or a release's page."""
+    open_columns = set(mapping.open)
+    partial = {(p.source_table, p.source_column) for p in mapping.pairs if p.settled} & open_columns
     settled = {
         status: Page([pair for pair in mapping.pairs if pair.status == status], page, status, 25)
         for status, page in (("auto", pages.auto), ("reviewed", pages.reviewed))
@@ -70,6 +73,7 @@ def _contents(mapping: Draft | Release, pages: _Pages) -> dict[str, object]:
     values = Page(mapping.values, pages.values, "values", 25)
     return settled | {
         "open": waiting,
+        "partly_settled": len(partial),
         "value_rows": values,
         "formats": FORMATS,
         "dialects": DIALECTS,

@@ -12,7 +12,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from omopmap.exports.wording import MEANINGS, percent
+from omopmap.exports.wording import MEANINGS, STATES, percent
 from omopmap.review.answers import as_pattern, split_note
 from omopmap.review.changes import why_reopened
 from omopmap.review.codes.lists import code_lists
@@ -111,7 +111,7 @@ _templates.globals |= {
     "type_concepts": TYPE_CONCEPTS,
     "as_pattern": as_pattern,
     "why_reopened": why_reopened,
-    "meanings": MEANINGS | {"open": "waiting for a steward"},
+    "meanings": MEANINGS | STATES,
     "assets": {
         file.name: f"static/{file.name}?{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
         for file in STATIC.iterdir()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from omopmap.exports.pages.diagram import diagram
 from omopmap.exports.specification import Specification
-from omopmap.exports.wording import MEANINGS, REMEDIES, percent, provenance, rules
+from omopmap.exports.wording import MEANINGS, REMEDIES, STATES, percent, provenance, rules
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -18,7 +18,7 @@ def render(template: str, specification: Specification, **values: object) -> byt
     )
     page = template_environment().get_template(template)
     return page.render(
-        spec=specification, flow=flow, meanings=MEANINGS, remedies=REMEDIES, **values
+        spec=specification, flow=flow, meanings=MEANINGS, states=STATES, remedies=REMEDIES, **values
     ).encode()
 
 

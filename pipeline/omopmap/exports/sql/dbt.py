@@ -44,6 +44,7 @@ def dbt_project(specification: Specification, dialect: str) -> bytes:
 class _Project:
     def __init__(self, specification: Specification, dialect: str) -> None:
         self._name, self._cdm, self._dialect = specification.name, specification.cdm, dialect
+        self._signature = f"{specification.signature}."
         self._etl = exported_etl(specification, dialect)
         names = Names()
         tables = [table for table in self._cdm.tables if not is_vocabulary(table.name)]
@@ -57,7 +58,7 @@ class _Project:
 
     def files(self) -> Iterator[tuple[str, str]]:
         yield "dbt_project.yml", self._settings()
-        yield "README.txt", "\n".join([*_README, "", *self._etl.notes, ""])
+        yield "README.txt", "\n".join([self._signature, "", *_README, "", *self._etl.notes, ""])
         yield "models/sources.yml", self._sources()
         for step in (*self._etl.steps, *map(_empty, self._empty)):
             # A step that reads a key table goes in that table's schema, so that it can find it.

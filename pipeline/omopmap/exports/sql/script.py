@@ -16,6 +16,7 @@ def sql_script(specification: Specification, dialect: str) -> bytes:
     locate = partial(_locate, etl, dialect)
     heading = comments(
         f"{specification.name} to OMOP CDM {specification.cdm.version}, for {dialect}.",
+        f"{specification.signature}.",
         f"It reads the source tables from the default schema, and fills the schema {CDM}.",
         f"Load the vocabulary into {CDM} first: without it, every code's concept is 0.",
         f"Run it again to replace the rows that it made. Keep the schema {KEYS}, so that ids last.",

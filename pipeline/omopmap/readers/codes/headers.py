@@ -151,6 +151,8 @@ def _layout(header: Row) -> CodeLayout:
 @lru_cache(maxsize=4096)
 def _content(header: str) -> str:
     """What a header means, unless that is the code or its name, for which headers compete."""
+    if header == "ADD_INFO:release":  # In our own export. It says nothing of the code.
+        return ""
     if _ADDED.match(header):
         added = _content(_ADDED.sub("", header))
         return added if added in _KEPT_BY_USAGI else "context"

@@ -1,5 +1,4 @@
-"use strict";
-// Users' text reaches the page only through textContent.
+// The report's search, and each column's candidates, which are drawn when it is opened.
 const data = JSON.parse(document.getElementById("data").textContent);
 
 function add(parent, tag, text = "", className = "") {
@@ -23,8 +22,6 @@ function drawCandidates({ target: column }) {
   });
 }
 
-const search = document.querySelector("search");
-const [input, select, output] = search.querySelectorAll("input, select, output");
 const batches = [...document.querySelectorAll(".batch")].map((batch) => {
   const table = batch.parentNode.querySelector("h3").textContent;
   const columns = [...batch.children];
@@ -33,13 +30,13 @@ const batches = [...document.querySelectorAll(".batch")].map((batch) => {
 });
 
 function filter() {
-  const words = input.value.toLowerCase().split(/\s+/);
+  const found = typedWords();
   const tables = new Set();
   let shown = 0;
   for (const { batch, columns, texts } of batches) {
     let rows = 0;
     columns.forEach((column, n) => {
-      const matches = column.dataset.show.includes(select.value) && words.every((word) => texts[n].includes(word));
+      const matches = column.dataset.show.includes(select.value) && found(texts[n]);
       column.hidden = !matches;
       rows += matches;
     });
@@ -49,7 +46,7 @@ function filter() {
     shown += rows;
   }
   for (const { batch } of batches) batch.parentNode.hidden = !tables.has(batch.parentNode);
-  output.value = `${shown.toLocaleString("en")} of ${data.candidates.length.toLocaleString("en")} columns`;
+  count(shown, data.candidates.length, "columns");
 }
 
 function openLinked() {
