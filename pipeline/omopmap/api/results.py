@@ -8,6 +8,7 @@ from omopmap.api.rows import RowList, captioned
 from omopmap.exports.delimited import MAPPING_COLUMNS, PAIR_COLUMNS
 from omopmap.exports.outputs import CANDIDATES_HEADER
 from omopmap.readers.dictionary import Reading
+from omopmap.schema.hints import Hints
 from omopmap.schema.mapping import Pair
 from omopmap.service.export_files import Exportable
 from omopmap.service.suggesting import SuggestionRun
