@@ -15,13 +15,14 @@ from omopmap.readers.sheets.extracts import (
     is_typed,
     unproven_texts,
 )
-from omopmap.readers.sheets.grid import Row, Sheet
+from omopmap.readers.sheets.grid import Sheet
 from omopmap.readers.sheets.header_words import is_understood, meanings
 from omopmap.readers.sheets.hinting import how_to_name, is_named, named_sheets, report_sheet
 from omopmap.readers.sheets.layout import Content, Layout, find_layout
 from omopmap.readers.sheets.opening import sheets_of
+from omopmap.readers.sheets.overruling import doubt_hints
 from omopmap.readers.sheets.samples import without_samples
-from omopmap.readers.sheets.sections import sections
+from omopmap.readers.sheets.sections import first_rows
 from omopmap.readers.sheets.side_sheets import SheetChoice, choose_sheets, is_aside, names_tables
 from omopmap.readers.sheets.unheaded import with_unheaded_roles
 from omopmap.schema.hints import Hints
@@ -95,9 +96,11 @@ def _vetted(
     layouts, doubts, doubted = {}, {}, {}
     for sheet in sheets:
         if layout := _layout(sheet, document.hints, len(sheets) == 1):
-            rows = _first_rows(sheet, layout)
+            rows = first_rows(sheet, layout)
             layout = without_samples(layout, rows)
             doubt = find_doubt(layout, rows)
+            if document.hints:
+                doubt = doubt or doubt_hints(sheet, layout)
             if doubt is None:
                 proven = layout.without(unproven_texts(layout, rows))
                 layouts[sheet] = layout = with_unheaded_roles(proven, rows)
@@ -106,23 +109,17 @@ def _vetted(
             report_sheet(document, sheet, layout.header, layout.roles, "")
     headers = [layout.header.filled for layout in layouts.values()]
     for sheet, layout in doubted.items():
-        belongs = layout.header.filled in headers or is_typed(layout, _first_rows(sheet, layout))
+        belongs = layout.header.filled in headers or is_typed(layout, first_rows(sheet, layout))
         if named or (belongs and not is_aside(sheet)):
             raise _refusal(document, doubts[sheet], layout.header.number or None, sheet.name)
     return layouts, doubts
 
 
-def _first_rows(sheet: Sheet, layout: Layout) -> list[Row]:
-    """The first rows below the header, without titles and repeated headers."""
-    rows = sheet.sample(layout.header)
-    return [row for section in sections(layout, [], rows) for row in section.rows]
-
-
 def _refusal(
     document: Document, doubt: Doubt, row: int | None = None, sheet: str = ""
 ) -> InputError:
-    # Naming the columns again would not help where they are named already.
-    remedy = doubt.remedy if document.hints.columns else f"{doubt.remedy} {how_to_name()}"
+    named = "Naming a column does not lift the check for patient data."
+    remedy = f"{doubt.remedy} {named if document.hints.columns else how_to_name()}"
     return document.error(f"{doubt.problem} Nothing of it was kept.", remedy, row, sheet)
 
 

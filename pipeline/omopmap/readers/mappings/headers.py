@@ -140,7 +140,8 @@ def _ends_by_cells(
     free = [
         i
         for i, cell in enumerate(header.cells[:WIDEST])
-        if cell and i not in named and _NAMED.get(plain(cell), "source_column") in ENDS
+        if (cell or not header.number) and i not in named
+        if _NAMED.get(plain(cell), "source_column") in ENDS
         if not (known_meanings(cell) & _NO_END or is_tentative(cell))
     ]
 

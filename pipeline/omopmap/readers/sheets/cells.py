@@ -29,6 +29,7 @@ _CODE_NAME = re.compile(
     r"[A-Za-z_]+(\d\d?[A-Za-z_]+)*\d\d?[A-Za-z_]*|"  # q1, but not P001
     r"[B-DF-HJ-NP-TV-XZ]{3,4}"  # WBC
 )
+_CONSONANTS = re.compile(r"[b-df-hj-np-tv-xz]{2,4}", re.IGNORECASE)
 _COMPOUND = re.compile(r"\w+(date|datum|code|nummer)|(pat|patient|person|u?subj|subject)(id|no)")
 _DATE = re.compile(
     r"(\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./ -](\d\d?|[A-Za-z]{3})[./ -]\d{4}|\d\d?/\d\d?/\d\d)"
@@ -65,6 +66,16 @@ def is_column_name(cell: str) -> bool:
     if " " in cell:
         return is_common_name(cell) and not (cell.istitle() or cell.isupper())
     return is_common_name(cell) or _CODE_NAME.fullmatch(cell) is not None
+
+
+def is_abbreviated(cell: str) -> bool:
+    """Whether a name has a short part with no vowel, and is not a numbered one such as PT_001.
+
+    >>> [is_abbreviated(name) for name in ("hh_no", "SBP", "okafor_mary", "McKay", "PT_001")]
+    [True, True, False, False, False]
+    """
+    parts = cell.split("_")
+    return not re.search(r"\d{3}| ", cell) and any(_CONSONANTS.fullmatch(part) for part in parts)
 
 
 def is_technical(cell: str) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -17,7 +18,12 @@ from omopmap.readers.sheets.header_words import is_understood
 
 def delimited_sheet(document: Document, is_header: Callable[[str], bool] = is_understood) -> Sheet:
     """Open a text file, split at the delimiter that gives the most headers."""
-    delimiter = max(",;\t|^", key=partial(_fit, document.text[:100_000], is_header))
+    sample = document.text[:100_000]
+    fits = {mark: _fit(sample, is_header, mark) for mark in ",;\t|^"}
+    best = [mark for mark in fits if fits[mark] == max(fits.values())]
+    # No header need be known where the user names the columns, or each has a product's name.
+    unknown = document.hints.columns or (is_header is is_understood and not fits[best[0]])
+    delimiter = max(best, key=partial(_evenness, sample)) if unknown else best[0]
     return Sheet("", lambda: _within_limit(document, _rows(document, delimiter)))
 
 
@@ -25,6 +31,12 @@ def _fit(sample: str, is_header: Callable[[str], bool], delimiter: str) -> int:
     """Score a delimiter: the most known headers that any one row has when split at it."""
     rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter), 4 * HEAD)
     return max((sum(map(is_header, row[:100])) for row in rows), default=0)
+
+
+def _evenness(sample: str, delimiter: str) -> int:
+    """Score a delimiter: the most cells that it gives in rows of one width, other than one."""
+    rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter), 4 * HEAD)
+    return max(((width - 1) * n for width, n in Counter(map(len, rows)).items()), default=0)
 
 
 def _within_limit(document: Document, rows: Iterator[Row]) -> Iterator[Row]:

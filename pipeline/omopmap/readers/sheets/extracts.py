@@ -6,7 +6,7 @@ says where to look, and is no evidence: the cells must confirm it.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -56,21 +56,15 @@ def find_doubt(layout: Layout, rows: Sequence[Row]) -> Doubt | None:
     """Return why `rows` may not be definitions of columns, or None if they clearly are."""
     if Content.COLUMN not in layout.positions:
         logged = _any_column(cells.is_date_time, layout, rows) and _vague_texts(layout)
-        records = logged or not _is_headed(layout, layout.positions[Content.TABLE][0])
+        records = logged or not is_headed(layout, layout.positions[Content.TABLE][0])
         return NO_DICTIONARY if records or identifies_people(layout.header, rows) else None
-    if _holds_records(layout, rows):
+    if holds_records(layout, rows):
         return NO_DICTIONARY
     if not _names_are_columns(layout, rows):
         return Doubt(
             f"The header {_quoted(layout, layout.positions[Content.COLUMN][0])} could stand over "
             "patient data as well as over column names.",
             'If each row defines a column, change that header to "Column name".',
-        )
-    for position in _misnamed(layout, rows):
-        role = layout.named[position]
-        return Doubt(
-            f"The cells under the header {_quoted(layout, position)} could be patient data.",
-            f'If they are not, change that header to "{role}".',
         )
     for position in unproven_texts(layout, rows):
         if 2 * len(_filled(rows, position)) > len(rows):
@@ -88,30 +82,6 @@ def unproven_texts(layout: Layout, rows: Sequence[Row]) -> list[int]:
     if Content.COLUMN not in layout.positions:
         return []
     return [at for at in _vague_texts(layout) if not _are_descriptions(layout, rows, at)]
-
-
-def _misnamed(layout: Layout, rows: Sequence[Row]) -> Iterator[int]:
-    """Yield the columns whose cells do not bear out the role that the user gave them."""
-    for at, role in layout.roles.items():
-        texts = _filled(rows, at)
-        if _is_headed(layout, at) or not texts or role in (Content.COLUMN, Content.DESCRIPTION):
-            continue
-        if role == Content.TYPE:
-            fits = is_typed(layout, rows) or _hints_at_types(layout, rows) or _is_coded(texts)
-        else:
-            # Tables, their descriptions and keys repeat, are few, or are written as names are.
-            fits = (
-                _is_coded(texts)
-                or 2 * len(texts) <= len(rows)
-                or share(cells.is_column_name, rows, at) > 0.8
-            )
-        if role != Content.VALUE and (not fits or any(map(cells.is_date_or_identifier, texts))):
-            yield at
-
-
-def _is_coded(texts: Sequence[str]) -> bool:
-    """Whether a column has a few values that repeat, or only one-letter codes."""
-    return 2 * len(set(texts)) <= len(texts) or all(len(text) == 1 for text in texts)
 
 
 def identifies_people(header: Row, rows: Sequence[Row]) -> bool:
@@ -153,9 +123,10 @@ def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
     types = is_typed(layout, rows), _hints_at_types(layout, rows)
     if all(types) or (says_column and any(types)):
         return True
-    expected = says_column or name in layout.named or (understood and len(layout.positions) > 1)
-    if not expected or _is_one_persons_form(layout, rows):
+    if _is_one_persons_form(layout, rows):
         return False
+    if not (says_column or (understood and several_roles and is_headed(layout, name))):
+        return name in layout.named and _are_unlike_people(layout, rows)
     texts = [
         at for at in layout.positions.get(Content.DESCRIPTION, ()) if not _is_vague(layout, at)
     ]
@@ -168,7 +139,6 @@ def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
         return True
     # `UNITNO` and `ward_stay` look like the names `OKAFOR` and `okafor_mary`: seek more evidence.
     technical = share(cells.is_technical, rows, name) > 0.5
-    texts += [at for at in layout.positions.get(Content.DESCRIPTION, ()) if at in layout.named]
     return share(_is_token, rows, name) > 0.5 and (
         unlike_people >= 0.2
         or has_common_names(layout, rows)
@@ -177,12 +147,30 @@ def _names_are_columns(layout: Layout, rows: Sequence[Row]) -> bool:
     )
 
 
+def _are_unlike_people(layout: Layout, rows: Sequence[Row]) -> bool:
+    """Whether the names show by themselves that they are columns, with no help from a header."""
+    names = set(_filled(rows, layout.positions[Content.COLUMN][0]))
+    # `quill` is written as `hgb` is, but it could be a surname.
+    worded = {name for name in names if name.isalpha() and name.islower()}
+    sure = [
+        name
+        for name in names
+        if cells.is_common_name(name)
+        or cells.is_abbreviated(name)
+        or (name not in worded and cells.is_column_name(name))
+    ]
+    texts = layout.positions.get(Content.DESCRIPTION, ())
+    return len(sure) >= max(min(2, len(names)), 0.3 * len(names)) or any(
+        _spells_out(layout, rows, at) for at in texts
+    )
+
+
 def _count_headed_roles(layout: Layout) -> int:
     """The number of roles that the file's own headers give."""
-    return sum(any(_is_headed(layout, i) for i in at) for at in layout.positions.values())
+    return sum(any(is_headed(layout, i) for i in at) for at in layout.positions.values())
 
 
-def _is_headed(layout: Layout, position: int) -> bool:
+def is_headed(layout: Layout, position: int) -> bool:
     """Whether a column has its role by its header, and not only by the user's word."""
     found = role_of(layout.header.at(position))
     return position not in layout.named or (
@@ -239,7 +227,7 @@ def speaks_of_columns(layout: Layout, rows: Sequence[Row], position: int) -> boo
 
 def _lists_tables(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether a column names tables. Under "File" or "Form", each must have several rows."""
-    if (position := layout.position(Content.TABLE)) is None or not _is_headed(layout, position):
+    if (position := layout.position(Content.TABLE)) is None or not is_headed(layout, position):
         return False
     names = _filled(rows, position)
     said = plain(layout.header.cells[position]).startswith(("tab", "tbl"))
@@ -258,7 +246,7 @@ def _are_descriptions(layout: Layout, rows: Sequence[Row], position: int) -> boo
         ]
         listed_once = len(set(names)) >= 0.9 * len(names)
         # A few rows are enough if the texts speak of the columns, as "Date of the visit" does.
-        about = not _is_headed(layout, position) and speaks_of_columns(layout, rows, position)
+        about = not is_headed(layout, position) and speaks_of_columns(layout, rows, position)
         enough = listed_once and (len(set(names)) >= _ENOUGH_NAMES or about)
         if not (enough or all(map(is_understood, layout.header.filled))):
             return False
@@ -269,7 +257,7 @@ def _are_descriptions(layout: Layout, rows: Sequence[Row], position: int) -> boo
     )
 
 
-def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
+def holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
     """Whether something shows that each row is about a person or an event."""
     header, name = layout.header, layout.positions[Content.COLUMN][0]
     if (
@@ -296,7 +284,7 @@ def _holds_records(layout: Layout, rows: Sequence[Row]) -> bool:
         for at, cell in enumerate(header.cells[:name])
     )
     texts = layout.positions.get(Content.DESCRIPTION, ())
-    defined = is_typed(layout, rows) or any(_is_headed(layout, at) for at in texts)
+    defined = is_typed(layout, rows) or any(is_headed(layout, at) for at in texts)
     return results and (owned or not defined)
 
 
@@ -316,7 +304,7 @@ def _is_vague(layout: Layout, position: int) -> bool:
     header = layout.header.cells[position]
     found = meanings(header)
     noted = "note" in found and not found & {"description", "label"}
-    return noted or plain(header) in _VAGUE_TEXT or not _is_headed(layout, position)
+    return noted or plain(header) in _VAGUE_TEXT or not is_headed(layout, position)
 
 
 def _quoted(layout: Layout, position: int) -> str:

@@ -77,16 +77,22 @@ def report_sheet(
     columns = []
     if header:
         named = named_roles(header, document.hints)
-        trusted = _is_surely_header(header)
+        # The row that the user named may be a patient's.
+        expected = not document.hints.header_row or header == likely_header(sheet)
+        trusted = expected and _is_surely_header(header)
         typed = {_folded(key) for key, _ in document.hints.columns}
         texts = header.cells[:WIDEST]
         for at, text in enumerate(texts):
             role = named.get(at) or roles.get(at, "")
-            safe = is_understood(text) or (used_for and at in roles) or not _may_name_person(text)
-            shown = text if (trusted and safe) or _folded(text) in typed else ""
+            safe = (used_for and at in roles and at not in named) or not _may_name_person(text)
+            shown = (
+                text if (trusted and safe) or is_understood(text) or _folded(text) in typed else ""
+            )
             unique = shown and _position(header, shown) == at and texts.count(text) == 1
             columns.append(
-                HeaderReading(_letter(at), shown, role, shown if unique else _letter(at))
+                HeaderReading(
+                    column_letter(at), shown, role, shown if unique else column_letter(at)
+                )
             )
         document.fitted |= {
             key for key, _ in document.hints.columns if _position(header, key) is not None
@@ -122,16 +128,16 @@ def unfit_hints(documents: Sequence[Document], hints: Hints) -> list[Fault]:
 
 def _position(header: Row, key: str) -> int | None:
     """The position of the first cell with the text `key`, or else of the column of that letter."""
-    for names in (header.cells[:WIDEST], map(_letter, range(min(len(header.cells), WIDEST)))):
+    for names in (header.cells[:WIDEST], map(column_letter, range(min(len(header.cells), WIDEST)))):
         if _folded(key) in (folded := list(map(_folded, names))):
             return folded.index(_folded(key))
     return None
 
 
-def _letter(position: int) -> str:
+def column_letter(position: int) -> str:
     """A column's letter in a spreadsheet: A for 0, AA for 26."""
     before, last = divmod(position, 26)
-    return (_letter(before - 1) if before else "") + chr(ord("A") + last)
+    return (column_letter(before - 1) if before else "") + chr(ord("A") + last)
 
 
 def _folded(text: str) -> str:

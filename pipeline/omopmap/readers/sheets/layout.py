@@ -246,6 +246,8 @@ def _roles(row: Row) -> dict[Content, list[int]]:
     for (role, rank), i in sorted(ranked, key=lambda entry: entry[0][1]):
         if rank < _LOOSE_RANK or role not in roles or role is Content.TYPE:
             roles.setdefault(role, []).append(i)
+    if Content.COLUMN not in roles:
+        roles |= _branded(row)
     # Left of the table's name, "Database name" is not a column's name in the database.
     for i, cell in enumerate(row.cells[: roles.get(Content.TABLE, [0])[0]]):
         others = [at for at in roles.get(Content.COLUMN, ()) if at != i]
@@ -256,6 +258,15 @@ def _roles(row: Row) -> dict[Content, list[int]]:
         del roles[Content.VALUE]
         roles[Content.COLUMN] = codes[:1]
     return roles
+
+
+def _branded(row: Row) -> dict[Content, list[int]]:
+    """Find a table and a column that are headed with one product's name: "Acme Field"."""
+    for (at, table), (i, column) in pairwise(enumerate(row.cells)):
+        both = meanings(table), meanings(column)
+        if both == ({"other", "table"}, {"other", "column"}) and table[:3] == column[:3]:
+            return {Content.TABLE: [at], Content.COLUMN: [i]}
+    return {}
 
 
 def _split_descriptions(roles: dict[Content, list[int]], header: Row) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from omopmap.readers.sheets.grid import Row
+from omopmap.readers.sheets.grid import Row, Sheet
 from omopmap.readers.sheets.layout import Content, Layout, layout_of, role_of
 
 _SAMPLE = 2000
@@ -44,6 +44,11 @@ def sections(layout: Layout, opening: list[Row], rows: Sequence[Row]) -> Iterato
         else:
             section.rows.append(row)
     yield section
+
+
+def first_rows(sheet: Sheet, layout: Layout) -> list[Row]:
+    """The first rows below the header, without titles and repeated headers."""
+    return [row for it in sections(layout, [], sheet.sample(layout.header)) for row in it.rows]
 
 
 def _is_header(layout: Layout, row: Row) -> bool:
