@@ -318,7 +318,8 @@ REFUSED = {
     "tall": ("a.html", "<table><tr>" + "<td rowspan=0>a" * 99 + "<tr>" * 999, "50,000 cells"),
     "unpacked": ("a.docx", word(" " * 2_000_000), "unpacks to more than 1 MB"),
     "elements": ("a.html", "<html>" + "<br>" * 6000, "5,000 elements"),
-    "marks": ("a.md", "|a" * 6000, "5,000 cells"),
+    "marks": ("a.md", "|a" * 6000, "5,000 elements"),
+    "short rows": ("a.md", "|a" * 99 + "\n" + "|-" * 99 + "\na" * 99, "5,000 elements"),
 }
 
 

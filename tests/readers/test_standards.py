@@ -145,3 +145,9 @@ def test_a_faulty_file_is_refused_with_its_cause(tmp_path, content, said):
     message = str(refusal(write(tmp_path / "a", content)))
     assert said in message
     assert MARKER not in message
+
+
+def test_a_shared_code_list_cannot_multiply_without_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("omopmap.readers.choices.attaching._MOST_CODES", 3)
+    again = '<ItemGroupDef Name="XX"><ItemRef ItemOID="2"/></ItemGroupDef>'
+    assert "more than 3 codes" in str(refusal(write(tmp_path / "a", define("2.1", LATER + again))))

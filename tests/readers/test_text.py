@@ -85,3 +85,9 @@ def test_an_open_quote_that_a_later_one_closes_is_refused(tmp_path, rows, delimi
 @pytest.mark.parametrize("cell", ["Sex\n1,male\n2,female", "One of:\nred, green, or blue"])
 def test_a_cell_may_have_several_lines_with_commas(tmp_path, cell):
     assert outline(write(tmp_path / "a.csv", f'column,description\nx,"{cell}"')) == [f"a.x||{cell}"]
+
+
+@pytest.mark.parametrize("start", ["#" * 90 + "\n", "\n" * 12])
+def test_ascii_that_starts_without_letters_is_text(tmp_path, start):
+    path = write(tmp_path / "a.yml", f"{start}models:\n- name: t\n  columns: [{{name: id}}]")
+    assert outline(path) == ["t.id"]

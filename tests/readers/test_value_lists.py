@@ -212,3 +212,7 @@ def test_a_scan_gives_only_common_values_of_the_columns_that_are_asked_for(tmp_p
     assert found == {sex: (Code("007", frequency=12), Code("F", frequency=5))}
     assert not any(column.codes for column in read_dictionary([path]).dictionary.columns)
     assert scanned_codes(write(tmp_path / "d.csv", "Variable\nsex"), [sex]) == {}
+
+
+def test_words_before_commas_on_later_lines_are_no_list():
+    assert find_list("\nid,int,Number\nsex,int,Sex,", declared=True)[1] == ()

@@ -22,7 +22,7 @@ T = TypeVar("T")
 # One slash is enough, because `Path` drops the second.
 _URL = re.compile(r"(?P<scheme>[A-Za-z][\w+]+):/")
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "euc-jp", "cp949", "gb18030"),
     *("cp1253", "cp1254", "cp1255", "cp1256", "big5"),
 )
@@ -140,7 +140,7 @@ class Document:
         encoding = best["encoding"]
         if encoding is None:
             raise self.error("This is neither text in a known encoding nor a workbook.", _RESAVE)
-        if encoding.startswith("utf"):
+        if encoding.startswith(("utf", "ascii")):
             return encoding
         if row := _stray_byte_row(self.content):
             problem = "The file is UTF-8, but this row has a character in another encoding."

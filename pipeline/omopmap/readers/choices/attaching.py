@@ -12,17 +12,22 @@ from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column
 
 _LONGEST_QUESTION = 200
+_MOST_CODES = 3_000_000
+"""For a whole source. A list that columns share is copied to each of them."""
 
 
 def attach_codes(whole: Listing, listings: Sequence[Listing]) -> None:
     """Fill in the codes of `whole`'s columns: their own, else a sheet's, else the description's."""
     lists = _Lists(whole, listings)
+    size = 0
     for columns in whole.columns.values():
         for folded, column in columns.items():
             question, described = find_list(column.description)
             # The "values" of a column of patients' names or numbers would be patient data.
             listed = column.codes or lists.of(column)
             codes = listed if listed and not names_identity(column.name) else described
+            if (size := size + len(codes)) > _MOST_CODES:
+                raise whole.document.too_large(f"gives its columns more than {_MOST_CODES:,} codes")
             if codes and not any(each.context for each in codes):
                 codes = with_question(codes, question or column.name)
             if codes != column.codes:

@@ -105,7 +105,8 @@ def _is_list(
     delimited = all(re.search(rf"{_BETWEEN}[\s*•-]*$", text[: m.start(1)][-9:]) for m in marks[1:])
     if pattern in (_SURE[1], _LETTERED):
         return delimited and _NO_CODES.isdisjoint(keys)
-    counts = sorted(map(int, keys))[:2] in ([0, 1], [1, 2])
+    numbered = all(re.fullmatch(_NUMBER, key) for key in keys)
+    counts = numbered and sorted(map(int, keys))[:2] in ([0, 1], [1, 2])
     return counts and (pattern in _NUMBERED[:2] or (delimited and "," not in "".join(names)))
 
 

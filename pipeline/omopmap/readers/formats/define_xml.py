@@ -1,6 +1,7 @@
 """CDISC's define.xml, versions 1.0, 2.0 and 2.1. A dataset is a table, and a variable a column."""
 
 import re
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from omopmap.readers.document import Document
@@ -24,23 +25,29 @@ def read(document: Document) -> Listing | None:
             "Give the study's define.xml, or its data dictionary as a spreadsheet.",
         )
     listing = Listing(document, "CDISC define.xml")
-    items = {item.get("OID"): item for item in metadata.iterfind("ItemDef")}
     lists = {each.get("OID"): _codes(each) for each in metadata.iterfind("CodeList")}
+    variables = {item.get("OID"): _variable(item, lists) for item in metadata.iterfind("ItemDef")}
     for dataset in metadata.iterfind("ItemGroupDef"):
         table = clean(dataset.get("Name"))
         listing.add_table(table, _label(dataset))
         keys = set(re.findall(r"\w+", dataset.get("DomainKeys", "").upper()))  # Version 1.0.
         for link in sorted(dataset.iterfind("ItemRef"), key=_order):
-            if (item := items.get(link.get("ItemOID"))) is None:
+            if (variable := variables.get(link.get("ItemOID"))) is None:
                 problem = f"{table} refers to {link.get('ItemOID')}, which no ItemDef defines."
                 listing.fault(problem, "Define it, or delete the ItemRef.")
                 continue
-            name, listed = clean(item.get("Name")), item.find("CodeListRef")
-            is_key = bool(link.get("KeySequence")) or name.upper() in keys
-            codes = () if listed is None else lists.get(listed.get("CodeListOID"), ())
-            about = clean(item.get("DataType")), _label(item), is_key
-            listing.add_column(Column(table, name, *about, codes=codes))
+            is_key = bool(link.get("KeySequence")) or variable.name.upper() in keys
+            listing.add_column(replace(variable, table=table, primary_key=is_key))
     return listing
+
+
+def _variable(item: Element, lists: dict[str | None, tuple[Code, ...]]) -> Column:
+    """Read an ItemDef, which several datasets may share."""
+    listed = item.find("CodeListRef")
+    codes = () if listed is None else lists.get(listed.get("CodeListOID"), ())
+    return Column(
+        "", clean(item.get("Name")), clean(item.get("DataType")), _label(item), codes=codes
+    )
 
 
 def _order(link: Element) -> float:

@@ -126,7 +126,7 @@ def _lines(extract: Document, file: IO[bytes]) -> Iterator[str]:
         if part.syntax is not Syntax.TEXT:
             raise extract.error("It is neither CSV nor Parquet.", "Export it as one of those.")
         refuse_foreign(part)
-        yield line if is_wide or line.isascii() else part.text
+        yield line if is_wide else part.text
 
 
 def _header(extract: Document, lines: Iterator[str], header_row: int | None) -> list[str]:

@@ -4,6 +4,7 @@ import html
 import re
 from typing import TYPE_CHECKING
 
+from omopmap.errors import InputError
 from omopmap.readers import limits
 from omopmap.readers.document import Document
 
@@ -29,12 +30,31 @@ def markdown_as_html(document: Document) -> str:
         text = "\n" * front[0].count("\n") + text[front.end() :]
     text = _FOOTNOTE_MARK.sub("", text) if "]:" in text else text
     if sum(map(text.count, "|\n*[<`")) > limits.YAML_NODES:
-        raise document.too_large(f"has more than {limits.YAML_NODES:,} cells, lines and marks")
+        raise _too_large(document)
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     parser.add_render_rule("html_inline", lambda _, tokens, i, *rest: _tag(tokens[i].content))
+    bounded = _Tokens(document)
+    parser.core.ruler.before("block", "limit", lambda state: setattr(state, "tokens", bounded))
     tokens = parser.parse(text)
     _check_tables(document, text.split("\n"), tokens)
     return str(parser.renderer.render(tokens, parser.options, {}))
+
+
+class _Tokens(list["Token"]):
+    """The parser's output, within the limit. It pads short rows, so the text's size is no guide."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+
+    def append(self, token: "Token") -> None:
+        if len(self) == limits.YAML_NODES:
+            raise _too_large(self._document)
+        super().append(token)
+
+
+def _too_large(document: Document) -> InputError:
+    return document.too_large(f"has more than {limits.YAML_NODES:,} elements")
 
 
 def _tag(written: str) -> str:
