@@ -139,6 +139,7 @@ models:
         ("a.gz", gzip.compress(b"\xac\xed\x00\x05", mtime=0), "ends in .json.gz"),
         ("a.json.gz", gzip.compress(b"{}" * 999, mtime=0)[:20], "cut short"),
         ("a.json", b'{"sourceDb": {\n', "row 2: This is not valid JSON"),
+        ("a.json", b'// Ours\n{"fields": []}', "row 1: This is not valid JSON"),
         ("a.json", b'{"sourceDb": {"@ref": 9}}', "damaged"),
         ("a.yml", b"models:\n  - name: [", "not valid YAML"),
         ("a.yml", b"name: my_project", "no dbt sources or models"),

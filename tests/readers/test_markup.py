@@ -177,6 +177,8 @@ TABLE = html_table(COLUMNS)
         ("<div>labs</div>T<div>wards</div>T", ["labs", "wards"]),
         ("<h1>Our warehouse</h1><table><caption>labs</caption><tr><td>id</table>", ["labs"]),
         ("<table><tr><td>Menu<td><h2>labs</h2>T</table>", ["labs"]),
+        ("<h2>Stays (ward_stays)</h2>T<h2>Appendix A: labs</h2>T", ["ward_stays", "labs"]),
+        ("<p>Table 1: labs</p>T<p>2. Wards table</p>T", ["labs", "Wards"]),
         ("<h1>Data dictionary</h1>T", [""]),
         ("T T", ["Table 1", "Table 2"]),
     ],

@@ -78,9 +78,69 @@ DICTIONARIES = {
         ],
         "",
     ),
+    "two_databases_mysqldump.sql": (
+        [
+            "north.guests.guest_key|int",
+            "north.guests.born_on|date",
+            "south.guests.card_no|varchar(12)",
+            "south.guests.sex|char(1)",
+            "south.guests.town|varchar(40)",
+        ],
+        "",
+    ),
+    "dbt_repeated_key.yml": (["guests.guest_key", "guests.born_on", "stays.stay_no"], ""),
+    "dbt_versions.yml": (["guests.guest_key", "guests.born_on", "guests.town"], ""),
+    "dbt_meta_types.yml": (
+        ["guests.guest_key|varchar|Who it is.", "guests.born_on|date|Day of birth."],
+        "",
+    ),
+    "dbt_seed_column_types.yml": (
+        ["bills.BILL_NO|varchar(20)", "bills.PAID_ON|date", "bills.PAID_SUM|float"],
+        "",
+    ),
+    "placeholder_at.sql": (["guests.guest_key|varchar(40)", "guests.born_on|date"], ""),
+    "placeholder_mixed.sql": (
+        ["guests.guest_key|varchar(40)", "guests.born_on|date", "wards.ward_no|int"],
+        "",
+    ),
+    "size_remarks.sql": (
+        ["guests.guest_key|INT", "guests.town|VARCHAR(255)", "guests.faith|VARCHAR(255)"],
+        "",
+    ),
+    "riah_numbered_names.json scan_numbered_names.xlsx": (
+        ["regional_clinic_prescriptions_2020.txt.who|varchar"],
+        "",
+    ),
+    "redcap_export_scan.xlsx redcap_checkbox.csv": (
+        [
+            "study_export.csv.entry_no|VARCHAR|Entry number",
+            "study_export.csv.aches___1|VARCHAR|Where does it ache (choice=Knee)",
+            "study_export.csv.aches___2|VARCHAR|Where does it ache (choice=Hip)",
+            "study_export.csv.seen_on|VARCHAR|Day seen",
+            "study_export.csv.intake_complete|VARCHAR|Whether the form intake is complete",
+        ],
+        "",
+    ),
+    "redcap_api.json": (["intake.entry_no|text|Entry number", "intake.seen_on|text|Day seen"], ""),
+    "redcap_caret.csv": (
+        [
+            "intake.entry_no|text|Entry number",
+            "intake.aches|checkbox|Where does it ache",
+            "intake.seen_on|text|Day seen",
+        ],
+        "",
+    ),
 }
 # For each mapping and its dictionary: its pairs, and a part of its notes.
 MAPPINGS = {
+    "riah_arrow_without_end.json riah_arrow_without_end.json": (
+        ["swabs.who>measurement.person_id", "swabs.taken_on>measurement.measurement_date"],
+        "lack an end, at stem_table.source_value",
+    ),
+    "riah_numbered_names.json scan_numbered_names.xlsx": (
+        ["regional_clinic_prescriptions_2020.txt.who>person.person_id"],
+        "",
+    ),
     "riah_old_cost_table.json riah_old_cost_table.json": (
         ["bills.who>person.person_id"],
         "CDM 5.4 does not have: bills.paid (visit_cost.total_paid)",

@@ -49,7 +49,9 @@ def syntax_of(content: bytes, suffix: str) -> Syntax:
     text = content.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").strip()
     if (text.startswith(b"<") or suffix in (".html", ".htm")) and (found := _tagged(text)):
         return found
-    if re.match(rb'\{\s*["}]|\[\s*(?:[{\]]|\[(?!_TOC))', text):
+    if re.match(rb'\{\s*["}]|\[\s*(?:[{\]]|\[(?!_TOC))', text) or (
+        suffix == ".json" and b"{" in text
+    ):
         return Syntax.JSON
     if re.search(rb"(?im)^content-type: multipart/related", text[:2000]):
         return Syntax.MHTML

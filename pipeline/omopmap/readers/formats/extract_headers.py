@@ -100,6 +100,8 @@ def _columns(extract: Document, header_row: int | None) -> list[tuple[str, str]]
         with ExitStack() as stack:
             file = stack.enter_context(extract.open())
             start = _peek(file)
+            if not start:
+                raise extract.error("The file is empty.", "Export it again, with its header.")
             if start == b"PAR1":
                 return _parquet_columns(extract, file)
             if start.startswith(b"\x1f\x8b"):

@@ -11,13 +11,18 @@ _KEY_OR_TIME = re.compile(
     r"(?i:(study|record|row|item)id|[a-z]+ id)"
 )
 _VALUE = re.compile(
-    r"(?i).*(\w@\w|[\x01-\x08]).*|[0-9a-f-]{32,}|[<>]=? ?[\d.]+|\d[\d-]+T\d\d:.*|NULL|\\N"
+    r"(?i).*(\w@\w|[\x01-\x08]).*|[0-9a-f-]{32,}|[<>]=? ?[\d.]+|\d[\d-]+T\d\d:.*|"
+    r"\d\d?-?[a-z]{3}-?\d\d.*|[a-z]\d\d\.\d+|null|\\N|true|false|(fe)?male"
 )
+"""An e-mail address, binary data, a hash, a bound, a time, SAS's date, an ICD code, or a word."""
+_NUMBERED = re.compile(r"[A-Za-z]{1,8}[-_ ]?\d{3,}")
+_NAME = re.compile(r"[\w ()/.#-]{1,100}")
 
 
 def has_values(row: Sequence[str]) -> bool:
     """Whether any cell is a number, a date, an identifier or the like."""
-    return any(
+    opens_with_number = bool(row) and _NUMBERED.fullmatch(row[0]) is not None
+    return opens_with_number or any(
         cells.is_number(cell) or cells.is_date_or_identifier(cell) or _VALUE.fullmatch(cell)
         for cell in (text[:100] for text in row)
     )
@@ -31,7 +36,7 @@ def is_header(row: Sequence[str]) -> bool:
     >>> is_header(["patient_id", "ward"]), is_header(["Okafor", "Mary", "death"])
     (True, False)
     """
-    names = {cell for cell in row if len(cell) < 100 and cell.count(" ") < 3}
+    names = {cell for cell in row if _NAME.fullmatch(cell) and cell.count(" ") < 3}
     # A phrase counts only if it is mostly such words: "Date of birth", but not "full code".
     usual = {name for name in names if _share_of_usual_words(name) > 0.5 or _is_compound(name)}
     keyed = any(_KEY_OR_TIME.fullmatch(n) or (names_identity(n) and len(n) > 7) for n in usual)

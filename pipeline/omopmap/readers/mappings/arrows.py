@@ -63,10 +63,7 @@ def _with_both_ends(findings: Faults, arrows: list[_Arrow]) -> list[_Arrow]:
     loose = [arrow for arrow in arrows if not all(arrow.source + arrow.target)]
     ends = (".".join(filter(None, it.source if all(it.source) else it.target)) for it in loose)
     if loose:
-        findings.document.notes.append(
-            f"{findings.document.name}: passed over arrows that lack an end, at "
-            + ", ".join(dict.fromkeys(ends))
-        )
+        findings.note(f"passed over arrows that lack an end, at {', '.join(dict.fromkeys(ends))}")
     return [arrow for arrow in arrows if all(arrow.source + arrow.target)]
 
 

@@ -116,6 +116,8 @@ def _loose(text: str | None) -> list[Paragraph]:
 def _level(paragraph: Element, text: str) -> int:
     if paragraph.tag in _LEVELS:
         return _LEVELS[paragraph.tag]
+    if re.match(r"(?i)tab\w*\.? \d[\d.]*([:.]| [-\u2013\u2014]) ", text):
+        return CAPTION
     bold = "".join(_text(each) for each in paragraph.iter() if each.tag in ("b", "strong"))
     return BOLD if "".join(bold.split()) == text.replace(" ", "") else PLAIN
 

@@ -12,8 +12,11 @@ from omopmap.readers.sheets.header_words import is_understood, meanings
 
 _LONGEST_HEADING = 200
 _NUMBER = re.compile(
-    r"(?i)^(?:(?:tab\w*\.? ?\d[\d.-]*|\d\d?(?:\.\d+)*)[.:)]? +(?:[-\u2013\u2014] )?)+"
+    r"(?i)^(?:(?:tab\w*\.? ?\d[\d.-]*|(?:appendix|annex|chapter|section) [\w.]{1,3}|"
+    r"\d\d?(?:\.\d+)*)[.:)]? +(?:[-\u2013\u2014] )?)+"
 )
+_LONE_WORD = re.compile(r"(?i)(\d[\d.]* )?[\w.]*\w( table)?:?")
+_TECHNICAL = re.compile(r"[A-Z][A-Z\d]+|[\w.]+[_.]\w+")
 _DECLARED = re.compile(r"(?i)^(?:(?:\w+ )?(?:table|tabelle|tabla|data ?set|file)(?: name)?) ?: *")
 _TABLE_WORD = re.compile(r"(?i)^(?:table|tabelle|tabla) (\S+)$|^(?:the )?(.+) table$")
 _DASH = re.compile(r" [-\u2013\u2014] |: | (?=\()")
@@ -94,7 +97,7 @@ def _under_headings(blocks: Sequence[Paragraph | Grid]) -> Iterator[tuple[Grid, 
             fresh = [*fresh[-1:], heading] if kept else [heading]
         elif fresh:
             for each in fresh:
-                each.description = block.text
+                each.description = block.text.removeprefix("Description: ")
             fresh = []
 
 
@@ -114,7 +117,7 @@ def _captions_above(blocks: Sequence[Paragraph | Grid]) -> Iterator[Paragraph | 
             elif block.caption:
                 yield Paragraph(block.caption, CAPTION)
             yield block
-        elif i + 1 in tables and block.level == PLAIN and re.fullmatch(r"[\w.]*\w:?", block.text):
+        elif i + 1 in tables and block.level == PLAIN and _LONE_WORD.fullmatch(block.text):
             yield block._replace(level=CAPTION)
         elif i not in below:
             yield block
@@ -131,10 +134,13 @@ def _heading(paragraph: Paragraph) -> _Heading | None:
         is_sentence = paragraph.level == BOLD and text.endswith((".", "!"))
         if paragraph.level == PLAIN or is_sentence:
             return None
-    name, *about = _DASH.split(text.rstrip(":."), maxsplit=1)
+    name, about = [*_DASH.split(text.rstrip(":."), maxsplit=1), ""][:2]
+    about = about.strip("() ")
+    if name[:1].isupper() and _TECHNICAL.fullmatch(about) and not _TECHNICAL.fullmatch(name):
+        name, about = about, name  # As in "Ward stays (ward_stays)".
     name = _TABLE_WORD.sub(r"\1\2", name)
     level = BOLD if paragraph.level == PLAIN else paragraph.level
-    return _Heading(name.strip("\"'“”"), level, "".join(about).strip("() "))
+    return _Heading(name.strip("\"'“”"), level, about)
 
 
 def _with_source_table(rows: list[Row], table: str) -> list[Row]:

@@ -11,7 +11,7 @@ from omopmap.readers.document import Document
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-_FRONT_MATTER = re.compile(r"---\n(?:\w+:.*\n|[ -] .*\n)++---\n")
+_FRONT_MATTER = re.compile(r"---\n(?:\w+:.*\n|[ -] .*\n|\n)++---\n")
 _FOOTNOTE_MARK = re.compile(r"(?<=\S)\[\^\w{1,20}\](?![+*:{])")
 _TAG = re.compile(
     r"(?i)<!--|</?(a|b|br|code|del|details|div|em|font|i|img|kbd|li|mark|ol|p|pre|s|small|span|"
