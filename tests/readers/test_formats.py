@@ -289,3 +289,14 @@ def test_an_arrow_without_an_end_is_listed_and_the_rest_are_read(tmp_path, caplo
     assert (
         f"lack an end, at {'a.born' if end == 'cdmItem' else 'person.year_of_birth'}" in caplog.text
     )
+
+
+def test_a_yaml_merge_that_is_merged_again_is_no_repeated_key(tmp_path):
+    text = """models:
+  - name: t
+    columns:
+      - &a {name: a, data_type: int}
+      - &b {<<: *a, name: b}
+      - {<<: *b, name: c}
+"""
+    assert outline(write(tmp_path / "a.yml", text)) == ["t.a|int", "t.b|int", "t.c|int"]

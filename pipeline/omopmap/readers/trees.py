@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from omopmap.readers import limits
@@ -80,13 +81,17 @@ def load_yaml(document: Document) -> list[object]:
 def _parse_yaml(document: Document) -> list[object]:
     import yaml
 
+    joined: set[yaml.Node] = set()
+
     class Loader(yaml.CSafeLoader):
         yaml_implicit_resolvers = {  # noqa: RUF012
             "<": yaml.CSafeLoader.yaml_implicit_resolvers["<"]
         }
 
         def flatten_mapping(self, node: yaml.MappingNode) -> None:
-            _join_repeated_keys(document, node)
+            if node not in joined:  # Merging with `<<` repeats keys on purpose.
+                joined.add(node)
+                _join_repeated_keys(document, node)
             super().flatten_mapping(node)
 
     try:
@@ -101,23 +106,28 @@ def _parse_yaml(document: Document) -> list[object]:
 
 def _join_repeated_keys(document: Document, mapping: "yaml.MappingNode") -> None:
     """Join the lists, or the objects, under a repeated key. PyYAML would keep only the last."""
-    kept: dict[object, tuple[yaml.Node, yaml.Node]] = {}
+    groups: dict[object, list[tuple[yaml.Node, yaml.Node]]] = {}
     for key, value in mapping.value:
-        name = key.value if key.id == "scalar" and key.value != "<<" else object()
-        earlier, line = kept.get(name, (key, value))[1], key.start_mark.line + 1
-        if earlier is value or (value.id == "scalar" and earlier.value == value.value):
-            pass
-        elif type(earlier) is type(value) and value.id != "scalar":
-            value = type(value)(value.tag, earlier.value + value.value)
-        elif not value.value:
-            value = earlier
-        elif name == "name":
+        name = key.value if isinstance(key.value, str) and key.value != "<<" else object()
+        groups.setdefault(name, []).append((key, value))
+    mapping.value = [_joined(document, it) if it[1:] else it[0] for it in groups.values()]
+
+
+def _joined(
+    document: Document, repeats: "list[tuple[yaml.Node, yaml.Node]]"
+) -> "tuple[yaml.Node, yaml.Node]":
+    filled = [(key, value) for key, value in repeats if value.value] or repeats
+    key, last = filled[-1]
+    line = key.start_mark.line + 1
+    if isinstance(last.value, list) and all(type(value) is type(last) for _, value in filled):
+        last = copy(last)  # An alias may share the node.
+        last.value = [item for _, value in filled for item in value.value]
+    elif any(value.value != last.value for _, value in filled):
+        if key.value == "name":
             remedy = "Put a dash before each table's or column's name."
             raise document.error("One entry has two names.", remedy, line)
-        elif earlier.value:
-            document.notes.append(f"{document.name}: line {line} replaces an earlier `{name}`")
-        kept[name] = key, value
-    mapping.value = list(kept.values())
+        document.notes.append(f"{document.name}: line {line} replaces an earlier `{key.value}`")
+    return key, last
 
 
 def check_yaml(document: Document) -> None:
