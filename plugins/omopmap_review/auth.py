@@ -1,6 +1,4 @@
-"""Airflow's login and roles as the app's. No other module knows Airflow's auth helpers."""
-
-from urllib.parse import urlencode
+"""Who Airflow says is logged in, and their role in the app."""
 
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.base_auth_manager import BaseAuthManager
@@ -12,6 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 
 from omopmap.environment import read_environment
 from omopmap.schema.roles import Role
+from omopmap_review.local_logins import LocalUser
+from omopmap_review.web.rendering import airflow_root
 from omopmap_review.web.visitors import AnonymousError, Visitor
 
 _PUBLISHING = DagDetails(id="omop_publish")
@@ -22,9 +22,7 @@ async def identify(request: Request) -> Visitor | None:
     try:
         user = await get_user(request, None, await bearer_scheme(request))
     except HTTPException as error:
-        airflow = request.scope["root_path"].rpartition("/")[0]
-        back = request.url.replace(scheme="", netloc="")
-        raise AnonymousError(f"{airflow}/api/v2/auth/login?{urlencode({'next': back})}") from error
+        raise AnonymousError(f"{airflow_root(request)}/api/v2/auth/login") from error
     role = await run_in_threadpool(role_of, user, get_auth_manager())
     return Visitor(user.get_name(), role) if role else None
 
@@ -37,6 +35,8 @@ def role_of(user: BaseUser, manager: BaseAuthManager[BaseUser]) -> Role | None:
     """
     if manager.is_authorized_dag(method="PUT", user=user, details=_PUBLISHING):
         return Role.LEAD
+    if isinstance(user, LocalUser):
+        return user.review_role
     named = {name.strip() for name in read_environment().stewards.split(",")} - {""}
     roles = {role.name for role in getattr(user, "roles", ())}  # Only FAB's users have several.
     if user.get_name() in named or "Steward" in roles:

@@ -1,47 +1,21 @@
-"""The app inside a real Airflow, behind its login."""
+"""The app inside the Airflow of `omopmap up`, behind its login."""
 
 from contextlib import closing
 
 import httpx
 import pytest
-from playwright.sync_api import expect
 
-from omopmap.store.releases import list_releases, load_release
-from omopmap.store.sources import get_source
-from tests.app.chromium import chromium, send
-from tests.conftest import ROOT
-from tests.services import eventually
+from omopmap.launcher.servers import users_of
+from omopmap.schema.roles import Role
+from tests.app.chromium import chromium
+from tests.app.stewarding import log_in, visit
+from tests.services import login
 
 pytestmark = pytest.mark.services
-NAME = "reviewed_by_keyboard"
-SOURCE = f"/review/sources/{NAME}/"
-KEY = """() => {
-    const has = (selector) => document.querySelector(selector);
-    return has("#card") && (has(".option > label > :checked") ? "Enter" : "n");
-}"""
+SOURCE = "/review/sources/any/"
 
 
-@pytest.fixture(scope="module")
-def source(service):
-    """The example, once the mapping DAG has scored it."""
-    service.omopmap("add", NAME, ROOT / "examples" / "dictionary.csv", "--no-train")
-    eventually(lambda: get_source(service.workspace, NAME).scored_version)
-    return get_source(service.workspace, NAME)
-
-
-def log_in(browser, service, name, address):
-    """A page that followed a link to `address`, and came to it through the login."""
-    page = browser.new_context(base_url=service.url).new_page()
-    page.set_default_timeout(120_000)
-    page.goto(address)
-    page.locator("[name=username]").fill(name)
-    page.locator("[name=password]").fill(service.passwords[name])
-    page.keyboard.press("Enter")
-    page.wait_for_url(service.url + address)
-    return page
-
-
-def test_airflows_login_and_roles_guard_the_app(service, source):
+def test_airflows_login_and_roles_guard_the_app(service):
     with httpx.Client(base_url=service.url, trust_env=False, timeout=60) as anonymous:
         for address in ("/review/", "/review/static/app.css", "/review/openapi.json", SOURCE):
             assert anonymous.get(address).status_code == 401
@@ -54,53 +28,36 @@ def test_airflows_login_and_roles_guard_the_app(service, source):
             assert (signing.status_code == 403) == (role != "lead")
 
 
-def test_two_stewards_review_the_example_and_a_lead_settles_a_dispute_and_publishes(
-    service, source
-):
+def test_a_link_leads_through_the_login_and_logging_out_ends_it(service):
+    link = f"{service.url}/review/?from=link"
     with chromium() as browser:
-        one, two = (log_in(browser, service, f"steward{n}", SOURCE + "next") for n in (1, 2))
-        assert one.inner_text("h1") != two.inner_text("h1")
+        page = log_in(visit(browser, link), "steward1", service.passwords["steward1"], link)
+        cookies = page.context.cookies()
+        page.get_by_role("link", name="Log out").click()
+        page.wait_for_selector("[name=password]")
+        page.context.add_cookies(cookies)
+        assert page.request.get(link).status == 401
 
-        # Both open patients.pat_id, and they disagree.
-        for page in (one, two):
-            page.goto(SOURCE + "columns/0")
-        one.keyboard.type("/person.person_id\n")
-        expect(one.get_by_role("checkbox", name="person.person_id").first).to_be_focused(
-            timeout=60_000
-        )
-        send(one, "e", "Enter")
-        send(two, "n")
 
-        for _ in range(100):  # They take turns.
-            keys = {page: page.evaluate(KEY) for page in (one, two)}
-            for page in filter(keys.get, keys):
-                send(page, keys[page])
-            if not any(keys.values()):
-                break
-        send(one, "g", "p")
-        assert "0 open" in one.inner_text(".figures")
+def test_a_user_is_added_demoted_and_removed_with_no_restart(service):
+    users = users_of(service.workspace.settings)
+    password = users.add("leaver", Role.LEAD)
+    with closing(login(service.url, "leaver", password)) as client:
+        assert client.post(SOURCE + "sign", data={"digest": "any"}).status_code != 403
+        for role in (Role.STEWARD, Role.VIEWER):
+            users.add("leaver", role)
+            assert f'leaver <span class="tag">{role}</span>' in client.get("/review/").text
+            assert client.patch("/api/v2/dags/any", json={"is_paused": True}).status_code == 403
 
-        # The lead works inside Airflow's own page.
-        page = log_in(browser, service, "lead", "/plugin/review")
-        frame = page.wait_for_selector("iframe").content_frame()
-        frame.get_by_role("link", name=NAME).focus()
-        send(frame, "Enter")
-        send(frame, "g", "p")
-        assert "Disputes block signing" in frame.inner_text(".sign")
-        while not frame.query_selector("[name=digest]"):  # A ruling can cast doubt on others.
-            send(frame, "g", "d")
-            while frame.query_selector(".dispute"):
-                send(frame, "1")
-            send(frame, "g", "p")
-        send(frame, "y", "Enter")
-        assert frame.inner_text("h1") == "Release 1"
-        with page.expect_download() as download:
-            frame.get_by_role("button", name="Mapping as CSV").click()
-        assert "patients,pat_id,person,person_id" in download.value.path().read_text("utf-8")
+        service.omopmap("user", "leaver", "--remove")
+        assert client.get("/review/").status_code == 401
+        assert client.get("/api/v2/dags").status_code == 403
+        with pytest.raises(httpx.HTTPStatusError):
+            login(service.url, "leaver", password)
+        users.add("leaver", Role.LEAD)  # Perhaps another person.
+        assert client.get("/review/").status_code == 401
 
-    (manifest,) = list_releases(service.workspace, source)
-    assert (manifest.signed_by, manifest.progress.open) == ("lead", 0)
-    pairs = load_release(service.workspace, source).pairs
-    assert {pair.decided_by for pair in pairs if pair.source == ("patients", "pat_id")} == {"lead"}
-    assert {pair.status for pair in pairs} <= {"reviewed", "auto"}
-    assert len({pair.source for pair in pairs}) == manifest.progress.columns
+
+def test_a_tls_proxy_on_the_same_machine_is_believed(service):
+    logout, headers = f"{service.url}/api/v2/auth/logout", {"X-Forwarded-Proto": "https"}
+    assert "Secure" in httpx.get(logout, headers=headers, trust_env=False).headers["Set-Cookie"]

@@ -1,4 +1,5 @@
 import re
+from urllib.parse import urlencode
 
 import pytest
 from fastapi.openapi.utils import get_openapi
@@ -33,7 +34,40 @@ def test_no_route_answers_anonymously(desk):
 def test_an_anonymous_browser_is_sent_to_log_in(desk):
     client = User(desk.workspace, None).client
     answer = client.get("/review/", headers={"Accept": "text/html"}, follow_redirects=False)
-    assert (answer.status_code, answer.headers["Location"], answer.text) == (303, "/login", "")
+    assert (answer.status_code, answer.headers["Location"]) == (303, "/login?next=%2Freview%2F")
+
+
+@pytest.mark.parametrize(
+    ("page", "back"),
+    [
+        ("http://testserver/review/sources/clinic/tables/0", "/review/sources/clinic/tables/0"),
+        ("http://testserver/review/?page=2", "/review/?page=2"),
+        ("http://testserver/dags", "/review/"),
+        ("http://[", "/review/"),
+        ("", "/review/"),
+    ],
+)
+def test_a_form_sent_after_the_login_lapsed_leads_to_the_login_and_back(desk, page, back):
+    user, login = User(desk.workspace, None), f"/login?{urlencode({'next': back})}"
+    user.client.headers["Referer"] = page
+    assert user.post("decide").response.headers["Omopmap-Login"] == login
+
+    user.client.headers["Accept"] = "text/html"
+    shown = user.post("decide", ticket="not typed", **{"logic.1": "<b>Typed</b> with care."})
+    assert (shown.status, shown.html.select_one("main a")["href"]) == (401, login)
+    assert shown.texts(".notice") == ["<b>Typed</b> with care."]
+
+
+def test_another_sites_text_is_not_shown_on_the_way_to_the_login(desk):
+    user = User(desk.workspace, None)
+    user.client.headers.update({"Accept": "text/html", "Sec-Fetch-Site": "cross-site"})
+    assert "Not ours" not in user.post("decide", logic="Not ours").text
+
+
+@pytest.mark.parametrize("name", ["viewer", "stranger"])
+def test_everyone_who_is_logged_in_can_log_out_and_reach_airflow(desk, name):
+    links = {a.text: a["href"] for a in User(desk.workspace, name).open().html.select("a")}
+    assert (links["Airflow"], links["Log out"]) == ("/", "/api/v2/auth/logout")
 
 
 def test_someone_with_no_role_reads_nothing(desk):

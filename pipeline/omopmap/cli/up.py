@@ -55,9 +55,8 @@ def user(
             typer.echo(f"{each}\t{held}")
     elif name and role and not remove:
         typer.echo(f"The password of {name} ({role}) is {users.add(name, role)}")
-        typer.echo("This takes effect when `omopmap up` next starts.")
     elif name and remove and not role:
         users.remove(name)
-        typer.echo(f"{name} cannot log in again. Restart `omopmap up` to end their session.")
+        typer.echo(f"{name} is logged out and cannot log in again. Their decisions stay.")
     else:
         raise OmopmapError("Give a user's name with either --role or --remove.")

@@ -21,7 +21,7 @@ _START_SECONDS = 600
 
 # Without --skip-serve-logs, a component listens on every interface.
 COMPONENTS = {
-    "api-server": ["airflow", "api-server"],
+    "api-server": ["airflow", "api-server", "--proxy-headers"],
     "scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
     "triggerer": ["airflow", "triggerer", "--skip-serve-logs"],
     "dag-processor": ["airflow", "dag-processor"],
@@ -86,7 +86,7 @@ def api_environment(port: int) -> dict[str, str]:
         "AIRFLOW__API__BASE_URL": address,
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{address}/execution/",
         "AIRFLOW__SCHEDULER__ENABLE_HEALTH_CHECK": "False",
-        # New at each start, so that a restart ends the logins of removed and demoted users.
+        # New at each start, so that it is never on disk. A restart logs everyone out.
         "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_urlsafe(64),
     }
 

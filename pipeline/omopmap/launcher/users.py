@@ -14,7 +14,7 @@ _NAME = re.compile(r"\w[\w.@-]{0,63}")
 
 
 # Airflow's `user` can trigger DAGs and approve a promotion, so a steward is only its `viewer`.
-_AIRFLOW_ROLES = {
+AIRFLOW_ROLES = {
     Role.VIEWER: "viewer",
     Role.STEWARD: "viewer",
     Role.LEAD: "user",
@@ -55,18 +55,15 @@ class Users:
         self._save(roles, passwords)
 
     def environment(self) -> dict[str, str]:
-        """The variables that list the users for Airflow's auth manager and the review app."""
+        """The variables that list the users for Airflow's auth manager."""
         roles = self.roles()
         return {
-            "AIRFLOW__CORE__AUTH_MANAGER": (
-                "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
-            ),
+            "AIRFLOW__CORE__AUTH_MANAGER": "omopmap_review.local_logins.LocalAuthManager",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "False",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.passwords_file),
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": ",".join(
-                f"{name}:{_AIRFLOW_ROLES[role]}" for name, role in roles.items()
+                f"{name}:{AIRFLOW_ROLES[role]}" for name, role in roles.items()
             ),
-            "OMOPMAP_STEWARDS": ",".join(name for name in roles if roles[name] is Role.STEWARD),
         }
 
     def _save(self, roles: dict[str, Role], passwords: dict[str, str]) -> None:

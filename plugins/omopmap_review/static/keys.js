@@ -108,4 +108,5 @@ if (byId("bulk-actions")) {
   addEventListener("pageshow", count);
 }
 
+if (window !== top) byId("account").remove(); // Airflow's page around the frame has its own.
 window.focus(); // Inside Airflow's frame, keys would otherwise go to the page around it.

@@ -11,6 +11,7 @@ async function ask(address, options) {
   try {
     const reply = await fetch(address, options);
     if (reply.ok) return reply;
+    if (reply.status === 401) return offerLogin(reply.headers.get("Omopmap-Login"));
     const text = await reply.text();
     const reason = parse(text).getElementById("refusal")?.textContent;
     const plain = reply.headers.get("Content-Type")?.startsWith("text/plain");
@@ -21,17 +22,29 @@ async function ask(address, options) {
   return null;
 }
 
+// The link leads to the login and back to this page, where its answer is then filled in again.
+function offerLogin(address) {
+  const link = Object.assign(document.createElement("a"), { href: address, textContent: "Log in again" });
+  link.addEventListener("click", () => keptForms().forEach((form) => remember(form, true)));
+  byId("hint").replaceChildren("You are not logged in. ", link, ". You come back here, and what you typed is kept.");
+  if (sending()) link.focus();
+  return null;
+}
+
+const keptForms = () => (byId("restored") ? all("form[data-subject]") : []);
 const storageKey = (form) => `omopmap ${document.body.dataset.user} ${form.action} ${form.dataset.subject}`;
+const changed = new Set();
 const ticks = (form) => all("[type=checkbox][name]", form);
 const tickName = (box) => `${box.name} ${box.value}`;
 // What others had said when the page was made.
 const saidOn = (form) => form.querySelector(".said")?.textContent ?? "";
 
 // Once anything is typed, the whole answer is kept: text on other ticks would be another answer.
-function remember(form) {
+// With `evenTicks`, changed ticks and choices alone are enough.
+function remember(form, evenTicks = false) {
   const edited = all(TYPED, form).filter((box) => box.value !== box.defaultValue);
   const listed = form.querySelector("#restored li");
-  if (!edited.length) return listed ?? sessionStorage.removeItem(storageKey(form));
+  if (!edited.length && !(evenTicks && changed.has(form))) return listed ?? sessionStorage.removeItem(storageKey(form));
   const kept = {
     said: saidOn(form),
     texts: edited.map((box) => ({ name: box.name, label: box.ariaLabel, text: box.value, was: box.defaultValue })),
@@ -50,7 +63,9 @@ function restore(form) {
     kept.said === saidOn(form) &&
     kept.ticked.every((name) => present.includes(name)) &&
     kept.texts.every(({ name, was }) => form.elements[name]?.defaultValue === was);
+  if (!same && !kept.texts.length) return sessionStorage.removeItem(storageKey(form));
   if (same) {
+    changed.add(form);
     for (const box of ticks(form)) box.checked = kept.ticked.includes(tickName(box));
     for (const [name, value] of kept.chosen) if (form.elements[name]) form.elements[name].value = value;
   }
@@ -92,8 +107,9 @@ document.addEventListener("submit", (event) => {
 });
 addEventListener("pageshow", () => document.body.classList.remove("sending"));
 
-for (const form of all("form[data-subject]").filter(() => byId("restored"))) {
+for (const form of keptForms()) {
   restore(form);
+  form.addEventListener("change", () => changed.add(form));
   for (const type of ["input", "change"]) {
     form.addEventListener(type, () => setTimeout(() => sending() || remember(form)));
   }

@@ -3,16 +3,15 @@
 from collections.abc import Awaitable, Callable
 
 from fastapi import Request, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.middleware.base import RequestResponseEndpoint
 
-from omopmap_review.web.rendering import refusal
+from omopmap_review.web.lapsed import ask_to_log_in
+from omopmap_review.web.rendering import refusal, render
 from omopmap_review.web.visitors import AnonymousError, Visitor
 
 Identify = Callable[[Request], Awaitable[Visitor | None]]
 """Returns the visitor, or None if they have no role. Raises AnonymousError if not logged in."""
 
-_LAPSED = "You are not logged in. Reload the page and log in; what you typed is kept."
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -34,17 +33,17 @@ async def guard(identify: Identify, request: Request, answer: RequestResponseEnd
 
 
 async def _turned_away(identify: Identify, request: Request) -> Response | None:
-    reading = request.method in ("GET", "HEAD")
     try:
         visitor = await identify(request)
     except AnonymousError as anonymous:
-        if reading and "text/html" in request.headers.get("accept", ""):
-            return RedirectResponse(anonymous.login, 303)
-        return PlainTextResponse(_LAPSED, 401)
-    if visitor is None:
-        return PlainTextResponse("You have no role here. Ask Airflow's operator for one.", 403)
+        request.state.visitor = None
+        return await ask_to_log_in(request, anonymous.login, trusted=_from_here(request))
     request.state.visitor = visitor
-    if reading:
+    if visitor is None:
+        response = render(request, "no_role.html")
+        response.status_code = 403
+        return response
+    if request.method in ("GET", "HEAD"):
         return None
     if not _from_here(request):
         return refusal(request, 403, "That request came from another site, so it was refused.")

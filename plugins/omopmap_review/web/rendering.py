@@ -59,7 +59,8 @@ class Page(Generic[T]):
 
 
 def render(request: Request, template: str, **values: object) -> HTMLResponse:
-    shared = {"request": request, "root": root(request), "visitor": request.state.visitor}
+    shared = {"request": request, "visitor": request.state.visitor}
+    shared |= {"root": root(request), "airflow": airflow_root(request)}
     return HTMLResponse(_templates.get_template(template).render(shared | values))
 
 
@@ -74,6 +75,11 @@ def refusal(request: Request, status: int, message: str) -> HTMLResponse:
 def root(request: Request) -> str:
     """Return the path where the app is mounted, without the `/static` of a static file."""
     return str(request.scope["root_path"]).removesuffix("/static")
+
+
+def airflow_root(request: Request) -> str:
+    """Return the path of Airflow, which mounts the app one level below it."""
+    return root(request).rpartition("/")[0]
 
 
 def _counted(count: int, one: str, many: str = "") -> str:

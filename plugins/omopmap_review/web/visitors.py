@@ -30,4 +30,4 @@ class AnonymousError(Exception):
     def __init__(self, login: str) -> None:
         super().__init__(login)
         self.login = login
-        """The address that logs a person in and brings them back."""
+        """The login's address. Its parameter `next` names the page to return to."""
