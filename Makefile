@@ -31,7 +31,7 @@ lint: .venv/extras
 	$(BIN)/lint-imports
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11, 5) and "omopmap needs Python 3.11.5 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11, 5) and "omopmap needs Python 3.11.5 or later, and this is %d.%d.%d. Install one, as with pyenv, uv or conda, then: make PYTHON=/its/path" % sys.version_info[:3])'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --constraint requirements.txt --editable .
 	touch $@
