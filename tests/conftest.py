@@ -8,6 +8,12 @@ from hypothesis import settings
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # No test may reach a developer's own language model.
 os.environ.pop("OMOPMAP_LLM_URL", None)
+# Nor their S3 account, nor a cloud machine's metadata service.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE="", AWS_SHARED_CREDENTIALS_FILE=""
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")

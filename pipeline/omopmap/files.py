@@ -46,6 +46,12 @@ def write_atomically(files: Mapping[Path, bytes], like: Mapping[Path, Path] | No
                 temporary.unlink(missing_ok=True)
 
 
+def can_write(path: Path) -> bool:
+    """Whether this user may write to `path`, or make it if it is missing."""
+    nearest = next(each for each in (path, *path.absolute().parents) if os.access(each, os.F_OK))
+    return os.access(nearest, os.W_OK)
+
+
 def file_in_the_way(folder: Path) -> Path | None:
     """The file that stands where `folder` or one of its parents should be, if there is one."""
     return next((p for p in (folder, *folder.parents) if p.exists() and not p.is_dir()), None)

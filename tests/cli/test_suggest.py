@@ -9,6 +9,7 @@ import pytest
 from omopmap.matching.matcher import Matcher
 from omopmap_models.smat.hub import encoder_folder
 from tests.conftest import ROOT
+from tests.unprivileged import COMMAND, make_read_only, python
 
 EXAMPLE = ROOT / "examples" / "dictionary.csv"
 HEAVY = {"torch", "transformers", "airflow", "mlflow", "great_expectations", "pandas", "sklearn"}
@@ -94,7 +95,7 @@ def test_a_mapping_that_was_edited_in_place_is_learnt_from_and_kept(tmp_path):
     assert [file.read_bytes() for file in tmp_path.glob("mapping-*")] == [edited]
 
 
-def test_an_air_gapped_machine_needs_only_the_encoder_folder(tmp_path):
+def test_an_air_gapped_machine_needs_only_the_encoder_folder_and_no_cache_to_write(tmp_path):
     encoder = Matcher().model.config.encoder
     places = {"OMOPMAP_ENCODERS": "encoders", "OMOPMAP_CACHE": "cache", "HF_HOME": "hub"}
     environment = {name: str(tmp_path / place) for name, place in places.items()}
@@ -104,8 +105,11 @@ def test_an_air_gapped_machine_needs_only_the_encoder_folder(tmp_path):
     assert f"huggingface.co/{encoder.name}" in missing.stderr
 
     shutil.copytree(encoder_folder(encoder), tmp_path / "encoders" / encoder.name.split("/")[1])
-    assert omopmap(*arguments, first=NO_NETWORK, **environment).returncode == 0
+    (tmp_path / "cache").mkdir(exist_ok=True)
+    make_read_only(tmp_path / "cache")
+    assert python(NO_NETWORK + COMMAND, *arguments, **environment).returncode == 0
     assert rows(tmp_path / "out" / "mapping.csv")
+    assert not list((tmp_path / "cache").rglob("*.sqlite"))
 
 
 @pytest.mark.parametrize("command", ["--help", "inspect", "status", "suggest"])

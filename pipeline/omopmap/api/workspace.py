@@ -3,6 +3,7 @@
 import getpass
 from collections.abc import Sequence
 from dataclasses import asdict, fields
+from functools import cached_property
 from pathlib import Path
 
 from omopmap.api.arguments import (
@@ -25,7 +26,7 @@ from omopmap.service.added_codes import add_scanned_codes
 from omopmap.service.additions import CodeImport, Import
 from omopmap.service.mapping import run_source
 from omopmap.service.status import draft_consultation, workspace_status
-from omopmap.settings import load_settings
+from omopmap.settings import Settings, load_settings
 
 
 class WorkspaceClient:
@@ -43,8 +44,19 @@ class WorkspaceClient:
     [('hospital', 1)]
     """
 
-    def __init__(self, workspace: workspaces.Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @cached_property
+    def _workspace(self) -> workspaces.Workspace:
+        return workspaces.open_workspace(self._settings, create=False)
+
+    @property
+    def _readable(self) -> workspaces.Workspace:
+        """The workspace for a method that only reads, which works on a read-only one too."""
+        if workspaces.is_read_only(self._settings):
+            return workspaces.read_workspace(self._settings)
+        return self._workspace
 
     def add(
         self,
@@ -95,8 +107,9 @@ class WorkspaceClient:
 
     def draft(self, name: str) -> SourceMapping:
         """The source's current mapping, with the matcher's guesses."""
-        content, digest = exporting.exportable_draft(self._workspace, as_text(name, "name"))
-        asked = draft_consultation(self._workspace, name)
+        workspace = self._readable
+        content, digest = exporting.exportable_draft(workspace, as_text(name, "name"))
+        asked = draft_consultation(workspace, name)
         return SourceMapping(content, notes=[str(asked)] if asked else [], digest=digest)
 
     def publish(self, draft: SourceMapping, *, by: str) -> int:
@@ -114,7 +127,7 @@ class WorkspaceClient:
         """A signed mapping: release `number`, or the newest."""
         name = as_text(name, "name")
         number = None if number is None else as_count(number, "number")
-        return SourceMapping(exporting.exportable_release(self._workspace, name, number))
+        return SourceMapping(exporting.exportable_release(self._readable, name, number))
 
     def rename(self, name: str, new_name: str) -> None:
         """Give a source another name. Its decisions, releases and builds stay with it."""
@@ -138,7 +151,7 @@ class WorkspaceClient:
 
         `archived` lists the archived sources instead of those in use.
         """
-        report, rows = workspace_status(self._workspace), RowList()
+        report, rows = workspace_status(self._readable), RowList()
         not_run = dict.fromkeys(field.name for field in fields(Progress))
         for each in report.archived if archived else report.sources:
             name = each.source.name
@@ -151,10 +164,10 @@ class WorkspaceClient:
         return rows
 
     def __repr__(self) -> str:
-        return f"<WorkspaceClient of {self._workspace.settings.home}>"
+        return f"<WorkspaceClient of {self._settings.home}>"
 
     def _repr_html_(self) -> str:
-        return captioned(f"Workspace in {self._workspace.settings.home}", self.status())
+        return captioned(f"Workspace in {self._settings.home}", self.status())
 
 
 def open_workspace(home: Path | str | None = None, *, create: bool = False) -> WorkspaceClient:
@@ -167,8 +180,10 @@ def open_workspace(home: Path | str | None = None, *, create: bool = False) -> W
     """
     settings = load_settings(optional_path(home, "home"))
     try:
-        return WorkspaceClient(workspaces.open_workspace(settings, create=create))
+        if not workspaces.is_read_only(settings):
+            workspaces.open_workspace(settings, create=create).database.engine.dispose()
     except NoWorkspaceError:
         raise OmopmapError(
             f"There is no workspace in {settings.home}. Check the path, or give create=True."
         ) from None
+    return WorkspaceClient(settings)

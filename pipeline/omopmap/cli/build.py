@@ -70,9 +70,9 @@ def build(
     for_files = dictionary or mapping or cdm or hints or mapping_hints
     if name and not (for_files or (draft and release is not None)):
         from omopmap.service.exporting import exportable_draft, exportable_release
-        from omopmap.service.workspaces import open_workspace
+        from omopmap.service.workspaces import read_workspace
 
-        workspace = open_workspace(create=False)
+        workspace = read_workspace()
         chosen = (
             exportable_draft(workspace, name)[0]
             if draft

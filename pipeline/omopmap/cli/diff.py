@@ -32,9 +32,9 @@ def diff(
     """Compare two releases of a source, or two versions of its dictionary."""
     from omopmap.review.changes import ReleaseChange
     from omopmap.service.history import compare_releases, compare_versions
-    from omopmap.service.workspaces import open_workspace
+    from omopmap.service.workspaces import read_workspace
 
-    workspace = open_workspace(create=False)
+    workspace = read_workspace()
     change = (compare_versions if dictionary else compare_releases)(workspace, name, old, new)
     if old is None and change.new == 1:
         say(f"{name} has only one {'version' if dictionary else 'release'}: nothing to compare.")

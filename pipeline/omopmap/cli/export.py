@@ -67,9 +67,9 @@ def export(
     for_files = dictionary or mapping or cdm or trust or hints or mapping_hints
     if name and not (for_files or (draft and release is not None)):
         from omopmap.service.exporting import specification_of
-        from omopmap.service.workspaces import open_workspace
+        from omopmap.service.workspaces import read_workspace
 
-        workspace = open_workspace(create=False)
+        workspace = read_workspace()
         chosen = Exportable(*specification_of(workspace, name, release=release, draft=draft))
     elif dictionary and mapping and not (name or draft or release is not None):
         reading = read_dictionary(dictionary, hints)

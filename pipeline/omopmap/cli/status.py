@@ -20,9 +20,9 @@ def status(
 ) -> None:
     """Show each source's progress and releases, and what stopped any."""
     from omopmap.service.status import workspace_status
-    from omopmap.service.workspaces import open_workspace
+    from omopmap.service.workspaces import read_workspace
 
-    workspace = open_workspace(create=False)
+    workspace = read_workspace()
     report = workspace_status(workspace, name)
     if name is None and not (report.sources or report.archived):
         say("No sources yet. `omopmap add NAME FILE` registers one.")

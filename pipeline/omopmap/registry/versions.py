@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from omopmap.errors import OmopmapError
-from omopmap.files import write_atomically
+from omopmap.errors import OmopmapError, StoreError
+from omopmap.files import can_write, write_atomically
 from omopmap.hashing import digest
 from omopmap.matching.cache import cache_folder
 from omopmap.registry.connection import connected
@@ -64,6 +65,18 @@ class Registry:
 
     def client(self) -> AbstractContextManager[Any]:
         return connected(self.workspace.settings)
+
+    @contextmanager
+    def transferring(self) -> Iterator[Any]:
+        """A client for moving a run's files, which MLflow keeps among the workspace's."""
+        with self.workspace.files.explaining(), self.client() as client:
+            try:
+                yield client
+            except ModuleNotFoundError as error:
+                raise StoreError(
+                    f"MLflow needs the package {error.name} to reach the workspace's files. "
+                    "Install it. For s3://, install omopmap[s3]."
+                ) from error
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -146,11 +159,13 @@ class Registry:
 
     def folder(self, version: ModelVersion) -> Path:
         """Return a version's folder in the local cache, downloading it if missing or damaged."""
-        copy = cache_folder() / "models" / digest(version.run, version.location)
-        with suppress(OmopmapError):
-            self.kind.digest(copy)
+        name = digest(version.run, version.location)
+        copy = cache_folder() / "models" / name
+        if not self._is_whole(copy) and not can_write(copy):
+            copy = Path(_temporary_cache().name, name)
+        if self._is_whole(copy):
             return copy
-        with self.client() as client, TemporaryDirectory() as temporary:
+        with self.transferring() as client, TemporaryDirectory() as temporary:
             from mlflow import MlflowException
             from mlflow.artifacts import download_artifacts
 
@@ -163,6 +178,7 @@ class Registry:
                 self.kind.digest(Path(fetched))
                 files = self.kind.copy(Path(fetched), copy)
             except (MlflowException, OmopmapError, OSError) as error:
+                self.workspace.files.exists(self._marker)  # It raises if the store is at fault.
                 raise OmopmapError(
                     f"Version {version.number} of the {self.kind} is missing or damaged at "
                     f"{location}. Restore it, or go back with "
@@ -171,6 +187,11 @@ class Registry:
         write_atomically(files)
         return copy
 
+    def _is_whole(self, folder: Path) -> bool:
+        with suppress(OmopmapError):
+            return bool(self.kind.digest(folder))
+        return False
+
     @property
     def _marker(self) -> str:
         return f"mlflow/{self.name}.started"
@@ -178,3 +199,9 @@ class Registry:
     def _model(self) -> Any:
         with self.client() as client:
             return next(iter(client.search_registered_models(f"name = '{self.name}'")), None)
+
+
+@cache
+def _temporary_cache() -> TemporaryDirectory[str]:
+    """Stands in for a read-only cache until the process ends."""
+    return TemporaryDirectory(prefix="omopmap-")

@@ -20,6 +20,6 @@ def find_matcher(ref: str) -> Matcher:
         return Matcher() if ref == "bundled" else Matcher(Path(ref))
     # Imported here so that `suggest` loads no database library unless it needs a workspace.
     from omopmap.registry.champion import load_matcher
-    from omopmap.store.workspace import open_workspace
+    from omopmap.store.read_only import read_workspace
 
-    return load_matcher(open_workspace(create=False), ref)
+    return load_matcher(read_workspace(), ref)

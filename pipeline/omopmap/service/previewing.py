@@ -28,10 +28,10 @@ def preview_source(name: str, out: Path, *, force: bool) -> list[str]:
     """Write the requests of `run` for a workspace's source. Returns a summary of them."""
     from omopmap.registry.champion import load_matcher
     from omopmap.service.mapping import is_scored
+    from omopmap.store.read_only import read_workspace
     from omopmap.store.sources import get_source, load_version
-    from omopmap.store.workspace import open_workspace
 
-    workspace = open_workspace(create=False)
+    workspace = read_workspace()
     source = get_source(workspace, name)
     version = load_version(workspace, source, source.version)
     matcher = load_matcher(workspace)

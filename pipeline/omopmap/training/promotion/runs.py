@@ -40,11 +40,11 @@ class Run:
             self.log_measures({"loss": loss}, step)
 
     def log_text(self, path: str, text: str) -> None:
-        with self.registry.client() as client:
+        with self.registry.transferring() as client:
             client.log_text(self.id, text, path)
 
     def log_figure(self, path: str, figure: Any) -> None:
-        with self.registry.client() as client:
+        with self.registry.transferring() as client:
             client.log_figure(self.id, figure, path)
 
     def register(self, job: str, folder: Path) -> ModelVersion:
@@ -53,12 +53,16 @@ class Run:
         with self.registry.client() as client, TemporaryDirectory() as temporary:
             packaged = package(kind, folder, Path(temporary))
             if not self.registry.made_by(job):
-                # One at a time: `log_artifacts` fails if another worker has just made a folder.
-                for file in filter(Path.is_file, sorted(packaged.rglob("*"))):
-                    place = "model" / file.parent.relative_to(packaged)
-                    client.log_artifact(self.id, str(file), place.as_posix())
+                self._upload(packaged)
             location = f"{client.get_run(self.id).info.artifact_uri}/model"
         return self.registry.add(job, self.id, location, kind.digest(folder))
+
+    def _upload(self, packaged: Path) -> None:
+        # One at a time: `log_artifacts` fails if another worker has just made a folder.
+        with self.registry.transferring() as client:
+            for file in filter(Path.is_file, sorted(packaged.rglob("*"))):
+                place = "model" / file.parent.relative_to(packaged)
+                client.log_artifact(self.id, str(file), place.as_posix())
 
 
 @contextmanager
