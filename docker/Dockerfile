@@ -8,7 +8,8 @@ RUN python -m venv /opt/omopmap \
  && pip install torch==2.13.0 -r /src/requirements.txt
 
 COPY . /src
-RUN pip install --no-deps /src && pip check
+RUN pip install --no-deps /src && pip check \
+ && install /src/docker/omopmap-entrypoint /opt/omopmap/bin/
 
 # New volumes take their owner from these folders.
 RUN useradd --create-home --uid 50000 omopmap \

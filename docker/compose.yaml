@@ -5,6 +5,7 @@ x-omopmap: &omopmap
   image: omopmap
   pull_policy: never
   init: true
+  entrypoint: [omopmap-entrypoint]
   restart: unless-stopped
   environment: &environment
     AIRFLOW__API__BASE_URL: ${BASE_URL:-http://127.0.0.1:${AIRFLOW_PORT:-8080}}
@@ -15,11 +16,23 @@ x-omopmap: &omopmap
     AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/airflow
     AIRFLOW__CORE__AUTH_MANAGER: airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
     AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "False"
-    AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
     AIRFLOW__CORE__EXECUTOR: CeleryExecutor
     AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run make-secrets}
     AIRFLOW__CORE__LOAD_EXAMPLES: "False"
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/airflow
+    AIRFLOW__FAB__CACHE_TTL: "2" # The seconds until a removed user is logged out.
+    AIRFLOW__FAB__CUSTOM_ROLES: '{"Steward": []}'
+    API_SERVER: http://api-server:8080
+    # The proxy's address is that of Docker's gateway, which varies. Only loopback is published.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-*}
+    # With no value, these are passed on only if they are set.
+    AWS_ACCESS_KEY_ID:
+    AWS_CA_BUNDLE:
+    AWS_DEFAULT_REGION:
+    AWS_EC2_METADATA_DISABLED:
+    AWS_ENDPOINT_URL:
+    AWS_SECRET_ACCESS_KEY:
+    OMOPMAP_FILES_URL: ${OMOPMAP_FILES_URL:-}
     OMOPMAP_DATABASE_URL: postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/omopmap
     OMOPMAP_DOWNLOAD_FROM: ${OMOPMAP_DOWNLOAD_FROM:-}
     OMOPMAP_MLFLOW_URL: &mlflow postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/mlflow
@@ -85,12 +98,13 @@ services:
     environment:
       <<: *environment
       ADMIN_PASSWORD: ${ADMIN_PASSWORD:?run make-secrets}
+    # Airflow shows a plugin's menu entry only to those who can read its list of plugins.
     command:
       - sh
       - -ec
       - |
         airflow db migrate
-        airflow roles create Steward
+        airflow roles add-perms Viewer Steward User Op --action can_read --resource Plugins
         airflow users create --username admin --role Admin --password "$$ADMIN_PASSWORD" \
           --firstname Site --lastname Operator --email admin@example.invalid
     depends_on:
@@ -98,12 +112,18 @@ services:
 
   api-server:
     <<: *omopmap
-    command: airflow api-server
+    command: airflow api-server --proxy-headers
     ports:
       - 127.0.0.1:${AIRFLOW_PORT:-8080}:8080
     healthcheck:
       <<: *check
-      test: python -c "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/api/v2/monitor/health')"
+      # It asks at the workers' address, so it fails when they would.
+      test:
+        - CMD
+        - omopmap-entrypoint
+        - python
+        - -c
+        - import os, urllib.request as r; r.urlopen(os.environ["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] + "health")
 
   scheduler:
     <<: *omopmap
@@ -148,6 +168,7 @@ services:
     <<: *omopmap
     command: mlflow server --host 0.0.0.0 --port 5000 --workers 1 --no-serve-artifacts
     environment:
+      <<: *environment
       MLFLOW_BACKEND_STORE_URI: *mlflow
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
     ports:

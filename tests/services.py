@@ -54,9 +54,9 @@ def environment(home):
     return outside | QUICK | {"OMOPMAP_HOME": str(home)}
 
 
-def login(url, name, password):
+def login(url, name, password, **options):
     """A client of Airflow's API."""
-    client = httpx.Client(base_url=url, trust_env=False, timeout=60)
+    client = httpx.Client(base_url=url, trust_env=False, timeout=60, **options)
     answer = client.post("/auth/token", json={"username": name, "password": password})
     client.headers["Authorization"] = f"Bearer {answer.raise_for_status().json()['access_token']}"
     return client

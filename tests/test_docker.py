@@ -1,18 +1,15 @@
 """What can be checked of docker/ without an engine."""
 
 import json
-import os
 import shlex
-import shutil
 import subprocess
-from pathlib import Path
+from functools import partial
 
 import pytest
 import yaml
 
 from omopmap_models.telemetry import OPT_OUTS
-
-DOCKER = Path(__file__).parent.parent / "docker"
+from tests.compose import DOCKER, after_entrypoint, compose_config, make_secrets
 
 
 @pytest.fixture(scope="module")
@@ -22,21 +19,7 @@ def services():
 
 @pytest.fixture
 def config(tmp_path):
-    """Runs Compose's own check of the file, with the variables of a given .env."""
-    if not (compose := shutil.which("docker-compose")):
-        pytest.skip("needs docker-compose on PATH; it needs no engine")
-
-    def run(secrets, *files):
-        (tmp_path / ".env").write_text(secrets)
-        options = [f"--file={DOCKER / file}" for file in ("compose.yaml", *files)]
-        command = [compose, f"--env-file={tmp_path / '.env'}", *options, "config", "--format=json"]
-        return subprocess.run(command, env={"PATH": os.defpath}, capture_output=True, text=True)
-
-    return run
-
-
-def make_secrets():
-    return subprocess.check_output([DOCKER / "make-secrets"], text=True)
+    return partial(compose_config, tmp_path)
 
 
 def test_ports_are_published_on_loopback_alone(services):
@@ -69,3 +52,37 @@ def test_compose_needs_every_secret(config):
 def test_compose_accepts_the_files(config, files, gpu):
     worker = json.loads(config(make_secrets(), *files).stdout)["services"]["gpu-worker"]
     assert ("nvidia" in json.dumps(worker)) == gpu
+
+
+@pytest.mark.parametrize(
+    ("address", "path", "secure"),
+    [
+        ("http://127.0.0.1:8080", "", None),
+        ("http://omop.example.org/", "", None),
+        ("https://omop.example.org", "", "True"),
+        ("https://omop.example.org:8443/omopmap", "/omopmap", "True"),
+        ("https://omop.example.org/research/omopmap/", "/research/omopmap", "True"),
+    ],
+)
+def test_the_workers_address_and_the_cookie_follow_base_url(config, address, path, secure):
+    services = json.loads(config(f"{make_secrets()}BASE_URL={address}").stdout)["services"]
+    for name in ("api-server", "cpu-worker"):
+        assert services[name]["entrypoint"] == ["omopmap-entrypoint"]
+        seen = after_entrypoint({k: v for k, v in services[name]["environment"].items() if v})
+        workers = seen["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"]
+        assert workers == f"http://api-server:8080{path}/execution/"
+        assert seen.get("AIRFLOW__FAB__COOKIE_SECURE") == secure
+
+
+def test_a_base_url_that_is_no_address_is_refused(capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        after_entrypoint({"AIRFLOW__API__BASE_URL": "omop.example.org/omopmap"})
+    assert "BASE_URL is not an address" in capfd.readouterr().err
+
+
+def test_the_image_has_the_s3_drivers_and_mlflows_ui_gets_the_keys(config):
+    assert "-r /src/requirements.txt" in (DOCKER / "Dockerfile").read_text()
+    pins = (DOCKER.parent / "requirements.txt").read_text().split()
+    assert {"boto3", "s3fs"} <= {pin.partition("==")[0] for pin in pins}
+    services = json.loads(config(f"{make_secrets()}AWS_ACCESS_KEY_ID=key").stdout)["services"]
+    assert services["mlflow"]["environment"]["AWS_ACCESS_KEY_ID"] == "key"

@@ -62,7 +62,7 @@ def test_a_bad_value_is_named_with_its_remedy(settings, name, value, remedy):
 
 def test_the_manual_lists_every_variable():
     page = (ROOT / "docs" / "settings.md").read_text()
-    assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == VARIABLES
+    assert set(re.findall(r"^\| `(OMOPMAP_\w+)`", page, re.MULTILINE)) == VARIABLES
 
 
 def test_help_does_not_wait_for_pydantic():

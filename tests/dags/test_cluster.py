@@ -1,25 +1,35 @@
-"""The DAGs on several workers. The tests share one cluster."""
+"""The deployment on several machines: its DAGs, proxy and logins. The tests share one cluster."""
 
 import json
+import re
 
+import fsspec
+import httpx
 import pytest
+from playwright.sync_api import expect
 from sqlalchemy import NullPool, create_engine, make_url, text
 
 from omopmap.matching.matcher import Matcher
+from omopmap.readers.limits import FILE_BYTES
 from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.service.sources import register
 from omopmap.store.drafts import draft_folder, load_draft
+from omopmap.store.releases import list_releases, load_release
 from omopmap.store.sources import find_source, get_source
+from tests.app import stewarding
+from tests.app.chromium import chromium, send
+from tests.conftest import ROOT
 from tests.dags import cluster as clusters
 from tests.dags.runs import address, finished, runs, tasks, trigger
 from tests.postgres import new_database
-from tests.services import eventually
+from tests.services import eventually, login
 from tests.training.promotion.models import better_challenger, sign_example
 
 pytestmark = pytest.mark.services
 
 PASSWORD = "a password/that@must-not-be-kept"
+TEAM = {"steward1": ("Viewer", "Steward"), "steward2": ("Viewer", "Steward"), "lead": ("User",)}
 CHAMPION = {"name_pattern": "omopmap_champion"}
 WAITING = text(
     "SELECT count(*) FROM pg_stat_activity "
@@ -110,9 +120,136 @@ def test_training_runs_on_the_gpu_worker_and_a_promotion_starts_rescoring(cluste
     better = better_challenger(workspace, tmp_path)
     assert finished(admin, trigger(admin, "omop_train")) == "success"
     assert (registry.get("champion").number, registry.get(better).tags["by"]) == (better, "gate")
+    assert registry.get(better).location.startswith("s3://")
     (event,) = admin.get("/api/v2/assets/events", params=CHAMPION).json()["asset_events"]
     assert event["source_task_id"] == "gate"
     eventually(lambda: get_source(workspace, "example").model == Matcher().version)
+
+
+def test_the_health_check_fails_where_the_workers_would(cluster):
+    _, *check = cluster.services["api-server"]["healthcheck"]["test"]
+    assert cluster.run(check) == 0
+    assert cluster.run(check, AIRFLOW__API__BASE_URL="https://omop.example.org") == 1
+
+
+def test_the_proxy_keeps_the_login_on_https_and_the_workers_api_to_itself(cluster):
+    with httpx.Client(verify=cluster.tls, trust_env=False, timeout=60) as anonymous:
+        page = {"headers": {"Accept": "text/html"}, "follow_redirects": True}
+        form = anonymous.get(f"{cluster.url}/review/", **page)
+        assert all(str(step.url).startswith(cluster.url) for step in (*form.history, form))
+        assert [(each.name, each.secure) for each in anonymous.cookies.jar] == [("session", True)]
+        assert anonymous.get(f"{cluster.url}/execution/health").status_code == 404
+
+    # In a container, the proxy's requests do not come from 127.0.0.1.
+    gateway = httpx.HTTPTransport(local_address="127.0.0.2")
+    with httpx.Client(transport=gateway, headers={"X-Forwarded-Proto": "https"}) as proxy:
+        answer = proxy.get(cluster.variables["API_SERVER"] + "/omopmap/api/v2/auth/logout")
+        assert "Secure" in answer.headers["Set-Cookie"]
+
+
+def test_the_largest_upload_passes_the_proxy_and_is_never_on_its_disk(cluster):
+    spool = cluster.workspace.settings.home / "nginx" / "body"
+    before = spool.stat().st_mtime_ns
+    answer = cluster.admin.post("/review/upload", files={"files": ("a.bin", bytes(FILE_BYTES))})
+    assert "· omopmap</title>" in answer.text
+    assert spool.stat().st_mtime_ns == before
+
+
+@pytest.fixture(scope="module")
+def team(cluster):
+    """A page for each of the team, who followed a link to the app and logged in."""
+    home = f"{cluster.url}/review/"
+    with chromium() as browser:
+        yield {
+            name: stewarding.log_in(
+                stewarding.visit(browser, home), name, cluster.add_user(name, *roles), home
+            )
+            for name, roles in TEAM.items()
+        }
+
+
+@pytest.fixture(scope="module")
+def source(cluster):
+    """The address of the example's pages, once a Celery task has scored it."""
+    register(cluster.workspace, "shared", [ROOT / "examples" / "dictionary.csv"])
+    trigger(cluster.admin, "omop_map")
+    eventually(lambda: get_source(cluster.workspace, "shared").scored_version)
+    return f"{cluster.url}/review/sources/shared/"
+
+
+def test_every_cookie_is_secure_and_everyone_may_see_the_review_menu_entry(cluster, team):
+    for page in team.values():
+        cookies = {(each["name"], each["secure"], each["path"]) for each in page.context.cookies()}
+        assert cookies == {("_token", True, "/omopmap/"), ("session", True, "/omopmap/")}
+        assert "omopmap_review" in page.request.get(f"{cluster.url}/api/v2/plugins").text()
+
+
+def test_a_lapsed_login_leads_to_the_login_and_back_with_what_was_typed(team, source):
+    page = team["steward1"]
+    page.goto(source + "columns/1")
+    stewarding.note_box(page).fill("Typed with care.")
+    page.context.clear_cookies()
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("link", name="Log in again")).to_be_focused(timeout=60_000)
+    send(page, "Enter")
+    stewarding.log_in(page, "steward1", "steward1!", source + "columns/1")
+    expect(stewarding.note_box(page)).to_have_value("Typed with care.")
+
+
+def test_two_stewards_review_at_once_and_a_lead_settles_their_dispute_and_signs(
+    cluster, team, source
+):
+    one, two, lead = team.values()
+    for page in (one, two):
+        page.goto(source + "next")
+    assert one.inner_text("h1") != two.inner_text("h1")
+
+    # Both open patients.pat_id, and they disagree.
+    for page in (one, two):
+        page.goto(source + "columns/0")
+    stewarding.map_to(one, "person.person_id")
+    stewarding.map_to_nothing(two)
+    assert not all(stewarding.answer_at_once((one, two)) for _ in range(100))
+    send(one, "g", "p")
+    assert "0 open" in one.inner_text(".figures")
+
+    # The lead goes to Airflow, and works inside its page.
+    lead.get_by_role("link", name="Airflow", exact=True).click()
+    lead.get_by_role("link", name="Review", exact=True).click()
+    frame = lead.wait_for_selector("iframe").content_frame()
+    frame.get_by_role("link", name="shared", exact=True).focus()
+    send(frame, "Enter")
+    assert not frame.get_by_role("link", name="Log out").count()
+    stewarding.settle_and_sign(frame)
+    assert frame.inner_text("h1") == "Release 1"
+    with lead.expect_download() as download:
+        frame.get_by_role("button", name="Mapping as CSV").click()
+    assert "patients,pat_id,person,person_id" in download.value.path().read_text("utf-8")
+
+    signed = get_source(cluster.workspace, "shared")
+    (manifest,) = list_releases(cluster.workspace, signed)
+    assert (manifest.signed_by, manifest.progress.open) == ("lead", 0)
+    pairs = load_release(cluster.workspace, signed).pairs
+    assert {pair.decided_by for pair in pairs if pair.source == ("patients", "pat_id")} == {"lead"}
+    assert {"steward1", "steward2"} <= {pair.decided_by for pair in pairs}
+    assert {pair.status for pair in pairs} <= {"reviewed", "auto"}
+    assert len({pair.source for pair in pairs}) == manifest.progress.columns
+
+
+def test_logging_out_ends_both_of_fabs_logins(cluster, team):
+    page = team["steward2"]
+    page.goto(f"{cluster.url}/review/")
+    page.get_by_role("link", name="Log out").click()
+    page.wait_for_selector("[name=password]")
+    page.goto(f"{cluster.url}/review/")
+    expect(page).to_have_url(re.compile(f"{cluster.url}/auth/login"))
+
+
+def test_a_removed_user_is_out_within_seconds(cluster):
+    user = login(cluster.url, "leaver", cluster.add_user("leaver", "Viewer"), verify=cluster.tls)
+    assert user.get("/review/").status_code == 200
+    cluster.admin.delete("/auth/fab/v1/users/leaver").raise_for_status()
+    eventually(lambda: user.get("/review/").status_code == 401, 10)
 
 
 def retried(admin):
@@ -125,6 +262,7 @@ def retried(admin):
 
 def result(workspace):
     source = get_source(workspace, "ward")
-    folder = workspace.settings.home / "files" / source.folder
-    files = {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+    s3, folder = fsspec.url_to_fs(workspace.files.locate(source.folder), skip_instance_cache=True)
+    files = s3.cat(s3.find(folder))
+    assert len(files) > 3
     return {"source": source, "draft": load_draft(workspace, source), "files": files}
