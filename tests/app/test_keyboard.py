@@ -113,6 +113,30 @@ def log_in(page, user):
     page.context.add_cookies([{**page.context.cookies()[0], "value": user}])
 
 
+def test_ticks_alone_outlast_the_way_to_the_login_and_back(desk, page):
+    page.goto("columns/1")
+    page.keyboard.type("0")
+    cookies, here = page.context.cookies(), page.url
+    page.context.clear_cookies()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="Log in again")).to_be_focused()
+    page.route("**/login?*", lambda route: route.fulfill(body="The login."))
+    send(page, "Enter")
+    page.context.add_cookies(cookies)
+    page.goto(here)
+    send(page, "Enter")
+    assert desk.mapped("patient.born") == {".": "reviewed"}
+
+
+def test_a_page_that_cannot_be_filled_in_again_stays_open_during_the_login(page):
+    log_in(page, "lead")
+    page.goto("/review/upload")
+    page.context.clear_cookies()
+    file = {"name": "ward.csv", "mimeType": "text/csv", "buffer": b"table,column"}
+    page.locator("[type=file][name=dictionary]").set_input_files(file)
+    expect(page.get_by_role("link", name="Log in again")).to_have_attribute("target", "_blank")
+
+
 def test_a_note_outlasts_a_refused_save_a_cut_connection_and_a_lapsed_login(desk, page):
     page.goto("columns/1")
     page.keyboard.type("12")

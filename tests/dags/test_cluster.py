@@ -10,13 +10,13 @@ from playwright.sync_api import expect
 from sqlalchemy import NullPool, create_engine, make_url, text
 
 from omopmap.matching.matcher import Matcher
-from omopmap.readers.limits import FILE_BYTES
 from omopmap.registry.kinds import ModelKind
 from omopmap.registry.versions import Registry
 from omopmap.service.sources import register
 from omopmap.store.drafts import draft_folder, load_draft
 from omopmap.store.releases import list_releases, load_release
 from omopmap.store.sources import find_source, get_source
+from omopmap_review.web.upload_forms import BODY_BYTES
 from tests.app import stewarding
 from tests.app.chromium import chromium, send
 from tests.conftest import ROOT
@@ -150,8 +150,10 @@ def test_the_proxy_keeps_the_login_on_https_and_the_workers_api_to_itself(cluste
 def test_the_largest_upload_passes_the_proxy_and_is_never_on_its_disk(cluster):
     spool = cluster.workspace.settings.home / "nginx" / "body"
     before = spool.stat().st_mtime_ns
-    answer = cluster.admin.post("/review/upload", files={"files": ("a.bin", bytes(FILE_BYTES))})
-    assert "· omopmap</title>" in answer.text
+    files = {"dictionary": ("ward.csv", b"table,column\nstay,admitted\n")}
+    files["padding"] = "padding", bytes(BODY_BYTES - 1000)
+    answer = cluster.admin.post("/review/upload", files=files)
+    assert (answer.status_code, "ward.csv" in answer.text) == (200, True)
     assert spool.stat().st_mtime_ns == before
 
 

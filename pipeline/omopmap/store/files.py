@@ -41,7 +41,7 @@ class Files:
 
     def remove_folder(self, path: str) -> None:
         """Delete a folder and all that it holds, if it exists."""
-        with self._explaining(), suppress(FileNotFoundError):
+        with self.explaining(), suppress(FileNotFoundError):
             self._system.rm(self._full(path), recursive=True)
 
     def exists(self, path: str) -> bool:

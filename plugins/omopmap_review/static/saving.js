@@ -23,10 +23,13 @@ async function ask(address, options) {
 }
 
 // The link leads to the login and back to this page, where its answer is then filled in again.
+// A page that cannot do so, as with chosen files, stays open. Airflow's frame allows no new tab.
 function offerLogin(address) {
   const link = Object.assign(document.createElement("a"), { href: address, textContent: "Log in again" });
   link.addEventListener("click", () => keptForms().forEach((form) => remember(form, true)));
-  byId("hint").replaceChildren("You are not logged in. ", link, ". You come back here, and what you typed is kept.");
+  let then = keptForms().length ? ". You come back here, and what you typed is kept." : ".";
+  if (!keptForms().length && window === top) [link.target, then] = ["_blank", " in a new tab, then go on in this one."];
+  byId("hint").replaceChildren("You are not logged in. ", link, then);
   if (sending()) link.focus();
   return null;
 }

@@ -68,6 +68,14 @@ def test_what_another_machine_writes_or_removes_is_seen_at_once(url):
     assert files.read("draft/b.csv") == b"2"
 
 
+def test_a_folder_is_removed_whole_and_alone(url):
+    files = Files(url)
+    files.write(dict.fromkeys(["ward/a", "ward/draft/b", "ward2/c"], b"1"))
+    for _ in range(2):
+        files.remove_folder("ward")
+    assert [files.exists(path) for path in ("ward/a", "ward/draft/b", "ward2/c")] == [0, 0, 1]
+
+
 def test_a_model_is_kept_on_s3_and_fetched_whole(registry, url):
     version = register(registry, KIND.bundled)
     assert version.location.startswith(f"{url}/mlflow/calibrator/")
