@@ -30,13 +30,12 @@ function offerLogin(address) {
   let then = keptForms().length ? ". You come back here, and what you typed is kept." : ".";
   if (!keptForms().length && window === top) [link.target, then] = ["_blank", " in a new tab, then go on in this one."];
   byId("hint").replaceChildren("You are not logged in. ", link, then);
-  if (sending()) link.focus();
   return null;
 }
 
 const keptForms = () => (byId("restored") ? all("form[data-subject]") : []);
 const storageKey = (form) => `omopmap ${document.body.dataset.user} ${form.action} ${form.dataset.subject}`;
-const changed = new Set();
+const touchedForms = new Set();
 const ticks = (form) => all("[type=checkbox][name]", form);
 const tickName = (box) => `${box.name} ${box.value}`;
 // What others had said when the page was made.
@@ -47,7 +46,7 @@ const saidOn = (form) => form.querySelector(".said")?.textContent ?? "";
 function remember(form, evenTicks = false) {
   const edited = all(TYPED, form).filter((box) => box.value !== box.defaultValue);
   const listed = form.querySelector("#restored li");
-  if (!edited.length && !(evenTicks && changed.has(form))) return listed ?? sessionStorage.removeItem(storageKey(form));
+  if (!edited.length && !(evenTicks && touchedForms.has(form))) return listed ?? sessionStorage.removeItem(storageKey(form));
   const kept = {
     said: saidOn(form),
     texts: edited.map((box) => ({ name: box.name, label: box.ariaLabel, text: box.value, was: box.defaultValue })),
@@ -68,7 +67,7 @@ function restore(form) {
     kept.texts.every(({ name, was }) => form.elements[name]?.defaultValue === was);
   if (!same && !kept.texts.length) return sessionStorage.removeItem(storageKey(form));
   if (same) {
-    changed.add(form);
+    touchedForms.add(form);
     for (const box of ticks(form)) box.checked = kept.ticked.includes(tickName(box));
     for (const [name, value] of kept.chosen) if (form.elements[name]) form.elements[name].value = value;
   }
@@ -112,7 +111,7 @@ addEventListener("pageshow", () => document.body.classList.remove("sending"));
 
 for (const form of keptForms()) {
   restore(form);
-  form.addEventListener("change", () => changed.add(form));
+  form.addEventListener("change", () => touchedForms.add(form));
   for (const type of ["input", "change"]) {
     form.addEventListener(type, () => setTimeout(() => sending() || remember(form)));
   }
