@@ -55,7 +55,7 @@ BELIEFS = {
 def dictionary_of(names=BELIEFS, **descriptions):
     tables = {}
     for table, name in (name.split(".") for name in names):
-        kind = "integer" if table == "vitals" else "text"
+        kind = "integer" if table == "vitals" or name.lower() == "born" else "text"
         tables.setdefault(table, []).append(Column(table, name, kind, descriptions.get(name, "")))
     return Dictionary(tuple(Table(name, tuple(columns)) for name, columns in tables.items()))
 

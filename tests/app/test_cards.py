@@ -4,7 +4,6 @@ from omopmap.schema.decision import Origin, Scope
 from omopmap.schema.mapping import Kind
 from tests.app.user import User
 from tests.workspaces import (
-    GENDER,
     LEAD,
     TWO,
     VITALS,
@@ -13,6 +12,8 @@ from tests.workspaces import (
     dictionary_of,
     new_workspace,
 )
+
+BIRTH = "the person's date of birth"
 
 
 def card(user, desk, name):
@@ -34,10 +35,10 @@ def test_accepting_every_card_as_shown_finishes_the_queue(desk, one):
 
 def test_a_guess_is_marked_as_one_and_a_decision_as_reviewed(desk, one):
     page = card(one, desk, "patient.born")
-    assert ticked(page) == [f"{YEAR} Guess required"]
+    assert ticked(page) == [f"{BIRTH} Guess"]
     assert not page.html.select("#card .reviewed")
     page.press("Accept")
-    assert ticked(card(one, desk, "patient.born")) == [f"{YEAR} Reviewed required"]
+    assert ticked(card(one, desk, "patient.born")) == [f"{BIRTH} Reviewed"]
 
 
 def test_an_answer_keeps_its_fields_kind_note_group_confidence_and_time(desk, one):
@@ -50,7 +51,7 @@ def test_an_answer_keeps_its_fields_kind_note_group_confidence_and_time(desk, on
         (name, Kind.DERIVED, "g", "In UTC.\nOr local.")
         for name in ("year_of_birth", "birth_datetime")
     ]
-    assert f"patient.born → {YEAR}" in page.texts("#last")[0]
+    assert f"patient.born → {BIRTH}" in page.texts("#last")[0]
 
 
 def test_maps_to_nothing_wins_over_ticked_guesses(desk, one):
@@ -77,8 +78,8 @@ def test_a_series_is_one_card_and_a_member_can_be_left_out(desk, one):
     page.press("Accept", column=[desk.column("stay.dx1"), desk.column("stay.dx3")])
     assert desk.is_open("stay.dx2")
     card(one, desk, "stay.dx3").press("Accept", logic="ICD-10")
-    groups = [(p.group, p.logic) for n in (1, 3) for p in desk.pairs(f"stay.dx{n}")]
-    assert groups == [("dx1", "ICD-10"), ("dx3", "ICD-10")]
+    groups = [{(p.group, p.logic) for p in desk.pairs(f"stay.dx{n}")} for n in (1, 3)]
+    assert groups == [{("dx1", "ICD-10")}, {("dx3", "ICD-10")}]
 
 
 def test_a_series_of_more_than_a_thousand_columns_takes_one_decision(desk, one):
@@ -90,8 +91,8 @@ def test_a_series_of_more_than_a_thousand_columns_takes_one_decision(desk, one):
 def test_search_finds_any_field_by_name_or_meaning(desk, one):
     found = one.open("columns/1/search?text=death_date")
     assert found.texts(".name")[0] == "death.death_date"
-    assert found.html.input["value"] == str(desk.field("death.death_date"))
-    assert "No field has" in one.open("columns/1/search?text=zzzz").html.text
+    assert found.html.select_one("[name=field]")["value"] == str(desk.field("death.death_date"))
+    assert "No meaning or field has" in one.open("columns/1/search?text=zzzz").html.text
 
 
 def test_undo_goes_back_to_the_card_and_a_skip_goes_on(desk, one):
@@ -124,14 +125,16 @@ def test_a_check_question_gives_nothing_away_even_after_an_undo(tmp_path):
     for page in (asked, answered.press("Undo")):
         assert page.title == "patient.sex"
         assert page.texts("#card .state") == ["Open", "Guess"]
-        assert ticked(page) == [f"{GENDER} Guess"]
+        assert ticked(page) == ["the person's gender Guess"]
         assert "lead" not in page.text
 
 
 def test_a_card_shows_the_answer_that_a_change_set_aside(desk, one):
     desk.decide("patient.born", YEAR, by=TWO)
     desk.load(dictionary_of(born="Now the mother's"))
-    assert f"changed since steward2 answered: {YEAR}" in card(one, desk, "patient.born").text
+    (notice,) = card(one, desk, "patient.born").texts(".earlier")
+    assert notice.startswith("steward2 answered this before")
+    assert YEAR in notice
 
 
 def test_a_table_that_feeds_none_settles_its_columns(desk, one):

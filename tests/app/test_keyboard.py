@@ -1,47 +1,23 @@
 """The pages' scripts, in Chromium."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
 from omopmap.schema.decision import Verb
-from tests.app.chromium import chromium, send
-from tests.app.served import served
-from tests.workspaces import CONDITION, GENDER, TWO, VITALS, YEAR, dictionary_of
+from tests.app.chromium import send
+from tests.workspaces import GENDER, TWO, VITALS, YEAR, dictionary_of
 
 pytestmark = pytest.mark.services
 MOMENT = "person.birth_datetime"
 NOTE = "Note on ETL logic"
-_REFUSED = re.compile("status of 40[019]|ERR_FAILED")
-"""What the browser logs of a save that a test had refused or cut off."""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser, desk):
-    """steward1's, with no error in its console by the end, such as one of the content policy."""
-    with served(desk.workspace) as url:
-        with browser.new_context(base_url=f"{url}/sources/clinic/") as context:
-            context.add_cookies([{"name": "user", "value": "steward1", "url": f"{url}/"}])
-            page, errors = context.new_page(), []
-            page.on("pageerror", lambda error: errors.append(error))
-            page.on("console", lambda message: errors.append(message.text))
-            yield page
-        assert [error for error in errors if not _REFUSED.search(str(error))] == []
 
 
 def test_a_card_takes_one_or_two_keys(desk, page):
     for keys, mapped in [
         (["Enter"], {YEAR}),
-        (["2", "Enter"], {YEAR, MOMENT}),
+        (["f", "j", "j", "j", "j", "Space", "Enter"], {YEAR, MOMENT}),
         (["n"], {"."}),
-        (["Shift+Digit2"], {MOMENT}),
+        (["0", "Shift+Digit1"], {YEAR}),
         (["0", "Enter"], {"."}),
     ]:
         page.goto("columns/1")
@@ -70,7 +46,7 @@ def test_a_note_a_search_and_a_confidence_outlast_a_rejection(desk, page):
     page.keyboard.type("w/death.death_date\n")
     expect(page.locator("#accept")).to_contain_text("Accept 2")
     page.keyboard.type("1x")
-    expect(page.locator("#rejected")).to_contain_text(YEAR)
+    expect(page.locator("#rejected")).to_contain_text("the person's date of birth")
     send(page, "Enter")
     rejection, answer = desk.review.ledger.decisions
     assert rejection.rejected[0].name == "year_of_birth"
@@ -139,7 +115,8 @@ def test_a_page_that_cannot_be_filled_in_again_stays_open_during_the_login(page)
 
 def test_a_note_outlasts_a_refused_save_a_cut_connection_and_a_lapsed_login(desk, page):
     page.goto("columns/1")
-    page.keyboard.type("12")
+    page.keyboard.type("1f")
+    page.get_by_role("checkbox", name=MOMENT).check()
     page.get_by_label(f"Kind of {MOMENT}").select_option("derived")
     page.get_by_label(NOTE).fill("Typed with care.")
     cookies = page.context.cookies()
@@ -198,9 +175,13 @@ def test_a_number_key_settles_the_highlighted_dispute(desk, page):
 
 def test_a_typed_group_goes_to_the_fields_that_share_its_row(desk, page):
     page.goto("columns/1")
-    page.get_by_label(f"Group of {YEAR}").press_sequentially("birth")
+    page.get_by_label("Group of the person's date of birth").press_sequentially("birth")
     page.keyboard.press("Escape")
-    page.keyboard.type("2/death.death_date\n")
+    page.keyboard.type("f")
+    page.get_by_role("checkbox", name=MOMENT).check()
+    for field in ("person.race_source_value", "death.death_date"):
+        page.keyboard.type(f"/{field}\n")
+        expect(page.locator("#search")).to_be_empty()
     expect(page.locator("#accept")).to_contain_text("Accept 3")
     page.get_by_label(f"Add an expression, a filter or a note on {MOMENT}").click()
     page.get_by_label(f"Note on {MOMENT}", exact=True).fill("Noon.")
@@ -208,24 +189,9 @@ def test_a_typed_group_goes_to_the_fields_that_share_its_row(desk, page):
     assert [(p.target_column, p.group, p.logic) for p in desk.pairs("patient.born")] == [
         ("year_of_birth", "birth", ""),
         ("birth_datetime", "birth", "Noon."),
+        ("race_source_value", "birth", ""),
         ("death_date", "", ""),
     ]
-
-
-def test_the_domain_rule_ticks_the_other_event_tables_in_sight(desk, page):
-    page.goto(f"columns/{desk.column('stay.dx1')}")
-    page.keyboard.press("d")
-    expect(page.locator("[name=field]:checked:visible")).to_have_count(6)
-    page.keyboard.press("d")
-    expect(page.locator("[name=field]:checked")).to_have_count(1)
-    page.keyboard.type("d/condition_start_date\n")
-    expect(page.locator("[name=field]:checked:visible")).to_have_count(12)
-    page.locator(f"[name=field][value='{desk.field('drug_exposure.drug_source_value')}']").uncheck()
-    send(page, "Enter")
-    pairs = desk.pairs("stay.dx2")
-    assert (len(pairs), {pair.group for pair in pairs}) == (11, {"dx2"})
-    assert CONDITION in desk.mapped("stay.dx2")
-    assert "drug_exposure.drug_source_value" not in desk.mapped("stay.dx2")
 
 
 def test_a_step_by_domain_shows_that_no_event_table_can_be_left_out(desk, page):
@@ -256,6 +222,7 @@ def test_sql_is_checked_when_its_box_is_left_and_one_filter_can_go_to_every_tabl
 
 def test_a_card_checks_an_expression_when_its_box_is_left(page):
     page.goto("columns/1")
+    page.keyboard.press("f")
     page.get_by_label(f"Add an expression, a filter or a note on {YEAR}").click()
     box = page.get_by_label(f"Expression on {YEAR}", exact=True)
     box.fill("year(bornn)")

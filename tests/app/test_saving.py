@@ -94,7 +94,9 @@ def test_a_side_that_was_undone_meanwhile_cannot_be_taken(desk, lead):
 def test_each_side_of_a_dispute_shows_its_kind_group_and_note(desk, lead):
     desk.decide("patient.born", YEAR, group="first", logic="Four digits.")
     desk.decide("patient.born", by=TWO)
-    assert f"{YEAR} derived group first Four digits." in lead.open("disputes").texts(".side")[0]
+    assert (
+        f"birth derived group first {YEAR} Four digits." in lead.open("disputes").texts(".side")[0]
+    )
 
 
 def test_disputed_constants_are_not_run_together(desk, one, two, lead):
@@ -166,7 +168,8 @@ def test_a_field_unticked_on_a_card_by_domain_is_not_saved(desk, one):
     by_domain(one, desk)
     card(one, desk, "stay.dx1").press("Accept")
     card(one, desk, "stay.dx1").tick("drug_exposure.drug_source_value", False).press("Accept")
-    assert {p.target_table for p in desk.pairs("stay.dx1")} == DOMAINS.keys() - {"drug_exposure"}
+    assert len(desk.pairs("stay.dx1")) == 17
+    assert "drug_exposure.drug_source_value" not in desk.mapped("stay.dx1")
 
 
 @pytest.mark.parametrize("user", ["one", "lead"])
@@ -278,7 +281,8 @@ def test_a_partly_reviewed_import_is_shown_as_such_and_outlasts_a_bulk_reopening
         desk, *(Pair("patient", "born", *f.split("."), s, Kind.COPY, logic=s) for f, s in rows)
     )
     page = card(one, desk, "patient.born")
-    assert page.texts("[checked] + .about .state") == ["Reviewed", "Guess"]
+    assert page.texts("[checked] + .about .state") == ["Guess"]
+    assert f"Reviewed {YEAR}" in page.texts(".said")[0]
     assert f"Rejected: {RACE}" in page.texts(".said")[0]
     before = desk.pairs("patient.born")
     one.open("columns").press("Reopen", column=[0, desk.column("patient.born")])

@@ -10,14 +10,13 @@ from omopmap.schema.dictionary import Dictionary
 from omopmap.schema.mapping import Status
 from omopmap.service.exporting import specification_of
 from tests.app.chromium import send
-from tests.app.test_keyboard import browser, page  # noqa: F401
 from tests.workspaces import BELIEFS, GENDER, LEAD, ONE, TWO, VITALS, YEAR, dictionary_of
 
 pytestmark = pytest.mark.services
 
 
 @pytest.fixture
-def leads(page):  # noqa: F811
+def leads(page):
     """The page, with the lead logged in."""
     page.context.add_cookies([page.context.cookies()[0] | {"value": "lead"}])
     return page
@@ -76,7 +75,7 @@ def test_a_releases_page_and_its_document_count_columns_alike(desk, leads):
 
 
 @pytest.mark.parametrize("first", ["disputes", "/review/"])
-def test_the_calibrators_doubt_shows_without_a_visit_to_the_draft(desk, page, first):  # noqa: F811
+def test_the_calibrators_doubt_shows_without_a_visit_to_the_draft(desk, page, first):
     desk.decide("patient.id", "note.note_text", by=TWO, confidence=0.3)
     page.goto(first)
     expect(page.get_by_text("1 dispute", exact=True)).to_be_visible()

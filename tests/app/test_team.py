@@ -12,10 +12,11 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.codes import Code
 from omopmap.schema.dictionary import Column, Dictionary, Table
-from omopmap.schema.events import DOMAINS
-from omopmap.schema.mapping import Kind, Pair, Status
+from omopmap.schema.events import DOMAINS, slot_of
+from omopmap.schema.mapping import Kind, Pair, Status, infer_kind
 from omopmap.service.sources import import_pairs
 from tests.app.user import User, value_of
 from tests.workspaces import Desk, dictionary_of, new_workspace
@@ -62,32 +63,50 @@ def on_card(form, nothing):
     return pairs
 
 
-def in_list(row):
-    """The same of a row of the Columns list, where one note may stand for all the pairs before."""
-    pairs, note = set(), ""
-    notes = row.select(".note")
-    for shown in reversed(row.select(".pair")):
-        after = shown.find_next_sibling()
-        if after in notes or len(notes) != 1 or notes[0].find_next_sibling():
-            note = after.text if after in notes else ""
-        details = [small.text for small in shown.select("small")]
-        kind = next((d for d in details if d in ("copy", "lookup", "key", "derived")), "none")
-        group = next((d.removeprefix("group ") for d in details if d.startswith("group ")), "")
-        field = words(shown.select_one(".name")) if kind != "none" else "."
-        pairs.add((field, kind, group, noted(field, "by domain" in details, note)))
+def fields_in(text):
+    """The fields that a line of a list names."""
+    if " in " not in text:
+        table, names = text.split(".")
+        return [f"{table}.{name}" for name in names.split(", ")]
+    found = []
+    for names, place in (part.split(" in ") for part in text.split("; ")):
+        tables = DOMAINS if place == "every event table" else place.split(", ")
+        found += [
+            ".".join(field.key)
+            for field in load_cdm().fields
+            if field.table in tables and {field.name, slot_of(field)} & {*names.split(", ")}
+        ]
+    return found
+
+
+def in_lines(within, domain, shared=""):
+    """The pairs that the meanings in a list or a dispute stand for."""
+    pairs = set()
+    for line in within.select(".meant"):
+        own = line.select_one(".note")
+        if not line.select(".fields"):
+            pairs.add((".", "none", "", noted(".", False, shared, own.text if own else "")))
+            continue
+        fields, said = fields_in(words(line.select_one(".fields"))), {}
+        for detail in line.select(".detail"):
+            place = detail.text.partition(":")[0].partition(" of ")[2]
+            for field in fields_in(place) if place else fields:
+                said[detail["data-detail"], field] = detail.span.text
+        groups = [tag.text[6:] for tag in line.select(".tag") if tag.text.startswith("group ")]
+        for field in fields:
+            usual = infer_kind(load_cdm().fields[load_cdm().index[tuple(field.split("."))]])
+            note = noted(field, domain, shared, own.text if own else said.get(("logic", field)))
+            pairs.add((field, said.get(("kind", field), str(usual)), "".join(groups), note))
     return pairs
+
+
+def in_list(row):
+    return in_lines(row, "by domain" in words(row))
 
 
 def on_side(side):
-    """The same of one side of a dispute."""
     shared = side.select_one(".answer > li.note")
-    domain, pairs = "by the code's domain" in side.text, set()
-    for item in side.select(".answer > li:has(.name, em)"):
-        field = words(item.select_one(".name")) if item.select_one(".name") else "."
-        kind, group, *_ = (*(tag.text for tag in item.select(".tag")), "", "")
-        own = [each.text for each in (shared, item.select_one(".note")) if each]
-        pairs.add((field, kind or "none", group.removeprefix("group "), noted(field, domain, *own)))
-    return pairs
+    return in_lines(side, "by the code's domain" in side.text, shared.text if shared else "")
 
 
 def on_code(row):
@@ -201,18 +220,18 @@ class Team(RuleBasedStateMachine):
     def answer(self, tab, hand):
         address = f"columns/{hand.choice([0, 0, 2, 3, 5])}"
         form = self.page(tab, hand, "#card[data-column]", address).html.select_one("#card")
-        for box in form.select("li:not([hidden]) [name=field], [name=by_domain], .members input"):
+        for box in form.select("[data-usual] [name=field], [name=by_domain], .members input"):
             if hand.random() < 0.15:
                 box.attrs.pop("checked") if "checked" in box.attrs else box.attrs.update(checked="")
-        for box in form.select("textarea[name^=logic]"):
+        for box in form.select("[name=logic], [data-usual] [name^=logic]"):
             if hand.random() < (0.5 if box["name"] == "logic" else 0.1):
                 box.string = hand.choice(
                     ["", f"note-{next(self.numbers)}", f"note-{next(self.numbers)}"]
                 )
-        for box in form.select("[name^=group]"):
+        for box in form.select("[data-usual] [name^=group]"):
             if hand.random() < 0.15:
                 box["value"] = hand.choice(["", "g", "g{n}" if form.select(".members") else "h"])
-        for option in hand.sample(form.select("option"), hand.choice([0, 1])):
+        for option in hand.sample(form.select("[data-usual] option"), hand.choice([0, 1])):
             for each in option.parent.select("option"):
                 each.attrs.pop("selected", None)
             option["selected"] = ""

@@ -35,7 +35,7 @@ class Shown:
 
     def tick(self, name, on=True):
         """Tick or untick the card's row of that field."""
-        row = next(r for r in self.html.select(".option") if r.code and r.code.text == name)
+        row = next(r for r in self.html.select(".field") if r.code.text == name)
         row.input.attrs.pop("checked", None)
         row.input.attrs |= {"checked": ""} if on else {}
         return self

@@ -82,7 +82,7 @@ def test_a_rejection_keeps_the_card_without_that_candidate(desk):
     field = card.candidates[0].field
     desk.do(actions.reject, desk.review, desk.request(ONE, card.ticket), card.columns, [field])
     again = next_card(desk.workspace, desk.review, ONE)
-    assert (again.column, again.rejected) == (card.column, (field,))
+    assert (again.column, [t.name for t in again.rejected]) == (card.column, ["note_text"])
     assert field not in [candidate.field for candidate in again.candidates]
 
 

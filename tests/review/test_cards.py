@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from omopmap.review import actions
-from omopmap.review.cards import column_card, search_fields
+from omopmap.review.cards import column_card
 from omopmap.review.patterns.series import Series
+from omopmap.review.search import search_lines
 from omopmap.review.steps import table_step
 from omopmap.review.views import ColumnState, find, rows, tally
 from omopmap.schema.decision import NOTHING
@@ -19,7 +20,7 @@ def card(desk, name):
 def test_a_card_offers_the_likeliest_fields_with_reasons_and_its_neighbours(desk):
     shown = card(desk, "patient.born")
     best, second = shown.candidates[:2]
-    assert (best.field, best.target.kind) == (desk.field(YEAR), "derived")
+    assert (best.field, best.targets[0].kind) == (desk.field(YEAR), "derived")
     assert (best.selected, second.selected) == (True, False)
     assert all(candidate.reason for candidate in shown.candidates)
     assert shown.neighbours == (desk.column("patient.id"), desk.column("patient.sex"))
@@ -29,7 +30,7 @@ def test_a_settled_columns_card_shows_its_answer_beside_the_matchers_own_candida
     desk.decide("patient.born", "note.note_title", logic="Odd.")
     shown = card(desk, "patient.born")
     assert [c.field for c in shown.candidates if c.selected] == [desk.field("note.note_title")]
-    assert shown.candidates[0].field == desk.field(YEAR)
+    assert shown.candidates[1].field == desk.field(YEAR)
     assert shown.note == "Odd."
 
 
@@ -60,9 +61,9 @@ def test_a_series_member_that_was_answered_alone_leaves_the_card(desk):
 
 
 def test_search_finds_any_field_by_name_first(desk):
-    found, _ = search_fields(desk.review, 0, "Total PAID")
+    found = search_lines(desk.review, 0, "Total PAID")
     assert found[0].field == desk.field("cost.total_paid")
-    assert search_fields(desk.review, 0, "(no such words") == ([], [])
+    assert search_lines(desk.review, 0, "(no such words") == []
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def test_a_new_dictionary_keeps_what_is_unchanged_and_reopens_the_rest(desk):
     desk.load(dictionary_of(columns, sex="Now the gender identity"))
     assert desk.mapped("patient.born") == {YEAR: "reviewed"}
     assert desk.is_open("patient.sex")
-    earlier = column_card(desk.review, desk.column("patient.sex"), ONE).earlier
+    earlier = column_card(desk.review, desk.column("patient.sex"), ONE).verdict.earlier
     assert [".".join(target.key) for target in earlier.targets] == [GENDER]
     change = compare_versions(desk.workspace, "clinic")
     assert (names(change.added), names(change.removed)) == (["patient.alias"], ["audit.reason"])

@@ -119,6 +119,9 @@ def _preferred(
 ) -> list[Term]:
     if field.primary_key or linked_table(field):
         return [term for term in terms if term.table == driver] or terms
+    if name == f"{field.table}_source_value":
+        # The key fills its source value only where no other column does.
+        return [term for term in terms if term not in columns(f"{field.table}_id")] or terms
     shown = [term for term in terms if term in columns(companion(name, "source_value"))]
     if is_concept(name) and name != CONCEPT and len(shown) == 1:
         message = f"Several feed {field.name}. {shown[0].column} is used, as its source value is."

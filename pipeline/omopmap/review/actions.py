@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from omopmap.review.answers import check_answer, check_groups, has_own_answer, in_order
+from omopmap.review.answers import (
+    bars_reopening,
+    check_answer,
+    check_groups,
+    has_own_answer,
+    in_order,
+)
 from omopmap.review.beliefs import Belief, beliefs
 from omopmap.review.checks import checked
 from omopmap.review.ledger.items import Item
@@ -15,17 +21,24 @@ from omopmap.review.patterns.wide import INTO, Wide, wide_targets
 from omopmap.review.recording import Action, check_notes_kept, new_decision
 from omopmap.review.requests import NotAllowedError, Request, ReviewError, StaleError, read_ticket
 from omopmap.review.state import Review
-from omopmap.schema.decision import NOTHING, Answer, Decision, Origin, Scope, Target, Verb
-from omopmap.schema.events import DOMAINS, event_tables, part
+from omopmap.schema.decision import NOTHING, Answer, Decision, Scope, Target, Verb
+from omopmap.schema.events import DOMAINS, event_tables
 from omopmap.schema.mapping import Kind, infer_kind
+from omopmap.schema.names import Key
 
 
 def decide(
-    review: Review, request: Request, answers: Mapping[int, Answer], *, keep_notes: bool = False
+    review: Review,
+    request: Request,
+    answers: Mapping[int, Answer],
+    *,
+    keep_notes: bool = False,
+    bulk: Collection[int] = (),
 ) -> Action:
     """Give each column its whole answer, exactly as it is passed in.
 
     `keep_notes` refuses an answer that would remove a note, for a page that cannot edit notes.
+    The columns in `bulk` are recorded as approved along with others, and not judged one by one.
     """
     read_ticket(review, request.ticket)
     check(review, Scope.COLUMN, answers)
@@ -34,7 +47,8 @@ def decide(
         check_answer(answer, review.cdm)
         checked(review, review.dictionary.columns[i].table, answer.targets)
         targets = _scored(review, shown[i], answer)
-        made.append(_answer(review, request, shown[i], i, targets, answer.by_domain))
+        decision = _answer(review, request, shown[i], i, targets, answer.by_domain)
+        made.append(replace(decision, bulk=i in bulk))
     if keep_notes:
         check_notes_kept(review, made)
     return Action(review, request, made)
@@ -54,10 +68,10 @@ def reject(
     shown = beliefs(review, request.ticket, columns)
     made = []
     for i in columns:
+        scores = _choices(review, shown[i], fields, by_domain=True)
         rejected = tuple(
-            Target(*field.key, infer_kind(field), score=float(shown[i].fields[j]))
-            for j in fields
-            for field in [review.cdm.fields[j]]
+            Target(*field.key, infer_kind(field), score=scores.get(field.key))
+            for field in (review.cdm.fields[j] for j in fields)
         )
         item = Item(Scope.COLUMN, i)
         made.append(new_decision(review, request, Verb.REJECT, item, rejected=rejected))
@@ -182,14 +196,11 @@ def check(review: Review, scope: Scope, positions: Collection[int]) -> None:
 def _withdrawal(review: Review, request: Request, item: Item) -> Decision:
     """A decision that reopens the item. In a dispute, a steward withdraws only their own side."""
     seen, verdict = read_ticket(review, request.ticket).revision, review.ledger.verdict(*item)
-    a_side = verdict.disputed and request.steward.name in {d.steward.name for d in verdict.answers}
-    for answer in () if a_side and not request.steward.lead else verdict.answers:
-        mine = answer.steward.name == request.steward.name or answer.origin is Origin.IMPORT
-        if not (mine or (request.steward.lead and answer.number <= seen)):
-            raise ReviewError(
-                f"{answer.steward.name} answered this, so only they or a lead who has seen "
-                "the answer can withdraw it. Give your own answer instead."
-            )
+    if answer := bars_reopening(verdict, request.steward, seen):
+        raise ReviewError(
+            f"{answer.steward.name} answered this, so only they or a lead who has seen "
+            "the answer can withdraw it. Give your own answer instead."
+        )
     return new_decision(review, request, Verb.REOPEN, item)
 
 
@@ -224,18 +235,21 @@ def _wide(review: Review, request: Request, wide: Wide) -> list[Decision]:
 
 
 def _scored(review: Review, belief: Belief, answer: Answer) -> tuple[Target, ...]:
-    """The targets with the matcher's probabilities, which the calibrator reads.
-
-    By domain, the same field of six event tables is one choice, so only the likeliest is scored.
-    """
-    cdm, choices = review.cdm, {}
+    """The targets with the matcher's probabilities, which the calibrator reads."""
+    cdm = review.cdm
     fields = {cdm.index[target.key] for target in answer.targets if target.table}
-    for j in sorted(fields, key=lambda j: (belief.fields[j], -j)):
-        choices[(answer.by_domain and part(cdm.fields[j])) or j] = j
-    scores = {cdm.fields[j].key: float(belief.fields[j]) for j in choices.values()}
-    scores[NOTHING.key] = belief.nothing
+    scores = _choices(review, belief, fields, answer.by_domain) | {NOTHING.key: belief.nothing}
     ordered = in_order(answer.targets, cdm)
     return tuple(replace(t, score=scores.get(t.key), finished=False) for t in ordered)
+
+
+def _choices(
+    review: Review, belief: Belief, fields: Iterable[int], by_domain: bool
+) -> dict[Key, float]:
+    """The probability of each meaning's likeliest field. Its companions are no separate choice."""
+    ranked = sorted(fields, key=lambda j: (belief.fields[j], -j))
+    likeliest = {review.meanings.of(j, by_domain): j for j in ranked}
+    return {review.cdm.fields[j].key: float(belief.fields[j]) for j in likeliest.values()}
 
 
 def _answer(
@@ -246,7 +260,8 @@ def _answer(
     targets: tuple[Target, ...],
     by_domain: bool = False,
 ) -> Decision:
-    taken = [review.cdm.index[target.key] for target in targets if target.table]
+    fields = (review.cdm.index[target.key] for target in targets if target.table)
+    taken = [j for field in fields for j in review.meanings.of(field, by_domain).fields]
     nothing = belief.nothing if taken else 0
     rival = float(np.delete(belief.fields, taken).max(initial=nothing))
     by_domain = by_domain and any(target.table in DOMAINS for target in targets)

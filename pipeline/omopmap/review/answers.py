@@ -1,5 +1,6 @@
 """A column's whole answer: building the one that a page opens with, and checking a posted one."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -12,7 +13,7 @@ from omopmap.review.patterns.series import NUMBER, REPEATING
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
 from omopmap.schema.cdm import Cdm, Field
-from omopmap.schema.decision import NOTHING, Answer, Scope, Target
+from omopmap.schema.decision import NOTHING, Answer, Decision, Origin, Scope, Steward, Target
 from omopmap.schema.events import DOMAINS, counterparts
 from omopmap.schema.mapping import Kind, infer_kind, join_notes
 
@@ -29,7 +30,7 @@ def clean_text(text: str) -> str:
     >>> clean_text(" In UTC. ")
     'In UTC.'
     """
-    text = text.replace("\r\n", "\n").strip()
+    text = re.sub(r"\r\n?", "\n", text).strip()
     if len(text) > LONGEST_TEXT:
         raise ReviewError(f"A note can have at most {LONGEST_TEXT:,} characters. Shorten it.")
     return text
@@ -38,7 +39,7 @@ def clean_text(text: str) -> str:
 def check_answer(answer: Answer, cdm: Cdm) -> None:
     """Raise ReviewError if a column's answer is empty, too long, or has a bad field or kind."""
     if not answer.targets:
-        raise ReviewError("Tick a field, or choose “maps to nothing”.")
+        raise ReviewError("Tick a meaning, or choose “maps to nothing”.")
     for target in answer.targets:
         for text in target.texts:
             clean_text(text)
@@ -150,6 +151,18 @@ def add_note(shared: str, target: Target) -> Target:
     return replace(target, logic=join_notes([shared, target.logic]))
 
 
+def bars_reopening(verdict: Verdict, steward: Steward, seen: float = math.inf) -> Decision | None:
+    """Someone else's answer that `steward` may not withdraw, having seen `seen` decisions.
+
+    In a dispute, a steward withdraws only their own side.
+    """
+    others = [answer for answer in verdict.answers if answer.steward.name != steward.name]
+    if verdict.disputed and not steward.lead and len(others) < len(verdict.answers):
+        return None
+    people = (answer for answer in others if answer.origin is not Origin.IMPORT)
+    return next((a for a in people if not steward.lead or a.number > seen), None)
+
+
 def has_own_answer(verdict: Verdict) -> bool:
     """Whether a person answered or annotated the column, so that "feeds none" must skip it."""
     proposed = verdict.proposal.targets if verdict.proposal else ()
@@ -171,18 +184,24 @@ def _proposed(verdict: Verdict, cdm: Cdm) -> list[Target]:
 
 def by_table_rule(review: Review, column: int, targets: Sequence[Target]) -> Answer:
     """Build the answer of `targets`, adding their counterparts if the table is routed by domain."""
-    ledger, cdm = review.ledger, review.cdm
-    table = ledger.verdict(Scope.TABLE, review.dictionary.table_of[column])
+    table = review.ledger.verdict(Scope.TABLE, review.dictionary.table_of[column])
     if not table.by_domain or not any(target.table in DOMAINS for target in targets):
         return Answer(frozenset(targets))
-    found = {(target.key, target.group): target for target in targets}
-    rejected = ledger.verdict(Scope.COLUMN, column).rejected
-    for target in targets:
+    rejected = review.ledger.verdict(Scope.COLUMN, column).rejected
+    return Answer(frozenset(with_counterparts(review, targets, rejected)), by_domain=True)
+
+
+def with_counterparts(
+    review: Review, targets: Sequence[Target], rejected: Collection[int] = ()
+) -> list[Target]:
+    """The targets, and a copy of each for the same field of the other event tables."""
+    cdm, found = review.cdm, {(target.key, target.group): target for target in targets}
+    for target in (target for target in targets if target.table in DOMAINS):
         for j in counterparts([cdm.index[target.key]], cdm):
-            if j not in rejected:
-                moved = replace(target, table=cdm.fields[j].table, name=cdm.fields[j].name)
-                found.setdefault((moved.key, moved.group), moved)
-    return Answer(frozenset(found.values()), by_domain=True)
+            field = cdm.fields[j]
+            if j not in rejected and (field.key, target.group) not in found:
+                found[field.key, target.group] = replace(target, table=field.table, name=field.name)
+    return list(found.values())
 
 
 def _numbered_group(review: Review, column: int, field: Field) -> str:

@@ -84,7 +84,7 @@ def companions(
     said = {review.cdm.index.get(t.key) for d in verdict.answers[-1:] for t in d.targets}
     if kept := [j for j in meaning.fields if j in said]:
         return kept
-    allowed = [j for j in meaning.fields if j not in verdict.rejected]
+    allowed = [j for j in meaning.fields if j not in verdict.rejected] or [*meaning.fields]
     if meaning.link:
         allowed = _in_tables_fed(review, column, allowed)
     likeness = team.likeness(column, meaning, allowed)
@@ -94,6 +94,8 @@ def companions(
     free = [j for j in wanted if not team.feeders.get((table, j, group_of(j)), set()) - {column}]
     if meaning.link:
         free = [j for j in free if not _likelier_elsewhere(review, column, j)]
+        # A second key of a person or place is its number in the source.
+        free = free or [j for j in wanted if form_of(review.cdm.fields[j]) is not FieldForm.ID]
     return free or wanted
 
 
@@ -107,9 +109,9 @@ def tables_fed(review: Review, table: int) -> Collection[int]:
 
 def _in_tables_fed(review: Review, column: int, fields: list[int]) -> list[int]:
     """A link's fields in the CDM tables that the column's table feeds, or else in the likeliest."""
-    table_of, row = review.cdm.table_of, review.live.probability[column]
+    table_of, row = review.cdm.table_of, review.scores.probability[column]
     fed = {*tables_fed(review, review.dictionary.table_of[column])}
-    if fields and fed.isdisjoint(table_of[j] for j in fields):
+    if fed.isdisjoint(table_of[j] for j in fields):
         fed = {table_of[max(fields, key=lambda j: row[j])]}
     return [j for j in fields if table_of[j] in fed]
 
@@ -152,25 +154,26 @@ class _TeamChoices:
     def habits(self) -> dict[tuple[str, Forms], Forms]:
         """For each likeness, the forms that were chosen most often; on a tie, most recently.
 
-        Columns that share out one meaning, such as a code and its name, show no habit.
+        Each source table has one vote. Columns that share out one meaning, such as a code and its
+        name, show no habit, and neither do fields with expressions, as in a wide table.
         """
         review, alike = self._review, defaultdict(list)
         for i, verdict in review.ledger.columns.items():
             for line in review.meanings.fold(verdict.targets, verdict.by_domain):
-                if line.meaning:
+                if line.meaning and not any(target.expression for target in line.arrows):
                     fields = [review.cdm.index[target.key] for target in line.arrows]
                     at = review.dictionary.table_of[i], line.meaning, line.group
                     alike[at].append((verdict.answers[-1].number, i, fields))
-        votes = []
-        for (_, meaning, _), own in alike.items():
+        votes = {}
+        for (table, meaning, _), own in alike.items():
             number, i, fields = max(own)
             if len({self._forms(fields) for *_, fields in own}) == 1:
                 tables = {review.cdm.table_of[j] for j in fields}
                 offered = [j for j in meaning.fields if review.cdm.table_of[j] in tables]
-                votes.append((number, self.likeness(i, meaning, offered), self._forms(fields)))
+                votes[table, self.likeness(i, meaning, offered), self._forms(fields)] = number
         counts = Counter(vote[1:] for vote in votes)
-        votes.sort(key=lambda vote: (counts[vote[1:]], vote[0]))
-        return {likeness: forms for _, likeness, forms in votes}
+        ranked = sorted(votes, key=lambda vote: (counts[vote[1:]], votes[vote]))
+        return {likeness: forms for _, likeness, forms in ranked}
 
     def _forms(self, fields: Iterable[int]) -> Forms:
         return frozenset(form_of(self._review.cdm.fields[j]) for j in fields)

@@ -1,6 +1,7 @@
 """Answering in meanings: a column's likeliest ones, and the answer that ticking some gives."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,15 +59,22 @@ def meaning_targets(
 ) -> list[Target]:
     """The targets that a tick on `meaning` saves, in the group of those `beside` it."""
     usual = {j: usual_target(review, column, j, beside) for j in meaning.fields}
-    return [usual[j] for j in companions(review, column, meaning, lambda j: usual[j].group)]
+    targets = [usual[j] for j in companions(review, column, meaning, lambda j: usual[j].group)]
+    if any(target.vocabulary for target in targets):
+        return targets
+    # A team that draws only source values still needs its codes looked up.
+    vocabulary = max(target.vocabulary for target in usual.values())
+    return [replace(target, vocabulary=vocabulary) for target in targets]
 
 
-def meaning_answer(review: Review, column: int, meanings: Iterable[Meaning]) -> Answer:
+def meaning_answer(
+    review: Review, column: int, meanings: Iterable[Meaning], beside: Collection[Target] = ()
+) -> Answer:
     """The answer that ticking `meanings` gives. None at all means "maps to nothing"."""
     targets: list[Target] = []
     spans_events = False
     for meaning in meanings:
-        targets += meaning_targets(review, column, meaning, targets)
+        targets += meaning_targets(review, column, meaning, [*targets, *beside])
         spans_events |= not meaning.table and not meaning.link
     if spans_events:
         return Answer(frozenset(targets), any(target.table in DOMAINS for target in targets))

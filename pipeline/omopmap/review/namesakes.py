@@ -17,8 +17,8 @@ class Namesake(NamedTuple):
     """A column that is offered the answer of another of its name."""
 
     column: int
-    answer: Answer
-    """That answer, in the CDM tables that this column's own table feeds."""
+    answer: Answer | None
+    """That answer, in the CDM tables that its own table feeds. None if it has no place there."""
     selected: bool
     """Whether it is ticked in advance. It is not if the matcher reads the two differently."""
 
@@ -34,18 +34,24 @@ def unanswered_namesakes(review: Review, column: int) -> list[int]:
     return found
 
 
-def namesakes(review: Review, column: int, answer: Answer) -> list[Namesake]:
-    """The unanswered columns of that name whose tables have a place for all of `answer`."""
-    lines = review.meanings.fold(in_order(answer.targets, review.cdm), answer.by_domain)
+def namesakes(review: Review, column: int, answer: Answer | None) -> list[Namesake]:
+    """The unanswered columns of that name, each with what `answer` is for it."""
+    if not (others := unanswered_namesakes(review, column)):
+        return []
+    targets = in_order(answer.targets if answer else (), review.cdm)
+    lines = review.meanings.fold(targets, bool(answer and answer.by_domain))
     usual = [_is_usual(review, column, line) for line in lines]
     meant = {line.meaning.purpose for line in lines if line.meaning}
     read_as, found = _guessed_purposes(review, column), []
-    for i in unanswered_namesakes(review, column) if lines else ():
+    for i in others:
         carried = [[*_carried(review, i, *each)] for each in zip(lines, usual, strict=True)]
-        if all(carried):
-            targets = {(t.key, t.group): t for own in carried for t in own}
+        if carried and all(carried):
+            own = {(t.key, t.group): t for line in carried for t in line}
             alike = _guessed_purposes(review, i) in (meant, read_as, None)
-            found.append(Namesake(i, by_table_rule(review, i, list(targets.values())), alike))
+            selected = alike and not review.ledger.verdict(Scope.COLUMN, i).proposal
+            found.append(Namesake(i, by_table_rule(review, i, list(own.values())), selected))
+        else:
+            found.append(Namesake(i, None, selected=False))
     return found
 
 
@@ -62,16 +68,16 @@ def _is_usual(review: Review, column: int, line: Folded[Target]) -> bool:
 
 def _carried(review: Review, column: int, line: Folded[Target], usual: bool) -> Iterator[Target]:
     """The targets that say for `column` what `line` says, with the same details."""
+    rejected = review.ledger.verdict(Scope.COLUMN, column).rejected
     if not line.meaning:
         yield from line.arrows
     elif meaning := _counterpart(review, column, line.meaning):
         given = {_form(review, target): target for target in line.arrows}
         targets = meaning_targets(review, column, meaning)
         if not usual and not meaning.link:
-            rejected = review.ledger.verdict(Scope.COLUMN, column).rejected
-            every = (usual_target(review, column, j) for j in meaning.fields if j not in rejected)
+            every = (usual_target(review, column, j) for j in meaning.fields)
             targets = [target for target in every if _form(review, target) in given]
-        for target in targets:
+        for target in (t for t in targets if review.cdm.index[t.key] not in rejected):
             if like := given.get(_form(review, target)):
                 yield replace(like, table=target.table, name=target.name, score=None)
             else:

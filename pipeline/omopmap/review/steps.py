@@ -6,12 +6,14 @@ from omopmap.review.actions import check
 from omopmap.review.answers import (
     has_own_answer,
 )
-from omopmap.review.cards import LIKELY
+from omopmap.review.companions import LIKELY
 from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.patterns.wide import Wide, find_wide
 from omopmap.review.requests import ticket
 from omopmap.review.state import Review
 from omopmap.schema.decision import Scope
+
+MOST_OTHERS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ class TableStep:
     by_domain: bool
     wide: Wide | None
     """The open columns that each look like a measurement or observation, if there are many."""
+    other_columns: tuple[int, ...]
+    """The other open columns, up to `MOST_OTHERS`. A steward can make them results too."""
     answered: tuple[int, ...]
     """The columns that keep their own answers if the table feeds none."""
     verdict: Verdict
@@ -60,6 +64,7 @@ def table_step(review: Review, table: int, *, page: str = "") -> TableStep:
     answered = tuple(i for i in span if has_own_answer(verdicts[i]))
     open_columns = [i for i in span if not (verdicts[i].answers or has_own_answer(verdicts[i]))]
     likely_none = not verdict.disputed and not selected and nothing >= LIKELY
+    wide = find_wide(review.live, open_columns)
     return TableStep(
         table,
         span,
@@ -67,7 +72,8 @@ def table_step(review: Review, table: int, *, page: str = "") -> TableStep:
         nothing,
         not fed if given else likely_none,
         bool(given and given.by_domain),
-        find_wide(review.live, open_columns),
+        wide,
+        tuple(sorted({*open_columns}.difference(wide.columns if wide else ()))[:MOST_OTHERS]),
         answered,
         verdict,
         ticket(review, page=page),

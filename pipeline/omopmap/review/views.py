@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from omopmap.review.answers import given_answer, in_order, suggested_answer
-from omopmap.review.cards import LIKELY, shape
+from omopmap.review.cards import shape
+from omopmap.review.companions import LIKELY
 from omopmap.review.ledger.verdicts import Verdict
+from omopmap.review.meanings import goes_by_domain, meaning_answer
 from omopmap.review.pairs import column_pairs, to_pair
 from omopmap.review.state import Review
 from omopmap.schema.decision import Answer, Scope
@@ -115,6 +117,10 @@ def _row(review: Review, column: int, state: ColumnState) -> ListRow:
     if not answer and not pairs and nothing < LIKELY:
         return ListRow(column, state, (), None)
     fields = [review.cdm.index[pair.target] for pair in pairs if pair.target_table]
+    if not answer and state is ColumnState.OPEN:
+        by_domain = goes_by_domain(review, column)
+        meanings = dict.fromkeys(review.meanings.of(j, by_domain) for j in fields)
+        answer = meaning_answer(review, column, meanings)
     answer = answer or suggested_answer(review, column, fields)
     own, drafted, shown = review.dictionary.columns[column], {p.target: p for p in pairs}, []
     for target in in_order(answer.targets, review.cdm):
@@ -137,6 +143,9 @@ def _not_auto(review: Review) -> dict[ColumnState, Collection[int]]:
 
 def _mentions(review: Review, column: int, words: list[str]) -> bool:
     own = review.dictionary.columns[column]
-    targets = " ".join(".".join(pair.target) for pair in column_pairs(review)[column])
+    pairs = column_pairs(review)[column]
+    lines = review.meanings.fold(pairs, goes_by_domain(review, column))
+    labels = (line.meaning.label for line in lines if line.meaning)
+    targets = " ".join([*labels, *(".".join(pair.target) for pair in pairs)])
     content = f"{own.table}.{own.name} {own.description} {targets}".casefold()
     return all(word in content for word in words)

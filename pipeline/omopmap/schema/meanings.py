@@ -136,7 +136,7 @@ class Meanings:
     def fold(self, arrows: Iterable[Arrow], by_domain: bool = False) -> list[Folded[Arrow]]:
         """Gather one column's pairs or targets into meanings, in the order that they first occur.
 
-        A pair says itself whether it goes by domain.
+        They go by domain if `by_domain` is set, or if a pair says so.
         """
         found: dict[tuple[Meaning | None, object], list[tuple[int, Arrow]]] = defaultdict(list)
         for arrow in arrows:
@@ -144,7 +144,7 @@ class Meanings:
             if (j := self.cdm.index.get(name)) is None:
                 found[None, name].append((0, arrow))
             else:
-                meaning = self.of(j, arrow.by_domain if isinstance(arrow, Pair) else by_domain)
+                meaning = self.of(j, by_domain or (isinstance(arrow, Pair) and arrow.by_domain))
                 found[meaning, arrow.group].append((meaning.fields.index(j), arrow))
         return [
             Folded(meaning, tuple(arrow for _, arrow in sorted(own, key=lambda each: each[0])))

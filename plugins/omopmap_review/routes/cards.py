@@ -1,5 +1,6 @@
 """The queue: column cards and table steps, and what a steward does on them."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
@@ -8,10 +9,12 @@ from fastapi.responses import PlainTextResponse
 from omopmap.review import actions, views
 from omopmap.review.answers import for_members
 from omopmap.review.assignment import AnyCard
-from omopmap.review.cards import Card, column_card, search_fields
+from omopmap.review.cards import Card, column_card
 from omopmap.review.codes.cards import CodeCard
 from omopmap.review.ledger.items import Item
+from omopmap.review.namesakes import namesakes
 from omopmap.review.requests import read_ticket
+from omopmap.review.search import browse_lines, search_lines
 from omopmap.review.steps import table_step
 from omopmap.schema.decision import Scope
 from omopmap.service.dealing import hold_card, leave_card, next_card
@@ -44,13 +47,42 @@ def table(visit: Visit, table: int, back: str = "next") -> Response:
 
 
 @router.get("/columns/{column}/search")
-def search(visit: Visit, column: int, text: str = "", ticket: str = "") -> Response:
-    """Return the search results, as an HTML fragment for the card's page."""
+def search(
+    visit: Visit,
+    column: int,
+    text: str = "",
+    table: int | None = None,
+    by_domain: bool = False,
+    ticket: str = "",
+) -> Response:
+    """Return the meanings that have those words, or are in that CDM table, as a part of a card."""
     review = visit.review
-    blind = bool(ticket) and read_ticket(review, ticket).blind
-    found, others = search_fields(review, column, text, blind=blind)
-    values = {"found": found, "counterparts": others, "fields": review.cdm.fields}
-    return render(visit.request, "parts/found.html", **values)
+    options = {"by_domain": by_domain, "blind": bool(ticket) and read_ticket(review, ticket).blind}
+    if table is None:
+        found = search_lines(review, column, text, **options)
+    else:
+        found = browse_lines(review, column, table, **options)
+    return render(visit.request, "parts/found.html", found=found, review=review)
+
+
+@router.post("/columns/{column}/lines")
+def lines(visit: Visit, column: int, form: Annotated[forms.CardAnswer, Form()]) -> Response:
+    """Return the card as it looks once its domain rule is switched. Nothing is saved."""
+    review = visit.review
+    typed = form.model_copy(update={"logic": "", "nothing": False}).answer(review.cdm)
+    blind = read_ticket(review, form.ticket).blind
+    card = column_card(review, column, visit.visitor.steward, blind=blind, typed=typed)
+    return _show(visit, card, form.back, [])
+
+
+@router.post("/columns/{column}/namesakes")
+def offer(visit: Visit, column: int, form: Annotated[forms.CardAnswer, Form()]) -> Response:
+    """Return what the unsaved answer is for the column's namesakes, as a part of its card."""
+    review = visit.review
+    read_ticket(review, form.ticket)
+    actions.check(review, Scope.COLUMN, [column])
+    offered = namesakes(review, column, form.answer(review.cdm))
+    return render(visit.request, "parts/namesakes.html", namesakes=offered, review=review)
 
 
 @router.post("/hold")
@@ -73,13 +105,15 @@ def decide(visit: Visit, form: Annotated[forms.CardAnswer, Form()]) -> Response:
     answers = dict.fromkeys(form.column, answer)
     if form.series:
         answers = for_members(review, form.column, answer)
-    made = actions.decide(review, form.by(visit.visitor), answers)
-    return visit.record(made, form.back)
+    others = form.for_namesakes()
+    made = actions.decide(review, form.by(visit.visitor), answers | others, bulk=others)
+    unchanged = [*made.unchanged, *(Item(Scope.COLUMN, i) for i in others)]
+    return visit.record(replace(made, unchanged=unchanged), form.back)
 
 
 @router.post("/reject")
 def reject(visit: Visit, form: Annotated[forms.Rejection, Form()]) -> Response:
-    made = actions.reject(visit.review, form.by(visit.visitor), form.column, [form.rejected])
+    made = actions.reject(visit.review, form.by(visit.visitor), form.column, form.rejected)
     return visit.record(made, form.here)
 
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator
 
 from omopmap.review import actions, views
 from omopmap.review.answers import by_table_rule, usual_target
+from omopmap.review.meanings import meaning_answer
 from omopmap.review.patterns.wide import Wide
 from omopmap.review.requests import ReviewError
 from omopmap.review.state import Review
@@ -71,11 +72,16 @@ def _not_open(review: Review, columns: list[int]) -> list[int]:
 
 
 def _to_field(review: Review, form: forms.Bulk) -> dict[int, Answer]:
-    """Build each column's answer for the typed field, with its card's group and domain rule."""
+    """Build each column's answer for the typed meaning or field, as its card would."""
     actions.check(review, Scope.COLUMN, form.column)
-    field, answers = forms.find_field(review.cdm, form.target), {}
+    label = form.target.strip().casefold()
+    meant = [meaning for meaning in review.meanings.all if meaning.label.casefold() == label]
+    answers = {}
     for i in form.column:
-        shown = form.shown(i)
-        target = usual_target(review, i, field, shown.targets if shown else ())
-        answers[i] = by_table_rule(review, i, [target])
+        beside = shown.targets if (shown := form.shown(i)) else ()
+        if meant:
+            answers[i] = meaning_answer(review, i, meant, beside)
+        else:
+            target = usual_target(review, i, forms.find_field(review.cdm, form.target), beside)
+            answers[i] = by_table_rule(review, i, [target])
     return answers

@@ -1,11 +1,10 @@
-// A column's card or a table's step: ticking, searching and rejecting.
+// A column's card or a table's step: ticking, rejecting and the domain rule.
 "use strict";
 
-const PICKS = "[name=field], [name=feed], [name=wide], .option [name=by_domain]";
+const PICKS = "#options > li > label > input, [name=feed], [name=wide], .option [name=by_domain]";
 const boxOf = (row) => row.querySelector("input");
-const optionFor = (box) => all("#options [name=field], #counterparts [name=field]").find((own) => own.value === box.value);
 const ticked = () => all(PICKS, card).filter((box) => box.checked);
-const isStep = !byId("counterparts");
+const isStep = !("column" in card.dataset);
 
 // On a table's step, "by domain" stands for all the event tables, so none can be unticked.
 function fixEventTables() {
@@ -17,23 +16,26 @@ function fixEventTables() {
   }
 }
 
+// The button says what Enter saves, since it is always in sight.
 function showTicks() {
   if (isStep) fixEventTables();
-  else showCounterparts();
-  const count = ticked().filter((box) => box.name !== "by_domain").length;
-  const domain = card.elements.by_domain.checked ? ", by domain" : "";
-  const some = count ? `Accept ${count}${domain}` : "Accept";
+  else lines().forEach(showLine);
+  const picks = ticked().filter((box) => box.name !== "by_domain");
+  const only = picks.length === 1 && picks[0].closest("li").querySelector(".meaning")?.textContent;
+  const domain = card.elements.by_domain.checked && isStep ? ", by domain" : "";
+  const some = only ? `Accept: ${only}` : picks.length ? `Accept ${picks.length}${domain}` : "Accept";
+  const others = byId("namesakes") ? tickedNamesakes().length : 0;
+  if (byId("namesakes")) byId("all-namesakes").checked = others > 0 && others === namesakeBoxes().length;
   const label = byId("nothing").checked ? "Accept: nothing" : some;
-  byId("accept").firstChild.textContent = label;
-  byId("hint").textContent = "";
+  byId("accept").firstChild.textContent = others ? `${label}, for ${others + 1} columns` : label;
 }
 
 function untickAll() {
   if (isStep) {
     card.elements.by_domain.checked = false;
     fixEventTables();
-  }
-  for (const box of ticked()) box.checked = false;
+    for (const box of ticked()) box.checked = false;
+  } else lines().forEach(untickLine);
 }
 
 function tick(box) {
@@ -56,107 +58,84 @@ function setUpTicking() {
     };
   }
   card.addEventListener("change", ({ target }) => {
-    if (target.type !== "checkbox" || target.closest("#found")) return;
+    if (target.matches(TYPING)) return;
+    if (target.matches(".line > label > input")) (target.checked ? tickLine : untickLine)(target.closest(".line"));
     if (target.id === "nothing" && target.checked) untickAll();
-    else if (ticked().length) byId("nothing").checked = false;
-    if (target.name === "field") rowChanged(target.closest("li"));
-    if (target.name === "by_domain" && !isStep) domainChanged();
-    showTicks();
+    else if (target.checked && target.matches(`${PICKS}, [name=field]`)) byId("nothing").checked = false;
+    if (target.name === "by_domain" && !isStep) switchDomainRule();
+    byId("hint").textContent = "";
+    if (target.id !== "all-namesakes") showTicks();
   });
   card.addEventListener("submit", (event) => {
-    if (event.submitter.id !== "accept" || ticked().length || byId("nothing").checked) return;
-    event.preventDefault();
-    byId("hint").textContent = "Nothing is ticked. Tick an answer by its number, or press N for none.";
+    if (redrawing) {
+      event.preventDefault();
+      redrawing.then((done) => done && event.submitter.click());
+    } else if (event.submitter.id === "accept" && !ticked().length && !byId("nothing").checked) {
+      event.preventDefault();
+      byId("hint").textContent = "Nothing is ticked. Tick an answer by its number, or press N for none.";
+    }
   });
   addEventListener("pageshow", showTicks);
 }
 
-function closeSearch() {
-  byId("search").value = "";
-  byId("found").replaceChildren();
-  byId("found").hidden = true;
-}
+// The request for the lines under the other domain rule, while there is one.
+let redrawing = null;
 
-function setUpSearch() {
-  const [search, found] = [byId("search"), byId("found")];
-  let searching;
-  let counterparts = [];
-  const look = async () => {
-    const text = search.value.trim();
-    const query = new URLSearchParams({ text, ticket: card.elements.ticket.value });
-    const fresh = text ? await load(`columns/${card.dataset.column}/search?${query}`) : null;
-    if (text !== search.value.trim()) return;
-    found.replaceChildren(...(fresh ? all("#found > li", fresh) : []));
-    counterparts = fresh ? all("#counterparts > li", fresh) : [];
-    found.hidden = !found.children.length;
-  };
-  const take = (row) => {
-    const own = optionFor(boxOf(row))?.closest("li") ?? row;
-    if (own.parentElement.id !== "options") byId("options").append(own);
-    own.hidden = false;
-    const missing = (each) => each.dataset.part === row.dataset.part && !optionFor(boxOf(each));
-    byId("counterparts").append(...counterparts.filter(missing));
-    closeSearch();
-    boxOf(own).focus();
-    tick(boxOf(own));
-  };
-  card.addEventListener("submit", closeSearch);
-  search.addEventListener("input", () => (searching = look()));
-  search.addEventListener("keydown", async (event) => {
-    if (event.key === "Escape") closeSearch();
-    if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
-    event.preventDefault();
-    await searching;
-    const first = found.querySelector("[data-row]");
-    if (first) (event.key === "Enter" ? take : focusRow)(first);
-  });
-  found.addEventListener("change", ({ target }) => take(target.closest("[data-row]")));
-  found.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") closeSearch();
-    if (event.key !== "Enter") return;
-    event.preventDefault();
-    take(event.target.closest("[data-row]"));
+function switchDomainRule() {
+  const [rule, body] = [card.elements.by_domain, new URLSearchParams(new FormData(card))];
+  closeSearch();
+  rule.disabled = byId("options").inert = true;
+  redrawing = load(`columns/${card.dataset.column}/lines`, { method: "POST", body }).then((fresh) => {
+    redrawing = null;
+    rule.disabled = byId("options").inert = false;
+    if (!fresh) return void (rule.checked = !rule.checked);
+    byId("options").replaceWith(fresh.getElementById("options"));
+    byId("options").firstElementChild.classList.add("current");
+    card.dispatchEvent(new Event("change"));
+    return true;
   });
 }
 
 // The card stays, with its note and ticks; only its candidates are ranked again.
 async function reject(button) {
-  if (sending()) return;
+  if (sending() || redrawing) return;
   document.body.classList.add("sending");
   closeSearch();
-  const body = new URLSearchParams([...new FormData(card), ["rejected", button.value]]);
-  const fresh = await load("reject", { method: "POST", body });
+  const fields = fieldRows(button.closest(".line")).map((row) => ["rejected", parseInt(boxOf(row).value)]);
+  const fresh = await load("reject", { method: "POST", body: new URLSearchParams([...new FormData(card), ...fields]) });
   document.body.classList.remove("sending");
   if (fresh === null) return;
   // Where others have spoken meanwhile, the new ticket would vouch for what this page never showed.
   const news = (page) => all("#card header :is(.said, [name=column])", page).map((each) => each.outerHTML).join();
-  if (news(fresh) !== news(document) || !fresh.getElementById("counterparts")) return location.reload();
-  const kept = pairRows().filter((row) => !row.contains(button)).map((row) => [row, row.parentElement.id]);
-  const inUse = new Set(kept.filter(([row]) => isTicked(row)).flatMap(([row]) => [row, ...samePart(row)]));
-  for (const id of ["options", "counterparts", "rejected", "last"]) byId(id).replaceWith(fresh.getElementById(id));
+  if (news(fresh) !== news(document) || !fresh.getElementById("rejected")) return location.reload();
+  const inUse = (line) => isTicked(line) || line.querySelector(".own:not([hidden])");
+  const kept = lines().filter((line) => !line.contains(button) && inUse(line));
+  const sameRule = fresh.querySelector("[name=by_domain]").checked === card.elements.by_domain.checked;
+  for (const id of ["rejected", "last"]) byId(id).replaceWith(fresh.getElementById(id));
   leave();
   card.elements.ticket.value = fresh.getElementById("card").elements.ticket.value;
-  for (const row of pairRows()) boxOf(row).checked = false;
-  for (const [row, list] of kept.filter(([row]) => inUse.has(row) || row.querySelector(".own:not([hidden])"))) {
-    const again = optionFor(boxOf(row))?.closest("li");
-    if (again?.parentElement.id === list) again.replaceWith(row);
-    else {
-      again?.remove();
-      byId(list).append(row);
+  if (sameRule) {
+    byId("options").replaceWith(fresh.getElementById("options"));
+    lines().forEach(untickLine);
+    for (const line of kept) {
+      if (sameLine(line)) sameLine(line).replaceWith(line);
+      else byId("options").append(line);
     }
-  }
+  } else button.closest(".line").remove();
   focusRow(byId("options").firstElementChild);
-  showTicks();
+  card.dispatchEvent(new Event("change"));
 }
 
+if (!isStep) setUpLines();
 if (byId("accept")) {
   setUpTicking();
   attend();
-  if (!isStep) {
-    setUpSearch();
-    setUpPairs();
-  }
+  if (!isStep) setUpFinding();
+  if (byId("namesakes")) setUpNamesakes();
+  const rule = card.elements.by_domain;
+  if (!isStep && rule.checked !== rule.defaultChecked) switchDomainRule();
   byId("options").firstElementChild?.classList.add("current");
-  commands.x = () => currentRow()?.querySelector(".reject")?.click();
+  const inLine = (control) => () => currentRow()?.closest(".line")?.querySelector(control)?.click();
+  Object.assign(commands, { x: inLine(".reject"), f: inLine("[data-fields]") });
   card.addEventListener("click", ({ target }) => target.matches(".reject") && reject(target));
-}
+} else if (!isStep) lines().forEach(showLine);

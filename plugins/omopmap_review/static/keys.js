@@ -99,6 +99,8 @@ if (byId("bulk-actions")) {
     const blank = boxes.filter((box) => box.checked && !box.nextElementSibling).length;
     byId("ticked").textContent = `${ticked} ticked${blank ? `, ${blank} with nothing to accept` : ""}`;
     byId("bulk-actions").disabled = !ticked;
+    const reopens = boxes.filter((box) => box.checked).map((box) => box.dataset.reopens);
+    byId("reopen").disabled = !reopens.includes("yes") || reopens.includes("no");
     byId("all").checked = ticked === boxes.length;
   };
   byId("bulk").addEventListener("change", ({ target }) => {

@@ -1,79 +1,94 @@
-// Keeping a card's rows in step. All of it happens in sight: the server saves what the form holds.
+// A card's lines. A line is a meaning; its tick, group and vocabulary only fill in the boxes of its
+// fields, and the server saves what those hold.
 "use strict";
 
-const byDomain = () => card.elements.by_domain.checked;
-const pairRows = () => all("#options > [data-cdm-table], #counterparts > [data-cdm-table]");
+const lines = () => all("#options > .line");
+const fieldRows = (line) => all(".field", line);
 const isTicked = (row) => boxOf(row).checked;
-const groupOf = (row) => row.querySelector("[name^='group.']");
-// The same field of each event table, such as their dates.
-const samePart = (row) => pairRows().filter((each) => row.dataset.part && each.dataset.part === row.dataset.part);
-const isCounterpart = (row) => row.parentElement.id === "counterparts" || "brought" in row.dataset;
+const tickedRows = (line) => fieldRows(line).filter(isTicked);
+const boxesOf = (rows, detail) => rows.flatMap((row) => all(`[name^='${detail}.']`, row));
+const sharedBox = (line, detail) => line.querySelector(`[data-all=${detail}]`);
+const tablesOf = (line) => new Set(tickedRows(line).map((row) => row.dataset.cdmTable));
 
-// Whether two rows fill one output row, and so usually share a group.
-const together = (a, b) =>
-  a.dataset.cdmTable === b.dataset.cdmTable || (byDomain() && a.dataset.part && b.dataset.part);
+// The other ticked lines that fill the same output row, and so usually share its group.
+const beside = (line) => lines().filter((each) => each !== line && !tablesOf(each).isDisjointFrom(tablesOf(line)));
 
-function joinGroup(row) {
-  const beside = pairRows().find((each) => each !== row && isTicked(each) && together(row, each));
-  if (beside && !groupOf(row).dataset.edited && !boxOf(row).defaultChecked) groupOf(row).value = groupOf(beside).value;
+function fillIn(line, detail, text) {
+  for (const box of boxesOf(fieldRows(line), detail)) box.value = text;
 }
 
-function bringCounterparts(row) {
-  for (const other of samePart(row).filter((each) => !isTicked(each))) {
-    boxOf(other).checked = true;
-    other.dataset.brought = "";
-    if (!groupOf(other).dataset.edited) groupOf(other).value = groupOf(row).value;
+function tickLine(line, rows = all(".field[data-usual]", line)) {
+  const isNew = !tickedRows(line).length && !boxOf(line).defaultChecked;
+  for (const row of rows) boxOf(row).checked = true;
+  const [other] = beside(line);
+  if (isNew && other && !line.dataset.edited) fillIn(line, "group", sharedBox(other, "group").value);
+}
+
+function untickLine(line) {
+  for (const row of fieldRows(line)) boxOf(row).checked = false;
+}
+
+function showFields(line, open) {
+  line.querySelector(".single").hidden = !open;
+  line.querySelector("[data-fields]").ariaExpanded = open;
+}
+
+// Makes the line say what its fields hold.
+function showLine(line) {
+  const [rows, names] = [tickedRows(line), line.querySelector(".fields code")];
+  boxOf(line).checked = rows.length > 0;
+  const asUsual = !rows.length || fieldRows(line).every((row) => isTicked(row) === "usual" in row.dataset);
+  names.dataset.usual ??= names.textContent;
+  names.textContent = asUsual ? names.dataset.usual : rows.map(({ dataset }) => `${dataset.cdmTable}.${dataset.field}`).join(", ");
+  for (const box of all("[data-all]", line)) {
+    const texts = new Set(boxesOf(rows, box.dataset.all).map((each) => each.value));
+    box.hidden = !texts.size;
+    box.placeholder = texts.size > 1 ? "Several" : box.title;
+    if (box !== document.activeElement) box.value = texts.size === 1 ? [...texts][0] : "";
   }
+  // What the line itself cannot show stays in sight.
+  const unusual = (row) => row.querySelector("select").value !== row.dataset.kind || all(".own textarea", row).some((box) => box.value);
+  const pinned = rows.some(unusual) || all("[data-all][placeholder=Several]", line).length > 0;
+  if (pinned) showFields(line, true);
+  line.querySelector("[data-fields]").disabled = pinned;
 }
 
-function rowChanged(row) {
-  const others = samePart(row).filter((each) => each !== row && isTicked(each));
-  if (isTicked(row)) {
-    delete row.dataset.brought;
-    joinGroup(row);
-    if (byDomain() && !others.length) bringCounterparts(row);
-  } else if (!isCounterpart(row) && others.every(isCounterpart)) {
-    for (const other of others) boxOf(other).checked = false;
-  }
+// A line's new group also goes to the lines beside it that had the same, unless they were edited.
+function lineEdited(box, before) {
+  const [line, detail] = [box.closest(".line"), box.dataset.all];
+  fillIn(line, detail, box.value);
+  if (detail !== "group") return;
+  line.dataset.edited = "true";
+  const follows = (other) => !other.dataset.edited && other.dataset.meaning !== line.dataset.meaning && sharedBox(other, "group").value === before;
+  for (const other of beside(line).filter(follows)) fillIn(other, "group", box.value);
 }
 
-function domainChanged() {
-  for (const row of pairRows().filter(isTicked)) {
-    if (byDomain()) bringCounterparts(row);
-    else if (isCounterpart(row)) boxOf(row).checked = false;
-  }
-}
-
-function showCounterparts() {
-  for (const row of all("#counterparts > li")) {
-    row.hidden = !isTicked(row) && !(byDomain() && samePart(row).some(isTicked));
-  }
-}
-
-// A change to one row's kind, group or SQL is made in the ticked rows that had the same, unless they were edited.
-function follow(box, before) {
-  const [row, detail] = [box.closest("[data-cdm-table]"), box.name.split(".")[0]];
-  const linked = detail === "group" ? pairRows().filter((each) => together(row, each)) : byDomain() ? samePart(row) : [];
+// A field's new kind or SQL also goes to the same field of the line's other tables.
+function fieldEdited(box, before) {
+  const row = box.closest(".field");
+  const alike = tickedRows(row.closest(".line")).filter((each) => each.dataset.slot === row.dataset.slot);
   box.dataset.edited = "true";
-  for (const other of linked.filter(isTicked)) {
-    const same = other.querySelector(`[name^='${detail}.']`);
-    if (!same || same.dataset.edited || same.value !== before) continue;
+  for (const same of boxesOf(alike, box.name.split(".")[0])) {
+    if (same.dataset.edited || same.value !== before) continue;
     same.value = box.value;
     same.closest(".own")?.removeAttribute("hidden");
   }
 }
 
-function setUpPairs() {
+function setUpLines() {
   let before = "";
   card.addEventListener("focusin", ({ target }) => (before = target.value));
   card.addEventListener("input", ({ target }) => {
-    if (!target.matches(".settings > *, .own > .sql")) return;
-    follow(target, before);
+    if (target.matches("[data-all]")) lineEdited(target, before);
+    else if (target.matches(".field :is(select, .sql)")) fieldEdited(target, before);
     before = target.value;
+    if (target.type !== "checkbox") lines().forEach(showLine);
   });
   card.addEventListener("click", ({ target }) => {
+    const opener = target.closest("[data-fields]");
+    if (opener) showFields(opener.closest(".line"), opener.ariaExpanded !== "true");
     if (!target.matches("[data-adds-note]")) return;
-    for (const line of all(".own", target.closest("li"))) line.hidden = false;
+    for (const own of all(".own", target.closest("li"))) own.hidden = false;
     target.closest("li").querySelector(".own textarea").focus();
   });
 }

@@ -109,7 +109,7 @@ class OnColumns(Posted, frozen=True):
 
 
 class Rejection(OnColumns, frozen=True):
-    rejected: int
+    rejected: list[int]
     here: str
 
 
@@ -123,6 +123,15 @@ class CardAnswer(OnColumns, frozen=True):
     logic: str = ""
     """The note for all that is ticked."""
     series: bool = False
+    also: list[int] = []
+    """The ticked namesakes, each with the answer that the card showed for it."""
+
+    def for_namesakes(self) -> dict[int, Answer]:
+        """The answers that the card showed for the ticked namesakes."""
+        answers = {i: answer for i in self.also if (answer := self.shown(i))}
+        if answers.keys() != {*self.also} - {*self.column}:
+            raise requests.ReviewError(MALFORMED)
+        return answers
 
     def answer(self, cdm: Cdm) -> Answer:
         # These inputs must be named for a row.

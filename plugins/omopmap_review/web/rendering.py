@@ -13,15 +13,16 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omopmap.exports.wording import MEANINGS, STATES, percent
-from omopmap.review.answers import as_pattern, split_note
+from omopmap.review.answers import as_pattern, bars_reopening, split_note
 from omopmap.review.changes import why_reopened
 from omopmap.review.codes.lists import code_lists
 from omopmap.review.codes.states import code_tally
 from omopmap.review.rules import TYPE_CONCEPTS
 from omopmap.schema.decision import Answer
-from omopmap.schema.events import DOMAINS, part
-from omopmap.schema.mapping import DETAILS
+from omopmap.schema.events import DOMAINS, slot_of
+from omopmap.schema.mapping import DETAILS, infer_kind
 from omopmap_review.web.forms import to_json
+from omopmap_review.web.phrases import details_of, fields_text, mean_the_same, spans_events
 
 T = TypeVar("T")
 
@@ -102,18 +103,24 @@ _templates.filters |= {
     "counted": _counted,
     "json": to_json,
     "number": "{:,}".format,
-    "part": part,
     "percent": percent,
+    "slot": slot_of,
+    "usual_kind": infer_kind,
     "split_note": split_note,
     "when": _when,
 }
 _templates.globals |= {
     "Answer": Answer,
     "Page": Page,
+    "bars_reopening": bars_reopening,
     "code_lists": code_lists,
     "code_tally": code_tally,
     "details": _DETAILS,
+    "details_of": details_of,
     "domains": DOMAINS,
+    "fields_text": fields_text,
+    "mean_the_same": mean_the_same,
+    "spans_events": spans_events,
     "type_concepts": TYPE_CONCEPTS,
     "as_pattern": as_pattern,
     "why_reopened": why_reopened,

@@ -53,7 +53,7 @@ class _Visit:
     @property
     def here(self) -> str:
         """This page's address from `base`, for a form or a link to come back to."""
-        path = self.request.url.path.partition(f"/sources/{self.name}/")[2]
+        path = self.request.url.path.partition(f"/sources/{self.name}/")[2] or "./"
         query = [item for item in self.request.query_params.multi_items() if item[0] != "undone"]
         return f"{path}?{urlencode(query)}" if query else path
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from omopmap.review.cards import LIKELY, listed_count
+from omopmap.review.cards import listed_count
 from omopmap.review.codes.answers import Guesses
 from omopmap.review.codes.lists import CodeList
 from omopmap.review.codes.states import code_states
+from omopmap.review.companions import LIKELY
 from omopmap.review.ledger.codebook import ColumnCode
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.verdicts import OPEN, Verdict

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from omopmap.matching.scores import Scores
-from omopmap.schema.datatypes import classify
+from omopmap.schema.datatypes import Datatype, classify
 from omopmap.schema.decision import Target
 from omopmap.schema.dictionary import Column
 from omopmap.schema.mapping import Kind, sql_text
 
 INTO = ("measurement", "observation")
-FEWEST = 5
+FEWEST = 2
+"""How many columns must hold results. A long table has one, beside its code and the like."""
+MANY = 5
+"""From this many, columns that the matcher takes for codes or texts count as results too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,16 +31,15 @@ class Wide:
 
 def find_wide(scores: Scores, columns: Sequence[int]) -> Wide | None:
     """The open `columns` that the matcher takes for results, if there are enough of them."""
-    if len(columns) < FEWEST:
-        return None
-    fields = scores.cdm.fields
-    best = [fields[j] for j in np.argmax(scores.probability[list(columns)], axis=1)]
-    results = {
-        i: field.table
-        for i, field in zip(columns, best, strict=True)
-        if field.table in INTO and re.match(rf"value_|{field.table}_(concept|source)", field.name)
-    }
-    if len(results) < FEWEST:
+    cdm, results, numbers = scores.cdm, {}, 0
+    for i in columns:
+        field = cdm.fields[int(np.argmax(scores.probability[i]))]
+        pattern = rf"value_|{field.table}_(concept|source)"
+        if field.table in INTO and re.match(pattern, field.name):
+            results[i] = field.table
+            datatype = classify(scores.dictionary.columns[i].type)
+            numbers += datatype is Datatype.NUMBER or field.name == "value_as_number"
+    if numbers < FEWEST and len(results) < MANY:
         return None
     return Wide(max(INTO, key=list(results.values()).count), tuple(results))
 
