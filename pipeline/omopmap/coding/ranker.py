@@ -1,37 +1,13 @@
 """The ranker's weights: two small networks, and the calibration of their probabilities."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from omopmap.matching.scores import Floats
+from omopmap.matching.perceptron import Perceptron, to_json
 
 BUNDLED_RANKER = Path(__file__).with_name("ranker.json")
-
-
-@dataclass(frozen=True)
-class Perceptron:
-    """A linear model plus one hidden layer, from named features to a logit."""
-
-    features: list[str]
-    linear: Any
-    hidden: Any
-    hidden_bias: Any
-    output: Any
-
-    def __call__(self, features: Mapping[str, Floats]) -> Floats:
-        logits: Floats = self.apply(np.stack([features[name] for name in self.features], axis=-1))
-        return logits
-
-    def apply(self, inputs: Any) -> Any:
-        """The logits of stacked features. It works alike on numpy's arrays and torch's tensors."""
-        hidden = (inputs @ self.hidden + self.hidden_bias).clip(0)
-        return inputs @ self.linear + hidden @ self.output
 
 
 @dataclass(frozen=True)
@@ -47,8 +23,7 @@ class Ranker:
     """These two calibrate a probability's logit."""
 
     def save(self, file: Path) -> None:
-        content = json.dumps(asdict(self), default=lambda a: a.astype(float).round(4).tolist())
-        file.write_text(content + "\n")
+        file.write_text(to_json(self))
 
 
 @cache
@@ -56,6 +31,5 @@ def load_ranker(file: Path = BUNDLED_RANKER) -> Ranker:
     """The ranker that `Ranker.save` wrote."""
     stored = json.loads(file.read_text())
     for name in ("pairs", "answers"):
-        features, *weights = stored[name].values()
-        stored[name] = Perceptron(features, *(np.array(w, np.float32) for w in weights))
+        stored[name] = Perceptron.parse(stored[name])
     return Ranker(**stored)

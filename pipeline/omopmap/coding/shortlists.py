@@ -17,11 +17,12 @@ from omopmap.coding.features import CandidatePairs
 from omopmap.coding.non_answers import penalties
 from omopmap.coding.offers import Precedent, by_code, by_precedent, by_replacement
 from omopmap.coding.profiles import hashed
-from omopmap.coding.ranker import Perceptron, load_ranker
+from omopmap.coding.ranker import load_ranker
 from omopmap.coding.texts import CodeText, code_lexicon
 from omopmap.coding.traits import LEANINGS, kinds
 from omopmap.hashing import digest
 from omopmap.matching.lexicon import site_meanings
+from omopmap.matching.perceptron import Perceptron
 from omopmap.progress import progress
 from omopmap.schema.codes import ANY, Allowed, Code, Concept, RankedConcept
 from omopmap.vocabulary import Vocabulary, split_words

@@ -1,6 +1,6 @@
 """Fitting the ranker, on lists that their encoder never saw."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Self
@@ -12,13 +12,13 @@ from sklearn.linear_model import LogisticRegression
 
 from omopmap.coding.answers import ListAnswers
 from omopmap.coding.features import CandidatePairs
-from omopmap.coding.ranker import Perceptron, Ranker
+from omopmap.coding.ranker import Ranker
 from omopmap.coding.ranking import rank
 from omopmap.coding.shortlists import EMPTY, score
 from omopmap.matching.arrays import logit
-from omopmap.matching.scores import Floats
+from omopmap.matching.perceptron import Perceptron
 from omopmap.schema.codes import Concept
-from omopmap_models.names.fitting import listwise_loss
+from omopmap.training.perceptrons import SlotGrids, fit_perceptron
 
 _REAL_CODE, _REAL_LIST = 4, 500
 """A real code weighs as much as this many invented ones, and a real list at most this many."""
@@ -60,33 +60,23 @@ class ComparedList:
         return np.array([np.isin(own, r) for own, r in zip(ids, right, strict=True)])
 
 
-@dataclass(frozen=True)
-class _Grids:
-    """Codes by slots: the features, the logits that they add to, and which slots are right."""
-
-    features: Mapping[str, Floats]
-    offset: Floats
-    right: NDArray[np.bool_]
-    weight: float
-
-
 def fit_ranker(lists: Sequence[ComparedList], seed: int = 0) -> Ranker:
     """Fit both networks, then calibrate first candidates on the real lists."""
     torch.manual_seed(seed)
-    pairs = _fit([_unanswered(compared) for compared in lists], width=48, epochs=5)
+    pairs = fit_perceptron([_unanswered(compared) for compared in lists], width=48, epochs=5)
     chance = Random(seed)
     answered = [grids for compared in lists for grids in _answered(compared, pairs, chance)]
-    return _calibrated(Ranker(pairs, _fit(answered, width=24, epochs=4)), lists)
+    return _calibrated(Ranker(pairs, fit_perceptron(answered, width=24, epochs=4)), lists)
 
 
-def _unanswered(compared: ComparedList) -> _Grids:
+def _unanswered(compared: ComparedList) -> SlotGrids:
     found = compared.comparison.found
     offset = np.where(found.present, np.float32(0), np.float32(EMPTY))
     right = compared.flags(range(len(offset)), found.ids)
-    return _Grids(compared.comparison.features, offset, right, compared.weight)
+    return SlotGrids(compared.comparison.features, offset, right, compared.weight)
 
 
-def _answered(compared: ComparedList, pairs: Perceptron, chance: Random) -> Iterator[_Grids]:
+def _answered(compared: ComparedList, pairs: Perceptron, chance: Random) -> Iterator[SlotGrids]:
     shortlists = score(compared.comparison, pairs)
     for share in _SHARES_ANSWERED:
         answers = compared.answers(share, chance)
@@ -94,41 +84,7 @@ def _answered(compared: ComparedList, pairs: Perceptron, chance: Random) -> Iter
         if len(answers) >= 3:
             evidence = ListAnswers(shortlists, answers).evidence(np.array(rows))
             right = compared.flags(rows, evidence.ids)
-            yield _Grids(evidence.features, evidence.logits, right, compared.weight)
-
-
-def _fit(grids: Sequence[_Grids], width: int, epochs: int) -> Perceptron:
-    """Fit a softmax over each code's slots and "none of these", on standardised features."""
-    names = list(grids[0].features)
-    stacked = np.concatenate([np.stack([g.features[n] for n in names], -1) for g in grids])
-    inputs, offset = torch.tensor(stacked), torch.tensor(np.vstack([g.offset for g in grids]))
-    right = torch.tensor(np.vstack([g.right for g in grids]))
-    right = torch.cat([right, ~right.any(dim=1, keepdim=True)], dim=1)
-    weight = torch.cat([torch.full([len(g.right)], float(g.weight)) for g in grids])
-    filled = inputs[offset > EMPTY]
-    mean, spread = filled.mean(dim=0), filled.std(dim=0).clamp(min=0.1)
-    shapes = (len(names),), (len(names), width), (width,), (width,)
-    weights = [(0.05 * torch.randn(shape)).requires_grad_() for shape in shapes]
-    batches = [b for _ in range(epochs) for b in torch.split(torch.randperm(len(inputs)), 128)]
-    optimiser = torch.optim.AdamW(weights, weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=len(batches))
-
-    def model() -> Perceptron:
-        """The weights, made to take features that are not standardised."""
-        linear, hidden, bias, output = weights
-        hidden = hidden / spread[:, None]
-        return Perceptron(names, linear / spread, hidden, bias - mean @ hidden, output)
-
-    for batch in batches:
-        logits = model().apply(inputs[batch]) * (offset[batch] > EMPTY) + offset[batch]
-        losses = listwise_loss(torch.nn.functional.pad(logits, (0, 1)), right[batch])
-        optimiser.zero_grad()
-        (losses * weight[batch]).mean().backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
-        schedule.step()
-    fitted = model()
-    parts = fitted.linear, fitted.hidden, fitted.hidden_bias, fitted.output
-    return Perceptron(names, *(part.detach().numpy() for part in parts))
+            yield SlotGrids(evidence.features, evidence.logits, right, compared.weight)
 
 
 def _calibrated(ranker: Ranker, lists: Sequence[ComparedList]) -> Ranker:
