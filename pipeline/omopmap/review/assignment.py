@@ -1,10 +1,13 @@
 """The order in which cards are offered to a steward."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby, islice
 from typing import NamedTuple, Self
 
+from omopmap.matching.queue import table_order
+from omopmap.review.screens import TableScreen, belongs_on_screen, has_screen, screen_of, table_screen
 from omopmap.review.actions import check
 from omopmap.review.cards import Card, column_card
 from omopmap.review.codes.cards import CodeCard
@@ -18,7 +21,7 @@ from omopmap.review.state import Review
 from omopmap.review.steps import TableStep, table_step
 from omopmap.schema.decision import Origin, Scope, Steward, Verb
 
-AnyCard = Card | TableStep | CodeCard
+AnyCard = Card | TableStep | TableScreen | CodeCard
 
 _ENOUGH = 100
 """How many blind cards to offer: more than all other stewards can be holding."""
@@ -68,6 +71,8 @@ def offers(
     seconding = _due(turn + 2, max(2 * second_opinions, 0.2))
     blind = partial(_blind, review, steward, skipped, second_opinions, answerable)
     codes = partial(_open_codes, review, skipped, answerable)
+    if screen := _same_table(review, steward, skipped):
+        yield screen
     if next_lists := list(codes(following(review, steward))):
         yield next_lists
     # Ranking the queue takes time, so it is done only if no blind card is due and free.
@@ -76,7 +81,7 @@ def offers(
         *(blind(check=False) if seconding else ()),
     ]:
         yield due
-    unanswered = chain(_open(review, review.queue, skipped), codes(None))
+    unanswered = chain(_open(review, skipped), codes(None))
     yield chain(unanswered, blind(check=False), _skipped(review, skipped))
 
 
@@ -87,7 +92,9 @@ def offer_of(review: Review, item: Item) -> Offer:
 
 
 def card_of(review: Review, steward: Steward, offer: Offer, page: str) -> AnyCard:
-    """The card or table step to show for an offer, with `page` in its ticket."""
+    """The card, table step or table screen to show for an offer, with `page` in its ticket."""
+    if offer.scope is Scope.TABLE and has_screen(review, offer.position):
+        return table_screen(review, offer.position, page=page)
     if offer.scope is Scope.TABLE:
         return table_step(review, offer.position, page=page)
     if offer.scope is Scope.CODE:
@@ -105,22 +112,30 @@ def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
         yield Offer(review.ledger.items.version.number, *item)
 
 
-def _open(review: Review, queue: list[int], skipped: dict[Item, int]) -> Iterator[Offer]:
-    """Yield the open columns' cards. An unanswered table step comes before its columns."""
-    version = review.ledger.items.version.number
-    waiting = []
-    for i in queue:
-        step = Item(Scope.TABLE, review.dictionary.table_of[i])
-        item = _card(review, Item(Scope.COLUMN, i))
-        if item in skipped:
-            continue
-        card = Offer(version, *item)
-        if step in skipped or not _needs_step(review, step.position):
-            yield card
-        else:
-            waiting.append(card)
-            yield Offer(version, *step)
-    yield from waiting
+def _open(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
+    """Yield each table's step or screen, or else its open columns' cards, the best table first."""
+    version, by_table = review.ledger.items.version.number, defaultdict(list)
+    for i in review.queue:
+        by_table[review.dictionary.table_of[i]].append(i)
+    for table in table_order(review.live, review.queue):
+        whole, columns = Item(Scope.TABLE, table), by_table[table]
+        if whole not in skipped and _needs_table(review, table):
+            yield Offer(version, *whole)
+            if _needs_step(review, table):
+                continue
+            columns = [i for i in columns if not belongs_on_screen(review, i)]
+        cards = (_card(review, Item(Scope.COLUMN, i)) for i in columns)
+        yield from (Offer(version, *card) for card in cards if card not in skipped)
+
+
+def _same_table(review: Review, steward: Steward, skipped: dict[Item, int]) -> list[Offer]:
+    """The screen of the table whose step or earlier screen the steward has just answered."""
+    last = review.ledger.last_action(steward.name)
+    item = review.ledger.items.find(last[0]) if last else None
+    table = item.position if item and item.scope is Scope.TABLE else screen_of(review, last)
+    if table is None or Item(Scope.TABLE, table) in skipped or not has_screen(review, table):
+        return []
+    return [offer_of(review, Item(Scope.TABLE, table))]
 
 
 def _open_codes(
@@ -224,7 +239,7 @@ def wanted(review: Review, steward: Steward, offer: Offer) -> bool:
     if offer.version != review.ledger.items.version.number:
         return False
     if offer.scope is Scope.TABLE:
-        return _needs_step(review, offer.position)
+        return _needs_table(review, offer.position)
     if offer.scope is Scope.CODE:
         if not (listed := code_lists(review).holding(offer.position)):
             return False
@@ -235,6 +250,20 @@ def wanted(review: Review, steward: Steward, offer: Offer) -> bool:
     if offer.blind:
         return _can_answer(review, steward, Item(offer.scope, offer.position))
     return any(_is_open(review, i) for i in review.series.members(offer.position))
+
+
+def overlaps(review: Review, offer: Offer, taken: Collection[str]) -> bool:
+    """Whether a column is on both the offer and a card or screen whose key is in `taken`."""
+    if not taken or offer.blind or offer.scope is Scope.CODE:
+        return False
+    if offer.scope is Scope.TABLE:
+        table, columns = offer.position, review.ledger.items.spans[offer.position]
+        shared = [i for i in columns if offer_of(review, Item(Scope.COLUMN, i)).card in taken]
+    else:
+        table = review.dictionary.table_of[offer.position]
+        held = offer_of(review, Item(Scope.TABLE, table)).card in taken
+        shared = [*review.series.members(offer.position)] * held
+    return any(belongs_on_screen(review, i) for i in shared) and has_screen(review, table)
 
 
 def _first(review: Review, offer: Offer) -> int:
@@ -249,6 +278,11 @@ def _is_open(review: Review, column: int) -> bool:
 
 def _needs_step(review: Review, table: int) -> bool:
     return not review.ledger.verdict(Scope.TABLE, table).answers
+
+
+def _needs_table(review: Review, table: int) -> bool:
+    """Whether the table is dealt as a whole: first its step, then its screen."""
+    return _needs_step(review, table) or has_screen(review, table)
 
 
 def _card(review: Review, item: Item) -> Item:

@@ -11,7 +11,7 @@ from omopmap.review.ledger.ledger import Ledger
 from omopmap.review.ledger.verdicts import replaces
 from omopmap.review.requests import Request, ReviewError, StaleError, read_ticket
 from omopmap.review.state import Review
-from omopmap.schema.decision import Decision, Origin, Verb
+from omopmap.schema.decision import Decision, Origin, Scope, Verb
 from omopmap.schema.mapping import sql_text
 from omopmap.schema.names import key
 
@@ -65,6 +65,12 @@ class Action:
         """The id of the page whose claim is released; "" for a rejection, which keeps it."""
         rejects = self.decisions[0].verb is Verb.REJECT
         return "" if rejects else read_ticket(self.review, self.request.ticket).id
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether the steward keeps the table: a step that names CDM tables leads to its screen."""
+        first = self.decisions[0]
+        return first.scope is Scope.TABLE and any(target.table for target in first.targets)
 
     def check(self, now: Review) -> None:
         """Raise StaleError if, in the review `now`, this changes what its page did not show."""

@@ -1,6 +1,6 @@
 """Dealing cards to stewards, so that no two are given the same one at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from omopmap.review import assignment
 from omopmap.review.assignment import AnyCard, Offer
@@ -8,7 +8,7 @@ from omopmap.review.codes.lists import CodeList
 from omopmap.review.ledger.items import Item
 from omopmap.review.requests import new_page_id, read_ticket
 from omopmap.review.state import Review
-from omopmap.schema.decision import Steward
+from omopmap.schema.decision import Scope, Steward
 from omopmap.schema.values import VALUE
 from omopmap.service.concepts import has_concepts
 from omopmap.service.reviews import load_review
@@ -57,14 +57,17 @@ def _deal(
 ) -> AnyCard | None:
     texts, now, page = ((offer.card, str(offer)) for offer in offers), review, new_page_id()
 
-    def wanted(text: str) -> bool:
-        return assignment.wanted(now, steward, Offer.parse(text))
+    def wanted(text: str, taken: Collection[str] = ()) -> bool:
+        offer = Offer.parse(text)
+        return assignment.wanted(now, steward, offer) and not assignment.overlaps(now, offer, taken)
 
     while text := claims.claim(workspace, review.source, steward.name, page, texts, wanted):
         now = load_review(workspace, review.source.name)
         if wanted(text):  # Its last holder may have answered it since `review` was loaded.
             offer = Offer.parse(text)
-            shown = review if assignment.wanted(review, steward, offer) else now
+            # A step may have become a screen, and a screen must not show what is answered.
+            same = offer.scope is not Scope.TABLE and assignment.wanted(review, steward, offer)
+            shown = review if same else now
             return assignment.card_of(shown, steward, offer, page)
     renewed = now.ledger.items.version.number != review.ledger.items.version.number
     return next_card(workspace, now, steward) if renewed else None

@@ -57,8 +57,8 @@ def record(workspace: Workspace, action: Action) -> None:
     review, steward, content = action.review, action.request.steward.name, action.content
     while not is_last_action(workspace, review.source, steward, content):
         action.check(review)
-        made, left = action.decisions, action.page_left
-        if append(workspace, review.source, made, content, left=left, if_current=True):
+        made, left, goes_on = action.decisions, action.page_left, action.goes_on
+        if append(workspace, review.source, made, content, left=left, goes_on=goes_on, if_current=True):
             return
         review = load_review(workspace, review.source.name)
 

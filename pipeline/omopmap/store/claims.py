@@ -1,6 +1,6 @@
 """Claims: which steward has which card open, so that no card is dealt to two at once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any
@@ -22,12 +22,13 @@ def claim(
     steward: str,
     page: str,
     offers: Iterable[tuple[str, str]],
-    wanted: Callable[[str], bool],
+    wanted: Callable[[str, Collection[str]], bool],
 ) -> str | None:
     """Claim the first free and `wanted` card for the steward's page, and return its offer.
 
     `offers` are pairs of a card's key and its offer as text. A card that the steward was dealt
-    earlier is tried first. Returns None if no card is left.
+    earlier is tried first. `wanted` gets an offer, and the keys of the cards that others hold.
+    Returns None if no card is left.
     """
     with changing(workspace, source) as (connection, _):
         held = _held(connection, source)
@@ -35,7 +36,7 @@ def claim(
         taken = {row.card for row in held if row.steward != steward}
         free = ((card, offer) for card, offer in offers if card not in taken)
         for card, offer in chain(own, free):
-            if wanted(offer):
+            if wanted(offer, taken):
                 _write(connection, source, steward=steward, card=card, page=page, offer=offer)
                 return offer
     return None
@@ -58,12 +59,17 @@ def hold(workspace: Workspace, source: Source, steward: str, page: str, card: st
 
 def leave(workspace: Workspace, source: Source, steward: str, page: str) -> None:
     """Release a closed page's claim. A dealt card stays reserved for the steward's return."""
-    own = {"source": source.id, "steward": steward}
     with changing(workspace, source) as (connection, _):
-        row = connection.execute(select(claims).filter_by(**own, page=page)).first()
-        connection.execute(delete(claims).filter_by(**own, page=page))
-        if row and row.offer:
-            _write(connection, source, steward=steward, card=row.card, page="", offer=row.offer)
+        reserve(connection, source, steward, page)
+
+
+def reserve(connection: Connection, source: Source, steward: str, page: str) -> None:
+    """End a page's claim. If its card was dealt, keep that for the steward's next page."""
+    own = {"source": source.id, "steward": steward}
+    row = connection.execute(select(claims).filter_by(**own, page=page)).first()
+    connection.execute(delete(claims).filter_by(**own, page=page))
+    if row and row.offer:
+        _write(connection, source, steward=steward, card=row.card, page="", offer=row.offer)
 
 
 def finish(connection: Connection, source: Source, steward: str, page: str) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select
 from omopmap.schema.decision import Assessment, Decision
 from omopmap.schema.source import Source
 from omopmap.store import records
-from omopmap.store.claims import finish
+from omopmap.store.claims import finish, reserve
 from omopmap.store.sources import amend, changing, check_active
 from omopmap.store.tables import assessments, decisions
 from omopmap.store.workspace import Workspace
@@ -24,13 +24,15 @@ def append(
     content: object,
     *,
     left: str = "",
+    goes_on: bool = False,
     if_current: bool = False,
 ) -> bool:
     """Add one steward's decisions as one action: on return all are on disk, and on error none.
 
     Nothing is added where `content` is that of the steward's last action, so a retry is safe.
-    `left` is the page that the steward leaves by this action, whose card is then free. With
-    `if_current`, nothing is added and the result is False where `source` has had decisions since.
+    `left` is the page that the steward leaves by this action, whose card is then free or, with
+    `goes_on`, reserved for them. With `if_current`, nothing is added and the result is False where
+    `source` has had decisions since.
     """
     steward, request = made[0].steward.name, _hash(content)
     with changing(workspace, source) as (connection, now):
@@ -48,7 +50,7 @@ def append(
         connection.execute(statement, rows)
         amend(connection, source, revision=now.revision + len(made))
         if left:
-            finish(connection, source, steward, left)
+            (reserve if goes_on else finish)(connection, source, steward, left)
     return True
 
 

@@ -50,8 +50,9 @@ class Verdict:
 
     @property
     def ruling(self) -> Decision | None:
-        """The latest answer of a lead, if the item is settled."""
-        rulings = [d for d in self.answers if d.steward.lead and d.origin is Origin.REVIEW]
+        """The latest answer that a lead judged by itself, not in bulk, if the item is settled."""
+        judged = (d for d in self.answers if d.origin is Origin.REVIEW and not d.bulk)
+        rulings = [d for d in judged if d.steward.lead]
         return rulings[-1] if rulings and self.settled else None
 
 

@@ -1,0 +1,230 @@
+"""A table's screen: its open columns, each beside a guess, to be corrected and accepted at once."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from omopmap.matching.guessing import guess_answers
+from omopmap.review import actions
+from omopmap.review.answers import (
+    as_pattern,
+    by_table_rule,
+    filled_in,
+    for_members,
+    given_answer,
+    has_own_answer,
+    usual_target,
+)
+from omopmap.review.beliefs import remember
+from omopmap.review.cards import alike
+from omopmap.review.ledger.items import Item
+from omopmap.review.recording import Action, new_decision
+from omopmap.review.requests import Request, ReviewError, ticket
+from omopmap.review.state import Review
+from omopmap.schema.decision import NOTHING, Answer, Decision, Scope, Target, Verb
+
+MOST_ROWS = 80
+"""A table with more open columns takes several screens."""
+SURE = 0.7
+"""A guess with a lower probability is marked as doubtful."""
+
+
+class RowState(StrEnum):
+    """What the steward has done with a row, and so how it is saved."""
+
+    GUESS = "guess"
+    """Untouched. It is saved as accepted in bulk."""
+    CHECKED = "checked"
+    """Corrected or confirmed. It is saved as a judgement of its own."""
+    LEFT = "left"
+    """Left open, for a card."""
+
+
+@dataclass(frozen=True, slots=True)
+class ScreenRow:
+    """A column, or the like members of a series, with the answer that accepting would save."""
+
+    columns: tuple[int, ...]
+    answer: Answer
+    """For a series, `{n}` in its groups stands for each column's number."""
+    state: RowState = RowState.GUESS
+    probability: float | None = None
+    """That the guess is exactly right. None if it is an imported or an earlier answer."""
+
+    @property
+    def column(self) -> int:
+        return self.columns[0]
+
+    @property
+    def doubtful(self) -> bool:
+        return self.state is RowState.GUESS and (self.probability or 0) < SURE
+
+
+@dataclass(frozen=True, slots=True)
+class TableScreen:
+    """What a steward is shown in order to answer a table's open columns."""
+
+    table: int
+    rows: tuple[ScreenRow, ...]
+    later: int
+    """How many more columns wait for the table's next screen."""
+    ticket: str
+
+
+def belongs_on_screen(review: Review, column: int) -> bool:
+    """Whether the column is open, and needs no card.
+
+    It needs one if it has notes, or if anyone left it for a card, skipped it or reopened it.
+    """
+    ledger = review.ledger
+    verdict = ledger.verdict(Scope.COLUMN, column)
+    if verdict.answers or verdict.disputed or has_own_answer(verdict):
+        return False
+    own = (d for d in ledger.in_force(Item(Scope.COLUMN, column)) if not d.origin.unattended)
+    return not any(decision.verb in (Verb.SKIP, Verb.REOPEN) for decision in own)
+
+
+def has_screen(review: Review, table: int) -> bool:
+    """Whether the table's step is answered, and more than one row is left to fill a screen."""
+    if not review.ledger.verdict(Scope.TABLE, table).chosen:
+        return False
+    columns = (i for i in review.ledger.items.spans[table] if belongs_on_screen(review, i))
+    rows = (review.series.members(i)[0] for i in columns)
+    first = next(rows, None)
+    return any(row != first for row in rows)
+
+
+def table_screen(
+    review: Review, table: int, kept: Iterable[ScreenRow] = (), *, page: str = ""
+) -> TableScreen:
+    """The screen of a table. The rows in `kept` stay as they are, and the others follow from them.
+
+    A kept row is dropped if someone has answered any of its columns since.
+    """
+    actions.check(review, Scope.TABLE, [table])
+    every = _open_rows(review, table)
+    shown, before = every[:MOST_ROWS], {row.columns: row for row in kept}
+    rows = {own: row for own in shown if (row := before.get(own) or _proposed(review, own))}
+    known = review.ledger.known
+    said = {
+        i: fields_of(review, row)
+        for row in rows.values()
+        for i in row.columns
+        if row.state is not RowState.LEFT
+    }
+    waiting = [own for own in shown if own not in rows]
+    guesses = guess_answers(
+        review.scores, replace(known, columns={**known.columns, **said}), [i for i, *_ in waiting]
+    )
+    for own, guess in zip(waiting, guesses, strict=True):
+        beside = companion_targets(review, rows.values(), own[0], guess.fields)
+        targets = [usual_target(review, own[0], j, beside) for j in sorted(guess.fields)]
+        answer = as_shown(review, own, by_table_rule(review, own[0], targets or [NOTHING]))
+        rows[own] = ScreenRow(own, answer, probability=round(guess.probability, 3))
+    own_ticket = ticket(review, page=page)
+    remember(own_ticket, review.live, [i for own in shown for i in own])
+    later = sum(map(len, every[MOST_ROWS:]))
+    return TableScreen(table, tuple(rows[own] for own in shown), later, own_ticket)
+
+
+def accept_screen(review: Review, request: Request, table: int, rows: Sequence[ScreenRow]) -> Action:
+    """Save a screen's rows exactly as they were shown, as one action."""
+    check_rows(review, table, rows)
+    answers = {
+        i: answer
+        for row in rows
+        if row.state is not RowState.LEFT
+        for i, answer in answers_of(review, row).items()
+    }
+    bulk = {i for row in rows if row.state is RowState.GUESS for i in row.columns}
+    made = [*actions.decide(review, request, answers, bulk=bulk).decisions] if answers else []
+    columns = [Item(Scope.COLUMN, i) for row in rows for i in row.columns]
+    left = (item for item in columns if item.position not in answers)
+    made += [new_decision(review, request, Verb.SKIP, item) for item in left]
+    return Action(review, request, made, unchanged=[Item(Scope.TABLE, table), *columns])
+
+
+def check_rows(review: Review, table: int, rows: Iterable[ScreenRow]) -> None:
+    """Refuse posted rows that no screen of this table could have shown."""
+    actions.check(review, Scope.TABLE, [table])
+    span, fields = review.ledger.items.spans[table], {NOTHING.key, *review.cdm.index}
+    for row in rows:
+        named = {target.key for target in row.answer.targets}
+        if not (row.columns and all(i in span for i in row.columns) and named <= fields):
+            raise ReviewError("That row is not on this table's screen. Reload the page.")
+
+
+def screen_of(review: Review, action: Sequence[Decision]) -> int | None:
+    """The table on whose screen an action was made; None if it was made elsewhere."""
+    items = [review.ledger.items.find(decision) for decision in action]
+    columns = [item.position for item in items if item and item.scope is Scope.COLUMN]
+    tables = {review.dictionary.table_of[i] for i in columns}
+    rows = {review.series.members(i)[0] for i in columns}
+    return min(tables) if len(columns) == len(items) and len(tables) == 1 < len(rows) else None
+
+
+def undone_rows(review: Review, table: int, steward: str) -> list[ScreenRow]:
+    """The rows that the steward had checked or left, in the action that they have just undone."""
+    ledger, rows = review.ledger, []
+    undone = next((d.undoes for d in reversed(ledger.decisions) if d.steward.name == steward), 0)
+    for own in _open_rows(review, table):
+        for decision in ledger.carried.get(Item(Scope.COLUMN, own[0]), ()):
+            if decision.action == undone and decision.verb is Verb.SKIP:
+                rows.append(ScreenRow(own, Answer(frozenset([NOTHING])), RowState.LEFT))
+            elif decision.action == undone and decision.targets and not decision.bulk:
+                rows.append(ScreenRow(own, as_shown(review, own, decision.answer), RowState.CHECKED))
+    return rows
+
+
+def answers_of(review: Review, row: ScreenRow) -> dict[int, Answer]:
+    """The answer that accepting the row gives each of its columns."""
+    if row.columns[1:]:
+        return for_members(review, row.columns, row.answer)
+    return {row.column: row.answer}
+
+
+def as_shown(review: Review, columns: Sequence[int], answer: Answer) -> Answer:
+    """The first column's answer as its row shows it: for a series, with `{n}` for its number."""
+    if not columns[1:]:
+        return answer
+    targets = frozenset(as_pattern(review, columns[0], target) for target in answer.targets)
+    return replace(answer, targets=targets)
+
+
+def fields_of(review: Review, row: ScreenRow) -> frozenset[int]:
+    """The positions of the fields in a row's answer."""
+    return frozenset(review.cdm.index[t.key] for t in row.answer.targets if t.table)
+
+
+def companion_targets(
+    review: Review, rows: Iterable[ScreenRow], column: int, fields: Collection[int]
+) -> list[Target]:
+    """The targets of the row whose group a numbered column joins, as `dx3_date` joins `dx3`."""
+    if not (fields and review.series.numbered(column)):
+        return []
+    row_of = {i: row for row in rows if row.state is not RowState.LEFT for i in row.columns}
+    for other in review.series.companions(column):
+        if (row := row_of.get(other)) and fields_of(review, row).isdisjoint(fields):
+            if grouped := [filled_in(review, other, t) for t in row.answer.targets if t.group]:
+                return grouped
+    return []
+
+
+def _open_rows(review: Review, table: int) -> list[tuple[int, ...]]:
+    """The columns of each row that the table's screens have left to show."""
+    waiting = dict.fromkeys(
+        i for i in review.ledger.items.spans[table] if belongs_on_screen(review, i)
+    )
+    rows: list[tuple[int, ...]] = []
+    placed: set[int] = set()
+    for i in waiting:
+        if i not in placed:
+            rows.append(tuple(member for member in alike(review, i) if member in waiting))
+            placed.update(rows[-1])
+    return rows
+
+
+def _proposed(review: Review, columns: tuple[int, ...]) -> ScreenRow | None:
+    """The row of an imported or inherited proposal, which comes before the matcher's guess."""
+    answer = given_answer(review, columns[0])
+    return answer and ScreenRow(columns, as_shown(review, columns, answer))
