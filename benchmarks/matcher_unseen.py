@@ -1,22 +1,18 @@
-"""The benchmark model on the test sources: ReMatch's measure, reliability and review effort.
+"""The benchmark model on the test sources: ReMatch's measure, and reliability.
 
     python benchmarks/matcher_unseen.py MODEL DATA OUT
 
-Writes OUT/reliability.png and OUT/effort.png. `omopmap evaluate test` gives the other measures.
+Writes OUT/reliability.png. `omopmap evaluate test` and effort.py give the other measures.
 """
 
 import csv
 import sys
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 
-from omopmap.matching.live import rerank
 from omopmap.matching.matcher import Matcher
-from omopmap.matching.queue import queue
 from omopmap.matching.routing import may_settle
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.schema.catalogue import load_cdm
@@ -24,16 +20,12 @@ from omopmap.schema.names import key
 from omopmap.training.evaluation.effort import answers
 from omopmap.training.evaluation.measures import (
     Ratio,
-    f1,
     hit_at,
-    in_mapping,
     precision_and_coverage,
     reliability,
 )
 from omopmap.training.labels import nothing_labels, pair_labels
 from omopmap.training.sources import choose, corpus_sources
-
-GOAL = 0.9
 
 
 def rematch_labels(folder):
@@ -86,46 +78,6 @@ def settled_in_review(grids):
         print(f"In review, {name}: {right:.0f} of {made:.0f} right, coverage {coverage.value:.2f}")
 
 
-def without_learning(scores, known):
-    live = rerank(replace(scores, live_weights={}), known)
-    return replace(live, thresholds=scores.thresholds)
-
-
-def in_dictionary_order(scores, known):
-    return sorted(queue(scores, known))
-
-
-WAYS = {
-    "the queue, learning": answers,
-    "the queue, no learning": partial(answers, learn=without_learning),
-    "dictionary order, learning": partial(answers, order=in_dictionary_order),
-    "dictionary order, no learning": partial(
-        answers, learn=without_learning, order=in_dictionary_order
-    ),
-}
-
-
-def plot_effort(grids, file):
-    """A decision answers one column: no table step or series card shortens the work here."""
-    shares = np.linspace(0, 1, 101)
-    sizes = [int((labels >= 0).any(axis=1).sum()) for _, labels in grids]
-    figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")
-    for name, way in WAYS.items():
-        curves = [[f1(in_mapping(live), y).value for live, _ in way(s, y)] for s, y in grids]
-        needed = [next((n for n, f in enumerate(c) if f >= GOAL), None) for c in curves]
-        print(f"{name}: decisions for F1 {GOAL}: {needed} of {sizes}")
-        resampled = [
-            np.interp(shares * size, range(len(curve)), curve)
-            for curve, size in zip(curves, sizes, strict=True)
-        ]
-        print(f"  F1 after a quarter: {np.mean(resampled, axis=0)[25]:.3f}")
-        axes.plot(100 * shares, np.mean(resampled, axis=0), label=name)
-    axes.set(xlabel="Decisions, as % of the columns", ylabel="F1, mean of the test sources")
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(file, dpi=110)
-
-
 def main(model, data, out):
     matcher, cdm = Matcher(model), load_cdm()
     sources = choose(corpus_sources(data / "corpus"), ["test"])
@@ -137,7 +89,6 @@ def main(model, data, out):
     print("Sources:", *(source.name for source in sources))
     plot_reliability(grids, out / "reliability.png")
     settled_in_review(grids)
-    plot_effort(grids, out / "effort.png")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from itertools import chain, groupby, islice
 from typing import NamedTuple, Self
 
 from omopmap.matching.queue import table_order
-from omopmap.review.screens import TableScreen, belongs_on_screen, has_screen, screen_of, table_screen
 from omopmap.review.actions import check
 from omopmap.review.cards import Card, column_card
 from omopmap.review.codes.cards import CodeCard
@@ -17,9 +16,16 @@ from omopmap.review.codes.states import code_states
 from omopmap.review.ledger.items import Item, fingerprint
 from omopmap.review.ledger.verdicts import Verdict
 from omopmap.review.requests import ticket
+from omopmap.review.screens import (
+    TableScreen,
+    belongs_on_screen,
+    has_screen,
+    screen_of,
+    table_screen,
+)
 from omopmap.review.state import Review
 from omopmap.review.steps import TableStep, table_step
-from omopmap.schema.decision import Origin, Scope, Steward, Verb
+from omopmap.schema.decision import Decision, Origin, Scope, Steward, Verb
 
 AnyCard = Card | TableStep | TableScreen | CodeCard
 
@@ -65,7 +71,7 @@ def offers(
     ledger = review.ledger
     actions = [d for d in ledger.actions.get(steward.name, ()) if d.action not in ledger.undone]
     turn = sum(decision.verb is not Verb.REJECT for decision in actions)
-    skips = [ledger.items.find(decision) for decision in actions if decision.verb is Verb.SKIP]
+    skips = [_skipped_item(review, d) for d in actions if d.verb is Verb.SKIP and not d.bulk]
     skipped = {_card(review, item): n for n, item in enumerate(skips) if item}
     checking = not steward.lead and _due(turn, check_questions)
     seconding = _due(turn + 2, max(2 * second_opinions, 0.2))
@@ -103,6 +109,13 @@ def card_of(review: Review, steward: Steward, offer: Offer, page: str) -> AnyCar
         shown = _blind_codes(review, steward, listed, shown) if offer.blind else shown
         return CodeCard(listed, shown, ticket(review, blind=offer.blind, page=page), offer.blind)
     return column_card(review, _first(review, offer), steward, blind=offer.blind, page=page)
+
+
+def _skipped_item(review: Review, skip: Decision) -> Item | None:
+    """What a skip puts off. Skipping a table's step does not skip the screen of a later answer."""
+    item = review.ledger.items.find(skip)
+    answers = review.ledger.verdict(*item).answers if item and item.scope is Scope.TABLE else ()
+    return None if any(answer.number > skip.number for answer in answers) else item
 
 
 def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:

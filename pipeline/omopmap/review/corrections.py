@@ -36,6 +36,8 @@ class RowChange(StrEnum):
     """Make the column a measurement or observation of its own, as in a wide table."""
     CONFIRM = "confirm"
     LEAVE = "leave"
+    SPLIT = "split"
+    """Give the first column of a series a row of its own."""
     RESET = "reset"
     """Go back to the matcher's guess."""
 
@@ -73,6 +75,8 @@ def _changed(
 ) -> ScreenRow:
     if correction.change is RowChange.LEAVE:
         return replace(row, state=RowState.LEFT)
+    if correction.change is RowChange.SPLIT:
+        return replace(row, columns=(row.column,), answer=answers_of(review, row)[row.column])
     if correction.change is RowChange.CONFIRM:
         return replace(row, state=RowState.CHECKED)
     targets = frozenset(_targets(review, rows, row, correction) or [NOTHING])

@@ -33,7 +33,6 @@ def histories(ledger: Ledger) -> dict[str, list[Entry]]:
     for item in ledger.carried:
         latest = _latest(ledger.in_force(item))
         made += [(item, decision, latest) for own in latest.values() for decision in own]
-    made = [row for row in made if not row[1].bulk]
     sizes: dict[int, set[object]] = defaultdict(set)
     made.sort(key=lambda row: row[1].number)
     # Like answers on columns are one judgement, as on a series. Each code is judged by itself.
@@ -44,6 +43,8 @@ def histories(ledger: Ledger) -> dict[str, list[Entry]]:
     alike: dict[object, list[Entry]] = {}
     for (item, decision, latest), choice in zip(made, choices, strict=True):
         same = decision.action, choice
+        if decision.bulk:
+            continue
         if same not in alike:
             shared = len(sizes[decision.action]) > 1
             alike[same] = list(_entries(ledger, item, decision, latest, shared))
@@ -102,7 +103,7 @@ def _entries(
         for other in own
         if other.verb is Verb.ANSWER and other.steward.name != decision.steward.name
     ]
-    peers = [other for other in others if not other.steward.lead]
+    peers = [other for other in others if not (other.steward.lead or other.bulk)]
     ruling = ledger.verdict(*item).ruling
     if ruling and ruling.steward.name == decision.steward.name:
         ruling = None

@@ -37,7 +37,9 @@ def screen_pairs(review: Review, screen: TableScreen) -> Iterator[Pair]:
             answer, status = verdict.answers[-1].answer, Status.REVIEWED
         for target in sorted(answer.targets, key=lambda t: t.key) if answer else ():
             if answer and target.table:
-                yield to_pair((column.table, column.name), target, status, by_domain=answer.by_domain)
+                yield to_pair(
+                    (column.table, column.name), target, status, by_domain=answer.by_domain
+                )
 
 
 def needs(review: Review, table: int, pairs: list[Pair]) -> list[Need]:

@@ -1,8 +1,10 @@
 """A table's screen: its open columns, each beside a guess, to be corrected and accepted at once."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import chain
 
 from omopmap.matching.guessing import guess_answers
 from omopmap.review import actions
@@ -102,8 +104,9 @@ def table_screen(
     A kept row is dropped if someone has answered any of its columns since.
     """
     actions.check(review, Scope.TABLE, [table])
-    every = _open_rows(review, table)
-    shown, before = every[:MOST_ROWS], {row.columns: row for row in kept}
+    before = {row.columns: row for row in kept}
+    every = _open_rows(review, table, before)
+    shown = every[:MOST_ROWS]
     rows = {own: row for own in shown if (row := before.get(own) or _proposed(review, own))}
     known = review.ledger.known
     said = {
@@ -127,7 +130,9 @@ def table_screen(
     return TableScreen(table, tuple(rows[own] for own in shown), later, own_ticket)
 
 
-def accept_screen(review: Review, request: Request, table: int, rows: Sequence[ScreenRow]) -> Action:
+def accept_screen(
+    review: Review, request: Request, table: int, rows: Sequence[ScreenRow]
+) -> Action:
     """Save a screen's rows exactly as they were shown, as one action."""
     check_rows(review, table, rows)
     answers = {
@@ -140,7 +145,7 @@ def accept_screen(review: Review, request: Request, table: int, rows: Sequence[S
     made = [*actions.decide(review, request, answers, bulk=bulk).decisions] if answers else []
     columns = [Item(Scope.COLUMN, i) for row in rows for i in row.columns]
     left = (item for item in columns if item.position not in answers)
-    made += [new_decision(review, request, Verb.SKIP, item) for item in left]
+    made += [new_decision(review, request, Verb.SKIP, item, bulk=True) for item in left]
     return Action(review, request, made, unchanged=[Item(Scope.TABLE, table), *columns])
 
 
@@ -168,11 +173,16 @@ def undone_rows(review: Review, table: int, steward: str) -> list[ScreenRow]:
     ledger, rows = review.ledger, []
     undone = next((d.undoes for d in reversed(ledger.decisions) if d.steward.name == steward), 0)
     for own in _open_rows(review, table):
-        for decision in ledger.carried.get(Item(Scope.COLUMN, own[0]), ()):
-            if decision.action == undone and decision.verb is Verb.SKIP:
-                rows.append(ScreenRow(own, Answer(frozenset([NOTHING])), RowState.LEFT))
-            elif decision.action == undone and decision.targets and not decision.bulk:
-                rows.append(ScreenRow(own, as_shown(review, own, decision.answer), RowState.CHECKED))
+        same = defaultdict(list)
+        for i in own:
+            for decision in ledger.carried.get(Item(Scope.COLUMN, i), ()):
+                left = decision.verb is Verb.SKIP
+                if decision.action == undone and (left or not decision.bulk):
+                    same[left, decision.choice].append((i, decision.answer))
+        for (left, _), said in same.items():
+            columns, state = tuple(i for i, _ in said), RowState.LEFT if left else RowState.CHECKED
+            answer = Answer(frozenset([NOTHING])) if left else as_shown(review, columns, said[0][1])
+            rows.append(ScreenRow(columns, answer, state))
     return rows
 
 
@@ -210,18 +220,21 @@ def companion_targets(
     return []
 
 
-def _open_rows(review: Review, table: int) -> list[tuple[int, ...]]:
-    """The columns of each row that the table's screens have left to show."""
-    waiting = dict.fromkeys(
-        i for i in review.ledger.items.spans[table] if belongs_on_screen(review, i)
-    )
-    rows: list[tuple[int, ...]] = []
-    placed: set[int] = set()
-    for i in waiting:
-        if i not in placed:
-            rows.append(tuple(member for member in alike(review, i) if member in waiting))
-            placed.update(rows[-1])
-    return rows
+def _open_rows(
+    review: Review, table: int, kept: Iterable[tuple[int, ...]] = ()
+) -> list[tuple[int, ...]]:
+    """The columns of each row that the table's screens have left to show.
+
+    The rows in `kept` stay together while all their columns are open, even if they split a series.
+    """
+    span, rows = review.ledger.items.spans[table], []
+    waiting = {i for i in span if belongs_on_screen(review, i)}
+    series = (tuple(j for j in alike(review, i) if j in waiting) for i in span if i in waiting)
+    for own in chain(kept, series):
+        if waiting.issuperset(own):
+            rows.append(own)
+            waiting.difference_update(own)
+    return sorted(rows)
 
 
 def _proposed(review: Review, columns: tuple[int, ...]) -> ScreenRow | None:

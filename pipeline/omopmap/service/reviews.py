@@ -58,7 +58,9 @@ def record(workspace: Workspace, action: Action) -> None:
     while not is_last_action(workspace, review.source, steward, content):
         action.check(review)
         made, left, goes_on = action.decisions, action.page_left, action.goes_on
-        if append(workspace, review.source, made, content, left=left, goes_on=goes_on, if_current=True):
+        if append(
+            workspace, review.source, made, content, left=left, goes_on=goes_on, if_current=True
+        ):
             return
         review = load_review(workspace, review.source.name)
 

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
+from omopmap.review.search import search_lines
 
 from omopmap.exports.pages.diagram import diagram
 from omopmap.review import actions
@@ -18,7 +19,6 @@ from omopmap.review.screens import (
     table_screen,
     undone_rows,
 )
-from omopmap.review.search import search_lines
 from omopmap.schema.decision import Scope
 from omopmap.schema.mapping import Pair
 from omopmap_review.web import forms
@@ -59,7 +59,10 @@ def search(visit: Visit, table: int, column: int, text: str = "") -> Response:
     """Return the meanings that have those words or, with none, those of the table's CDM tables."""
     review = visit.review
     actions.check(review, Scope.COLUMN, [column])
-    by_domain, fed = goes_by_domain(review, column), review.ledger.verdict(Scope.TABLE, table).chosen
+    by_domain, fed = (
+        goes_by_domain(review, column),
+        review.ledger.verdict(Scope.TABLE, table).chosen,
+    )
     if text.strip():
         found = [line.meaning for line in search_lines(review, column, text, by_domain=by_domain)]
     else:
@@ -85,7 +88,9 @@ def show_screen(visit: Visit, shown: TableScreen, back: str, others: list[str]) 
     return visit.render(
         "screen.html",
         screen=shown,
-        alternatives={r.column: ranked_meanings(review, r.column, ALTERNATIVES) for r in shown.rows},
+        alternatives={
+            r.column: ranked_meanings(review, r.column, ALTERNATIVES) for r in shown.rows
+        },
         needs=needs(review, shown.table, pairs),
         diagram=diagram({ends(pair): pair for pair in pairs}.values(), ends),
         row_json=row_json,

@@ -123,7 +123,7 @@ function setUpKeys() {
   const step = (by) => highlight(rows()[rows().indexOf(currentRow()) + by]);
   Object.assign(commands, { j: () => step(1), k: () => step(-1) });
   for (let n = 1; n <= 9; n++) {
-    const meaning = () => currentRow()?.querySelector(".meanings").children[n - 1];
+    const meaning = () => all(".current [data-change=only]")[n - 1];
     commands[n] = () => change(meaning(), false);
     commands[`shift+${n}`] = () => change(meaning(), true);
   }
