@@ -7,6 +7,7 @@ source is that of review_latency.py, with a quarter of its columns reviewed and 
 page is asked for just after a decision, so none is served from what the last one worked out.
 """
 
+import json
 import sys
 import tempfile
 import time
@@ -38,6 +39,8 @@ from omopmap_review.web.visitors import Visitor
 NAME, ROUNDS = "timed", 10
 BASE = f"/sources/{NAME}/"
 STEWARD, LEAD = Visitor("steward1", Role.STEWARD), Visitor("lead", Role.LEAD)
+SAVES = {"/decide-table": "table step to its screen", "/screens/": "screen's save to next card"}
+"""Each is timed with the page that it leads to."""
 PAGES = {
     "home": "/",
     "tables": BASE,
@@ -116,7 +119,12 @@ def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
         card = steward.get(BASE + "next").text
         for name, address in [*PAGES.items()] * ROUNDS:
             target, values = keystroke(card)
-            card = timed("decision to next card", partial(steward.post, target, data=values))
+            kind = next((own for part, own in SAVES.items() if part in target), "card to next card")
+            if "row" in values:
+                change = {"column": json.loads(values["row"][0])["columns"][0], "change": "only"}
+                correct = partial(steward.post, f"{target}/correct", data=values | change)
+                timed("a correction on a screen", correct)
+            card = timed(kind, partial(steward.post, target, data=values))
             timed(name, partial(lead.get, address))
             if 'id="card"' not in card:  # A small source runs out of cards.
                 for _ in range(100):

@@ -20,6 +20,7 @@ from omopmap.review import actions
 from omopmap.review.answers import suggested_answer
 from omopmap.review.cards import Card
 from omopmap.review.requests import Request, ticket
+from omopmap.review.screens import TableScreen, accept_screen
 from omopmap.review.steps import TableStep
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.decision import Steward
@@ -50,7 +51,7 @@ def dictionary_of(size: int) -> Dictionary:
     return Dictionary(tuple(tables))
 
 
-def answer(workspace: Workspace, steward: Steward, card: Card | TableStep) -> None:
+def answer(workspace: Workspace, steward: Steward, card: Card | TableStep | TableScreen) -> None:
     review, request = load_review(workspace, NAME), Request(steward, card.ticket, seconds=5)
     if isinstance(card, TableStep):
         record(
@@ -59,6 +60,8 @@ def answer(workspace: Workspace, steward: Steward, card: Card | TableStep) -> No
                 review, request, card.table, [f.cdm_table for f in card.feeds[:2]]
             ),
         )
+    elif isinstance(card, TableScreen):
+        record(workspace, accept_screen(review, request, card.table, card.rows))
     else:
         fields = [candidate.field for candidate in card.candidates if candidate.selected]
         given = {i: suggested_answer(review, i, fields) for i in card.columns}

@@ -31,6 +31,7 @@ from omopmap_review.routes import (
     releases,
     rules,
     scoring,
+    screens,
     uploads,
 )
 from omopmap_review.web.guard import Identify, guard
@@ -59,7 +60,7 @@ def create_app(workspace: Callable[[], Workspace], identify: Identify) -> FastAP
     app.include_router(uploads.router)
     for routes in (manage, scoring):
         app.include_router(routes.router, prefix="/sources/{name}")
-    for routes in (cards, columns, codes, rules, leads, releases, changes, downloads):
+    for routes in (cards, screens, columns, codes, rules, leads, releases, changes, downloads):
         app.include_router(routes.router, prefix="/sources/{name}")
     for error, status in _STATUSES.items():
         app.add_exception_handler(error, partial(_explain, status))

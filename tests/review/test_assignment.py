@@ -3,8 +3,9 @@ from datetime import timedelta
 
 from omopmap.review import actions
 from omopmap.review.ledger.verdicts import OPEN
+from omopmap.review.screens import RowState, TableScreen, accept_screen, table_screen
 from omopmap.review.steps import TableStep
-from omopmap.schema.decision import Origin, Scope
+from omopmap.schema.decision import Origin, Scope, Steward
 from omopmap.service.dealing import next_card
 from omopmap.store import claims
 from tests.workspaces import LEAD, ONE, THREE, TWO, YEAR, Desk, answers_of, dictionary_of
@@ -15,9 +16,11 @@ def configured(desk, **settings):
 
 
 def notes(desk, count):
-    """`count` unrelated columns in a table whose step is answered."""
+    """`count` unrelated columns, which someone has left for cards on their table's screen."""
     desk.load(dictionary_of([f"log.{chr(97 + n // 26)}{chr(97 + n % 26)}" for n in range(count)]))
     desk.step("log", "note", by=THREE)
+    rows = [replace(row, state=RowState.LEFT) for row in table_screen(desk.review, 0).rows]
+    desk.do(accept_screen, desk.review, desk.request(Steward("steward4")), 0, rows)
     return desk
 
 
@@ -27,6 +30,8 @@ def accept(desk, steward, card):
     if isinstance(card, TableStep):
         feeds = [feed.cdm_table for feed in card.feeds[:2]]
         desk.do(actions.decide_table, desk.review, request, card.table, feeds)
+    elif isinstance(card, TableScreen):
+        desk.do(accept_screen, desk.review, request, card.table, card.rows)
     else:
         answers = answers_of(desk.review, card.columns, [card.candidates[0].field])
         desk.do(actions.decide, desk.review, request, answers)
@@ -47,8 +52,9 @@ def test_one_steward_empties_the_queue_and_meets_each_table_step_before_its_colu
             assert card.table not in stepped
             stepped.add(card.table)
         else:
-            assert desk.review.dictionary.table_of[card.column] in stepped
-            asked += card.columns
+            rows = card.rows if isinstance(card, TableScreen) else [card]
+            assert desk.review.dictionary.table_of[rows[0].column] in stepped
+            asked += [i for row in rows for i in row.columns]
     assert len(asked) == len(set(asked)) == desk.draft.progress.reviewed > 0
     assert desk.review.queue == []
 

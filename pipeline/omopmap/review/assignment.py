@@ -238,13 +238,16 @@ def _can_answer(review: Review, steward: Steward, item: Item) -> bool:
         decision.scope is item.scope
         and decision.origin is Origin.REVIEW
         and decision.steward.name != steward.name
-        and (
-            decision.by_domain
-            or item.scope is Scope.CODE
-            or all(t.score is not None for t in decision.targets)
-        )
+        and (item.scope is Scope.CODE or _chose_each_meaning(review, decision))
         for decision in verdict.answers
     )
+
+
+def _chose_each_meaning(review: Review, decision: Decision) -> bool:
+    """Whether a card could give the same answer. A wide table's rule adds meanings unscored."""
+    lines = review.meanings.fold(decision.targets, decision.by_domain)
+    scored = {line.meaning for line in lines if any(t.score is not None for t in line.arrows)}
+    return all(line.meaning in scored for line in lines)
 
 
 def wanted(review: Review, steward: Steward, offer: Offer) -> bool:

@@ -214,9 +214,10 @@ def companion_targets(
         return []
     row_of = {i: row for row in rows if row.state is not RowState.LEFT for i in row.columns}
     for other in review.series.companions(column):
-        if (row := row_of.get(other)) and fields_of(review, row).isdisjoint(fields):
-            if grouped := [filled_in(review, other, t) for t in row.answer.targets if t.group]:
-                return grouped
+        row = row_of.get(other)
+        targets = row.answer.targets if row and fields_of(review, row).isdisjoint(fields) else ()
+        if grouped := [filled_in(review, other, target) for target in targets if target.group]:
+            return grouped
     return []
 
 

@@ -14,11 +14,13 @@ from omopmap.review.codes.cards import CodeCard
 from omopmap.review.ledger.items import Item
 from omopmap.review.namesakes import namesakes
 from omopmap.review.requests import read_ticket
+from omopmap.review.screens import TableScreen, screen_of
 from omopmap.review.search import browse_lines, search_lines
 from omopmap.review.steps import table_step
 from omopmap.schema.decision import Scope
 from omopmap.service.dealing import hold_card, leave_card, next_card
 from omopmap_review.routes.codes import show_codes
+from omopmap_review.routes.screens import show_screen
 from omopmap_review.web import forms
 from omopmap_review.web.rendering import render
 from omopmap_review.web.visit import Visit
@@ -146,11 +148,15 @@ def undo(visit: Visit, form: Annotated[forms.Posted, Form()]) -> Response:
     last = actions.last_shown(review, request)
     item = last and review.ledger.items.find(last)
     if last and item and address == "next" and not last.blind:
+        action = review.ledger.last_action(last.steward.name, last.action)
+        page = f"{item.scope}s/{item.position}" + "?back=next" * (item.scope is Scope.CODE)
+        if (table := screen_of(review, action)) is not None:
+            item, page = Item(Scope.TABLE, table), f"screens/{table}"
         if item.scope in (Scope.FIELD, Scope.FLOW):
             address = "fields"
         # Claim the card before undoing, so that no one else is dealt it in between.
         elif not hold_card(visit.workspace, review, request.steward, item):
-            address = f"{item.scope}s/{item.position}" + "?back=next" * (item.scope is Scope.CODE)
+            address = page
     if item:
         address += f"{'&' if '?' in address else '?'}undone=1"
     return visit.record(actions.undo(review, request), address)
@@ -159,6 +165,8 @@ def undo(visit: Visit, form: Annotated[forms.Posted, Form()]) -> Response:
 def _show(visit: Visit, card: AnyCard, back: str, others: list[str]) -> Response:
     if isinstance(card, CodeCard):
         return show_codes(visit, card, back, others)
+    if isinstance(card, TableScreen):
+        return show_screen(visit, card, back, others)
     template = "card.html" if isinstance(card, Card) else "step.html"
     values = {"states": views.states(visit.review), "others": others}
     return visit.render(template, card=card, back=back, ticket=card.ticket, **values)

@@ -52,7 +52,8 @@ def bulk(visit: Visit, action: _BulkAction, form: Annotated[forms.Bulk, Form()])
     if action == "reopen":
         made = actions.reopen(review, request, Scope.COLUMN, _not_open(review, form.column))
     elif action == "accept":
-        made = actions.decide(review, request, form.as_shown())
+        shown = form.as_shown()
+        made = actions.decide(review, request, shown, bulk=shown)
     elif action == "nothing":
         answers = dict.fromkeys(form.column, Answer(frozenset([NOTHING])))
         made = actions.decide(review, request, answers, keep_notes=True)

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
-from omopmap.review.search import search_lines
 
 from omopmap.exports.pages.diagram import diagram
 from omopmap.review import actions
@@ -19,6 +18,7 @@ from omopmap.review.screens import (
     table_screen,
     undone_rows,
 )
+from omopmap.review.search import search_lines
 from omopmap.schema.decision import Scope
 from omopmap.schema.mapping import Pair
 from omopmap_review.web import forms

@@ -18,7 +18,7 @@ def row_json(row: ScreenRow) -> str:
 class ScreenForm(Posted, frozen=True):
     """A screen's rows, and the correction to make to one of them, if any."""
 
-    row: list[str] = []
+    row: tuple[str, ...] = ()
     column: int = 0
     change: RowChange | None = None
     choice: int = 0

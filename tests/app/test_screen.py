@@ -1,0 +1,75 @@
+"""A table's screen, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.app.chromium import send
+from tests.app.test_keyboard import browser, page  # noqa: F401
+from tests.workspaces import GENDER, TWO, YEAR
+
+pytestmark = pytest.mark.services
+
+
+@pytest.fixture
+def screen(desk, page):  # noqa: F811
+    """steward1's page, which was dealt the screen of `patient` after its step."""
+    desk.step("patient", "person")
+    page.goto("next")
+    return page
+
+
+def press(shown, *keys):
+    for key in keys:
+        shown.keyboard.press(key)
+    shown.wait_for_function("() => !pending")
+
+
+def test_a_screen_is_corrected_by_keyboard_accepted_at_once_and_undone_at_once(desk, screen):
+    born, sex = screen.locator("#row-1"), screen.locator("#row-2")
+    expect(screen.locator("#rows .state.proposed")).to_have_count(3)
+    press(screen, "j", "n", "j", "c")
+    expect(born).to_contain_text("nothing")
+    expect(screen.locator("#needs")).to_contain_text("date of birth")
+    expect(screen.locator(".arrows")).not_to_contain_text("born")
+    press(screen, "k", "/")
+    screen.keyboard.type("gender\n")
+    expect(born.locator(".shown")).to_contain_text("the person's gender")
+    press(screen, "Shift+Digit1", "f")
+    born.get_by_role("button", name=GENDER).press("Space")
+    expect(born.get_by_role("button", name=GENDER)).to_have_attribute("aria-pressed", "false")
+    shown = born.locator("[aria-pressed=true]").all_inner_texts()
+    assert desk.draft.progress.reviewed == 0
+    born.focus()
+    send(screen, "Enter")
+    assert desk.mapped("patient.born") == dict.fromkeys(shown, "reviewed")
+    assert YEAR in shown
+    assert desk.pairs("patient.id")[0].decided_by == "steward1 (in bulk)"
+    assert desk.is_open("patient.sex")
+    send(screen, "u")
+    assert desk.draft.progress.reviewed == 0
+    expect(born.locator(".shown")).to_contain_text("the person's gender")
+    expect(sex).to_contain_text("stays open")
+
+
+def test_a_refused_screen_loses_no_correction_even_after_a_reload(desk, screen):
+    press(screen, "j", "n")
+    desk.decide("patient.sex", GENDER, by=TWO)
+    screen.keyboard.press("Enter")
+    expect(screen.locator("#hint")).to_contain_text("nothing was recorded")
+    screen.goto("screens/0")
+    expect(screen.locator("#resumed")).to_be_visible()
+    expect(screen.locator(".screen-row")).to_have_count(2)
+    send(screen, "Enter")
+    assert desk.mapped("patient.born") == {".": "reviewed"}
+    assert desk.pairs("patient.sex")[0].decided_by == "steward2"
+
+
+def test_enter_saves_nothing_while_the_guesses_are_changing(desk, screen):
+    waiting = []
+    screen.route("**/correct", lambda route: waiting.append(route))
+    screen.keyboard.press("n")
+    screen.keyboard.press("Enter")
+    expect(screen.locator("#hint")).to_contain_text("still changing")
+    assert desk.draft.progress.reviewed == 0
+    waiting[0].continue_()
+    expect(screen.locator("#row-0 .shown")).to_have_text("nothing")
