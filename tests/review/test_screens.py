@@ -15,7 +15,7 @@ from omopmap.review.ledger.items import Item
 from omopmap.review.needs import needs, screen_pairs
 from omopmap.review.patterns.wide import Wide
 from omopmap.review.requests import ReviewError, StaleError
-from omopmap.review.screens import TableScreen, accept_screen, answers_of, table_screen
+from omopmap.review.screens import TableScreen, accept_screen, answers_of, fields_of, table_screen
 from omopmap.review.steps import TableStep
 from omopmap.schema.decision import Scope
 from omopmap.schema.events import DOMAINS
@@ -103,12 +103,12 @@ def test_no_correction_changes_a_row_above_it_and_the_screen_saves_what_it_shows
 
 
 def test_a_correction_teaches_the_rows_below_it_unless_they_have_been_read(desk):
-    desk.load(dictionary_of([f"log.item{n}" for n in (1, 2, 3)], item1="Head", item2="Neck"))
-    screen = screen_for(desk, "log", "note")
-    taught = changed(desk, screen, "log.item1", "only", "note.note_title")
-    assert {target.name for target in taught.rows[-1].answer.targets} == {"note_title"}
-    read = changed(desk, screen, "log.item1", "only", "note.note_title", reached=2)
-    assert read.rows[1:] == screen.rows[1:] != taught.rows[1:]
+    screen = changed(desk, screen_for(desk, "patient", "person"), "patient.id", "nothing")
+    assert desk.field(YEAR) in fields_of(desk.review, screen.rows[1])
+    taught = changed(desk, screen, "patient.id", "only", YEAR)
+    assert desk.field(YEAR) not in fields_of(desk.review, taught.rows[1])
+    read = changed(desk, screen, "patient.id", "only", YEAR, reached=1)
+    assert read.rows[1] == screen.rows[1]
 
 
 def test_a_series_is_one_row_whose_dates_join_their_codes_groups(desk):

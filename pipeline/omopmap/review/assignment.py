@@ -77,9 +77,11 @@ def offers(
     seconding = _due(turn + 2, max(2 * second_opinions, 0.2))
     blind = partial(_blind, review, steward, skipped, second_opinions, answerable)
     codes = partial(_open_codes, review, skipped, answerable)
-    if screen := _same_table(review, steward, skipped):
+    last = ledger.last_action(steward.name)
+    if screen := _same_table(review, last, skipped):
         yield screen
-    if next_lists := list(codes(following(review, steward))):
+    # Finding the lists takes a plan of the whole ETL, which is too slow to follow every screen.
+    if screen_of(review, last) is None and (next_lists := [*codes(following(review, steward))]):
         yield next_lists
     # Ranking the queue takes time, so it is done only if no blind card is due and free.
     if due := [
@@ -141,9 +143,8 @@ def _open(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
         yield from (Offer(version, *card) for card in cards if card not in skipped)
 
 
-def _same_table(review: Review, steward: Steward, skipped: dict[Item, int]) -> list[Offer]:
-    """The screen of the table whose step or earlier screen the steward has just answered."""
-    last = review.ledger.last_action(steward.name)
+def _same_table(review: Review, last: list[Decision], skipped: dict[Item, int]) -> list[Offer]:
+    """The screen of the table whose step or earlier screen was the steward's `last` action."""
     item = review.ledger.items.find(last[0]) if last else None
     table = item.position if item and item.scope is Scope.TABLE else screen_of(review, last)
     if table is None or Item(Scope.TABLE, table) in skipped or not has_screen(review, table):

@@ -1,6 +1,6 @@
 """Fitting the network that guesses a table screen's answers, on simulated reviews.
 
-    python -m omopmap.training.guessing [DATA]
+    python -m omopmap.training.guessing DATA [MODEL]
 
 It is fitted on the validation sources, because the matcher scores those as it would a new source.
 """
@@ -80,8 +80,8 @@ def _example(evidence: TableEvidence, chosen: list[int], wanted: list[int]) -> t
 
 
 if __name__ == "__main__":
-    validation = choose(all_sources(Path(sys.argv[1]) if sys.argv[1:] else None), ["validation"])
-    matcher, cdm = Matcher(), load_cdm()
+    validation = choose(all_sources(Path(sys.argv[1])), ["validation"])
+    matcher, cdm = Matcher(*map(Path, sys.argv[2:])), load_cdm()
     scored = [
         (matcher.score(s.dictionary, cdm), pair_labels(s, cdm)) for s in validation if s.complete
     ]
