@@ -4,14 +4,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.chromium import send
-from tests.app.test_keyboard import browser, page  # noqa: F401
 from tests.workspaces import GENDER, TWO, YEAR
 
 pytestmark = pytest.mark.services
 
 
 @pytest.fixture
-def screen(desk, page):  # noqa: F811
+def screen(desk, page):
     """steward1's page, which was dealt the screen of `patient` after its step."""
     desk.step("patient", "person")
     page.goto("next")
