@@ -28,7 +28,7 @@ def test_accepting_every_card_as_shown_finishes_the_queue(desk, one):
     page = one.open("next")
     for _ in range(30):
         if page.html.select("#card"):
-            page = page.press("Accept" if ticked(page) else "Maps to nothing")
+            page = page.press("Accept" if ticked(page) or page.texts("#rows") else "Maps to")
     assert page.title == "Nothing left to review"
     assert desk.draft.progress.open == 0
 

@@ -160,7 +160,8 @@ class Team(RuleBasedStateMachine):
         for p in draft.pairs:
             if p.status in ("reviewed", "disputed") and p.source_column and p.source != CODED.key:
                 note = noted(p.target_table, p.by_domain, p.logic)
-                row = (".".join(p.target), str(p.kind), p.group, note), p.decided_by, p.status
+                by = p.decided_by.replace(" (in bulk)", "")
+                row = (".".join(p.target), str(p.kind), p.group, note), by, p.status
                 rows[COLUMNS.index(".".join(p.source))].add(row)
         return rows
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from omopmap.errors import StoreError
+from omopmap.review import actions
 from omopmap.review.requests import ticket
+from omopmap.schema.decision import Scope
 from omopmap.service.drafts import publish, stale_drafts
 from omopmap.settings import load_settings
 from omopmap.store.releases import list_releases
@@ -90,6 +92,8 @@ def test_twenty_stewards_at_once_lose_no_decision_and_answer_no_card_twice(works
     columns = [f"log.{a}{b}" for a in "abcdef" for b in "abcdefghij"]
     desk = Desk(workspace).load(dictionary_of(["audit.changed_by", *columns]))
     desk.step("log", "note", by=LEAD)
+    # Reopened, so that each column is a card and not a row of the table's screen.
+    desk.do(actions.reopen, desk.review, desk.request(LEAD), Scope.COLUMN, range(1, 61))
     names = [f"steward{n}" for n in range(20)]
     start, results = processes.Barrier(20), processes.Queue()
     workers = [
@@ -108,5 +112,5 @@ def test_twenty_stewards_at_once_lose_no_decision_and_answer_no_card_twice(works
     assert len({column for column, _ in acknowledged}) == len(acknowledged) >= 20
     assert [(i, ledger.columns[i].targets[0].logic) for i, _ in acknowledged] == acknowledged
     assert sorted(pair.logic for pair in desk.pairs("audit.changed_by")) == sorted(names)
-    assert [d.number for d in ledger.decisions] == list(range(1, len(acknowledged) + 22))
+    assert [d.number for d in ledger.decisions] == list(range(1, len(acknowledged) + 82))
     assert desk.review.queue == []

@@ -241,4 +241,4 @@ def _open_rows(
 def _proposed(review: Review, columns: tuple[int, ...]) -> ScreenRow | None:
     """The row of an imported or inherited proposal, which comes before the matcher's guess."""
     answer = given_answer(review, columns[0])
-    return answer and ScreenRow(columns, as_shown(review, columns, answer))
+    return ScreenRow(columns, as_shown(review, columns, answer)) if answer else None

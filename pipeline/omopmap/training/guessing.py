@@ -12,12 +12,14 @@ from random import Random
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from omopmap.coding.shortlists import EMPTY
 from omopmap.matching.guessing import BASE_LOGIT, BUNDLED_GUESSER
 from omopmap.matching.guessing.features import FEATURES, TableEvidence
 from omopmap.matching.known import Known
 from omopmap.matching.matcher import Matcher
+from omopmap.matching.model import BUNDLED
 from omopmap.matching.perceptron import Perceptron, to_json
 from omopmap.matching.scores import Floats, Scores
 from omopmap.review.patterns.series import Series
@@ -25,6 +27,8 @@ from omopmap.schema.catalogue import load_cdm
 from omopmap.training.labels import Labels, pair_labels
 from omopmap.training.perceptrons import SlotGrids, fit_perceptron
 from omopmap.training.sources import all_sources, choose
+
+_Example = tuple[Floats, Floats, NDArray[np.bool_]]
 
 _REVIEWS = 3
 """How often each source is reviewed, with its tables in a new order."""
@@ -46,7 +50,7 @@ def fit_guesser(sources: Sequence[tuple[Scores, Labels]], seed: int = 0) -> Perc
     return fit_perceptron(grids, width=48, epochs=4, decay=0.5)
 
 
-def _review(scores: Scores, labels: Labels, chance: Random) -> Iterator[tuple[Floats, ...]]:
+def _review(scores: Scores, labels: Labels, chance: Random) -> Iterator[_Example]:
     """Yield an example for each field of each answer, and for each stop."""
     dictionary, series = scores.dictionary, Series(scores.dictionary)
     answers: dict[int, frozenset[int]] = {}
@@ -68,7 +72,7 @@ def _review(scores: Scores, labels: Labels, chance: Random) -> Iterator[tuple[Fl
         answers |= own
 
 
-def _example(evidence: TableEvidence, chosen: list[int], wanted: list[int]) -> tuple[Floats, ...]:
+def _example(evidence: TableEvidence, chosen: list[int], wanted: list[int]) -> _Example:
     """The slots' features, the logits that they add to, and which slot is right."""
     features, right = evidence.features(chosen), np.isin(evidence.fields, wanted)
     free = np.flatnonzero(~np.isin(evidence.fields, chosen))
@@ -81,7 +85,7 @@ def _example(evidence: TableEvidence, chosen: list[int], wanted: list[int]) -> t
 
 if __name__ == "__main__":
     validation = choose(all_sources(Path(sys.argv[1])), ["validation"])
-    matcher, cdm = Matcher(*map(Path, sys.argv[2:])), load_cdm()
+    matcher, cdm = Matcher(Path(sys.argv[2]) if sys.argv[2:] else BUNDLED), load_cdm()
     scored = [
         (matcher.score(s.dictionary, cdm), pair_labels(s, cdm)) for s in validation if s.complete
     ]
