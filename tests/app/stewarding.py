@@ -8,7 +8,7 @@ from tests.app.chromium import send
 
 _ANSWER = """() => {
     const has = (selector) => document.querySelector(selector);
-    return has("#card") && (has(".option > label > :checked") ? "Enter" : "n");
+    return has("#card") && (has("#rows, .option > label > :checked") ? "Enter" : "n");
 }"""
 
 
