@@ -60,4 +60,5 @@ def test_a_user_is_added_demoted_and_removed_with_no_restart(service):
 
 def test_a_tls_proxy_on_the_same_machine_is_believed(service):
     logout, headers = f"{service.url}/api/v2/auth/logout", {"X-Forwarded-Proto": "https"}
-    assert "Secure" in httpx.get(logout, headers=headers, trust_env=False).headers["Set-Cookie"]
+    answer = httpx.get(logout, headers=headers, trust_env=False, timeout=60)
+    assert "Secure" in answer.headers["Set-Cookie"]

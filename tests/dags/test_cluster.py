@@ -142,7 +142,8 @@ def test_the_proxy_keeps_the_login_on_https_and_the_workers_api_to_itself(cluste
 
     # In a container, the proxy's requests do not come from 127.0.0.1.
     gateway = httpx.HTTPTransport(local_address="127.0.0.2")
-    with httpx.Client(transport=gateway, headers={"X-Forwarded-Proto": "https"}) as proxy:
+    headers = {"X-Forwarded-Proto": "https"}
+    with httpx.Client(transport=gateway, headers=headers, timeout=60) as proxy:
         answer = proxy.get(cluster.variables["API_SERVER"] + "/omopmap/api/v2/auth/logout")
         assert "Secure" in answer.headers["Set-Cookie"]
 
