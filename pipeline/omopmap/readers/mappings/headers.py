@@ -24,7 +24,8 @@ _NAMED = {plain(name): name for name in ATTRIBUTES} | {
     **dict.fromkeys(("reviewstatus", "mappingstatus"), "status"),
     **dict.fromkeys(("transformation", "rule", "etllogic", "mappinglogic"), "logic"),
     **dict.fromkeys(
-        ("comments", "commentfield", "mappingcomments", "mappingnotes", "note", "notes"), "comment"
+        ("comments", "commentfield", "mappingcomments", "mappingnotes", "note", "notes", "remarks"),
+        "comment",
     ),
     **dict.fromkeys(("mapsto", "mappedto", "to", "tocolumn", "tofield"), "target_column"),
     "totable": "target_table",

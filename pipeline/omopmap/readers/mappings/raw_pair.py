@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from omopmap.readers.listing import Faults
@@ -18,6 +18,12 @@ _YES_OR_NO = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
     **dict.fromkeys(("no", "n", "false", "0"), False),
 }
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NAMED_MONTH = re.compile(
+    r"^(?P<first>\d\d?)[ -](?P<after>[a-z]{3})[a-z]*[ -]|"
+    r"^(?P<before>[a-z]{3})[a-z]* (?P<second>\d\d?),? ",
+    re.IGNORECASE,
+)
 _SAVED_TIME = re.compile(
     r"(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)"
     r"(?:,?\s+(\d\d?)[:.](\d\d)(?:[:.](\d\d))?\s?([AaPp][Mm])?)?"
@@ -96,6 +102,10 @@ def possible_times(text: str) -> list[datetime]:
     """
     with suppress(ValueError):
         return [datetime.fromisoformat(text)]
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):  # Excel's count of days.
+        since = timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+        return [datetime(1899, 12, 30) + since]
+    text = _NAMED_MONTH.sub(_with_month_number, text)
     if not (found := _SAVED_TIME.fullmatch(text)):
         raise ValueError(text)
     first, mark, second, last, hour, minute, seconds, half = found.groups("0")
@@ -109,6 +119,12 @@ def possible_times(text: str) -> list[datetime]:
     if not times:
         raise ValueError(text)
     return sorted(times)
+
+
+def _with_month_number(date: re.Match[str]) -> str:
+    """Write "25 Jan " or "January 25, " as `25.1.`."""
+    month = _MONTHS.index((date["after"] or date["before"]).lower()) + 1
+    return f"{date['first'] or date['second']}.{month}."
 
 
 def _yes_or_no(text: str) -> bool:

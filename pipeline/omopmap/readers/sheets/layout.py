@@ -263,8 +263,8 @@ def _roles(row: Row) -> dict[Content, list[int]]:
 def _branded(row: Row) -> dict[Content, list[int]]:
     """Find a table and a column that are headed with one product's name: "Acme Field"."""
     for (at, table), (i, column) in pairwise(enumerate(row.cells)):
-        both = meanings(table), meanings(column)
-        if both == ({"other", "table"}, {"other", "column"}) and table[:3] == column[:3]:
+        both = meanings(table) == {"other", "table"} and meanings(column) == {"other", "column"}
+        if both and table[:3] == column[:3]:
             return {Content.TABLE: [at], Content.COLUMN: [i]}
     return {}
 

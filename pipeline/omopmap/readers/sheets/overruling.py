@@ -17,7 +17,7 @@ from omopmap.readers.sheets.extracts import (
     unproven_texts,
 )
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
-from omopmap.readers.sheets.header_words import is_understood
+from omopmap.readers.sheets.header_words import is_understood, plain
 from omopmap.readers.sheets.hinting import column_letter
 from omopmap.readers.sheets.layout import Content, Layout, find_layout, is_type, share
 from omopmap.readers.sheets.samples import first_sample_row, without_samples
@@ -72,7 +72,7 @@ def _bears_out(layout: Layout, rows: Sequence[Row], at: int) -> bool:
         return True
     if any(map(cells.is_date_or_identifier, texts)):
         return False
-    if 2 * len(set(texts)) <= len(texts) or all(len(text) == 1 for text in texts):
+    if 2 * len(set(map(plain, texts))) <= len(texts) or all(len(text) == 1 for text in texts):
         return True
     if role == Content.TYPE:
         return share(lambda cell: cells.is_data_type(cell) or is_type(cell), rows, at) > 0.5

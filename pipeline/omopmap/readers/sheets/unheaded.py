@@ -33,10 +33,14 @@ def with_unheaded_roles(layout: Layout, rows: Sequence[Row]) -> Layout:
 
 
 def _holds_tables(layout: Layout, rows: Sequence[Row], at: int) -> bool:
-    """Whether the header is "Table" with a product's name, and stands left of the names."""
+    """Whether the header is "Table" with a product's name.
+
+    Right of the names, a column with gaps is more likely to name look-up tables.
+    """
     words = known_meanings(layout.header.cells[at]) - {"name", "source", "physical"}
-    named = any(row.at(at) for row in rows) and share(cells.is_number, rows, at) == 0
-    return words == {"table"} and named and at < layout.positions[Content.COLUMN][0]
+    filled = [bool(row.at(at)) for row in rows]
+    placed = at < layout.positions[Content.COLUMN][0] or all(filled)
+    return words == {"table"} and placed and any(filled) and not share(cells.is_number, rows, at)
 
 
 def _holds_types(layout: Layout, rows: Sequence[Row], at: int) -> bool:

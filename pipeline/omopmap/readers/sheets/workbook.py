@@ -2,8 +2,6 @@
 
 import io
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
@@ -87,21 +85,13 @@ def _check_size(document: Document) -> None:
     """
     if not document.content.startswith(b"PK"):
         return
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(document.content))
-        if sum(part.file_size for part in archive.infolist()) > limits.UNPACKED_BYTES:
-            megabytes = limits.UNPACKED_BYTES // limits.MEGABYTE
-            raise document.too_large(f"unpacks to more than {megabytes} MB")
-        for part in archive.infolist():
-            with archive.open(part) as file:
-                xml = file.read(part.file_size + 1)  # Fails where the stated size is false.
-            if _FAR_CELL.search(xml) and _area(xml) > limits.CELLS:
-                raise document.error(
-                    f"A sheet spans more than {limits.CELLS:,} cells, which is the limit.",
-                    "Delete stray cells far below or to the right of its content.",
-                )
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
-        raise document.damaged("workbook") from None
+    for name in document.archive.namelist():
+        xml = document.unzip(name)
+        if _FAR_CELL.search(xml) and _area(xml) > limits.CELLS:
+            raise document.error(
+                f"A sheet spans more than {limits.CELLS:,} cells, which is the limit.",
+                "Delete stray cells far below or to the right of its content.",
+            )
 
 
 def _area(xml: bytes) -> int:
