@@ -1,18 +1,23 @@
 """The user names the sheet, the header row and the columns, and still no patient row gets in."""
 
+import contextlib
 import csv
 import itertools
 import json
 
 import pytest
+from hypothesis import given as given_any
+from hypothesis import settings
+from hypothesis import strategies as st
 
 import omopmap
 from omopmap.errors import OmopmapError
 from omopmap.readers.dictionary import read_dictionary
+from omopmap.readers.document import Upload
 from omopmap.readers.mapping import inspect_mapping
 from omopmap.readers.sheets.hinting import RefusedFileError
 from omopmap.schema.catalogue import load_cdm
-from omopmap.schema.hints import Hints
+from omopmap.schema.hints import DICTIONARY_ROLES, MAPPING_ROLES, Hints
 from tests.readers.files import write
 from tests.readers.test_mappings import DICTIONARY, HEADER, PLAIN, ROWS, arrows
 from tests.readers.test_patient_rows import EXTRACTS, MARKER
@@ -219,3 +224,23 @@ def test_python_takes_hints_as_people_type_them(tmp_path):
     ):
         with pytest.raises(OmopmapError, match="`hints"):
             omopmap.read_dictionary(path, hints=wrong)
+
+
+WORDS = "Table|Column|Type|Notes|Value|Source|Target|status|Acme Table|int|7|pts|id|labs.code|TBD|"
+CELLS = st.sampled_from([*WORDS.split("|"), "person", "person.person_id", "Date of birth", "-"])
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given_any(st.lists(st.lists(CELLS, min_size=1, max_size=4), min_size=1, max_size=5), st.data())
+def test_any_hints_on_any_rows_give_a_reading_or_a_refusal(rows, data):
+    file = Upload("a.csv", "\n".join(map(",".join, rows)).encode())
+
+    def drawn(roles):
+        columns = st.dictionaries(st.sampled_from("ABC"), st.sampled_from(roles))
+        return hints(row=data.draw(st.none() | st.integers(0, 3)), **data.draw(columns))
+
+    with contextlib.suppress(RefusedFileError):
+        assert read_dictionary([file], drawn(DICTIONARY_ROLES)).dictionary.columns
+    with contextlib.suppress(RefusedFileError):
+        pairs = inspect_mapping(file, DICTIONARY, load_cdm(), hints=drawn(MAPPING_ROLES)).pairs
+        assert all(pair.source in DICTIONARY.index for pair in pairs if pair.source_column)

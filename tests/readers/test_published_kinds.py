@@ -217,3 +217,10 @@ def test_a_sheet_of_renamings_is_refused_until_its_columns_are_named():
     reading = read_dictionary([path], Hints(("site_a",), columns=(("raw_names", "column"),)))
     found = [(column.table, column.name) for column in reading.dictionary.columns]
     assert found == [("site_a", "hh_no"), ("site_a", "d_dt"), ("site_a", "d_pl")]
+
+
+def test_every_row_of_the_expected_results_has_a_test():
+    dictionaries = {names.split()[0] for names in DICTIONARIES} | {"rename_sheets.xlsx"}
+    mappings = {names.split()[0] for names in MAPPINGS}
+    for row in EXPECTED:
+        assert row["file"] in (mappings if row["today"] == "mapping refused" else dictionaries)

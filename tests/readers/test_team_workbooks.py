@@ -207,6 +207,19 @@ def test_words_for_no_target_map_to_nothing(read, word):
     assert [pair.kind for pair in read(f"{PLAIN}\n{rows}").pairs] == ["none"] * 3
 
 
+def test_no_sheet_of_a_workbook_is_lost_because_its_names_are_wrong(read):
+    header = "Field|Comes from\n"
+    sheets = {"PERSON": f"{header}birth_datetime|born_on", "DEATH": f"{header}death_date|died_on"}
+    with pytest.raises(InputError, match="sheet 'DEATH', row 2"):
+        read(sheets)
+
+
+def test_a_remark_above_the_header_does_not_name_the_table_note(read):
+    sheets = {"Sheet1": "Note: see the wiki\nCDM field|Source field\nperson_id|GuestList.guest_id"}
+    with pytest.raises(InputError, match="in no table of the CDM"):
+        read(sheets)
+
+
 def test_an_undecided_target_leaves_its_column_open(read):
     reading = read(f"{PLAIN}\nGuestList,sex,person,TBD\nGuestList,born_on,?,")
     assert reading.pairs == []
@@ -286,6 +299,6 @@ def test_a_choice_that_the_checkbox_lacks_is_a_fault(read):
     ],
 )
 def test_decided_at_is_read_as_spreadsheets_save_it_unless_it_could_be_two_days(read, text, time):
-    reading = read(f"{PLAIN},decided_by,decided_at\nGuestList,sex,,,ann,{text}")
+    reading = read(f'{PLAIN},decided_by,decided_at\nGuestList,sex,,,ann,"{text}"')
     assert reading.pairs[0].decided_at == (time and datetime.fromisoformat(time))
     assert bool(reading.notes) == (time is None)

@@ -33,6 +33,8 @@ class KnownNames:
 
     def column(self, table: str, name: str) -> Column | None:
         """The dictionary's column. Its name may repeat its table, as in `guests.born_on`."""
+        if (at := self.dictionary.index.get(key(table, name))) is not None:
+            return self.dictionary.columns[at]
         if not (home := self.tables.find_typed(table)):
             return None
         before, after = split_name(table, name)

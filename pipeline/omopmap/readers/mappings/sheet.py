@@ -1,6 +1,7 @@
 """A mapping in rows: our own CSV and workbook, or one that a team made by hand."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from omopmap.readers.formulas import requote
 from omopmap.readers.listing import Faults, some
@@ -52,6 +53,7 @@ def _layouts(findings: Faults, names: KnownNames) -> dict[Sheet, MappingLayout]:
     named = named_sheets(document)
     sheets = named or [sheet for sheet in sheets_of(document) if not sheet.hidden]
     layouts = {s: it for s in sheets if (it := find_mapping_layout(s, document.hints, names))}
+    layouts = _with_lookalikes(layouts, sheets)
     headed = not all(layout.by_cells for layout in layouts.values())
     for sheet in [] if named else [s for s in layouts if layouts[s].by_cells]:
         # Other sheets name columns and fields too, such as a change log.
@@ -65,6 +67,20 @@ def _layouts(findings: Faults, names: KnownNames) -> dict[Sheet, MappingLayout]:
             sheet=unread[0] if layouts else "",
         )
     return layouts
+
+
+def _with_lookalikes(
+    layouts: dict[Sheet, MappingLayout], sheets: list[Sheet]
+) -> dict[Sheet, MappingLayout]:
+    """Add the sheets that have a mapping sheet's header, but too few known names to be told."""
+    known = {tuple(it.header.cells): it for it in layouts.values() if it.by_cells}
+    found = {}
+    for sheet in sheets:
+        if sheet in layouts:
+            found[sheet] = layouts[sheet]
+        elif header := next((row for row in sheet.head if tuple(row.cells) in known), None):
+            found[sheet] = replace(known[tuple(header.cells)], header=header)
+    return found
 
 
 def _refuse_verdicts(findings: Faults, sheet: Sheet, layout: MappingLayout) -> None:
@@ -107,8 +123,8 @@ class _MappingRows:
         self.by_field = self.positions["target_column"] < self.positions["source_column"]
         """Whether the sheet goes through the CDM's fields, and not the source's columns."""
         title = read_title([row for row in sheet.head if row.number < self.header.number])
-        titled = names.cdm_table_of(title.name) if title and self.by_field else ""
-        self.source_table, self.target_table = "", titled or names.cdm_table_of(sheet.name)
+        titled = self._cdm_table_over(title.name) if title else ""
+        self.source_table, self.target_table = "", names.cdm_table_of(sheet.name) or titled
 
     def raw_pairs(self) -> Iterator[RawPair]:
         for row in self.sheet.below(self.header):
@@ -120,13 +136,17 @@ class _MappingRows:
         """Whether a row is only the name of the table that the rows below it are about."""
         if len(row.filled) > 1 or self.names.is_column(text := row.filled[0]):
             return False
-        if self.by_field and (table := self.names.cdm_table_of(text)):
+        if table := self._cdm_table_over(text):
             self.target_table = table
             return True
         if not self.by_field and (table := self.names.tables.find_typed(text) or ""):
             self.source_table = table
             return True
         return False
+
+    def _cdm_table_over(self, heading: str) -> str:
+        """The CDM table that a heading names, or "". "Note" starts a remark, not that table."""
+        return self.names.cdm_table_of(heading) if self.by_field and heading != "Note" else ""
 
     def _pairs(self, row: Row) -> Iterator[RawPair]:
         cell = {name: row.at(i) for name, i in self.positions.items()}

@@ -38,7 +38,8 @@ def choose_sheets(layouts: Mapping[Sheet, Layout]) -> SheetChoice:
     """Sort the sheets that list columns. Legends, change logs and the like are left out."""
     if len(layouts) < 2:
         return SheetChoice(dict(layouts), {})
-    main = _main({s: it for s, it in layouts.items() if not _is_legend(s, layouts)} or layouts)
+    headers = {frozenset(map(plain, layout.header.filled)) for layout in layouts.values()}
+    main = _main({s: it for s, it in layouts.items() if not _is_legend(s, it, headers)} or layouts)
     adding = {sheet: main.pop(sheet) for sheet in _repeating(main)}
     for sheet, layout in layouts.items():
         has_keys = layout.positions.keys() & _KEYS and Content.TABLE in layout.positions
@@ -57,15 +58,14 @@ def names_tables(layout: Layout) -> bool:
     )
 
 
-def _is_legend(sheet: Sheet, layouts: Mapping[Sheet, Layout]) -> bool:
+def _is_legend(sheet: Sheet, layout: Layout, headers: set[frozenset[str]]) -> bool:
     """Whether most of the names that a sheet lists are the headers of another sheet."""
-    layout = layouts[sheet]
     rows = sheet.sample(layout.header)
     names = {plain(layout.cell(row, Content.COLUMN)) for row in rows} - {""}
     if len(names) < 2 or is_typed(layout, rows):
         return False
-    headers = {tuple(it.header.filled) for it in layouts.values()} - {tuple(layout.header.filled)}
-    return any(2 * len(names.intersection(map(plain, other))) > len(names) for other in headers)
+    others = headers - {frozenset(map(plain, layout.header.filled))}
+    return any(2 * len(names & other) > len(names) for other in others)
 
 
 def _main(layouts: Mapping[Sheet, Layout]) -> dict[Sheet, Layout]:
@@ -104,7 +104,8 @@ def _repeating(layouts: Mapping[Sheet, Layout]) -> list[Sheet]:
         if known and sheet in by_table and layouts[sheet].header.filled not in headers:
             repeating.append(sheet)
         else:
-            tables, names = tables | own_tables, names | own_names
+            tables |= own_tables
+            names |= own_names
             headers.append(layouts[sheet].header.filled)
     return repeating
 
