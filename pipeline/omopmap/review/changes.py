@@ -135,7 +135,7 @@ def between_versions(earlier: Ledger, later: Ledger) -> VersionChange:
     before, after = earlier.items.version, later.items.version
     same = _same_columns(earlier, later)
     old, new = before.dictionary.columns, after.dictionary.columns
-    pairs = [(old[was], new[now]) for now, was in sorted(same.items())]
+    pairs = [(old[was], new[now]) for now, was in sorted(same.items()) if old[was] != new[now]]
     remaining = set(same.values())
     moved = {field: translate(field.key, after.cdm) for field in before.cdm.fields}
     reached = set(moved.values())

@@ -26,6 +26,7 @@ class Lineage:
 
     def then(self, before: Dictionary, after: Dictionary) -> "Lineage":
         """The lineage of `after`, where this one is that of `before`."""
+        before, after = _differing(before, after), _differing(after, before)
         renames = find_renames(before, after)
         now = {column.key: column.attributes for column in after.columns}
         changed = {c: c.key for c in before.columns if c.attributes != now.get(c.key)}
@@ -64,3 +65,9 @@ class Lineage:
             _SQL_PART.sub(rename, sql) for sql in (target.expression, target.filter, target.join)
         )
         return replace(target, expression=expression, filter=filter, join=join)
+
+
+def _differing(dictionary: Dictionary, other: Dictionary) -> Dictionary:
+    """The tables of `dictionary` that `other` does not have just so. Most versions change few."""
+    same = {table.name: table for table in other.tables}
+    return Dictionary(tuple(table for table in dictionary.tables if table != same.get(table.name)))
