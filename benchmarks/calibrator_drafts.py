@@ -27,7 +27,7 @@ from calibrator_stewards import HABITS, Cards, Setting, dirichlet_cards, matcher
 from numpy.random import Generator
 from sklearn.linear_model import Ridge
 
-from omopmap.matching.calibrator import BUNDLED, Calibrator, DecisionKind
+from omopmap.matching.calibrator import BUNDLED, Calibrator, DecisionKind, Evidence
 from omopmap.training.stewards.histories import LabelledHistory
 from omopmap.training.stewards.simulation import population
 from omopmap_models.powarematch.runtime import GRAPH, Runtime
@@ -111,15 +111,28 @@ def simulate(cards: Cards, screens: bool, rng: Generator) -> Trial:
         with np.errstate(invalid="ignore"):  # A short history may have no error.
             return work((probability[rows], truth[rows]), habit, accuracy, setting, rng)
 
-    history = answer(judged, accuracy)
-    card_of = np.cumsum([not decision.further for decision in history.decisions]) - 1
-    disputed = np.unique(card_of[CALIBRATOR.judge(history.decisions).disputed])
+    history, card_of = _in_context(answer(judged, accuracy), judged, probability, bulk)
+    disputed = np.unique(card_of[CALIBRATOR.judge(history.decisions).disputed & ~bulk[card_of]])
     if len(disputed) < 2:
         disputed = disputed[:0]
-    trial.heads = trial.add(history, np.isin(card_of, disputed))
+    trial.heads = trial.add(history, np.isin(card_of, disputed) | bulk[card_of])
     if len(disputed):
-        trial.add(answer(judged[disputed], LEAD))
+        trial.add(answer(disputed, LEAD))
     return trial
+
+
+def _in_context(
+    history: LabelledHistory, judged: np.ndarray, probability: np.ndarray, bulk: np.ndarray
+) -> tuple[LabelledHistory, np.ndarray]:
+    """The history of the `judged` cards among those accepted in bulk, and each decision's card."""
+    cards = judged[np.cumsum([not decision.further for decision in history.decisions]) - 1]
+    rows = list(zip(cards, history.decisions, history.right, strict=True))
+    for t in np.flatnonzero(bulk):
+        nothing = probability[t].argmax() == probability.shape[1] - 1
+        kind = DecisionKind.NO_MATCH if nothing else DecisionKind.ACCEPT
+        rows.append((t, Evidence(kind, *np.sort(probability[t])[:-3:-1]), None))
+    cards, decisions, right = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
+    return LabelledHistory(decisions, right), np.array(cards)
 
 
 def people(folder: Path) -> Iterator[Trial]:

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from omopmap.review import actions
 from omopmap.review.cards import column_card
-from omopmap.review.histories import histories
+from omopmap.review.histories import assess, histories, in_context
 from omopmap.review.requests import ticket
 from omopmap.review.stewards import steward_records
 from omopmap.review.views import disputes
@@ -16,6 +18,7 @@ from tests.workspaces import (
     ONE,
     TWO,
     YEAR,
+    Credulous,
     answers_of,
     dictionary_of,
 )
@@ -105,7 +108,7 @@ def test_a_stewards_record_sets_confidence_against_rulings_and_checks(desk):
     desk.decide(BORN, YEAR, by=LEAD)
     desk.decide("stay.origin", ADMITTED)
     desk.calibrate()
-    record, _ = steward_records(desk.review.ledger)
+    record, _ = steward_records(desk.review.ledger, Credulous())
     unstated, sure = record.bins
     assert (record.checks, record.checks_right) == (1, 0)
     assert (unstated.confidence, unstated.answers, unstated.ruled) == (None, 1, 0)
@@ -145,3 +148,17 @@ def test_a_source_that_opts_out_trains_nothing(desk):
     desk.sign()
     set_trains(desk.workspace, "clinic", False)
     assert released_sources(desk.workspace) == adjudicated_histories(desk.workspace) == []
+
+
+def test_what_passed_in_bulk_is_context_for_the_calibrator_and_is_not_assessed(desk):
+    desk.decide(BORN, YEAR, confidence=0.3)
+    desk.decide(SEX, confidence=0.9)
+    ledger = desk.review.ledger
+    passed, corrected = ledger.decisions
+    ledger = type(ledger)(ledger.items).extended([replace(passed, bulk=True), corrected], {})
+    assert [entry.decision for entry in histories(ledger)["steward1"]] == [corrected]
+    read = [entry.evidence for entry in in_context(ledger)["steward1"]]
+    assert [(each.overrules, each.confidence) for each in read] == [(False, None), (True, 0.9)]
+    assert assess(ledger, Credulous()).keys() == {corrected.number}
+    [record] = steward_records(ledger, Credulous())
+    assert (record.cards, record.bulk, record.overall.answers) == (2, 1, 1)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.review.ledger.items import Item
@@ -54,6 +54,33 @@ def histories(ledger: Ledger) -> dict[str, list[Entry]]:
     return {steward: history for steward, history in found.items() if history}
 
 
+def in_context(ledger: Ledger) -> dict[str, list[Entry]]:
+    """Each steward's history as the calibrator reads it, with what they let pass in bulk.
+
+    A history of corrections alone would show a steward who never agrees with the matcher, and get
+    them disputed. The added entries stand for no decision and have no outcome, so nothing is ever
+    assessed, disputed or learnt of them.
+    """
+    own = histories(ledger)
+    listed = {_judgement(entry.item, entry.decision) for each in own.values() for entry in each}
+    bulk = (
+        (decision, item)
+        for item, verdict in ledger.verdicts.items()
+        for decision in verdict.answers
+        if decision.bulk and decision.steward.name in own
+    )
+    for decision, item in sorted(bulk, key=lambda row: row[0].number):
+        if (judgement := _judgement(item, decision)) not in listed:
+            listed.add(judgement)
+            entries = _entries(ledger, item, replace(decision, confidence=None), {}, shared=True)
+            own[decision.steward.name] += (replace(entry, right=None) for entry in entries)
+    return {name: sorted(each, key=lambda e: e.decision.number) for name, each in own.items()}
+
+
+def _judgement(item: Item, decision: Decision) -> object:
+    return decision.action, item if item.scope is Scope.CODE else decision.choice
+
+
 def assess(ledger: Ledger, calibrator: Calibrator, signed: int = 0) -> dict[int, Assessment]:
     """Assess every decision with the calibrator, by decision number.
 
@@ -61,7 +88,7 @@ def assess(ledger: Ledger, calibrator: Calibrator, signed: int = 0) -> dict[int,
     """
     judged: dict[int, dict[object, tuple[float, bool]]] = defaultdict(dict)
     decisions = {}
-    for history in histories(ledger).values():
+    for history in in_context(ledger).values():
         judgement = calibrator.judge([entry.evidence for entry in history])
         outcomes = zip(judgement.probability.tolist(), judgement.disputed.tolist(), strict=True)
         for entry, outcome in zip(history, outcomes, strict=True):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from statistics import fmean
 
-from omopmap.matching.calibrator import in_good_standing
-from omopmap.review.histories import Entry, histories
+from omopmap.matching.calibrator import Calibrator, in_good_standing
+from omopmap.review.histories import Entry, in_context
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.schema.decision import Decision, Origin, Verb
 
@@ -49,7 +49,7 @@ class StewardRecord:
     cards: int
     """How many cards, steps and screens they answered, and did not undo."""
     bulk: int
-    """How many answers they accepted in bulk. The calibrator does not judge those."""
+    """How many answers they accepted in bulk. The plot leaves those out."""
     disputed: int
     """How many of their answers are in dispute now."""
     checks: int
@@ -62,46 +62,43 @@ class StewardRecord:
 @dataclass(frozen=True, slots=True)
 class _Judged:
     decision: Decision
-    estimated: float | None
+    estimated: float
     right: bool | None
 
 
-def steward_records(ledger: Ledger) -> list[StewardRecord]:
+def steward_records(ledger: Ledger, calibrator: Calibrator) -> list[StewardRecord]:
     """The record of everyone who has answered anything, the least reliable first."""
     answers = defaultdict(list)
     for decision in ledger.decisions:
         own = decision.verb is Verb.ANSWER and not decision.origin.unattended
         if own and decision.action not in ledger.undone:
             answers[decision.steward.name].append(decision)
-    judged, order = histories(ledger), list(Reliability)
+    judged, order = in_context(ledger), list(Reliability)
     disputed = {d.number for v in ledger.verdicts.values() if v.disputed for d in v.answers}
     records = (
-        _record(own, _judged(ledger, judged.get(name, ())), disputed)
+        _record(own, _judged(ledger, calibrator, judged.get(name, ())), disputed)
         for name, own in answers.items()
     )
     return sorted(records, key=lambda record: (order.index(record.reliability), record.steward))
 
 
-def _judged(ledger: Ledger, history: Sequence[Entry]) -> list[_Judged]:
+def _judged(ledger: Ledger, calibrator: Calibrator, history: Sequence[Entry]) -> list[_Judged]:
     """A history's whole answers. One is right if it names just the fields that a lead's does."""
-    found = []
-    for entry in history:
+    found, chances = [], calibrator.judge([entry.evidence for entry in history]).probability
+    for entry, chance in zip(history, chances.tolist(), strict=True):
         if entry.decision.verb is Verb.ANSWER and not entry.evidence.further:
             ruling = None if entry.right is None else ledger.verdict(*entry.item).ruling
             right = None if ruling is None else ruling.choice == entry.decision.choice
-            found.append(
-                _Judged(entry.decision, ledger.chance(entry.decision, entry.target), right)
-            )
+            found.append(_Judged(entry.decision, chance, right))
     return found
 
 
-def _record(made: Sequence[Decision], judged: list[_Judged], disputed: set[int]) -> StewardRecord:
-    fifths = defaultdict(list)
+def _record(made: Sequence[Decision], read: list[_Judged], disputed: set[int]) -> StewardRecord:
+    chances = [each.estimated if each.right is None else float(each.right) for each in read]
+    judged, fifths = [each for each in read if not each.decision.bulk], defaultdict(list)
     for each in judged:
         stated = each.decision.confidence
         fifths[-1 if stated is None else min(int(5 * stated), 4)].append(each)
-    outcomes = (each.estimated if each.right is None else each.right for each in judged)
-    chances = [float(outcome) for outcome in outcomes if outcome is not None]
     checks = [each.right for each in judged if each.decision.origin is Origin.CHECK]
     return StewardRecord(
         made[-1].steward.name,
@@ -130,7 +127,7 @@ def reliability(chances: Sequence[float]) -> Reliability:
 
 def _bin(judged: Sequence[_Judged]) -> Bin:
     stated = [each.decision.confidence for each in judged if each.decision.confidence is not None]
-    chances = [each.estimated for each in judged if each.estimated is not None]
+    chances = [each.estimated for each in judged]
     outcomes = [each.right for each in judged if each.right is not None]
     return Bin(
         fmean(stated) if stated else None,

@@ -13,6 +13,7 @@ from omopmap.review.histories import assess
 from omopmap.review.requests import StaleError
 from omopmap.review.signing import check_signing, obstacle, warnings
 from omopmap.review.state import Review
+from omopmap.review.stewards import StewardRecord, steward_records
 from omopmap.schema.decision import Steward
 from omopmap.schema.release import Draft, Manifest
 from omopmap.schema.source import Source
@@ -141,6 +142,11 @@ def assess_decisions(workspace: Workspace, name: str) -> Review:
     Call it before counting disputes, so that every page finds the same.
     """
     return _assessed(workspace, load_review(workspace, name), None)
+
+
+def stewards_of(workspace: Workspace, name: str) -> list[StewardRecord]:
+    """The record of each of the source's stewards, the least reliable first."""
+    return steward_records(assess_decisions(workspace, name).ledger, load_calibrator(workspace))
 
 
 def _assessed(workspace: Workspace, review: Review, calibrator: Calibrator | None) -> Review:

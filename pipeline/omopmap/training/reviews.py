@@ -1,6 +1,6 @@
 """Training data from a workspace's reviews, leaving out the sources that have opted out."""
 
-from omopmap.review.histories import Entry, histories
+from omopmap.review.histories import Entry, in_context
 from omopmap.schema.labelled import LabelledSource, to_labelled
 from omopmap.schema.names import key
 from omopmap.schema.release import Release
@@ -35,7 +35,7 @@ def adjudicated_histories(workspace: Workspace) -> list[LabelledHistory]:
             release = _newest(workspace, source)
             if release and release.manifest.dictionary_version != version.number:
                 release = None
-            own = histories(load_ledger(workspace, source, version))
+            own = in_context(load_ledger(workspace, source, version))
             found += [_labelled_history(history, release) for history in own.values()]
     return [h for h in found if h.signed or any(right is not None for right in h.right)]
 

@@ -6,8 +6,7 @@ from fastapi import APIRouter, Form, Response
 
 from omopmap.review import actions, views
 from omopmap.review.ledger.items import Item
-from omopmap.review.stewards import steward_records
-from omopmap.service.drafts import assess_decisions
+from omopmap.service.drafts import assess_decisions, stewards_of
 from omopmap_review.web import forms
 from omopmap_review.web.addresses import address_of
 from omopmap_review.web.rendering import Page
@@ -35,5 +34,5 @@ def uphold(visit: Visit, form: Annotated[forms.Upholding, Form()]) -> Response:
 @router.get("/stewards")
 def stewards(visit: Visit) -> Response:
     visit.require_lead("see the stewards' records")
-    assess_decisions(visit.workspace, visit.name)
-    return visit.render("stewards.html", records=steward_records(visit.review.ledger))
+    records = stewards_of(visit.workspace, visit.name)
+    return visit.render("stewards.html", records=records)
