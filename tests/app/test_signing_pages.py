@@ -28,7 +28,7 @@ def test_changes_tells_what_was_lost_and_offers_what_was_renamed(desk, leads):
     desk.step("patient", "person")
     desk.decide("patient.born", GENDER)
     desk.decide("patient.sex", GENDER)
-    names = [name.replace("born", "birthday") for name in BELIEFS if "vitals" not in name]
+    names = [name.replace("born", "bornday") for name in BELIEFS if "vitals" not in name]
     tables = (replace(table, description="Patients.") for table in dictionary_of(names).tables)
     desk.load(Dictionary(tuple(tables)))
     leads.goto("columns/1")
@@ -38,9 +38,9 @@ def test_changes_tells_what_was_lost_and_offers_what_was_renamed(desk, leads):
     assert "Answers: 1 kept, 1 reopened, 5 lost" in counts
     assert "Answers on tables: 1 kept, 0 reopened, 0 lost" in counts
     expect(leads.get_by_role("row", name="vitals.sbp Lost")).to_contain_text("table was removed")
-    assert desk.mapped("patient.birthday") == {GENDER: "proposed"}
+    assert desk.mapped("patient.bornday") == {GENDER: "proposed"}
     send(leads, "a")
-    assert desk.mapped("patient.birthday") == {GENDER: "reviewed"}
+    assert desk.mapped("patient.bornday") == {GENDER: "reviewed"}
     expect(leads.get_by_text("Answered again since")).to_be_visible()
     assert leads.locator("#answer-counts").inner_text() == counts
 
@@ -51,6 +51,7 @@ def test_a_lead_is_warned_of_an_empty_release_and_goes_back_to_the_new_draft(des
     leads.goto("draft")
     expect(leads.locator(".sign")).to_contain_text("This release would be empty")
     desk.decide("patient.born", YEAR, by=LEAD)
+    leads.set_default_timeout(120_000)  # Signing validates, and Great Expectations loads slowly.
     send(leads, "y", "Enter")
     expect(leads.locator("#refusal")).to_contain_text("nothing was signed")
     leads.keyboard.press("Enter")

@@ -93,25 +93,25 @@ def test_renames_pair_what_is_gone_with_what_is_new_one_to_one_and_both_ways(fir
 def test_a_renamed_column_is_offered_its_answer_in_its_new_name_but_not_settled(desk):
     desk.decide("patient.born", GENDER, expression="born || 'born'", logic="Ask.")
     desk.decide("patient.id", "person.person_id")
-    desk.load(renamed("born", "birthday")).load(renamed("born", "birth_day"))
-    assert desk.is_open("patient.birth_day")
-    [pair] = desk.pairs("patient.birth_day")
-    assert (pair.status, pair.expression, pair.logic) == ("proposed", "birth_day || 'born'", "Ask.")
-    card = column_card(desk.review, desk.column("patient.birth_day"), TWO)
+    desk.load(renamed("born", "bornday")).load(renamed("born", "born_day"))
+    assert desk.is_open("patient.born_day")
+    [pair] = desk.pairs("patient.born_day")
+    assert (pair.status, pair.expression, pair.logic) == ("proposed", "born_day || 'born'", "Ask.")
+    card = column_card(desk.review, desk.column("patient.born_day"), TWO)
     assert [".".join(row.target.key) for row in card.candidates if row.selected] == [GENDER]
-    desk.decide("patient.birth_day", YEAR, by=TWO)
-    assert desk.mapped("patient.birth_day") == {YEAR: "reviewed"}
+    desk.decide("patient.born_day", YEAR, by=TWO)
+    assert desk.mapped("patient.born_day") == {YEAR: "reviewed"}
 
 
 def test_what_was_overruled_withdrawn_or_undone_is_not_offered(desk):
     desk.decide("patient.born", YEAR)
     desk.decide("patient.born", GENDER, by=LEAD)
-    desk.load(renamed("born", "birthday"))
-    assert desk.mapped("patient.birthday") == {GENDER: "proposed"}
+    desk.load(renamed("born", "bornday"))
+    assert desk.mapped("patient.bornday") == {GENDER: "proposed"}
     desk.undo(LEAD)
-    assert desk.mapped("patient.birthday") == {YEAR: "proposed"}
+    assert desk.mapped("patient.bornday") == {YEAR: "proposed"}
     desk.load().do(actions.reopen, desk.review, desk.request(), Scope.COLUMN, [1])
-    assert desk.load(renamed("born", "birthday")).verdict("patient.birthday").earlier is None
+    assert desk.load(renamed("born", "bornday")).verdict("patient.bornday").earlier is None
 
 
 def test_a_renamed_table_is_offered_its_step_rules_and_columns(desk):
