@@ -98,7 +98,8 @@ def test_a_renamed_column_is_offered_its_answer_in_its_new_name_but_not_settled(
     [pair] = desk.pairs("patient.born_day")
     assert (pair.status, pair.expression, pair.logic) == ("proposed", "born_day || 'born'", "Ask.")
     card = column_card(desk.review, desk.column("patient.born_day"), TWO)
-    assert [".".join(row.target.key) for row in card.candidates if row.selected] == [GENDER]
+    [line] = [line for line in card.candidates if line.selected]
+    assert [".".join(target.key) for target in line.targets] == [GENDER]
     desk.decide("patient.born_day", YEAR, by=TWO)
     assert desk.mapped("patient.born_day") == {YEAR: "reviewed"}
 
