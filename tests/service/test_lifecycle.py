@@ -4,8 +4,9 @@ import json
 from dataclasses import replace
 
 import pytest
+from sqlalchemy import delete
 
-from omopmap.errors import ArchivedError, OmopmapError
+from omopmap.errors import ArchivedError, OmopmapError, StoreError
 from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.labelled import to_labelled
 from omopmap.service import lifecycle, mapping, release_builds
@@ -17,6 +18,7 @@ from omopmap.store.findings import list_findings, set_findings
 from omopmap.store.ingested import list_labelled, save_labelled
 from omopmap.store.scores import has_scores
 from omopmap.store.sources import add_version, find_source, get_source, set_trains
+from omopmap.store.tables import versions
 from omopmap.training.reviews import released_sources
 from tests.workspaces import GENDER, YEAR, Believer, Desk, dictionary_of, new_workspace
 
@@ -50,6 +52,7 @@ def test_a_renamed_source_keeps_its_releases_builds_family_and_labels(stored, tm
     configured = json.dumps({"clinic": {"data": str(tmp_path), "out": str(out)}})
     assert release_builds.build_new_releases(workspace, configured, str) == Outcome((), ())
     set_trains(workspace, "ward", False)
+    set_trains(workspace, "ward", True)
     assert list_labelled(workspace) == []
 
 
@@ -94,6 +97,8 @@ def test_a_source_is_deleted_whole_but_only_before_any_decision(stored, tmp_path
     other.undo()
     with pytest.raises(OmopmapError, match="has decisions"):
         lifecycle.delete_source(workspace, "ward")
+    with pytest.raises(StoreError, match="append-only"), workspace.database.write("") as connection:
+        connection.execute(delete(versions))
     set_findings(workspace, "clinic", "codes", ["No vocabulary."])
     lifecycle.delete_source(workspace, "clinic")
     assert (find_source(workspace, "clinic"), list_findings(workspace)) == (None, [])

@@ -95,8 +95,11 @@ def add_scanned_codes(workspace: Workspace, name: str, report: Path) -> AddedCod
 def add_found_codes(workspace: Workspace, source: Source, result: BuildResult) -> None:
     """List the codes that a build could not map. Each occurs for at least five people.
 
-    A code that has a name keeps it, since a new one would reopen its answer.
+    A code that has a name keeps it, since a new one would reopen its answer. An archived source
+    takes none.
     """
+    if source.archived:
+        return
     found: dict[Key, dict[str, Code]] = defaultdict(dict)
     listed = load_codes(workspace, get_source(workspace, source.name))
     for count in (count for count in result.codes if count.column):

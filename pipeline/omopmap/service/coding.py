@@ -40,7 +40,7 @@ def needs_coding(workspace: Workspace, source: Source) -> bool:
 def checked_review(workspace: Workspace, name: str) -> Review:
     """The review, once each answer with a concept that the vocabulary has retired is reopened."""
     review = load_review(workspace, name)
-    while made := _retired(workspace, review):
+    while not review.source.archived and (made := _retired(workspace, review)):
         append(workspace, review.source, made, review.source.revision, if_current=True)
         review = load_review(workspace, name)
     return review

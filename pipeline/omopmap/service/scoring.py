@@ -33,5 +33,8 @@ def scoring_progress(workspace: Workspace, source: Source) -> ScoringProgress:
         if found.name == _DAG or (found.is_of(source) and found.stage in _STAGES)
         if not since or found.found_at >= since
     ]
-    longest = _LONGEST_WAIT if step is ScoringStep.QUEUED else _LONGEST_RUN
-    return ScoringProgress(step, failures, not since or datetime.now(UTC) - since > longest)
+    queued = step is ScoringStep.QUEUED
+    late = not since or datetime.now(UTC) - since > (_LONGEST_WAIT if queued else _LONGEST_RUN)
+    # Scoring by a new champion is not queued, so `since` does not say when that began.
+    timed = queued or source.scored_version < source.version
+    return ScoringProgress(step, failures, late and timed)

@@ -93,9 +93,14 @@ def opted_out(workspace: Workspace) -> set[str]:
 
 
 def forget_labelled(workspace: Workspace, name: str) -> bool:
-    """Remove a labelled source. Returns whether there was one of that name."""
+    """Remove a labelled source. Returns whether there was one of that name.
+
+    Those under the former names of a source of that name go too.
+    """
+    former = select(former_names.c.key).join(sources).filter_by(key=name.casefold())
+    named = (ingested.c.key == name.casefold()) | ingested.c.key.in_(former)
     with workspace.database.write("labelled") as connection:
-        gone = connection.execute(delete(ingested).filter_by(kind="labelled", key=name.casefold()))
+        gone = connection.execute(delete(ingested).filter_by(kind="labelled").where(named))
     return bool(gone.rowcount)
 
 

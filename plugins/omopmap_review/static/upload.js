@@ -7,6 +7,7 @@ const pickers = all("[type=file]", form);
 const chosen = new Map(); // Each item of a list of files, with its field and its file.
 const EXTRACT_BYTES = 64_000;
 let asked = 0; // How many times the form has changed. An answer to an earlier state is dropped.
+let edited = false; // Whether anything was typed since the last preview was asked for.
 
 function choose(picker) {
   const list = form.querySelector(`[data-of=${picker.name}]`);
@@ -74,6 +75,8 @@ const identity = (control) => [control.name, control.dataset.column, control.typ
 
 async function preview() {
   const turn = ++asked;
+  edited = false;
+  byId("retry").hidden = true;
   byId("confirm").disabled = true;
   byId("preview").ariaBusy = "true";
   byId("state").textContent = "Reading…";
@@ -82,6 +85,7 @@ async function preview() {
   const html = await (await post(body))?.text();
   if (turn !== asked) return;
   byId("state").textContent = "";
+  byId("retry").hidden = html !== undefined;
   if (html === undefined) return;
   const focused = byId("preview").contains(document.activeElement) && identity(document.activeElement);
   byId("preview").innerHTML = html;
@@ -102,6 +106,7 @@ const isPreviewed = (control) => !["name", "trains"].includes(control.name);
 form.addEventListener("input", ({ target }) => {
   if (!isPreviewed(target)) return;
   asked++;
+  edited = true;
   byId("confirm").disabled = true;
 });
 form.addEventListener("change", ({ target }) => {
@@ -109,10 +114,8 @@ form.addEventListener("change", ({ target }) => {
   if (isPreviewed(target)) changed();
 });
 // Typing that ends with the first text again fires no change.
-form.addEventListener("focusout", ({ target }) => {
-  const idle = byId("preview").ariaBusy !== "true";
-  if (idle && target.matches(TYPING) && form.elements.digest && byId("confirm").disabled) changed();
-});
+form.addEventListener("focusout", () => edited && changed());
+byId("retry").addEventListener("click", changed);
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
