@@ -191,6 +191,12 @@ def test_a_new_source_needs_a_name_of_its_own(desk, lead, name, message):
     assert get_source(desk.workspace, "clinic").version == 1
 
 
+def test_a_value_list_that_was_not_previewed_is_not_confirmed(lead):
+    text = "table,column,allowed_values\npatient,sex,1 = Male | 2 = {}\n"
+    seen, other = ([("dictionary", "a.csv", text.format(name))] for name in ("Female", "Other"))
+    assert send(lead, NEW, other, name="a", digest=digest_of(send(lead, NEW, seen))).status == 409
+
+
 def test_a_source_moves_to_a_known_or_an_uploaded_cdm(desk, lead):
     assert not send(lead, CLINIC, cdm="5.4").html.select("[name=digest]")
     confirm(lead, CLINIC, cdm="5.3")

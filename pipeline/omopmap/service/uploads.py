@@ -72,7 +72,7 @@ class UploadPreview:
         source, read = addition.source, addition.read
         stored = addition.version, read.hints, addition.pairs, addition.annotations, addition.values
         affected = self.change and self.change.answers, self.pairs, self.codes
-        content = source and source.id, stored, affected
+        content = source and source.id, read.files_hash, stored, affected
         return hashlib.sha256(ascii(content).encode()).hexdigest()
 
 

@@ -97,7 +97,7 @@ def forget_labelled(workspace: Workspace, name: str) -> bool:
 
     Those under the former names of a source of that name go too.
     """
-    former = select(former_names.c.key).join(sources).filter_by(key=name.casefold())
+    former = select(former_names.c.key).join(sources).where(sources.c.key == name.casefold())
     named = (ingested.c.key == name.casefold()) | ingested.c.key.in_(former)
     with workspace.database.write("labelled") as connection:
         gone = connection.execute(delete(ingested).filter_by(kind="labelled").where(named))
