@@ -16,7 +16,7 @@ from omopmap.store.sources import find_source, get_source, load_version
 from omopmap_review.web import upload_forms
 from tests.app.served import mounted
 from tests.app.user import Shown
-from tests.workspaces import BELIEFS, GENDER, YEAR
+from tests.workspaces import BELIEFS, GENDER, YEAR, dictionary_of
 
 NEW, CLINIC = "/review/upload", "/review/sources/clinic/upload"
 WARD = "table,column,type,description\npatient,id,int,Number\npatient,born,date,Birthday\n"
@@ -47,8 +47,8 @@ def newest(workspace, name):
 
 
 def clinic_csv(*without):
-    names = (name.split(".") for name in BELIEFS if name not in without)
-    rows = (f"{t},{c},{'integer' if t == 'vitals' else 'text'}\n" for t, c in names)
+    columns = dictionary_of([name for name in BELIEFS if name not in without]).columns
+    rows = (f"{column.table},{column.name},{column.type}\n" for column in columns)
     return "table,column,type\n" + "".join(rows)
 
 
@@ -225,7 +225,7 @@ def test_a_mapping_and_a_code_list_are_counted_and_then_imported(desk, lead):
 
 
 def test_the_lead_has_the_last_word_on_a_sheet_and_the_source_remembers_it(desk, lead):
-    rows = [["Our export"], ["Tafel", "Ding", "Wat"], ["patient", "born", "Day of birth"]]
+    rows = [["Our export"], ["Tafel", "Ding", "Wat"], ["patient", "birth_date", "Day of birth"]]
     files = [("dictionary", "odd.xlsx", workbook(Cover=[["Hello"]], Velden=rows))]
     refused = send(lead, NEW, files)
     assert [box["value"] for box in refused.html.select("[name=sheet]")] == ["Cover", "Velden"]

@@ -6,7 +6,7 @@ import pytest
 
 import omopmap
 
-ODD = "Our export\nTafel,Ding,Wat\npatient,born,Day of birth\n"
+ODD = "Our export\nTafel,Ding,Wat\npatient,birth_date,Day of birth\n"
 SAID = "--header-row 2 --column Tafel=table --column Ding=column --column Wat=description"
 
 
@@ -42,7 +42,7 @@ def test_a_source_remembers_how_to_read_its_next_version_until_told_to_guess(cli
     Path("odd.csv").write_text(ODD)
     assert "header in row 2; " in cli(f"inspect odd.csv {SAID}")[1]
     assert "version 1 added, 1 columns" in cli(f"add odd odd.csv {SAID}")[1]
-    Path("next.csv").write_text(ODD + "patient,sex,Sex at birth\n")
+    Path("next.csv").write_text(ODD + "patient,sex_code,Sex at birth\n")
     said = cli("add odd next.csv")[1]
     assert "version 2 added, 2 columns" in said and "named before" in said
     code, said = cli("add odd dictionary.csv")

@@ -245,9 +245,9 @@ def test_code_lists_are_added_once_for_each_change(workspace):
 
 
 def test_a_changed_file_is_read_with_the_hints_of_its_source(workspace):
-    drop(workspace, "ward.csv", "Tafel,Ding\npatient,id\n")
+    drop(workspace, "ward.csv", "Tafel,Ding\npatient,patient_id\n")
     hints = Hints(columns=(("Tafel", "table"), ("Ding", "column")))
     file = workspace.settings.inbox / "ward.csv"
     register_dictionary(workspace, "ward", read_source([file], hints=hints))
-    drop(workspace, "ward.csv", "Tafel,Ding\npatient,id\npatient,born\n")
+    drop(workspace, "ward.csv", "Tafel,Ding\npatient,patient_id\npatient,birth_date\n")
     assert (run(workspace).changed, len(columns(workspace, "ward"))) == (("ward",), 2)
