@@ -20,6 +20,7 @@ from tabulate import tabulate
 
 from omopmap.matching.arrays import reduce_rows
 from omopmap.matching.language_model.answers import by_position, read_answer
+from omopmap.matching.language_model.checks import check_prompts, check_score
 from omopmap.matching.language_model.combining import FITTED, AnswerGrid, Combiner, fitted_combiner
 from omopmap.matching.language_model.prompts import SHORTLIST, prompts
 from omopmap.matching.matcher import Matcher
@@ -39,7 +40,7 @@ ALONE_THRESHOLD = 0.3
 """The stated chance from which the answers alone have their best F1 on the validation sources."""
 
 
-def replay(name, scores):
+def stored_answers(name, asked):
     """Read the stored answers as replies to today's prompts, whatever their shortlists."""
     stored = json.loads((ANSWERS / f"{name}.json").read_bytes())
 
@@ -47,7 +48,20 @@ def replay(name, scores):
         columns = [{"name": c, "fields": fields} for c, fields in stored[prompt.table].items()]
         return read_answer(json.dumps({"columns": columns}), prompt, CDM)
 
-    return AnswerGrid(scores, by_position((prompt, read(prompt)) for prompt in prompts(scores)))
+    return by_position((prompt, read(prompt)) for prompt in asked)
+
+
+def replay(name, scores):
+    return AnswerGrid(scores, stored_answers(name, prompts(scores)))
+
+
+CHECKS = stored_answers("checks", check_prompts(CDM))
+
+
+def weight_of(grid, spoiled=()):
+    """The weight that answers earn. The check questions at the positions `spoiled` are failed."""
+    kept = {i: own for i, own in CHECKS.items() if i not in spoiled}
+    return grid.weight(lambda: check_score(kept, CDM))
 
 
 @dataclass(frozen=True)
@@ -94,7 +108,7 @@ def alone(grid):
 
 
 def three_ways(grid, combiner):
-    combined = combiner.combine(grid, grid.weight())
+    combined = combiner.combine(grid, weight_of(grid))
     return {"matcher": grid.scores, "answers alone": alone(grid), "combined": combined}
 
 
@@ -111,7 +125,7 @@ def print_accuracy(cases, combiners):
             f"{count:.0f} right, at a mean probability of {promised / max(count, 1):.2f}"
         )
     for case, measures in zip(cases, rows["combined"], strict=True):
-        about = f"agreement {case.grid.agreement():.2f}, weight {case.grid.weight():.2f}"
+        about = f"agreement {case.grid.agreement():.2f}, weight {weight_of(case.grid):.2f}"
         rows[f"{case.name} ({about})"] = [measures]
     for ending in ("", BY_MEANING):
         names = [name + ending for name in MEASURES]
@@ -155,8 +169,10 @@ def print_spoiled(cases, combiners):
                 chosen = (i for i in case.grid.answers if random.random() < share)
                 spoiled = {i: spoil(case.grid, i, random) for i in chosen}
                 grid = AnswerGrid(case.grid.scores, case.grid.answers | spoiled)
-                both = (measure(combiner.combine(grid, w), case.labels) for w in (grid.weight(), 1))
-                results.append([grid.weight(), *(m[n].value for m in both for n in MEASURES[:3])])
+                failed = [i for i in CHECKS if spoil is not too_sure and random.random() < share]
+                weight = weight_of(grid, failed)
+                both = (measure(combiner.combine(grid, w), case.labels) for w in (weight, 1))
+                results.append([weight, *(m[n].value for m in both for n in MEASURES[:3])])
             rows.append([spoil.__name__, share, *np.mean(results, axis=0)])
     names = ["", "share", "weight", *MEASURES[:3], *(f"{name} in full" for name in MEASURES[:3])]
     print(tabulate(rows, names, "github", floatfmt=".2f"))

@@ -138,7 +138,8 @@ def test_a_whole_answer_is_used_however_it_comes(server, reply):
 
 def test_columns_that_a_reply_skipped_are_accounted_for(server):
     server.respond = lambda request: request.reply(completion(DRAFT))
-    said = str(run(scores_of({"patient.id": {}, "patient.sex": {}})).consultation)
+    unlike = {"patient.id": {"note.note_text": 0.99}, "patient.sex": {}}
+    said = str(run(scores_of(unlike)).consultation)
     assert ("1 of 2 columns" in said, "skipped or garbled the rest" in said) == (True, True)
 
 

@@ -59,23 +59,15 @@ def test_a_model_that_gives_one_answer_to_all_is_not_used(chances):
 
 def test_answers_that_earn_little_or_nothing_are_not_used():
     assert combined({VOIDED: {}}) is OWN
-    mostly_right = AGREEING | {1: {PERSON: 85}}
-    assert 0.76 < AnswerGrid(OWN, mostly_right).agreement() < 0.8
-    assert combined(mostly_right) is OWN
+    half_right = {0: AGREEING[0], 1: {PERSON: 99}}
+    assert 0.45 < AnswerGrid(OWN, half_right).agreement() < 0.51
+    assert combined(half_right) is OWN
 
 
-def test_agreement_is_a_mean_over_the_columns_on_which_both_are_sure():
+def test_agreement_is_a_mean_over_sure_columns_in_which_companions_agree():
     scores = scores_of({"a.sex": {GENDER: 1.0}, "a.born": {YEAR: 1.0}, "a.unsure": {}})
-    answers = {0: {field("person.gender_concept_id"): 100}, 1: {PERSON: 50}, 2: {PERSON: 99}}
-    expected = (1 + 0.76) / (1 + 0.5 + 1)
-    assert AnswerGrid(scores, answers).agreement() == pytest.approx(expected, abs=1e-3)
-
-
-def test_a_model_is_not_doubted_for_sending_a_table_elsewhere():
-    ours = {"t.who": "person_id", "t.visit": "visit_occurrence_id", "t.by": "provider_id"}
-    scores = scores_of({column: {f"observation.{name}": 0.9} for column, name in ours.items()})
-    answers = {i: {field(f"drug_exposure.{name}"): 90} for i, name in enumerate(ours.values())}
-    assert AnswerGrid(scores, answers).weight() == 1
+    answers = {0: {field("person.gender_concept_id"): 50}, 1: {PERSON: 99}, 2: {PERSON: 99}}
+    assert AnswerGrid(scores, answers).agreement() == pytest.approx((1 + 0.4) / 3, abs=1e-4)
 
 
 def test_its_answers_settle_nothing_but_a_stewards_answer_on_a_table_does():

@@ -33,9 +33,11 @@ class Consultation:
         if self.answered and self.weight < 1:
             effect = f"count for {self.weight:.0%}" if self.weight else "were not used"
             sentences.append(f"Its answers agree too little with the matcher's, so they {effect}.")
-        if self.problems:
-            sentences += self.problems
-            sentences.append("The rest have the matcher's own scores until a later run asks again.")
-        elif self.answered < self.columns:
-            sentences.append("It skipped or garbled the rest, which have the matcher's own scores.")
+        sentences += self.problems
+        if self.answered < self.columns:
+            sentences.append(
+                "The rest have the matcher's own scores until a later run asks again."
+                if self.problems
+                else "It skipped or garbled the rest, which have the matcher's own scores."
+            )
         return " ".join(sentences)

@@ -13,7 +13,7 @@ from omopmap.service.inputs import cdm_inputs, model_inputs
 from omopmap.service.models import find_matcher
 from omopmap.service.output import Output
 
-_EXACT, _READABLE = "requests.jsonl", "requests.txt"
+_EXACT, _READABLE, _CHECKS = "requests.jsonl", "requests.txt", "checks.jsonl"
 
 
 def preview_files(
@@ -44,7 +44,8 @@ def _write(scores: Scores, output: Output, *, answered: bool = False) -> list[st
     """`answered` says that a workspace holds every answer, whatever this machine's cache holds."""
     model = read_model_settings()
     interview = Interview(model, scores)
-    waiting, system = [] if answered else interview.waiting, instructions(scores.cdm)
+    waiting = [] if answered else interview.waiting(interview.prompts)
+    system = instructions(scores.cdm)
     bodies = [model.request(prompt, scores.cdm) for prompt in waiting]
     texts = [
         f"=== The system message of every request ===\n{system}",
@@ -53,6 +54,7 @@ def _write(scores: Scores, output: Output, *, answered: bool = False) -> list[st
     files = {
         _EXACT: b"".join(body + b"\n" for body in bodies),
         _READABLE: "\n".join(texts).encode(errors="replace"),
+        _CHECKS: b"".join(model.request(check, scores.cdm) + b"\n" for check in interview.checks),
     }
     output.write(files)
     return [
@@ -61,6 +63,7 @@ def _write(scores: Scores, output: Output, *, answered: bool = False) -> list[st
         f"A run sends the first {model.requests:,} at most, to {model.url}"
         if model.url
         else "No run sends them until OMOPMAP_LLM_URL is set.",
+        f"If its answers are in doubt, the model also gets the invented tables of {_CHECKS}.",
         "Nothing was sent.",
         *(f"Wrote {output.folder / name}" for name in files),
     ]

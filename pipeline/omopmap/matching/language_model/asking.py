@@ -1,6 +1,7 @@
 """Asking a language model about a source, within the limits on requests and time."""
 
 import asyncio
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from omopmap.hashing import digest
 from omopmap.matching.cache import cache_folder
 from omopmap.matching.language_model.answers import Chances, by_position, read_answer
 from omopmap.matching.language_model.cache import CachedAnswer, read_cached, write_cached
+from omopmap.matching.language_model.checks import check_prompts, check_score
 from omopmap.matching.language_model.client import (
     RequestFailedError,
     ServerBusyError,
@@ -31,49 +33,51 @@ _MOST_TROUBLES = 3
 class Interview:
     """One run's prompts about a source, and their answers so far. Only `ask` sends anything."""
 
-    def __init__(self, model: LanguageModel, scores: Scores) -> None:
-        self.model, self._cdm = model, scores.cdm
-        self.prompts = list(prompts(scores))
+    def __init__(self, model: LanguageModel, scores: Scores, *, unattended: bool = False) -> None:
+        """An `unattended` run sends a prompt that keeps failing only once a day, to save cost."""
+        self.model, self._cdm, self._unattended = model, scores.cdm, unattended
+        self.prompts, self.checks = list(prompts(scores)), check_prompts(scores.cdm)
         self.problems: set[str] = set()
         self._folder = (
             cache_folder() / "language-model" / digest(model.version, instructions(scores.cdm))
         )
-        self._cached = {p.subject: read_cached(self._file(p)) for p in self.prompts}
+        self._cached = {p.subject: read_cached(self._file(p)) for p in self.prompts + self.checks}
         self._sent, self._troubles, self._stopped = 0, 0, False
+        self._deadline = time.monotonic() + model.seconds
 
-    @property
-    def answers(self) -> Mapping[int, Chances]:
-        """The chances for each answered column, by its position."""
-        found = ((prompt, self._cached[prompt.subject].answer) for prompt in self.prompts)
-        return by_position((prompt, answer) for prompt, answer in found if answer)
-
-    @property
-    def waiting(self) -> list[Prompt]:
-        """The prompts with no answer, in sending order: those that have failed least go first."""
-        unanswered = (p for p in self.prompts if not self._cached[p.subject].answer)
+    def waiting(self, prompts: Sequence[Prompt]) -> list[Prompt]:
+        """The `prompts` with no answer, in sending order: those that have failed least go first."""
+        unanswered = (p for p in prompts if not self._cached[p.subject].answer)
         return sorted(unanswered, key=lambda prompt: self._cached[prompt.subject].failures)
 
-    def ask(self, *, unattended: bool = False) -> None:
-        """Send the waiting prompts, and cache each answer as it comes. Failures go to `problems`.
+    def check_score(self) -> float:
+        """Ask the check questions, and return the share that the model gets right."""
+        return check_score(self.ask(self.checks), self._cdm)
 
-        An `unattended` run sends a prompt that keeps failing only once a day, to bound the cost.
+    def ask(self, prompts: Sequence[Prompt]) -> Mapping[int, Chances]:
+        """Return the chances for each answered column of `prompts`, by its position.
+
+        Those that are waiting are sent, and cached as they come. Failures go to `problems`.
         """
-        due = [p for p in self.waiting if not (unattended and self._cached[p.subject].resting)]
-        if len(due) < len(self.waiting):
+        waiting = self.waiting(prompts)
+        due = [p for p in waiting if not (self._unattended and self._cached[p.subject].resting)]
+        if len(due) < len(waiting):
             self.problems.add(
                 "Requests that keep failing are sent once a day, or by `omopmap run`."
             )
-        if due:
+        if due and not self._stopped:
             # Try the cache first, or every run would pay for answers that it cannot keep.
             self._keep(due[0], self._cached[due[0].subject])
             # The loop has its own thread, since a notebook's thread is already running one.
             with start_blocking_portal() as portal:
                 portal.call(self._ask_all, due)
+        found = ((prompt, self._cached[prompt.subject].answer) for prompt in prompts)
+        return by_position((prompt, answer) for prompt, answer in found if answer)
 
     async def _ask_all(self, due: Sequence[Prompt]) -> None:
         shared, model = iter(progress(due, "Asking the language model")), self.model
         try:
-            async with connect(model) as client, asyncio.timeout(model.seconds):
+            async with connect(model) as client, asyncio.timeout(self._deadline - time.monotonic()):
                 await asyncio.gather(*(self._work(client, shared) for _ in range(model.parallel)))
         except TimeoutError:
             self._stop(f"The run reached its limit of {model.seconds:,} s (OMOPMAP_LLM_SECONDS).")

@@ -6,7 +6,7 @@ are silent. The result is averaged with the matcher's own, by a weight that the 
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -24,13 +24,17 @@ from omopmap.matching.arrays import (
     weigh,
 )
 from omopmap.matching.language_model.answers import Chances
-from omopmap.matching.meanings import purposes
+from omopmap.matching.meanings import meanings, purposes
 from omopmap.matching.scores import Floats, Scores
 from omopmap.schema.series import series_labels
 
 FITTED = Path(__file__).with_name("combiner.json")
-_NO_TRUST, _FULL_TRUST = 0.76, 0.9
+_NO_TRUST, _FULL_TRUST = 0.4, 0.75
 """The agreement at which answers begin to count, and at which they count in full."""
+_NONSENSE = 0.25
+"""Answers that agree less than this are not used, however the model does on the check questions."""
+_FAILED, _PASSED = 0.6, 0.9
+"""The shares of the check questions that earn no weight, and full weight."""
 _LEAST_WEIGHT = 0.1
 """Answers that earn less are not used: they gain little, and would stop all settling unasked."""
 _MATCHER_SHARE = 0.05
@@ -84,26 +88,30 @@ class AnswerGrid:
         yield "answer: best", _odds(self._by_table)
 
     def agreement(self) -> float:
-        """How well the model and the matcher agree on columns' purposes, where both are sure.
+        """How well the model's first fields agree with the matcher, where the matcher is sure.
 
-        The CDM table is left out, since the matcher often misreads which one a table feeds. A
-        column scores 1 if the model's first field has the purpose that the matcher finds likeliest,
-        and less as the matcher finds it less likely. A series counts once. One imagined column
-        scores `_NO_TRUST`, so that answers on no sure column earn nothing.
+        A column scores 1 if that field means the same as the matcher's first, less as the matcher
+        finds it less likely, and 0 if the model named none. A series counts once. One imagined
+        column scores `_NO_TRUST`, so that answers on no sure column earn nothing.
         """
-        scores, purpose = self.scores, purposes(self.scores.cdm)
-        own = reduce_columns(np.maximum, scores.probability, purpose)
-        first, best = purpose[self.chance.argmax(axis=1)], own.max(axis=1)
+        scores, meaning = self.scores, meanings(self.scores.cdm)
+        own = reduce_columns(np.maximum, scores.probability, meaning)
+        first, best = meaning[self.chance.argmax(axis=1)], own.max(axis=1)
         shared = own[np.arange(len(own)), first] * self.chance.any(axis=1)
         series = np.array(series_labels(scores.dictionary.columns))
-        # Naming no field is a sure answer too.
-        sure = np.where(self.chance.any(axis=1), self.chance.max(axis=1), self.answered[:, 0])
-        counts = best * sure / np.bincount(series)[series]
+        counts = best * self.answered[:, 0] / np.bincount(series)[series]
         return float((counts @ shared + _NO_TRUST) / (counts @ best + 1))
 
-    def weight(self) -> float:
-        """How far to move the scores towards the answers, from 0 to 1."""
-        earned = (self.agreement() - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST)
+    def weight(self, check_score: Callable[[], float] = lambda: 0) -> float:
+        """How far to move the scores towards the answers, from 0 to 1.
+
+        Where the two partly disagree, either may be wrong. Then, and only then, `check_score` is
+        called for the share of the check questions that the model gets right.
+        """
+        agreement = self.agreement()
+        earned = (agreement - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST)
+        if _NONSENSE <= agreement < _FULL_TRUST:
+            earned = max(earned, (check_score() - _FAILED) / (_PASSED - _FAILED))
         weight = round(min(max(earned, 0), 1) ** 2, 2)
         return weight if weight >= _LEAST_WEIGHT else 0
 

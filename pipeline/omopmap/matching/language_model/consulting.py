@@ -23,11 +23,11 @@ def consult(scores: Scores, model: LanguageModel | None, *, unattended: bool = F
     # Imported here so that a run with no language model loads no HTTP library.
     from omopmap.matching.language_model.asking import Interview
 
-    interview = Interview(model, scores)
-    interview.ask(unattended=unattended)
-    answers, problems = interview.answers, tuple(sorted(interview.problems))
+    interview = Interview(model, scores, unattended=unattended)
+    answers = interview.ask(interview.prompts)
     grid = AnswerGrid(scores, answers)
-    weight = grid.weight()
+    weight = grid.weight(interview.check_score) if answers else 0
+    problems = tuple(sorted(interview.problems))
     record = Consultation(model.name, len(scores.nothing), len(answers), weight, problems)
     content = digest(record, answers)[:8] + (PARTIAL if problems else "")
     version = f"{scores_version(scores.model, model)}.{content}"

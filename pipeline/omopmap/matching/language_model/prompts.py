@@ -10,9 +10,10 @@ from importlib.resources import files
 import numpy as np
 
 from omopmap.hashing import digest
+from omopmap.matching.arrays import Ints
 from omopmap.matching.scores import Scores
 from omopmap.schema.cdm import Cdm
-from omopmap.schema.dictionary import Column, Table
+from omopmap.schema.dictionary import Column, Dictionary, Table
 from omopmap.schema.series import find_series
 
 MOST_FIELDS = 12
@@ -50,15 +51,19 @@ def instructions(cdm: Cdm) -> str:
 
 def prompts(scores: Scores) -> Iterator[Prompt]:
     """The prompts for a source, in the dictionary's order, with shortlists from `scores`."""
-    dictionary = scores.dictionary
+    return table_prompts(scores.dictionary, scores.cdm, scores.best(SHORTLIST))
+
+
+def table_prompts(dictionary: Dictionary, cdm: Cdm, shortlists: Ints) -> Iterator[Prompt]:
+    """The prompts for a dictionary, given a row of fields' positions for each column."""
     outlines = _outlines(dictionary.tables)
     recurrence = Counter(column.key[1] for column in dictionary.columns)
     # In the CDM's order, so that a model cannot agree with the matcher by copying its ranking.
-    shortlists = np.sort(scores.best(SHORTLIST))
+    shortlists = np.sort(shortlists)
 
     def entry(group: Sequence[int]) -> str:
         columns = [dictionary.columns[i] for i in group]
-        fields = (scores.cdm.fields[j] for j in shortlists[group[0]])
+        fields = (cdm.fields[j] for j in shortlists[group[0]])
         shortlist = " ".join(f"{field.table}.{field.name}" for field in fields)
         return f"{_describe(columns, recurrence[columns[0].key[1]])}\n  shortlist: {shortlist}"
 
