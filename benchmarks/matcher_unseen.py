@@ -50,7 +50,8 @@ def rematch(matcher, folder):
 
 
 def plot_reliability(grids, file):
-    count, promised, right = sum(reliability(s.probability, labels) for s, labels in grids)
+    bins = sum(reliability(s.probability, labels) for s, labels in grids)
+    count, promised, right = bins[:, bins[0] > 0]
     figure, axes = plt.subplots(figsize=(4.6, 4.2), layout="constrained")
     axes.plot([0, 1], [0, 1], color="grey", linewidth=1)
     axes.plot(promised / count, right / count, "o-")
