@@ -36,8 +36,8 @@ def screen(visit: Visit, table: int, back: str = "next", undone: bool = False) -
     """Show a table's screen. After an undo, it has the corrections that were withdrawn."""
     review = visit.review
     actions.check(review, Scope.TABLE, [table])
-    if not review.ledger.verdict(Scope.TABLE, table).chosen:
-        return visit.go(f"tables/{table}?{visit.request.url.query}")
+    if not (step := review.ledger.verdict(Scope.TABLE, table)).chosen:
+        return visit.go(back if step.settled else f"tables/{table}?{visit.request.url.query}")
     kept = undone_rows(review, table, visit.visitor.name) if undone else []
     shown = table_screen(review, table, kept)
     return show_screen(visit, shown, back, visit.hold(Item(Scope.TABLE, table), shown.ticket))
