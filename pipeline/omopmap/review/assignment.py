@@ -89,7 +89,8 @@ def offers(
         *(blind(check=False) if seconding else ()),
     ]:
         yield due
-    unanswered = chain(_open(review, skipped), codes(None))
+    tables = table_order(review.live, review.queue)  # Now, and not while the claims are locked.
+    unanswered = chain(_open(review, tables, skipped), codes(None))
     yield chain(unanswered, blind(check=False), _skipped(review, skipped))
 
 
@@ -127,12 +128,12 @@ def _skipped(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
         yield Offer(review.ledger.items.version.number, *item)
 
 
-def _open(review: Review, skipped: dict[Item, int]) -> Iterator[Offer]:
-    """Yield each table's step or screen, or else its open columns' cards, the best table first."""
+def _open(review: Review, tables: list[int], skipped: dict[Item, int]) -> Iterator[Offer]:
+    """Yield each table's step or screen, or else its open columns' cards."""
     version, by_table = review.ledger.items.version.number, defaultdict(list)
     for i in review.queue:
         by_table[review.dictionary.table_of[i]].append(i)
-    for table in table_order(review.live, review.queue):
+    for table in tables:
         whole, columns = Item(Scope.TABLE, table), by_table[table]
         if whole not in skipped and _needs_table(review, table):
             yield Offer(version, *whole)
