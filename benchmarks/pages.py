@@ -107,6 +107,15 @@ def percentile(times: list[tuple[float, float]]) -> str:
     return f"{wall:,.0f} ({cpu:,.0f})"
 
 
+def undo_all(workspace: Workspace) -> None:
+    while True:
+        review = load_review(workspace, NAME)
+        undo = actions.undo(review, requests.Request(STEWARD.steward, requests.ticket(review)))
+        if not undo:
+            return
+        record(workspace, undo)
+
+
 def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
     """Each request's seconds on the clock, and of CPU."""
     app, times = create_app(lambda: workspace, identify), defaultdict(list)
@@ -127,14 +136,7 @@ def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
             card = timed(kind, partial(steward.post, target, data=values))
             timed(name, partial(lead.get, address))
             if 'id="card"' not in card:  # A small source runs out of cards.
-                for _ in range(100):
-                    review = load_review(workspace, NAME)
-                    record(
-                        workspace,
-                        actions.undo(
-                            review, requests.Request(STEWARD.steward, requests.ticket(review))
-                        ),
-                    )
+                undo_all(workspace)
                 card = steward.get(BASE + "next").text
         refresh_draft(workspace, NAME)
         for _ in range(ROUNDS):
