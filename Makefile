@@ -8,11 +8,13 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 TORCH ?= torch==2.13.0
 SPACY_MODEL := en_core_web_sm
 SPACY_MODEL_VERSION := 3.8.0
+AXE_VERSION := 4.14.1
+AXE := .venv/axe/axe-core-$(AXE_VERSION).tgz
 
 .PHONY: setup run test lint
 .DELETE_ON_ERROR:
 
-setup: .venv/extras .venv/tagger .venv/dbt/installed
+setup: .venv/extras .venv/tagger .venv/dbt/installed $(if $(shell command -v npm),$(AXE))
 
 run: .venv/installed
 	$(BIN)/omopmap add example examples/dictionary.csv --no-train
@@ -47,6 +49,11 @@ lint: .venv/extras
 	.venv/dbt/bin/pip install --quiet --disable-pip-version-check dbt-core==1.11.17 dbt-duckdb==1.12.0 \
 		$$(grep -o '^duckdb==[^ ]*' requirements.txt)
 	touch $@
+
+# The tests check every page with axe-core. Without npm, those tests skip.
+$(AXE): | .venv/installed
+	mkdir -p $(@D)
+	cd $(@D) && npm pack --silent axe-core@$(AXE_VERSION) && tar -xzf $(@F) package/axe.min.js
 
 # spaCy's tagger is not on PyPI. Only training in the paper's configuration needs it.
 .venv/tagger: | .venv/extras

@@ -9,7 +9,7 @@ from omopmap.review.answers import given_answer, in_order, suggested_answer
 from omopmap.review.cards import shape
 from omopmap.review.companions import LIKELY
 from omopmap.review.ledger.verdicts import Verdict
-from omopmap.review.meanings import goes_by_domain, meaning_answer
+from omopmap.review.meanings import goes_by_domain, guessed_meanings, meaning_answer
 from omopmap.review.pairs import column_pairs, to_pair
 from omopmap.review.state import Review
 from omopmap.schema.decision import Answer, Scope
@@ -120,7 +120,7 @@ def _row(review: Review, column: int, state: ColumnState) -> ListRow:
     if not answer and state is ColumnState.OPEN:
         by_domain = goes_by_domain(review, column)
         meanings = dict.fromkeys(review.meanings.of(j, by_domain) for j in fields)
-        answer = meaning_answer(review, column, meanings)
+        answer = meaning_answer(review, column, guessed_meanings(review, column) or meanings)
     answer = answer or suggested_answer(review, column, fields)
     own, drafted, shown = review.dictionary.columns[column], {p.target: p for p in pairs}, []
     for target in in_order(answer.targets, review.cdm):

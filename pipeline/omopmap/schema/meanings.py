@@ -224,7 +224,8 @@ def _linked(field: Field) -> str:
 
 def _purpose(field: Field) -> str:
     name = field.name if field.key in _KEEP_PREFIX else slot_of(field)
-    return _linked(field) or without_form(name, field.table).removeprefix("_")
+    purpose = _linked(field) or without_form(name, field.table).removeprefix("_")
+    return purpose or ("kind" if field.table.startswith("visit") else "")
 
 
 def _meaning(cdm: Cdm, position: int, fields: list[int]) -> Meaning:
@@ -236,7 +237,5 @@ def _meaning(cdm: Cdm, position: int, fields: list[int]) -> Meaning:
     words = _WORDS.get(purpose, purpose.replace("_", " "))
     if purpose == "date" and "start" in first.name:
         words = "start"
-    elif not purpose and table.startswith("visit"):
-        words = "kind"
     label = f"the {_NOUNS.get(table, table.replace('_', ' '))}'s {words}"
     return Meaning(position, table, purpose, label, tuple(fields))

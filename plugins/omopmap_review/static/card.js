@@ -23,8 +23,8 @@ function showTicks() {
   const picks = ticked().filter((box) => box.name !== "by_domain");
   const only = picks.length === 1 && picks[0].closest("li").querySelector(".meaning")?.textContent;
   const domain = card.elements.by_domain.checked && isStep ? ", by domain" : "";
-  const some = only ? `Accept: ${only}` : picks.length ? `Accept ${picks.length}${domain}` : "Accept";
   const others = byId("namesakes") ? tickedNamesakes().length : 0;
+  const some = others ? "Accept" : only ? `Accept: ${only}` : picks.length ? `Accept ${picks.length}${domain}` : "Accept";
   if (byId("namesakes")) byId("all-namesakes").checked = others > 0 && others === namesakeBoxes().length;
   const label = byId("nothing").checked ? "Accept: nothing" : some;
   byId("accept").firstChild.textContent = others ? `${label}, for ${others + 1} columns` : label;
