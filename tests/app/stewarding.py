@@ -10,6 +10,11 @@ _ANSWER = """() => {
     const has = (selector) => document.querySelector(selector);
     return has("#card") && (has("#rows, .option > label > :checked") ? "Enter" : "n");
 }"""
+_ALONE = """() => document.querySelectorAll("#namesakes [name=also]").forEach((box) => {
+    box.checked = false;
+    box.dataset.chosen = "";
+})"""
+"""Unticks a card's namesakes, so that its answer is for its own column alone."""
 
 
 def visit(browser, address):
@@ -31,6 +36,7 @@ def log_in(page, name, password, then):
 
 def answer_key(page):
     """The key that answers what the page was dealt, or None if nothing is left."""
+    page.evaluate(_ALONE)
     return page.evaluate(_ANSWER)
 
 
@@ -45,13 +51,15 @@ def answer_at_once(pages):
 
 
 def map_to(page, field):
-    """On a column's card, find a field, choose it alone and save."""
+    """On a column's card, find a field, tick it and save."""
+    page.evaluate(_ALONE)
     page.keyboard.type(f"/{field}\n")
-    expect(page.get_by_role("checkbox", name=field).first).to_be_focused(timeout=60_000)
+    expect(page.locator("#options input:focus")).to_be_checked(timeout=60_000)
     send(page, "e", "Enter")
 
 
 def map_to_nothing(page):
+    page.evaluate(_ALONE)
     send(page, "n")
 
 

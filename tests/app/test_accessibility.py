@@ -9,7 +9,6 @@ from fastapi.openapi.utils import get_openapi
 
 import omopmap
 from omopmap.exports.formats import FORMATS
-from omopmap.review.codes.lists import code_lists
 from omopmap.schema.catalogue import load_cdm
 from omopmap.store.findings import set_findings
 from omopmap.store.sources import add_version
@@ -41,6 +40,7 @@ PAGES = {
     f"{SOURCE}/releases/{{number}}": ["sources/ward/releases/2"],
     f"{SOURCE}/rules/{{table}}": ["sources/ward/rules/0"],
     f"{SOURCE}/scoring": ["sources/new/scoring"],
+    f"{SOURCE}/screens/{{table}}": ["sources/ward/screens/1"],
     f"{SOURCE}/stewards": ["sources/ward/stewards"],
     f"{SOURCE}/tables/{{table}}": ["sources/ward/tables/2"],
     f"{SOURCE}/upload": ["sources/ward/upload"],
@@ -52,6 +52,7 @@ NOT_PAGES = {
     f"{SOURCE}/export",
     f"{SOURCE}/files/{{file}}",
     f"{SOURCE}/scoring/progress",
+    f"{SOURCE}/screens/{{table}}/search",
 }
 """Downloads, and parts of pages."""
 _VIEWS = (
@@ -129,7 +130,7 @@ class TestInChromium:
 
     @pytest.mark.parametrize("address", [each for own in PAGES.values() for each in own])
     def test_a_page_of_the_app(self, site, coded, address):
-        address = address.format(code=min(code_lists(coded.review).keys()))
+        address = address.format(code=coded.code("history.smoker=1"))
         reply = site.goto(address)
         assert (reply.ok, reply.url.endswith(address)) == ("999" not in address, True)
         assert faults(site) == []
