@@ -128,7 +128,7 @@ def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
         card = steward.get(BASE + "next").text
         for name, address in [*PAGES.items()] * ROUNDS:
             target, values = keystroke(card)
-            kind = next((own for part, own in SAVES.items() if part in target), "card to next card")
+            kind = next((own for part, own in SAVES.items() if part in target), "card to the next")
             if "row" in values:
                 change = {"column": json.loads(values["row"][0])["columns"][0], "change": "only"}
                 correct = partial(steward.post, f"{target}/correct", data=values | change)
@@ -145,15 +145,15 @@ def measure(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
 
 
 def main(sizes: list[int]) -> None:
-    rows = defaultdict(list)
+    rows = defaultdict(dict)
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
             for name, times in measure(prepare(size, Path(folder))).items():
-                rows[name].append(percentile(times))
+                rows[name][size] = percentile(times)
     print("| 95th percentile in ms (of CPU) |", *(f"{size:,} columns |" for size in sizes))
     print("|---" * (len(sizes) + 1) + "|")
     for name, cells in rows.items():
-        print("|", " | ".join([name, *cells]), "|")
+        print("|", " | ".join([name, *(cells.get(size, "-") for size in sizes)]), "|")
 
 
 if __name__ == "__main__":
