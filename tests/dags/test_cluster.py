@@ -234,7 +234,7 @@ def test_two_stewards_review_at_once_and_a_lead_settles_their_dispute_and_signs(
     assert (manifest.signed_by, manifest.progress.open) == ("lead", 0)
     pairs = load_release(cluster.workspace, signed).pairs
     assert {pair.decided_by for pair in pairs if pair.source == ("patients", "pat_id")} == {"lead"}
-    assert {"steward1", "steward2"} <= {pair.decided_by for pair in pairs}
+    assert {"steward1", "steward2"} <= {pair.decided_by.partition(" ")[0] for pair in pairs}
     assert {pair.status for pair in pairs} <= {"reviewed", "auto"}
     assert len({pair.source for pair in pairs}) == manifest.progress.columns
 
