@@ -4,7 +4,7 @@ import csv
 import re
 from pathlib import Path
 
-DATA_SUFFIX = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.IGNORECASE)
+DATA_SUFFIX = re.compile(r"\.(((snappy|gz|zstd)\.)?parquet|(csv|tsv|txt)(\.gz)?)$", re.IGNORECASE)
 _DELIMITERS = ",;\t|"
 
 

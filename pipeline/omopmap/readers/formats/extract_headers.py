@@ -37,7 +37,7 @@ _SCHEMA_VALUES = (
 )
 _NO_HEADER = (
     "Its first row could be a patient's as well as a header, so nothing of it was kept.",
-    "Add a header. If it has one, say which row that is (--header-row).",
+    "Add a header. If every file has one, say which row that is (--header-row).",
 )
 
 
@@ -145,7 +145,7 @@ def _header(extract: Document, lines: Iterator[str], header_row: int | None) -> 
             titled |= bool(names)
         elif line.count('"') % 2:
             raise extract.error("A quotation mark in its header is not closed.", "Close it.")
-        elif _are_names(names, stated=bool(header_row)):
+        elif _are_names(names, stated=bool(header_row) and not is_title):
             return cells
         else:
             break

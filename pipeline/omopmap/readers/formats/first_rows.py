@@ -16,6 +16,8 @@ _VALUE = re.compile(
 )
 """An e-mail address, binary data, a hash, a bound, a time, SAS's date, an ICD code, or a word."""
 _NUMBERED = re.compile(r"[A-Za-z]{1,8}[-_ ]?\d{3,}")
+_KEY = re.compile(r"(?i:.*[_ ](id|key|no|nr|num)|mrn|u?subjid|patid)|.*[a-z](Id|ID)")
+_WORDS = re.compile(r"[^\W\d_]+([ ,.'-]+[^\W\d_]+)*")
 _NAME = re.compile(r"[\w ()/.#-]{1,100}")
 
 
@@ -39,9 +41,24 @@ def is_header(row: Sequence[str]) -> bool:
     names = {cell for cell in row if _NAME.fullmatch(cell) and cell.count(" ") < 3}
     # A phrase counts only if it is mostly such words: "Date of birth", but not "full code".
     usual = {name for name in names if _share_of_usual_words(name) > 0.5 or _is_compound(name)}
+    # A patient's row may be a name and such words, as in a log of changes. Only a key that is
+    # written in the same case outweighs that.
+    cases = {name[0].isupper() for name in names if _KEY.fullmatch(name)}
+    if any(cell[0].isupper() not in cases for cell in _possible_people(row)):
+        return False
     keyed = any(_KEY_OR_TIME.fullmatch(n) or (names_identity(n) and len(n) > 7) for n in usual)
     opens_with_key = bool(row) and row[0].lower() in ("id", "mrn", "subjid", "usubjid", "patid")
     return keyed or opens_with_key or len(usual) > min(2, len(row) / 2)
+
+
+def _possible_people(row: Sequence[str]) -> list[str]:
+    """The cells that may be a person's name: unknown words that come first, or are capitalised."""
+    return [
+        cell
+        for i, cell in enumerate(row)
+        if _WORDS.fullmatch(cell[:100]) and (i == 0 or (" " in cell and cell.istitle()))
+        if not (_share_of_usual_words(cell) or _is_compound(cell) or cells.is_abbreviated(cell))
+    ]
 
 
 def _share_of_usual_words(name: str) -> float:

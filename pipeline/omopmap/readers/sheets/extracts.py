@@ -48,7 +48,7 @@ NO_DICTIONARY = Doubt(
     "This is not a data dictionary: no header names a column of column names, or its rows look "
     "like patient data.",
     "Give a file with one row for each column, under headers such as table, column, type and "
-    "description.",
+    "description. If it is an extract, --extract reads only its header.",
 )
 
 
