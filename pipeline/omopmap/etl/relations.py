@@ -13,8 +13,6 @@ from omopmap.schema.mapping import Pair
 from omopmap.schema.names import key
 
 _LONGEST_PATH = 3
-_REDCAP_TYPES = {"text", "category", "checkbox", "boolean", "number", "integer", "file"}
-_REDCAP_TYPES |= {"date", "datetime", "time"}
 _REDCAP_ADDED = re.compile(r"redcap_\w+|(\w+?)___\w+|(\w+)_complete")
 
 
@@ -105,22 +103,14 @@ class Relations:
     def flat(self) -> bool:
         """Whether it is a REDCap project, whose tables are forms that share the rows of one file.
 
-        Its one key is its first column, and it has REDCap's types and no name twice. Its mapping
-        states no join, and names no person by another column.
+        Its dictionary is like one, and its mapping states no join and names no person by another
+        form's column.
         """
-        columns = self.dictionary.columns
-        types = {column.type for column in columns}
-        if not columns or not types <= _REDCAP_TYPES or len(self._by_name) < len(columns):
-            return False
-        keys = [column for column in columns if column.primary_key or column.references]
-        forms = len(self.tables) > 1 and columns[0].type == "text"
         people = {p.source for p in self._pairs if p.target[1] == "person_id" and p.source_column}
-        joins = any("=" in pair.join for pair in self._pairs)
         return (
-            keys == [columns[0]]
-            and (forms or not types.isdisjoint({"category", "checkbox"}))
-            and not joins
-            and all(table == keys[0].key[0] for table, _ in people)
+            self.dictionary.is_like_redcap
+            and not any("=" in pair.join for pair in self._pairs)
+            and all(table == self.dictionary.columns[0].key[0] for table, _ in people)
         )
 
     def primary_key(self, table: str) -> tuple[Column, ...]:

@@ -11,6 +11,8 @@ from omopmap.schema.names import Key, key
 
 _HASHED = ("table", "name", "type", "description", "primary_key", "references")
 """A column's attributes but its codes: what a dictionary's hash covers. Releases record it."""
+_REDCAP_TYPES = {"text", "category", "checkbox", "boolean", "number", "integer", "file"}
+_REDCAP_TYPES |= {"date", "datetime", "time"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,17 @@ class Dictionary:
     def table_of(self) -> list[int]:
         """For each column, its table's position in `tables`."""
         return [t for t, table in enumerate(self.tables) for _ in table.columns]
+
+    @cached_property
+    def is_like_redcap(self) -> bool:
+        """Whether its one key is its first column, and it has REDCap's types and no name twice."""
+        columns = self.columns
+        types, names = {column.type for column in columns}, {column.key[1] for column in columns}
+        if not columns or not types <= _REDCAP_TYPES or len(names) < len(columns):
+            return False
+        keys = [column for column in columns if column.primary_key or column.references]
+        forms = len(self.tables) > 1 and columns[0].type == "text"
+        return keys == [columns[0]] and (forms or not types.isdisjoint({"category", "checkbox"}))
 
     @cached_property
     def digest(self) -> str:

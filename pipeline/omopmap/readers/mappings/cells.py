@@ -11,7 +11,7 @@ _NOTHING = re.compile(
     r"populated?|loaded|captured|collected)"
 )
 _UNDECIDED = {"tbd", "tbc", "todo", "tobedecided", "tobedetermined", "unknown", "pending"}
-_SEVERAL = re.compile(r"[,;|\n]| (?=\w+\.\w)")
+_SEVERAL = re.compile(r"[,;|\n](?: and )?| (?:/|&|and) | (?=\w+\.\w)")
 
 
 def says_nothing(cell: str) -> bool:

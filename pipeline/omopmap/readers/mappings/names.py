@@ -67,16 +67,34 @@ class KnownNames:
     def source_table(self, raw: RawPair) -> str:
         """A pair's source table: as its row says, its sheet's, or the only one with its column."""
         table, name = raw.source
-        if table or not name:
+        if not name:
             return table
-        tables = self.tables_with_column(name) or self.tables_with_column(name.partition("___")[0])
-        titled = self._table_of_sheet(raw.sheet)
+        if self.dictionary.is_like_redcap and (form := self._form(table, name)):
+            return form
+        if table:
+            return table
+        tables = self._homes(name)
+        titled = self.table_of_sheet(raw.sheet)
         # A sheet named after a CDM table may be meant as that, and not as the source's namesake.
         if titled and not (self.cdm_table_of(raw.sheet) and len(tables) == 1):
             return titled
         return tables[0] if len(tables) == 1 else ""
 
-    def _table_of_sheet(self, sheet: str) -> str:
+    def _homes(self, name: str) -> list[str]:
+        """The tables with a column, or with the checkbox that REDCap exports under that name."""
+        return self.tables_with_column(name) or self.tables_with_column(name.partition("___")[0])
+
+    def _form(self, table: str, name: str) -> str:
+        """The REDCap form of a column that is named with the export, or of the record id."""
+        if self.tables.find_typed(table) and name.casefold() != self.dictionary.columns[0].key[1]:
+            return ""
+        form = re.sub("_(complete|timestamp)$", "", name)
+        if name.startswith("redcap_"):
+            form = self.dictionary.tables[0].name
+        return next(iter(self._homes(name)), "") or self.tables.find(form) or ""
+
+    def table_of_sheet(self, sheet: str) -> str:
+        """The dictionary's table that a sheet is named after, or ""."""
         cut = len(sheet) == SHEET_NAME_LENGTH
         longer = [t for t in self.columns if cut and t.casefold().startswith(sheet.casefold())]
         return _titled(self.tables, sheet) or (longer[0] if len(longer) == 1 else "")

@@ -9,6 +9,7 @@ from omopmap.readers.mappings.cells import is_undecided, listed_names, says_noth
 from omopmap.readers.mappings.headers import MappingLayout, find_mapping_layout
 from omopmap.readers.mappings.names import KnownNames, split_name
 from omopmap.readers.mappings.raw_pair import RawPair, parse_raw_pair
+from omopmap.readers.mappings.struck import struck_cells
 from omopmap.readers.mappings.verdicts import is_tentative, verdict_rows
 from omopmap.readers.sheets.grid import MISSING, Row, Sheet
 from omopmap.readers.sheets.header_words import plain
@@ -60,6 +61,10 @@ def _layouts(findings: Faults, names: KnownNames) -> dict[Sheet, MappingLayout]:
         if headed or is_aside(sheet) or is_tentative(sheet.name):
             findings.note(f"passed over, though it names columns and fields. {how}", sheet.name)
             del layouts[sheet]
+    outdated = [] if named else [s for s in layouts if _is_not_current(s, layouts[s], names)]
+    for sheet in outdated if len(outdated) < len(layouts) else []:
+        findings.note(f"passed over, as its name says that it is not current. {how}", sheet.name)
+        del layouts[sheet]
     if not layouts or (unread := [sheet.name for sheet in named if sheet not in layouts]):
         raise document.error(
             "This is not a mapping: no header names both a source column and a target column.",
@@ -67,6 +72,13 @@ def _layouts(findings: Faults, names: KnownNames) -> dict[Sheet, MappingLayout]:
             sheet=unread[0] if layouts else "",
         )
     return layouts
+
+
+def _is_not_current(sheet: Sheet, layout: MappingLayout, names: KnownNames) -> bool:
+    """Whether a sheet is called "Old" or "Rejected", and its rows would be read as decisions."""
+    if "status" in layout.positions or names.table_of_sheet(sheet.name):
+        return False
+    return is_tentative(sheet.name)
 
 
 def _with_lookalikes(
@@ -127,10 +139,22 @@ class _MappingRows:
         self.source_table, self.target_table = "", names.cdm_table_of(sheet.name) or titled
 
     def raw_pairs(self) -> Iterator[RawPair]:
+        struck, withdrawn = struck_cells(self.findings.document, self.sheet.name), []
+        ends = self.positions["source_column"], self.positions["target_column"]
         for row in self.sheet.below(self.header):
             blank = not "".join(row.cells).strip("-:| ")
-            if not (blank or row.filled == self.header.filled or self._enters_table(row)):
+            if blank or row.filled == self.header.filled or self._enters_table(row):
+                continue
+            if any((row.number, at) in struck for at in ends):
+                withdrawn.append(str(row.number))
+                cell = {name: row.at(i) for name, i in self.positions.items()}
+                self._sources(row, cell)  # Its tables still hold for the rows below.
+                self._targets(cell)
+            else:
                 yield from self._pairs(row)
+        if withdrawn:
+            note = f"passed over rows that are struck out: {some(withdrawn)}"
+            self.findings.note(note, self.sheet.name)
 
     def _enters_table(self, row: Row) -> bool:
         """Whether a row is only the name of the table that the rows below it are about."""

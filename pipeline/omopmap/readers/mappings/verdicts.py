@@ -42,7 +42,7 @@ _FLAGGING = {"detail", "key", "primary", "foreign"}
 """Header words that mark a yes-or-no property of a column or a field, such as "Required"."""
 _TENTATIVE = re.compile(
     r"propos|suggest|candidat|guess|predict|possibl|alternat|reject|draft|tentativ|maybe|"
-    r"\b(old|previous|former|auto|wrong)\b"
+    r"obsolete|deprecat|supersed|archiv|backup|do not use|\b(old|previous|former|auto|wrong)\b"
 )
 
 
