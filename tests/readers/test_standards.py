@@ -133,13 +133,12 @@ def test_each_version_of_define_xml_gives_labels_keys_and_code_lists(tmp_path, v
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (define("2.1", LATER.replace('ItemOID="2"', 'ItemOID="3"')), "DM refers to 3"),
         (define("2.1", LATER)[:-30], "not valid XML"),
         (f'<ODM><ClinicalData><ItemData Value="{MARKER}"/></ClinicalData></ODM>', "not a define"),
         (json.dumps({"fields": [{"name": "a"}, {"name": "a"}]}), "defined twice"),
         (json.dumps([{"name": MARKER}]), "This JSON is not"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_a_faulty_file_is_refused_with_its_cause(tmp_path, content, said):
     message = str(refusal(write(tmp_path / "a", content)))

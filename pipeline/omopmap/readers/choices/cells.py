@@ -39,8 +39,7 @@ class ValueCells:
         self._labels = {
             i: i + 1
             for i in self._values
-            if words.get(i + 1, set()) & _TEXT and words[i + 1] <= {"value", "code", *_TEXT}
-            if i + 1 not in (*named, *described)
+            if _heads_labels(words.get(i + 1, frozenset())) and i + 1 not in (*named, *described)
         }
         self._naming = [
             i
@@ -69,6 +68,12 @@ class ValueCells:
         typed = _CATEGORY.search(self._layout.cell(rows[0], Content.TYPE))
         letters = all(len(value) == 1 and value.isalpha() for value in bare)
         return checked(map(Code, bare)) if closed or typed or letters else ()
+
+
+def _heads_labels(words: frozenset[str]) -> bool:
+    """Whether a header is like "Label", "Value meaning" or "National code definition"."""
+    rest = words - _TEXT
+    return rest != words and rest != {"other"} and rest <= {"value", "code", "other"}
 
 
 def _bare_list(text: str) -> list[str]:

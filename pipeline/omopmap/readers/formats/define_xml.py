@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from omopmap.readers.document import Document
 from omopmap.readers.elements import xml_root
-from omopmap.readers.listing import Listing
+from omopmap.readers.listing import Listing, some
 from omopmap.readers.sheets.grid import clean
 from omopmap.readers.syntax import Syntax
 from omopmap.schema.codes import Code
@@ -27,17 +27,19 @@ def read(document: Document) -> Listing | None:
     listing = Listing(document, "CDISC define.xml")
     lists = {each.get("OID"): _codes(each) for each in metadata.iterfind("CodeList")}
     variables = {item.get("OID"): _variable(item, lists) for item in metadata.iterfind("ItemDef")}
+    undefined = []
     for dataset in metadata.iterfind("ItemGroupDef"):
         table = clean(dataset.get("Name"))
         listing.add_table(table, _label(dataset))
         keys = set(re.findall(r"\w+", dataset.get("DomainKeys", "").upper()))  # Version 1.0.
         for link in sorted(dataset.iterfind("ItemRef"), key=_order):
             if (variable := variables.get(link.get("ItemOID"))) is None:
-                problem = f"{table} refers to {link.get('ItemOID')}, which no ItemDef defines."
-                listing.fault(problem, "Define it, or delete the ItemRef.")
+                undefined.append(f"{link.get('ItemOID')} of {table}")
                 continue
             is_key = bool(link.get("KeySequence")) or variable.name.upper() in keys
             listing.add_column(replace(variable, table=table, primary_key=is_key))
+    if undefined:
+        listing.note(f"passed over variables that no ItemDef defines: {some(undefined)}")
     return listing
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from omopmap.readers.sheets import cells
 from omopmap.readers.sheets.grid import Row, Sheet
-from omopmap.readers.sheets.header_words import known_meanings, meanings, plain
+from omopmap.readers.sheets.header_words import is_understood, known_meanings, meanings, plain
 from omopmap.readers.sheets.hinting import likely_header, named_header, named_roles
 from omopmap.schema.hints import IGNORE, NO_HINTS, Hints
 
@@ -155,7 +155,7 @@ def find_layout(sheet: Sheet, hints: Hints = NO_HINTS) -> Layout | None:
 
 def _possible_headers(sheet: Sheet, hints: Hints) -> Iterator[Row | None]:
     yield named_header(sheet, hints)
-    yield _find_header(sheet.head)
+    yield _with_second_row(_find_header(sheet.head), sheet.head)
     if any(role == Content.COLUMN for _, role in hints.columns):
         yield likely_header(sheet)
 
@@ -175,6 +175,27 @@ def _find_header(rows: Sequence[Row]) -> Row | None:
     bare = [i for i, roles in seen if Content.COLUMN in roles]
     lesser += sorted(bare, key=lambda i: -widths[i])
     return rows[lesser[0]] if lesser else None
+
+
+def _with_second_row(header: Row | None, rows: Sequence[Row]) -> Row | None:
+    """Join a header to the row below it, where "Column" stands over "Name", "Type" and so on."""
+    below = next((row for row in rows if header and row.number == header.number + 1), None)
+    if header is None or below is None:
+        return header
+    # A cell that spans several columns is followed by blanks, or is written in each.
+    spanned = [
+        c for at, c in enumerate(below.cells[1:]) if header.at(at + 1) in ("", header.at(at))
+    ]
+    if not any(map(role_of, spanned)) or len(_roles(below)) < 2:
+        return header
+    if 3 * sum(map(is_understood, below.filled)) < 2 * len(below.filled):
+        return header
+    group, joined = "", []
+    for at, cell in enumerate(below.cells):
+        group = header.at(at) or group
+        both = f"{group} {cell}"
+        joined.append(both if cell not in ("", group) and role_of(both) else cell or header.at(at))
+    return below._replace(cells=joined)
 
 
 def _is_like_next(rows: Sequence[Row], i: int) -> bool:
@@ -213,6 +234,7 @@ def layout_of(header: Row, sample: Sequence[Row], named: Mapping[int, str]) -> L
             ]
             if label and labels:
                 roles[label] = labels[:1] + roles.get(label, [])
+    _leave_out_second_list(roles, header)
     _split_descriptions(roles, header)
     _leave_out_value_labels(roles, sample)
     notes = roles.pop(Content.NOTE, [])
@@ -230,14 +252,17 @@ def layout_of(header: Row, sample: Sequence[Row], named: Mapping[int, str]) -> L
 
 
 def _lesser(role: Content, rivals: list[int], header: Row, sample: Sequence[Row]) -> set[int]:
-    """The rivals for a role that say less than another: shortened names, and SAS's two types."""
+    """The rivals for a role that give way: short names, a logical model's, and SAS's two types."""
     if role is Content.TYPE:
         return {i for i in rivals if "sas" in plain(header.cells[i])}
     counts = {i: len({row.at(i) for row in sample} - {""}) for i in rivals}
     most = max((n for i, n in counts.items() if share(is_name, sample, i) >= 0.6), default=0)
     short = {i for i in rivals if "short" in plain(header.cells[i])}
     technical = {i for i in rivals if "physical" in meanings(header.cells[i])}
-    return {i for i in technical if counts[i] < most} | short
+    lesser = {i for i in technical if counts[i] < most} | short
+    if any(plain(header.cells[i]).removesuffix("name") in ("table", "column") for i in rivals):
+        lesser |= {i for i in rivals if plain(header.cells[i]).startswith(("entity", "attribute"))}
+    return lesser
 
 
 def _roles(row: Row) -> dict[Content, list[int]]:
@@ -267,6 +292,17 @@ def _branded(row: Row) -> dict[Content, list[int]]:
         if both and table[:3] == column[:3]:
             return {Content.TABLE: [at], Content.COLUMN: [i]}
     return {}
+
+
+def _leave_out_second_list(roles: dict[Content, list[int]], header: Row) -> None:
+    """Drop texts that follow a repeat of the names' header: they describe other columns."""
+    if Content.COLUMN not in roles:
+        return
+    name = roles[Content.COLUMN][0]
+    again = [at for at, cell in enumerate(header.cells) if at > name and cell == header.cells[name]]
+    for role in (Content.DESCRIPTION, Content.NOTE):
+        if again and (own := [at for at in roles.get(role, ()) if at < again[0]]):
+            roles[role] = own
 
 
 def _split_descriptions(roles: dict[Content, list[int]], header: Row) -> None:

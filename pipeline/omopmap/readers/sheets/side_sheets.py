@@ -13,7 +13,7 @@ _ASIDE = re.compile(
     r"\b(notes?|read ?me|about|cover|intro\w*|legend|keys?|guide|overview|instructions?|help|"
     r"glossary|change ?log|changes|history|versions?|revisions?|values?|value ?(sets?|lists?)|"
     r"codes|code ?lists?|look ?ups?|examples?|samples?|relationships?|indexes|constraints|"
-    r"triggers)\b",
+    r"triggers|deprecated|removed|retired|obsolete)\b",
     re.IGNORECASE,
 )
 _KEYS = {Content.KEY, Content.PRIMARY_KEY, Content.FOREIGN_KEY}

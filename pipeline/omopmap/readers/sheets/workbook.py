@@ -17,12 +17,15 @@ _Range = tuple[tuple[int, int], tuple[int, int]]
 # The addresses of cells that have content: any, and those past column Z or row 999,999.
 _CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>]*+(?<!/)>')
 _FAR_CELL = re.compile(rb' r="[A-Z](?:[A-Z]|\d{7})[^<>]*+(?<!/)>')
+_ODS = "content.xml"
+_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*+)>")
+_REPEATED = re.compile(rb"-repeated\s*=\s*.0*(\d{1,12})")
 
 
 def workbook_sheets(document: Document) -> list[Sheet]:
     import python_calamine as calamine
 
-    _check_size(document)
+    _check_area(document)
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(document.content))
     except calamine.CalamineError:
@@ -32,7 +35,8 @@ def workbook_sheets(document: Document) -> list[Sheet]:
             "Save it again as an Excel workbook without a password, or as CSV.",
         ) from None
 
-    merges = b"application/vnd.oasis.opendocument" not in document.content[:100]
+    # Calamine gives no merged cells for OpenDocument.
+    merges = not (document.content.startswith(b"PK") and _ODS in document.archive.namelist())
 
     @cache
     def load(name: str) -> tuple["CalamineSheet", list[_Range]]:
@@ -77,8 +81,8 @@ def _rows(sheet: "CalamineSheet", merged: list[_Range]) -> Iterator[Row]:
             covering |= {at: (bottom, row[at]) for at, bottom in starting[i].items()}
 
 
-def _check_size(document: Document) -> None:
-    """Refuse a workbook that unpacks too large, or has a sheet that spans too many cells.
+def _check_area(document: Document) -> None:
+    """Refuse a sheet that spans too many cells. `Document.archive` checks the unpacked size.
 
     Calamine unpacks without limit, allocates the whole rectangle around a sheet's cells, and aborts
     the process if memory runs out. So both are measured before it starts.
@@ -87,14 +91,33 @@ def _check_size(document: Document) -> None:
         return
     for name in document.archive.namelist():
         xml = document.unzip(name)
-        if _FAR_CELL.search(xml) and _area(xml) > limits.CELLS:
+        area = _ods_area(xml) if name == _ODS else _area(xml)
+        if area > limits.CELLS:
             raise document.error(
                 f"A sheet spans more than {limits.CELLS:,} cells, which is the limit.",
                 "Delete stray cells far below or to the right of its content.",
             )
 
 
+def _ods_area(xml: bytes) -> int:
+    """The cells that an OpenDocument's sheets span in all, since they are loaded together."""
+    total = row = column = height = width = 0
+    for tag in _ODS_TAG.finditer(xml):
+        count = int(found[1]) if (found := _REPEATED.search(tag[2])) else 1
+        if tag[1] == b"table":
+            total, row, height, width = total + height * width, 0, 0, 0
+        elif tag[1] == b"table-row":
+            row, column = row + count, 0
+        else:
+            column += count
+            if b"value" in tag[2] or b"formula" in tag[2]:
+                height, width = row, max(width, column)
+    return total + height * width
+
+
 def _area(xml: bytes) -> int:
+    if not _FAR_CELL.search(xml):
+        return 0
     height, columns = 0, set()
     for cell in _CELL.finditer(xml):
         columns.add(cell[1])

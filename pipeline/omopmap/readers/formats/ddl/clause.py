@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from omopmap.readers import limits
 from omopmap.readers.document import Document
 
+_NESTED_TYPES = ("STRUCT", "MAP", "ARRAY")
+
 
 @dataclass(slots=True)
 class Word:
@@ -63,7 +65,14 @@ class Clause:
         parts = [self.word()]
         while self.take("."):
             parts.append("" if self.peek() == "." else self.word())
-        return parts
+        # BigQuery quotes `project.dataset.table` as one name.
+        is_whole = len(parts) == 1 and f"`{parts[0]}`" in self._last_written()
+        return parts[0].split(".") if is_whole and parts[0].count(".") == 2 else parts
+
+    def _last_written(self) -> str:
+        return "".join(
+            self.sql[word.start : word.end] for word in self.words[self.at - 1 : self.at]
+        )
 
     def string(self) -> str:
         """Read the next string literal, joining any pieces that are concatenated."""
@@ -75,10 +84,15 @@ class Clause:
         return "".join(pieces).strip()
 
     def split(self) -> "list[Clause]":
-        """Split the remaining words at commas."""
+        """Split the remaining words at commas, except those within `STRUCT<a INT, b INT>`."""
         parts: list[list[Word]] = [[]]
+        depth = 0
         for word in self.words[self.at :]:
-            if word.keyword == ",":
+            if word.keyword == "<" and parts[-1] and parts[-1][-1].keyword in _NESTED_TYPES:
+                depth += 1
+            elif depth:
+                depth = max(depth - word.keyword.count(">"), 0)
+            if word.keyword == "," and not depth:
                 parts.append([])
             else:
                 parts[-1].append(word)

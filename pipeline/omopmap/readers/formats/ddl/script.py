@@ -129,6 +129,7 @@ class Script:
             elif element is not statement:
                 read_element(relation, element)
                 self._count(1)
+        _add_partition_columns(relation, statement)
         if (inherits := statement.seek("INHERITS")) and (parents := inherits.bracketed()):
             relation.parent = self._relation(parents[0].path())
         if comment := statement.seek("COMMENT"):
@@ -208,6 +209,14 @@ class Script:
             relation.add(Column("", column, description=given.get("value", "")))
         elif level in ("NULL", "DEFAULT"):
             relation.description = given.get("value", "")
+
+
+def _add_partition_columns(relation: Relation, statement: Clause) -> None:
+    """Add the columns that Hive and Spark define only in `PARTITIONED BY (day date)`."""
+    if partitions := statement.seek("PARTITIONED", "BY"):
+        for element in partitions.bracketed():
+            if element.peek(1) not in ("", "("):
+                read_column(relation, element, new=True)
 
 
 def _change_columns(relation: Relation, verb: str, action: Clause) -> None:

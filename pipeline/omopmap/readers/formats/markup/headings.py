@@ -75,10 +75,12 @@ def _section(path: Sequence[_Heading]) -> _Heading | None:
 
 
 def _choose(path: Sequence[_Heading], *, alone: bool) -> _Heading | None:
-    """Take the nearest heading. A caption yields to a heading that has only this table."""
+    """Take the nearest heading. Unless it is like `PAT_DEMO`, a caption yields to one over it."""
     section = _section(path)
-    if section and alone and (" " not in section.name or " " in path[-1].name):
-        return section
+    if section and alone:
+        technical = _TECHNICAL.fullmatch(path[-1].name) and section.name.istitle()
+        if not technical and (" " not in section.name or " " in path[-1].name):
+            return section
     return path[-1] if path else None
 
 
