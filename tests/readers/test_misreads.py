@@ -205,3 +205,26 @@ def test_repeated_blank_cells_count_towards_the_limit_only_before_content(tmp_pa
 
     assert outline(book(gap)) == ["guest.sex"]
     assert "spans more than" in str(refusal(book(gap + cell.format("x"))))
+
+
+def test_a_footnotes_mark_is_no_part_of_a_name(tmp_path):
+    page = (
+        "##\xa0guest\n\n|Column|Description|\n|-|-|\n"
+        "|`bmi`<sup>1</sup>|kg/m<sup>2</sup>|\n|area|cm<sup>2</sup>|"
+    )
+    assert outline(write(tmp_path / "a.md", page)) == ["guest.bmi||kg/m2", "guest.area||cm2"]
+
+
+@pytest.mark.parametrize("source", ["32817", "YEAR(born_on)", "YEAR(guest.born_on)"])
+def test_sql_in_place_of_a_column_is_pointed_to_the_expression(tmp_path, source):
+    rows = f"Source,Target\nguest.sex,person.gender_source_value\n{source},person.year_of_birth"
+    with pytest.raises(InputError, match=r"row 3: .* headed expression"):
+        mapping(tmp_path, write(tmp_path / "m.csv", rows))
+
+
+def test_a_struck_out_rejection_is_kept(tmp_path):
+    rows = f"{HEADER}|Status\nguest|born_on|death|death_date|rejected"
+    book = openpyxl.load_workbook(path := write(tmp_path / "m.xlsx", {"Map": rows}))
+    book["Map"]["D2"].font = Font(strike=True)
+    book.save(path)
+    assert [pair.status for pair in mapping(tmp_path, path).pairs] == ["rejected"]

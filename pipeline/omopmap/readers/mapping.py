@@ -34,6 +34,8 @@ _DELETE = "Delete the row that is wrong."
 _HOW = how_to_name("ROLE", "mapping-")
 _QUALIFIER = re.compile(r'\b(\w+)"?\."?[^\W\d]')
 """The table of a `table.column` in SQL."""
+_VALUE_OR_SQL = re.compile(r"\d+|'.*'|\w+\(.*\)|[^(]*\)")
+"""A constant, or a function's call, which may have been split at the dot of `table.column`."""
 _MODEL = re.compile(r"model \S+")
 """Matches the `decided_by` that a draft gives the rows that the matcher settled."""
 
@@ -223,7 +225,10 @@ class _Checker:
             return None
         if found := self.names.column(table, name):
             return found
-        if not table:
+        if _VALUE_OR_SQL.fullmatch(name):
+            remedy = "Put a constant or SQL in a column headed expression, and only a name here."
+            self._fault(raw, "The source is not a column of the dictionary.", remedy)
+        elif not table:
             remedy = f"Name its table, in a column headed source_table. {_HOW}"
             self._fault(raw, "The source column is in no table, or in several.", remedy)
         elif home := self.tables.find_typed(table):

@@ -19,7 +19,7 @@ from omopmap.readers.sheets.side_sheets import is_aside
 from omopmap.readers.sheets.titles import read_title
 from omopmap.schema.attributes import ENDS, RULES
 from omopmap.schema.hints import IGNORE
-from omopmap.schema.mapping import Kind
+from omopmap.schema.mapping import Kind, Status
 
 _COLUMNLESS = Kind.CONSTANT, Kind.TABLE
 
@@ -145,7 +145,8 @@ class _MappingRows:
             blank = not "".join(row.cells).strip("-:| ")
             if blank or row.filled == self.header.filled or self._enters_table(row):
                 continue
-            if any((row.number, at) in struck for at in ends):
+            is_struck = any((row.number, at) in struck for at in ends)
+            if is_struck and plain(row.at(self.positions.get("status"))) != Status.REJECTED:
                 withdrawn.append(str(row.number))
                 cell = {name: row.at(i) for name, i in self.positions.items()}
                 self._sources(row, cell)  # Its tables still hold for the rows below.

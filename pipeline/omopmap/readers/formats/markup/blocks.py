@@ -16,6 +16,7 @@ _LEVELS = {f"h{n}": n for n in range(1, 7)} | {"summary": BOLD, "figcaption": CA
 _UNSHOWN = {"head", "script", "style", "template", "nav", "button", "svg", "del", "s", "strike"}
 _LINES = {"p", "div", "li", "dt", "dd", "br", "hr", "pre", "section", "td", "th", "tr", *_LEVELS}
 _GROUPS = {"thead", "tbody", "tfoot"}
+_NAME = re.compile(r"[^\W\d]\w{2,}")
 _WIDEST_SPAN = 1000
 """The most columns that HTML lets a cell span."""
 
@@ -156,7 +157,11 @@ def _text(element: Element) -> str:
     if not len(element):
         return " ".join(clean(element.text).replace("\xad", "").split())
     lines = clean("".join(_pieces(element))).replace("\xad", "").split("\n")
-    return "\n".join(" ".join(line.split()) for line in lines if line.strip())
+    text = "\n".join(" ".join(line.split()) for line in lines if line.strip())
+    # A superscript after a lone name is a footnote's mark. In `m²` or `10⁹/L` it is not.
+    marks = [clean(each.text) for each in element.iter("sup")]
+    name = text.removesuffix(marks[0]).rstrip() if len(marks) == 1 else ""
+    return name if _NAME.fullmatch(name) else text
 
 
 def _pieces(element: Element) -> Iterator[str]:

@@ -25,7 +25,7 @@ def markdown_as_html(document: Document) -> str:
     """Render a Markdown file. Raises InputError for a table that would be lost."""
     from markdown_it import MarkdownIt
 
-    text = document.text
+    text = document.text.replace("\xa0", " ")  # After `#`, a no-break space makes no heading.
     if front := _FRONT_MATTER.match(text):
         text = "\n" * front[0].count("\n") + text[front.end() :]
     text = _FOOTNOTE_MARK.sub("", text) if "]:" in text else text

@@ -67,6 +67,8 @@ def _add_runs(parent: Element, paragraph: Element) -> None:
         if run.tag != "r" or _is_on(run, "rPr/vanish"):
             continue
         tag = "s" if _is_on(run, "rPr/strike") else "b" if _is_on(run, "rPr/b") else "span"
+        if tag != "s" and _value(run, "rPr/vertAlign") == "superscript":
+            tag = "sup"
         for piece in run:
             if piece.tag in ("br", "cr"):
                 SubElement(parent, "br")
