@@ -5,18 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from omopmap.cli.options import (
-    ColumnOption,
-    ExtractOption,
-    ForceOption,
-    HeaderRowOption,
-    MappingColumnOption,
-    MappingHeaderRowOption,
-    MappingSheetOption,
-    SheetOption,
-    VocabularyOption,
-    parse_hints,
-)
+from omopmap.cli import options
 from omopmap.cli.terminal import say, show
 from omopmap.errors import OmopmapError
 
@@ -46,27 +35,27 @@ def build(
     cdm: Annotated[
         str | None, Option(help="The CDM of --mapping. Default: its own, or 5.4.")
     ] = None,
-    vocabulary: VocabularyOption = None,
+    vocabulary: options.VocabularyOption = None,
     report: Annotated[
         Path | None,
         Option(help="The report's file. Default: beside --out, or cdm.report.html for a URL."),
     ] = None,
-    force: ForceOption = False,
-    sheet: SheetOption = None,
-    header_row: HeaderRowOption = None,
-    column: ColumnOption = None,
-    extract: ExtractOption = False,
-    mapping_sheet: MappingSheetOption = None,
-    mapping_header_row: MappingHeaderRowOption = None,
-    mapping_column: MappingColumnOption = None,
+    force: options.ForceOption = False,
+    sheet: options.SheetOption = None,
+    header_row: options.HeaderRowOption = None,
+    column: options.ColumnOption = None,
+    extract: options.ExtractOption = False,
+    mapping_sheet: options.MappingSheetOption = None,
+    mapping_header_row: options.MappingHeaderRowOption = None,
+    mapping_column: options.MappingColumnOption = None,
 ) -> None:
     """Build the CDM from the source's rows, and check it. No other command reads them."""
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.building import build_cdm
     from omopmap.service.export_files import read_mapping_file
 
-    hints = parse_hints(sheet, header_row, column, extract=extract)
-    mapping_hints = parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    hints = options.parse_hints(sheet, header_row, column, extract=extract)
+    mapping_hints = options.parse_hints(mapping_sheet, mapping_header_row, mapping_column)
     for_files = dictionary or mapping or cdm or hints or mapping_hints
     if name and not (for_files or (draft and release is not None)):
         from omopmap.service.exporting import exportable_draft, exportable_release

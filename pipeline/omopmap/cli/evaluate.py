@@ -5,18 +5,7 @@ from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import (
-    ColumnOption,
-    DataOption,
-    ExtractOption,
-    HeaderRowOption,
-    MappingColumnOption,
-    MappingHeaderRowOption,
-    MappingSheetOption,
-    ModelOption,
-    SheetOption,
-    parse_hints,
-)
+from omopmap.cli import options
 from omopmap.errors import OmopmapError
 
 
@@ -37,19 +26,19 @@ def evaluate(
     family: Annotated[
         str, typer.Option(help="That source's family; without it, it is not called unseen.")
     ] = "",
-    model: ModelOption = "bundled",
-    data: DataOption = None,
-    sheet: SheetOption = None,
-    header_row: HeaderRowOption = None,
-    column: ColumnOption = None,
-    extract: ExtractOption = False,
-    mapping_sheet: MappingSheetOption = None,
-    mapping_header_row: MappingHeaderRowOption = None,
-    mapping_column: MappingColumnOption = None,
+    model: options.ModelOption = "bundled",
+    data: options.DataOption = None,
+    sheet: options.SheetOption = None,
+    header_row: options.HeaderRowOption = None,
+    column: options.ColumnOption = None,
+    extract: options.ExtractOption = False,
+    mapping_sheet: options.MappingSheetOption = None,
+    mapping_header_row: options.MappingHeaderRowOption = None,
+    mapping_column: options.MappingColumnOption = None,
 ) -> None:
     """Measure a model on labelled sources, beside two baselines."""
-    hints = parse_hints(sheet, header_row, column, extract=extract)
-    mapping_hints = parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    hints = options.parse_hints(sheet, header_row, column, extract=extract)
+    mapping_hints = options.parse_hints(mapping_sheet, mapping_header_row, mapping_column)
     if bool(dictionary) != bool(mapping) or ((hints or mapping_hints) and not mapping):
         raise OmopmapError("Give --dictionary and --mapping together.")
     from omopmap.service.training import evaluate_matcher, read_labelled

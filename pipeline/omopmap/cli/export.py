@@ -7,17 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from omopmap.cli.options import (
-    ColumnOption,
-    ExtractOption,
-    ForceOption,
-    HeaderRowOption,
-    MappingColumnOption,
-    MappingHeaderRowOption,
-    MappingSheetOption,
-    SheetOption,
-    parse_hints,
-)
+from omopmap.cli import options
 from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 
@@ -48,22 +38,22 @@ def export(
     values: Annotated[
         Path | None, Option(help="Value maps to add: FILE, a folder, or TABLE.COLUMN=FILE.")
     ] = None,
-    force: ForceOption = False,
-    sheet: SheetOption = None,
-    header_row: HeaderRowOption = None,
-    column: ColumnOption = None,
-    extract: ExtractOption = False,
-    mapping_sheet: MappingSheetOption = None,
-    mapping_header_row: MappingHeaderRowOption = None,
-    mapping_column: MappingColumnOption = None,
+    force: options.ForceOption = False,
+    sheet: options.SheetOption = None,
+    header_row: options.HeaderRowOption = None,
+    column: options.ColumnOption = None,
+    extract: options.ExtractOption = False,
+    mapping_sheet: options.MappingSheetOption = None,
+    mapping_header_row: options.MappingHeaderRowOption = None,
+    mapping_column: options.MappingColumnOption = None,
 ) -> None:
     """Write a mapping for Rabbit-in-a-Hat, Excel, an ETL document, SSSOM, SQL or dbt."""
     from omopmap.exports.formats import FORMATS
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.export_files import Exportable, read_mapping_file
 
-    hints = parse_hints(sheet, header_row, column, extract=extract)
-    mapping_hints = parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    hints = options.parse_hints(sheet, header_row, column, extract=extract)
+    mapping_hints = options.parse_hints(mapping_sheet, mapping_header_row, mapping_column)
     for_files = dictionary or mapping or cdm or trust or hints or mapping_hints
     if name and not (for_files or (draft and release is not None)):
         from omopmap.service.exporting import specification_of

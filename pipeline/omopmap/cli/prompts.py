@@ -5,15 +5,7 @@ from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import (
-    ColumnOption,
-    ExtractOption,
-    ForceOption,
-    HeaderRowOption,
-    ModelOption,
-    SheetOption,
-    parse_hints,
-)
+from omopmap.cli import options
 from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 
@@ -27,18 +19,18 @@ def prompts(
         str | None, typer.Option(metavar="NAME", help="What `run` will be given, in their place.")
     ] = None,
     cdm: Annotated[str, typer.Option(help="5.4, 5.3, or OHDSI's CSVs.")] = "5.4",
-    model: ModelOption = "bundled",
-    force: ForceOption = False,
-    sheet: SheetOption = None,
-    header_row: HeaderRowOption = None,
-    column: ColumnOption = None,
-    extract: ExtractOption = False,
+    model: options.ModelOption = "bundled",
+    force: options.ForceOption = False,
+    sheet: options.SheetOption = None,
+    header_row: options.HeaderRowOption = None,
+    column: options.ColumnOption = None,
+    extract: options.ExtractOption = False,
 ) -> None:
     """Write the requests that your language model would be sent, and send nothing."""
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.previewing import preview_files, preview_source
 
-    hints = parse_hints(sheet, header_row, column, extract=extract)
+    hints = options.parse_hints(sheet, header_row, column, extract=extract)
     if files and source is None:
         reading = read_dictionary(files, hints)
         say(*reading.notes, err=True)

@@ -5,18 +5,7 @@ from typing import Annotated
 
 import typer
 
-from omopmap.cli.options import (
-    ColumnOption,
-    ExtractOption,
-    ForceOption,
-    HeaderRowOption,
-    MappingColumnOption,
-    MappingHeaderRowOption,
-    MappingSheetOption,
-    ModelOption,
-    SheetOption,
-    parse_hints,
-)
+from omopmap.cli import options
 from omopmap.cli.terminal import say
 from omopmap.errors import OmopmapError
 
@@ -36,25 +25,25 @@ def suggest(
         str | None,
         typer.Option(help="5.4, 5.3, or OHDSI's CSVs. Default: that of --known, or 5.4."),
     ] = None,
-    model: ModelOption = "bundled",
+    model: options.ModelOption = "bundled",
     top: Annotated[int, typer.Option(min=1, help="Candidates for each column.")] = 10,
-    force: ForceOption = False,
-    sheet: SheetOption = None,
-    header_row: HeaderRowOption = None,
-    column: ColumnOption = None,
-    extract: ExtractOption = False,
-    mapping_sheet: MappingSheetOption = None,
-    mapping_header_row: MappingHeaderRowOption = None,
-    mapping_column: MappingColumnOption = None,
+    force: options.ForceOption = False,
+    sheet: options.SheetOption = None,
+    header_row: options.HeaderRowOption = None,
+    column: options.ColumnOption = None,
+    extract: options.ExtractOption = False,
+    mapping_sheet: options.MappingSheetOption = None,
+    mapping_header_row: options.MappingHeaderRowOption = None,
+    mapping_column: options.MappingColumnOption = None,
 ) -> None:
     """Rank the CDM's fields for every column, with no workspace and no services."""
     from omopmap.readers.dictionary import read_dictionary
     from omopmap.service.suggesting import suggest_mapping
 
-    mapping_hints = parse_hints(mapping_sheet, mapping_header_row, mapping_column)
+    mapping_hints = options.parse_hints(mapping_sheet, mapping_header_row, mapping_column)
     if mapping_hints and not known:
         raise OmopmapError("The --mapping options are about --known. Give that file too.")
-    hints = parse_hints(sheet, header_row, column, extract=extract)
+    hints = options.parse_hints(sheet, header_row, column, extract=extract)
     reading = read_dictionary(files, hints)
     result = suggest_mapping(
         reading, files, known=known, trust=trust, cdm=cdm, model=model, hints=mapping_hints
