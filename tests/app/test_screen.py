@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.chromium import send
-from tests.workspaces import GENDER, TWO, YEAR
+from tests.app.test_accessibility import faults
+from tests.workspaces import GENDER, TWO, YEAR, dictionary_of
 
 pytestmark = pytest.mark.services
 
@@ -72,3 +73,38 @@ def test_enter_saves_nothing_while_the_guesses_are_changing(desk, screen):
     assert desk.draft.progress.reviewed == 0
     waiting[0].continue_()
     expect(screen.locator("#row-0 .shown")).to_have_text("nothing")
+
+
+@pytest.fixture
+def offering(desk, page):
+    """The screen of `a`, where `voided` was corrected. The tables `b` and `c` have one too."""
+    desk.load(dictionary_of([f"{table}.{name}" for table in "abc" for name in ("voided", "kind")]))
+    desk.step("a", "note")
+    page.goto("screens/0")
+    press(page, "n")
+    return page
+
+
+def test_the_list_of_namesakes_is_accessible(offering):
+    press(offering, "a")
+    assert faults(offering) == []
+
+
+@pytest.mark.usefixtures("offering")
+def test_a_correction_is_said_once_for_the_ticked_columns_of_its_name(desk, page):
+    expect(page.locator(".also li")).to_contain_text(["b.voided", "c.voided"])
+    expect(page.locator(".also :checked")).to_have_count(0)
+    press(page, "a")
+    expect(page.locator(".also li :checked")).to_have_count(2)
+    page.get_by_label("c.voided").press("Space")
+    expect(page.get_by_label("c.voided")).not_to_be_checked()
+    expect(page.get_by_label("c.voided")).to_be_focused()
+    press(page, "j")
+    expect(page.locator(".also li:visible")).to_contain_text(["b.voided"])
+    expect(page.locator("#counts")).to_contain_text("1 column in other tables")
+    send(page, "Enter")
+    assert desk.pairs("b.voided")[0].decided_by == "steward1 (in bulk)"
+    assert desk.is_open("c.voided")
+    send(page, "u")
+    assert desk.draft.progress.reviewed == 0
+    expect(page.get_by_label("b.voided")).to_be_checked()

@@ -7,8 +7,10 @@ import pytest
 from omopmap.review import actions
 from omopmap.review.codes.cards import CodeCard
 from omopmap.review.codes.lists import code_lists
+from omopmap.review.corrections import Correction, RowChange, correct
 from omopmap.review.histories import histories
 from omopmap.review.requests import ReviewError, StaleError, ticket
+from omopmap.review.screens import accept_screen, table_screen
 from omopmap.schema.codes import Code
 from omopmap.schema.decision import NO_ROW, Origin, Scope
 from omopmap.schema.dictionary import Dictionary
@@ -169,6 +171,23 @@ def test_a_short_list_is_dealt_right_after_its_column_and_to_one_steward(tmp_pat
     assert (card.listed.column, len(card.positions)) == ("sex", 3)
     desk.decide("enrolment.sex", "person.gender_concept_id", by=TWO)
     assert not isinstance(next_card(desk.workspace, desk.review, TWO), CodeCard)
+
+
+def test_the_short_list_of_a_column_on_a_screen_is_dealt_once_the_columns_are_done(tmp_path):
+    desk = project(tmp_path, but=["sex", "dob"])
+    desk.step("enrolment", "person")
+    screen = table_screen(desk.review, desk.table("enrolment"))
+    gender = desk.review.meanings.of(desk.field("person.gender_concept_id")).position
+    correction = Correction(desk.column("enrolment.sex"), RowChange.ONLY, gender)
+    rows = correct(desk.review, screen.rows, correction, reached=screen.rows[-1].column)
+    desk.do(accept_screen, desk.review, desk.request(ONE, screen.ticket), screen.table, rows)
+    dealt = []
+    for _ in code_lists(desk.review).every:
+        card = next_card(desk.workspace, desk.review, ONE)
+        dealt.append(card.listed.column)
+        request = desk.request(ONE, card.ticket)
+        desk.do(actions.skip, desk.review, request, Scope.CODE, card.positions[0])
+    assert "sex" in dealt
 
 
 @pytest.mark.parametrize("first, origin", [(ONE, Origin.REVIEW), (LEAD, Origin.CHECK)])

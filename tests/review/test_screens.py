@@ -204,6 +204,60 @@ def test_rows_of_another_table_are_refused(desk):
         accept(desk, replace(screen, table=desk.table("stay")))
 
 
+NAMESAKES = [f"{table}.{name}" for table in ("a", "b", "c") for name in ("pat_id", "voided")]
+
+
+@pytest.fixture
+def offering(desk):
+    """The screen of `a`, whose `pat_id` is corrected. `b` and `c` have their steps too."""
+    desk.load(dictionary_of(NAMESAKES))
+    desk.step("b", "death")
+    desk.step("c", "note")
+    screen = screen_for(desk, "a", "condition_occurrence")
+    return changed(desk, screen, "a.pat_id", "only", "condition_occurrence.person_id")
+
+
+def test_a_correction_is_offered_to_its_namesakes_and_saved_for_none_unasked(desk, offering):
+    offered = [[each.column for each in row.namesakes] for row in offering.rows]
+    assert offered == [[desk.column("b.pat_id"), desk.column("c.pat_id")], []]
+    accept(desk, offering)
+    assert desk.draft.progress.reviewed == 2
+
+
+def test_ticked_namesakes_are_saved_in_bulk_and_come_back_after_an_undo(desk, offering):
+    screen = changed(desk, offering, "a.pat_id", "namesakes")
+    accept(desk, screen)
+    assert desk.mapped("b.pat_id") == {"death.person_id": "reviewed"}
+    assert [pair.decided_by for pair in desk.pairs("c.pat_id")] == ["steward1 (in bulk)"]
+    desk.undo()
+    assert desk.draft.progress.reviewed == 0
+    assert screens.undone_rows(desk.review, screen.table, ONE.name)[0].also == screen.rows[0].also
+
+
+def test_ticked_namesakes_follow_their_row(desk, offering):
+    screen = changed(desk, changed(desk, offering, "a.pat_id", "namesakes"), "a.pat_id", "nothing")
+    assert [*screen.rows[0].also.values()] == [screen.rows[0].answer] * 2
+    assert not changed(desk, screen, "a.pat_id", "namesakes").rows[0].also
+    assert not changed(desk, screen, "a.pat_id", "leave").rows[0].namesakes
+
+
+def test_a_namesake_that_was_answered_meanwhile_is_not_overwritten(desk, offering):
+    screen = changed(desk, offering, "a.pat_id", "namesakes")
+    desk.decide("b.pat_id", by=TWO)
+    with pytest.raises(StaleError):
+        accept(desk, screen)
+    accept(desk, table_screen(desk.review, screen.table, screen.rows))
+    assert desk.mapped("b.pat_id") == {".": "reviewed"}
+    assert desk.mapped("c.pat_id") == {"note.person_id": "reviewed"}
+
+
+def test_a_column_of_another_name_is_refused_as_a_namesake(desk, offering):
+    first, second = offering.rows
+    other = first.namesakes[0]._replace(column=desk.column("b.voided"), selected=True)
+    with pytest.raises(ReviewError, match="not on this table's screen"):
+        accept(desk, replace(offering, rows=(replace(first, namesakes=(other,)), second)))
+
+
 def test_the_simulated_steward_ends_with_the_labels_and_counts_each_action(desk):
     right = {"patient.id": "person.person_id", "patient.sex": GENDER, "stay.dx1": CONDITION}
     names = [".".join(column.key) for column in desk.review.dictionary.columns]

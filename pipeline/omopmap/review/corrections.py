@@ -16,6 +16,7 @@ from omopmap.review.screens import (
     as_shown,
     companion_targets,
     fields_of,
+    with_namesakes,
 )
 from omopmap.review.state import Review
 from omopmap.schema.decision import NOTHING, Answer, Scope, Target
@@ -40,6 +41,10 @@ class RowChange(StrEnum):
     """Give the first column of a series a row of its own."""
     RESET = "reset"
     """Go back to the matcher's guess."""
+    NAMESAKE = "namesake"
+    """Tick one column of the row's name, or untick it."""
+    NAMESAKES = "namesakes"
+    """Tick all the columns of the row's name, or untick them if all are ticked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +54,7 @@ class Correction:
     column: int
     change: RowChange
     position: int = 0
-    """The position of the meaning or the field, for a change that names one."""
+    """The position of the meaning, field or namesake, for a change that names one."""
 
 
 def correct(
@@ -63,11 +68,25 @@ def correct(
     last, kept = max(correction.column, reached), []
     for row in rows:
         if row.column == correction.column:
-            if correction.change is not RowChange.RESET:
-                kept.append(_changed(review, rows, row, correction))
+            if correction.change in (RowChange.NAMESAKE, RowChange.NAMESAKES):
+                kept.append(_ticked(row, correction))
+            elif correction.change is not RowChange.RESET:
+                changed = _changed(review, rows, row, correction)
+                kept.append(with_namesakes(review, changed, row.also))
         elif row.column <= last or row.state is not RowState.GUESS:
             kept.append(row)
     return kept
+
+
+def _ticked(row: ScreenRow, correction: Correction) -> ScreenRow:
+    """The row, with one of its namesakes or all of them ticked or unticked."""
+    ticked, every = {*row.also}, {each.column for each in row.namesakes}
+    if correction.change is RowChange.NAMESAKE:
+        ticked ^= {correction.position}
+    else:
+        ticked = set() if ticked == every else every
+    offered = (each._replace(selected=each.column in ticked) for each in row.namesakes)
+    return replace(row, namesakes=tuple(offered))
 
 
 def _changed(

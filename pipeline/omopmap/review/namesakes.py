@@ -20,7 +20,7 @@ class Namesake(NamedTuple):
     answer: Answer | None
     """That answer, in the CDM tables that its own table feeds. None if it has no place there."""
     selected: bool
-    """Whether it is ticked in advance. It is not if the matcher reads the two differently."""
+    """Whether it is ticked. A card does not tick one that the matcher reads differently."""
 
 
 def unanswered_namesakes(review: Review, column: int) -> list[int]:
@@ -28,10 +28,21 @@ def unanswered_namesakes(review: Review, column: int) -> list[int]:
     dictionary, found = review.dictionary, []
     for table in dictionary.tables:
         i = dictionary.index.get(key(table.name, dictionary.columns[column].name), column)
-        verdict = review.ledger.verdict(Scope.COLUMN, i)
-        if i != column and not (verdict.answers or verdict.disputed or has_own_answer(verdict)):
+        if i != column and is_unanswered(review, i):
             found.append(i)
     return found
+
+
+def is_unanswered(review: Review, column: int) -> bool:
+    """Whether no one has answered or annotated the column."""
+    verdict = review.ledger.verdict(Scope.COLUMN, column)
+    return not (verdict.answers or verdict.disputed or has_own_answer(verdict))
+
+
+def are_namesakes(review: Review, column: int, other: int) -> bool:
+    """Whether two different columns have the same name, in any case."""
+    columns = review.dictionary.columns
+    return column != other and columns[column].key[1] == columns[other].key[1]
 
 
 def namesakes(review: Review, column: int, answer: Answer | None) -> list[Namesake]:

@@ -14,12 +14,12 @@ from omopmap.review.answers import (
     filled_in,
     for_members,
     given_answer,
-    has_own_answer,
     usual_target,
 )
 from omopmap.review.beliefs import remember
 from omopmap.review.cards import alike
 from omopmap.review.ledger.items import Item
+from omopmap.review.namesakes import Namesake, are_namesakes, is_unanswered, namesakes
 from omopmap.review.recording import Action, new_decision
 from omopmap.review.requests import Request, ReviewError, ticket
 from omopmap.review.state import Review
@@ -52,6 +52,14 @@ class ScreenRow:
     state: RowState = RowState.GUESS
     probability: float | None = None
     """That the guess is exactly right. None if it is an imported or an earlier answer."""
+    namesakes: tuple[Namesake, ...] = ()
+    """The columns of other tables that a checked row's answer is offered to."""
+
+    @property
+    def also(self) -> dict[int, Answer]:
+        """The answers of the ticked namesakes."""
+        ticked = (each for each in self.namesakes if each.selected)
+        return {each.column: each.answer for each in ticked if each.answer}
 
     @property
     def column(self) -> int:
@@ -78,11 +86,9 @@ def belongs_on_screen(review: Review, column: int) -> bool:
 
     It needs one if it has notes, or if anyone left it for a card, skipped it or reopened it.
     """
-    ledger = review.ledger
-    verdict = ledger.verdict(Scope.COLUMN, column)
-    if verdict.answers or verdict.disputed or has_own_answer(verdict):
+    if not is_unanswered(review, column):
         return False
-    own = (d for d in ledger.in_force(Item(Scope.COLUMN, column)) if not d.origin.unattended)
+    own = (d for d in review.ledger.in_force(Item(Scope.COLUMN, column)) if not d.origin.unattended)
     return not any(decision.verb in (Verb.SKIP, Verb.REOPEN) for decision in own)
 
 
@@ -101,10 +107,10 @@ def table_screen(
 ) -> TableScreen:
     """The screen of a table. The rows in `kept` stay as they are, and the others follow from them.
 
-    A kept row is dropped if someone has answered any of its columns since.
+    A kept row is dropped if someone has answered any of its columns since. So is a namesake.
     """
     actions.check(review, Scope.TABLE, [table])
-    before = {row.columns: row for row in kept}
+    before = {row.columns: _without_answered_namesakes(review, row) for row in kept}
     every = _open_rows(review, table, before)
     shown = every[:MOST_ROWS]
     rows = {own: row for own in shown if (row := before.get(own) or _proposed(review, own))}
@@ -142,8 +148,10 @@ def accept_screen(
         for i, answer in answers_of(review, row).items()
     }
     bulk = {i for row in rows if row.state is RowState.GUESS for i in row.columns}
+    others = {i: answer for row in rows for i, answer in row.also.items()}
+    answers, bulk = answers | others, bulk | others.keys()
     made = [*actions.decide(review, request, answers, bulk=bulk).decisions] if answers else []
-    columns = [Item(Scope.COLUMN, i) for row in rows for i in row.columns]
+    columns = [Item(Scope.COLUMN, i) for row in rows for i in (*row.columns, *row.also)]
     left = (item for item in columns if item.position not in answers)
     made += [new_decision(review, request, Verb.SKIP, item, bulk=True) for item in left]
     return Action(review, request, made, unchanged=[Item(Scope.TABLE, table), *columns])
@@ -154,8 +162,15 @@ def check_rows(review: Review, table: int, rows: Iterable[ScreenRow]) -> None:
     actions.check(review, Scope.TABLE, [table])
     span, fields = review.ledger.items.spans[table], {NOTHING.key, *review.cdm.index}
     for row in rows:
-        named = {target.key for target in row.answer.targets}
-        if not (row.columns and all(i in span for i in row.columns) and named <= fields):
+        actions.check(review, Scope.COLUMN, others := [each.column for each in row.namesakes])
+        answers = row.answer, *(each.answer for each in row.namesakes)
+        if not (
+            row.columns
+            and all(i in span for i in row.columns)
+            and (row.state is RowState.CHECKED or not others)
+            and all(are_namesakes(review, row.column, i) for i in others)
+            and all(answer and {t.key for t in answer.targets} <= fields for answer in answers)
+        ):
             raise ReviewError("That row is not on this table's screen. Reload the page.")
 
 
@@ -163,15 +178,21 @@ def screen_of(review: Review, action: Sequence[Decision]) -> int | None:
     """The table on whose screen an action was made; None if it was made elsewhere."""
     items = [review.ledger.items.find(decision) for decision in action]
     columns = [item.position for item in items if item and item.scope is Scope.COLUMN]
-    tables = {review.dictionary.table_of[i] for i in columns}
-    rows = {review.series.members(i)[0] for i in columns}
-    return min(tables) if len(columns) == len(items) and len(tables) == 1 < len(rows) else None
+    if not columns or len(columns) < len(items):
+        return None
+    table_of, every = review.dictionary.table_of, review.dictionary.columns
+    own = [i for i in columns if table_of[i] == table_of[columns[0]]]
+    rest_are_namesakes = {every[i].key[1] for i in columns} == {every[i].key[1] for i in own}
+    rows = {review.series.members(i)[0] for i in own}
+    return table_of[own[0]] if rest_are_namesakes and len(rows) > 1 else None
 
 
 def undone_rows(review: Review, table: int, steward: str) -> list[ScreenRow]:
     """The rows that the steward had checked or left, in the action that they have just undone."""
     ledger, rows = review.ledger, []
     undone = next((d.undoes for d in reversed(ledger.decisions) if d.steward.name == steward), 0)
+    answered = (ledger.items.find(d) for d in ledger.decisions if d.action == undone)
+    ticked = {item.position for item in answered if item}
     for own in _open_rows(review, table):
         same = defaultdict(list)
         for i in own:
@@ -182,8 +203,20 @@ def undone_rows(review: Review, table: int, steward: str) -> list[ScreenRow]:
         for (left, _), said in same.items():
             columns, state = tuple(i for i, _ in said), RowState.LEFT if left else RowState.CHECKED
             answer = Answer(frozenset([NOTHING])) if left else as_shown(review, columns, said[0][1])
-            rows.append(ScreenRow(columns, answer, state))
+            rows.append(with_namesakes(review, ScreenRow(columns, answer, state), ticked))
     return rows
+
+
+def with_namesakes(review: Review, row: ScreenRow, ticked: Collection[int]) -> ScreenRow:
+    """The row, with its answer offered to its namesakes if it is checked and is no series.
+
+    None is ticked in advance: most are in tables whose step is open, so that their CDM tables are
+    only guessed, and their own screens will learn from this answer anyway.
+    """
+    offers = row.state is RowState.CHECKED and not row.columns[1:]
+    found = namesakes(review, row.column, row.answer) if offers else []
+    offered = (each._replace(selected=each.column in ticked) for each in found if each.answer)
+    return replace(row, namesakes=tuple(offered))
 
 
 def answers_of(review: Review, row: ScreenRow) -> dict[int, Answer]:
@@ -236,6 +269,11 @@ def _open_rows(
             rows.append(own)
             waiting.difference_update(own)
     return sorted(rows)
+
+
+def _without_answered_namesakes(review: Review, row: ScreenRow) -> ScreenRow:
+    waiting = (each for each in row.namesakes if is_unanswered(review, each.column))
+    return replace(row, namesakes=tuple(waiting))
 
 
 def _proposed(review: Review, columns: tuple[int, ...]) -> ScreenRow | None:

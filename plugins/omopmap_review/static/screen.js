@@ -45,7 +45,8 @@ async function redraw(body) {
   row.querySelector(".singles").hidden = !fieldsShown;
   if (!byId("finder").open) {
     const field = focused.matches(".singles button") && row.querySelector(`.singles [value="${focused.value}"]`);
-    (field || row).focus({ preventScroll: true });
+    const box = focused.matches(".also input") && byId(focused.id);
+    (field || box || row).focus({ preventScroll: !box });
   }
   keepCorrections();
   return true;
@@ -58,9 +59,10 @@ function inTurn(send) {
 }
 
 function change(button, adds) {
-  if (!button || !currentRow() || sending()) return;
+  const row = button?.closest("[data-row]") ?? currentRow();
+  if (!button || !row || sending()) return;
   const kind = button.dataset.change === "only" && (adds || byId("adding").checked) ? "meaning" : button.dataset.change;
-  const made = { column: columnOf(currentRow()), change: kind, choice: button.value || 0 };
+  const made = { column: columnOf(row), change: kind, choice: Number(button.value) || 0 };
   inTurn(() => {
     byId("hint").textContent = "";
     return redraw(new URLSearchParams([...new FormData(card), ...Object.entries({ ...made, reached })]));
@@ -146,7 +148,11 @@ if (byId("accept")) {
   attend();
   setUpKeys();
   setUpFinder();
-  card.addEventListener("click", ({ target, shiftKey }) => change(target.closest("[data-change]"), shiftKey));
+  card.addEventListener("click", (event) => {
+    // A namesake's box is ticked by the redraw alone, so it never shows a tick that is not posted.
+    if (event.target.matches(".also input")) event.preventDefault();
+    change(event.target.closest("[data-change]"), event.shiftKey);
+  });
   card.addEventListener("focusin", ({ target }) => {
     const row = target.closest("[data-row]");
     if (row) reached = Math.max(reached, columnOf(row));

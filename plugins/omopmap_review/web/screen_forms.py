@@ -22,7 +22,7 @@ class ScreenForm(Posted, frozen=True):
     column: int = 0
     change: RowChange | None = None
     choice: int = 0
-    """The position of the meaning or the field that the change names."""
+    """The position of the meaning, field or namesake that the change names."""
     reached: int = 0
     """The column of the lowest row that the steward has been on."""
 
