@@ -9,9 +9,9 @@ cards are the bundled matcher's scores on it. It ends by timing the calibrator.
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import compress, cycle, product
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +19,11 @@ import typer
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence, in_good_standing
+from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.matching.matcher import Matcher
 from omopmap.schema.catalogue import load_cdm
+from omopmap.schema.cdm import Cdm
+from omopmap.schema.meanings import meanings_of
 from omopmap.training.labels import pair_labels
 from omopmap.training.sources import Split, corpus_sources, split_of
 from omopmap.training.stewards.histories import LabelledHistory
@@ -59,13 +61,21 @@ def dirichlet_cards(count: int, rng: Generator) -> Cards:
     return probability, rng.multinomial(1, probability) > 0
 
 
+def by_meaning(values: NDArray, cdm: Cdm) -> NDArray:
+    """(columns, fields) to (columns, meanings): the highest value among each meaning's fields."""
+    meaning = np.array([meanings_of(cdm).of(j).position for j in range(len(cdm.fields))])
+    return np.transpose([values[:, meaning == m].max(axis=1) for m in np.unique(meaning)])
+
+
 def matcher_cards(corpus: Path) -> Callable[[int, Generator], Cards]:
+    """The bundled matcher on the validation sources. As in the app, the answers are meanings."""
     matcher, cdm, sources = Matcher(), load_cdm(), []
     for source in corpus_sources(corpus):
         if split_of(source) is Split.VALIDATION and len(source.answers) >= 100:
             scores, labels = matcher.score(source.dictionary, cdm), pair_labels(source, cdm)
-            truth = np.c_[labels == 1, (labels == 0).all(axis=1)]
-            sources.append((np.c_[scores.probability, scores.nothing].astype(float), truth))
+            truth = np.c_[by_meaning(labels == 1, cdm), (labels == 0).all(axis=1)]
+            probability = np.c_[by_meaning(scores.probability, cdm), scores.nothing]
+            sources.append((probability.astype(float), truth))
     turns = cycle(sources)
 
     def deal(count: int, rng: Generator) -> Cards:
@@ -159,24 +169,6 @@ def disputes(calibrator: Calibrator, histories: list[LabelledHistory]) -> dict[s
     return shares | {"r": np.corrcoef(confidence, right)[0, 1] if confidence.std() else 0}
 
 
-def on_screens(calibrator: Calibrator, history: LabelledHistory) -> list[int]:
-    """Count what is disputed if only corrections are judgements, and the rest passes in bulk.
-
-    Gives the right corrections; those disputed when they are read alone; those disputed when they
-    are read among the rest; and 1 if the steward is then rated as often wrong.
-    """
-    firsts = [not decision.further for decision in history.decisions]
-    read = [replace(decision, seconds=None) for decision in compress(history.decisions, firsts)]
-    right, corrections = np.array(history.right)[firsts], np.array([d.overrules for d in read])
-    alone, among = calibrator.judge(list(compress(read, corrections))), calibrator.judge(read)
-    return [
-        (right & corrections).sum(),
-        alone.disputed[right[corrections]].sum(),
-        among.disputed[right & corrections].sum(),
-        not in_good_standing(among.probability),
-    ]
-
-
 def main(corpus: Path | None = None) -> None:
     calibrator, rng = Calibrator(), np.random.default_rng(2021)
     deal = matcher_cards(corpus) if corpus else dirichlet_cards
@@ -195,12 +187,6 @@ def main(corpus: Path | None = None) -> None:
         shares = good["right"], good["overruling"], good["sure"], poor["wrong"], poor["right"]
         cells = " | ".join(f"{share:.1%}" for share in shares)
         print(f"| {setting.name} | {habit} | {cells} | {max(good['r'], poor['r']):.2f} |")
-    print("\n| on screens | right corrections disputed, alone | in context | rated often wrong |")
-    print("|---|---|---|---|")
-    for accuracy in 0.95, 0.7:
-        worked = [work(deal(300, rng), h, accuracy, SETTINGS[1], rng) for h in [*HABITS] * 25]
-        right, alone, among, poor = np.mean([on_screens(calibrator, h) for h in worked], axis=0)
-        print(f"| {accuracy:.0%} right | {alone / right:.0%} | {among / right:.0%} | {poor:.0%} |")
     for count in (300, 3000, 12_000):
         history = work(dirichlet_cards(count, rng), "slips", 0.9, SETTINGS[0], rng).decisions
         calibrator.judge(history)

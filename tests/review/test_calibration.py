@@ -14,6 +14,7 @@ from omopmap.schema.catalogue import load_cdm
 from omopmap.schema.mapping import Status
 from omopmap.training.stewards.measures import measure
 from omopmap.training.stewards.simulation import SimulatedSteward, simulate
+from omopmap_models.powarematch.runtime import Estimates, Runtime
 from tests.workspaces import Believer, dictionary_of
 
 OVERRULING = Evidence(DecisionKind.ACCEPT, score=0.01, rival=0.97, seconds=12)
@@ -49,6 +50,49 @@ def test_overruling_a_sure_matcher_is_no_ground_for_a_dispute(calibrator, before
 @pytest.mark.parametrize("doubt", [{"confidence": 0.2}, {"others": 1}])
 def test_overruling_in_doubt_is_disputed(calibrator, doubt):
     assert calibrator.judge([replace(OVERRULING, **doubt)]).disputed[0]
+
+
+def on_screens(accuracy, rng):
+    """A lone steward's rows, with no time or confidence, and whether each is right.
+
+    The matcher is as on real sources: a little timid, yet wrong on 8% of its surest rows.
+    """
+    favourite = rng.choice([0.35, 0.55, 0.75, 0.95], 200)
+    hit, right = rng.random((2, 200)) < [(favourite + 0.05).clip(max=0.92), np.full(200, accuracy)]
+    other = (1 - favourite) * rng.uniform(0.3, 0.9, 200)
+    scores = np.where(hit & right, [favourite, other], [other, favourite])
+    return [Evidence(DecisionKind.ACCEPT, *pair) for pair in scores.T], right
+
+
+def test_on_screens_right_corrections_stand_and_a_poor_stewards_wrong_ones_do_not(calibrator):
+    rng, shares = np.random.default_rng(5), {}
+    for accuracy in 1, 0.7:
+        disputed = []
+        for rows, right in (on_screens(accuracy, rng) for _ in range(20)):
+            counted = [row.overrules for row in rows] & (right == (accuracy == 1))
+            disputed += calibrator.judge(rows).disputed[counted].tolist()
+        shares[accuracy] = np.mean(disputed)
+    assert shares[1] <= 0.05
+    assert shares[0.7] >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("chance", "doubt", "disputed"),
+    [
+        (0.7, {}, False),
+        (0.7, {"confidence": 0.3}, True),
+        (0.7, {"others": 1}, True),
+        (0.5, {}, True),
+    ],
+)
+def test_a_slight_doubt_of_a_row_needs_more_grounds_than_the_matcher(
+    monkeypatch, chance, doubt, disputed
+):
+    estimates = Estimates(*np.full((3, 100), chance, np.float32))
+    monkeypatch.setattr(Runtime, "estimate", lambda *_: estimates)
+    assert {*Calibrator().judge([replace(OVERRULING, seconds=None, **doubt)] * 100).disputed} == {
+        disputed
+    }
 
 
 def test_always_overruling_a_sure_matcher_is_disputed(calibrator):

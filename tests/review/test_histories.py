@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -162,3 +163,12 @@ def test_what_passed_in_bulk_is_context_for_the_calibrator_and_is_not_assessed(d
     assert assess(ledger, Credulous()).keys() == {corrected.number}
     [record] = steward_records(ledger, Credulous())
     assert (record.cards, record.bulk, record.overall.answers) == (2, 1, 1)
+
+
+def test_each_row_that_passed_in_bulk_is_context_though_the_answers_are_alike(desk):
+    names = BORN, SEX, "stay.origin", "stay.dx1", "stay.dx2", "stay.dx3"
+    corrected, *passed = columns = [desk.column(name) for name in names]
+    answers = answers_of(desk.review, columns, [])
+    desk.do(partial(actions.decide, bulk=passed), desk.review, desk.request(), answers)
+    read = in_context(desk.review.ledger)["steward1"]
+    assert sorted(entry.item.position for entry in read) == sorted([corrected, *passed[:3]])

@@ -18,6 +18,8 @@ __all__ = ["BUNDLED", "Calibrator", "DecisionKind", "Evidence", "Judgement", "in
 
 SETTINGS = "calibrator.json"
 
+SCREEN_THRESHOLD = 0.6
+"""The dispute threshold for a row of a table screen. Chosen on the validation sources."""
 GOOD_STANDING = 0.8
 """The mean probability of being right that a steward needs in order to overrule the matcher."""
 _NEWCOMER = np.full(20, 0.9)
@@ -61,13 +63,16 @@ class Calibrator:
         """Judge a steward's decisions, given in order and without those that were undone.
 
         A decision below the dispute threshold is disputed, unless a steward in good standing firmly
-        overruled the matcher. Correcting the matcher is a steward's job.
+        overruled the matcher. Correcting the matcher is a steward's job. For the same reason, a
+        firm decision with no time or confidence must be below `SCREEN_THRESHOLD` too.
         """
         probability = self._runtime.estimate(history).right
-        disputed = probability < self.dispute_threshold
-        if in_good_standing(probability):
-            for t in np.flatnonzero(disputed).tolist():
-                disputed[t] = not (history[t].overrules and _firm(history[t]))
+        disputed, trusted = probability < self.dispute_threshold, in_good_standing(probability)
+        for t in np.flatnonzero(disputed).tolist():
+            decision = history[t]
+            on_screen = decision.seconds is None and decision.confidence is None
+            slight = on_screen and probability[t] >= SCREEN_THRESHOLD
+            disputed[t] = not (_firm(decision) and (slight or (trusted and decision.overrules)))
         return Judgement(probability, disputed)
 
 

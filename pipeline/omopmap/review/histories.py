@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from omopmap.matching.calibrator import Calibrator, DecisionKind, Evidence
 from omopmap.review.ledger.items import Item
 from omopmap.review.ledger.ledger import Ledger
+from omopmap.review.patterns.series import Series
 from omopmap.schema.decision import Assessment, Decision, Origin, Scope, Target, Verb
 
 
@@ -60,9 +61,17 @@ def in_context(ledger: Ledger) -> dict[str, list[Entry]]:
     A history of corrections alone would show a steward who never agrees with the matcher, and get
     them disputed. The added entries stand for no decision and have no outcome, so nothing is ever
     assessed, disputed or learnt of them.
+
+    Each row of a screen counts, and a series is one row. Counting like answers once would drop
+    most of the rows on which the steward agreed with the matcher: those that map to nothing.
     """
-    own = histories(ledger)
-    listed = {_judgement(entry.item, entry.decision) for each in own.values() for entry in each}
+    own, series = histories(ledger), Series(ledger.items.version.dictionary)
+
+    def row_of(item: Item, decision: Decision) -> object:
+        first = series.members(item.position)[0] if item.scope is Scope.COLUMN else item.position
+        return decision.action, decision.choice, item.scope, first
+
+    listed = set()
     bulk = (
         (decision, item)
         for item, verdict in ledger.verdicts.items()
@@ -70,15 +79,11 @@ def in_context(ledger: Ledger) -> dict[str, list[Entry]]:
         if decision.bulk and decision.steward.name in own
     )
     for decision, item in sorted(bulk, key=lambda row: row[0].number):
-        if (judgement := _judgement(item, decision)) not in listed:
-            listed.add(judgement)
+        if (row := row_of(item, decision)) not in listed:
+            listed.add(row)
             entries = _entries(ledger, item, replace(decision, confidence=None), {}, shared=True)
             own[decision.steward.name] += (replace(entry, right=None) for entry in entries)
     return {name: sorted(each, key=lambda e: e.decision.number) for name, each in own.items()}
-
-
-def _judgement(item: Item, decision: Decision) -> object:
-    return decision.action, item if item.scope is Scope.CODE else decision.choice
 
 
 def assess(ledger: Ledger, calibrator: Calibrator, signed: int = 0) -> dict[int, Assessment]:
