@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.effort import SimulatedSteward
+from omopmap.matching.guessing import guess_answers
 from omopmap.review import actions, screens
 from omopmap.review.cards import Card
 from omopmap.review.corrections import Correction, RowChange, correct
@@ -18,7 +19,7 @@ from omopmap.review.requests import ReviewError, StaleError
 from omopmap.review.screens import TableScreen, accept_screen, answers_of, fields_of, table_screen
 from omopmap.review.steps import TableStep
 from omopmap.schema.decision import Scope
-from omopmap.schema.events import DOMAINS
+from omopmap.schema.events import DOMAINS, counterparts
 from omopmap.service.dealing import hold_card, next_card
 from omopmap.training.labels import answer_labels
 from tests.workspaces import CONDITION, GENDER, LEAD, ONE, TWO, YEAR, Desk, dictionary_of
@@ -119,6 +120,25 @@ def test_a_series_is_one_row_whose_dates_join_their_codes_groups(desk):
     for n in (1, 2, 3):
         pairs = desk.pairs(f"stay.dx{n}") + desk.pairs(f"stay.dx{n}_date")
         assert {pair.group for pair in pairs} == {f"dx{n}"}
+
+
+def test_by_domain_a_field_and_its_counterparts_are_guessed_as_one(desk):
+    desk.step("stay", by_domain=True)
+    review, columns = desk.review, [desk.column("stay.dx1")]
+    [guess] = guess_answers(review.scores, review.ledger.known, columns, by_domain=True)
+    assert guess.fields >= set(counterparts([desk.field(CONDITION)], review.cdm))
+
+
+@pytest.mark.parametrize("table", ["patient", "stay", "vitals"])
+def test_choosing_cards_over_a_screen_deals_the_cards_of_that_table(desk, table):
+    desk.step(table, "observation")
+    desk.do(actions.skip, desk.review, desk.request(ONE), Scope.TABLE, desk.table(table))
+    for _ in range(2):
+        card = dealt(desk, ONE)
+        assert type(card) is Card
+        column = desk.review.dictionary.columns[card.column]
+        assert column.table == table
+        desk.decide(f"{table}.{column.name}")
 
 
 def test_a_screen_by_domain_saves_the_rule_with_every_event_table(desk):

@@ -90,6 +90,7 @@ def offers(
     ]:
         yield due
     tables = table_order(review.live, review.queue)  # Now, and not while the claims are locked.
+    tables = sorted(tables, key=_taken_by_cards(review, last, skipped).__contains__, reverse=True)
     unanswered = chain(_open(review, tables, skipped), codes(None))
     yield chain(unanswered, blind(check=False), _skipped(review, skipped))
 
@@ -151,6 +152,16 @@ def _same_table(review: Review, last: list[Decision], skipped: dict[Item, int]) 
     if table is None or Item(Scope.TABLE, table) in skipped or not has_screen(review, table):
         return []
     return [offer_of(review, Item(Scope.TABLE, table))]
+
+
+def _taken_by_cards(review: Review, last: list[Decision], skipped: dict[Item, int]) -> set[int]:
+    """The table of the steward's `last` action, if they chose cards over its step or screen."""
+    item = review.ledger.items.find(last[0]) if last else None
+    if item and item.scope is Scope.CODE:
+        item = Item(Scope.COLUMN, review.ledger.items.codes[item.position].column)
+    if item and item.scope is Scope.COLUMN:
+        item = Item(Scope.TABLE, review.dictionary.table_of[item.position])
+    return {item.position} if item and item in skipped else set()
 
 
 def _open_codes(

@@ -123,7 +123,10 @@ def table_screen(
     }
     waiting = [own for own in shown if own not in rows]
     guesses = guess_answers(
-        review.scores, replace(known, columns={**known.columns, **said}), [i for i, *_ in waiting]
+        review.scores,
+        replace(known, columns={**known.columns, **said}),
+        [i for i, *_ in waiting],
+        by_domain=review.ledger.verdict(Scope.TABLE, table).by_domain,
     )
     for own, guess in zip(waiting, guesses, strict=True):
         beside = companion_targets(review, rows.values(), own[0], guess.fields)
