@@ -34,6 +34,19 @@ def test_case_spacing_and_order_are_no_change(desk):
     assert (pair.source_table, pair.source_column, pair.status) == ("PATIENT", "Born", "reviewed")
 
 
+@pytest.mark.parametrize(("old", "new"), [("Under 1.5", "Under 1.5."), ("Under 1.5.", "Under 1.5")])
+def test_a_final_full_stop_is_no_change_but_any_other_is(desk, old, new):
+    desk.load(dictionary_of(born=old, reason=old))
+    desk.decide("patient.born", YEAR)
+    desk.step("audit")
+    desk.load(dictionary_of(born=new, reason=new))
+    change = compare_versions(desk.workspace, "clinic")
+    assert (change.kept, change.changed, change.reopened) == (3, (), ())
+    desk.load(dictionary_of(born="Under 15", reason="Under 15"))
+    assert desk.is_open("patient.born")
+    assert desk.is_open("audit.reason")
+
+
 def test_going_back_to_a_dictionary_brings_its_decisions_back(desk):
     desk.decide("patient.sex", GENDER)
     desk.load(dictionary_of(["patient.born"]))

@@ -4,7 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from omopmap.review.ledger.items import Item, column_fingerprint, fingerprint
+from omopmap.review.ledger.items import (
+    Item,
+    column_fingerprint,
+    fingerprint,
+    unchanged_fingerprints,
+)
 from omopmap.review.ledger.ledger import Ledger
 from omopmap.schema.catalogue import translate
 from omopmap.schema.cdm import Cdm, Field
@@ -153,7 +158,7 @@ def between_versions(earlier: Ledger, later: Ledger) -> VersionChange:
         changed=tuple(
             (was, now)
             for was, now in pairs
-            if was.key == now.key and column_fingerprint(was) != column_fingerprint(now)
+            if was.key == now.key and column_fingerprint(was) not in unchanged_fingerprints(now)
         ),
         renamed=tuple((was, now) for was, now in pairs if was.key != now.key),
         renamed_tables=tuple(
@@ -262,7 +267,7 @@ def _why_lost(later: Ledger, answer: Decision) -> str:
 
 
 def _aspect(column: Column, name: str) -> str:
-    return fingerprint(str(getattr(column, name)))
+    return fingerprint(str(getattr(column, name)).rstrip(". "))
 
 
 def _counts(answered: list[Item], changes: Mapping[Item, AnswerChange]) -> dict[str, AnswerCounts]:

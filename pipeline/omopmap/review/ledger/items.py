@@ -44,6 +44,17 @@ def column_fingerprint(column: Column) -> str:
     return fingerprint(*column.key, *parts)
 
 
+def unchanged_fingerprints(column: Column) -> set[str]:
+    """The fingerprints of the column, with and without a full stop after its description."""
+    texts = _with_or_without_stop(column.description)
+    return {column_fingerprint(replace(column, description=text)) for text in texts}
+
+
+def _with_or_without_stop(text: str) -> set[str]:
+    bare = text.rstrip(". ")
+    return {text, bare, f"{bare}."}
+
+
 @dataclass(frozen=True)
 class Items:
     """The items of one version of a dictionary and CDM, by position and by name."""
@@ -68,8 +79,14 @@ class Items:
 
     def former_fingerprints(self, column: int) -> set[str]:
         """The fingerprints that a column had in earlier versions."""
-        forms = self.lineage.forms_of.get(self.version.dictionary.columns[column].key, ())
-        return set(map(column_fingerprint, forms)) - {self.fingerprints[column]}
+        now = self.version.dictionary.columns[column]
+        former = set(map(column_fingerprint, self.lineage.forms_of.get(now.key, ())))
+        return former and former - unchanged_fingerprints(now)
+
+    def covers(self, decision: Decision, column: int) -> bool:
+        """Whether `decision` is a "feeds none" that settles the column as it is now."""
+        now = self.version.dictionary.columns[column]
+        return bool(decision.covers and decision.covers & unchanged_fingerprints(now))
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -203,7 +220,13 @@ class Items:
         A code that only gains or loses its name has not changed, and a table never has.
         """
         now = self.describe(item)[3]
-        return bool(now and decision.fingerprint) and decision.fingerprint != now
+        if not now or decision.fingerprint in ("", now):
+            return False
+        if item.scope is Scope.CODE:
+            names = _with_or_without_stop(self.codes[item.position].code.name)
+            return decision.fingerprint not in map(fingerprint, names)
+        column = self.version.dictionary.columns[item.position]
+        return decision.fingerprint not in unchanged_fingerprints(column)
 
     def _in_this_cdm(self, decision: Decision) -> Decision | None:
         """Follow renamed fields.

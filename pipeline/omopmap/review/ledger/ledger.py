@@ -44,8 +44,7 @@ class Ledger:
         found = list(self.carried.get(item, ()))
         if item.scope is Scope.COLUMN:
             table = Item(Scope.TABLE, self.items.version.dictionary.table_of[item.position])
-            own = self.items.fingerprints[item.position]
-            found += [d for d in self.carried.get(table, ()) if own in d.covers]
+            found += [d for d in self.carried.get(table, ()) if self.items.covers(d, item.position)]
         return [decision for decision in found if counts(decision)]
 
     def undone_since(self, item: Item, revision: int) -> bool:
@@ -174,7 +173,7 @@ class Ledger:
         for i in columns:
             item, table = Item(Scope.COLUMN, i), verdicts.get(Item(Scope.TABLE, table_of[i]), OPEN)
             answers = table.answers if table.settled else ()
-            implied = [d for d in answers if self.items.fingerprints[i] in d.covers]
+            implied = [d for d in answers if self.items.covers(d, i)]
             former = self.items.former_fingerprints(i)
             lapsed = [d for d in (*answers, table.earlier) if d and not former.isdisjoint(d.covers)]
             verdicts[item] = self._verdict(item, implied, lapsed)
