@@ -25,7 +25,7 @@ from tests.coded import (
     project,
     project_dictionary,
 )
-from tests.workspaces import TWO
+from tests.workspaces import TWO, dictionary_of
 
 WOMAN, MAN, ILL = "enrolment.sex=1", "enrolment.sex=2", "history.illness=1"
 
@@ -119,6 +119,38 @@ def test_a_lead_settles_a_code_and_every_page_shows_it(desk, lead, viewer):
     assert "Asthma 2000000104" in viewer.open("changes/releases").text
     assert str(ASTHMA) in viewer.open("export?format=yaml&release=2").response.text
     assert not viewer.open(f"codes/{desk.code(ILL)}").html.select("#accept")
+
+
+@pytest.mark.services
+def test_reopen_is_not_offered_for_a_code_that_someone_else_answered(desk, page):
+    desk.give(WOMAN, FEMALE)
+    desk.give(MAN, MALE, by=TWO)
+    page.goto(f"/review/sources/{desk.review.source.name}/codes/{desk.code(WOMAN)}")
+    page.get_by_label("Save 2", exact=True).check()
+    expect(page.locator("#reopen")).to_be_disabled()
+    page.get_by_label("Save 2", exact=True).uncheck()
+    page.get_by_label("Save 1", exact=True).check()
+    with page.expect_navigation():
+        page.click("#reopen")
+    assert desk.values == {MAN: {MALE}}
+
+
+def test_a_codes_answer_outlasts_a_full_stop_after_its_name(desk):
+    def name(text):
+        add_codes(desk.workspace, desk.review.source, {("enrolment", "sex"): [Code("3", text)]})
+
+    name("Male")
+    desk.give("enrolment.sex=3", MALE)
+    name("Male.")
+    assert desk.values == {"enrolment.sex=3": {MALE}}
+
+
+def test_a_look_up_with_no_codes_leads_to_the_upload(desk, one, lead):
+    assert "omopmap add" not in one.open("codes").text
+    desk.load(dictionary_of())
+    desk.decide("patient.sex", "person.gender_concept_id")
+    assert "a list that a lead uploads" in one.open("codes").text
+    assert lead.open("codes").follow("a list that you upload").title.startswith("Upload to")
 
 
 def test_a_page_that_shows_a_codes_old_name_saves_nothing(desk, one):

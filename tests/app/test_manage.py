@@ -81,6 +81,10 @@ def test_a_lead_renames_archives_and_restores(desk, lead):
     steward = User(desk.workspace, "steward1", "main ward")
     assert steward.open("columns").status == 200
     page = page.press("Archive")
+    leading = User(desk.workspace, "lead", "main ward")
+    assert "Undo" not in steward.open("columns").text
+    assert not steward.open("columns/1").html.select("#card fieldset:not([disabled]) button")
+    assert "once the source is restored" in leading.open("draft").text
     assert steward.open("/review/").texts(".source, .archived a") == ["main ward"]
     assert "is archived" in steward.open("columns").text
     assert steward.post("undo", ticket=_ticket(steward)).status == 409

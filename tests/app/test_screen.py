@@ -24,6 +24,14 @@ def press(shown, *keys):
     shown.wait_for_function("() => !pending")
 
 
+def test_a_row_left_for_a_card_is_not_counted_as_answered(screen):
+    press(screen, "c")
+    send(screen, "Enter")
+    expect(screen.locator("#last")).to_contain_text(
+        "patient.born and 1 column answered (1 left for"
+    )
+
+
 def test_a_screen_is_corrected_by_keyboard_accepted_at_once_and_undone_at_once(desk, screen):
     born, sex = screen.locator("#row-1"), screen.locator("#row-2")
     expect(screen.locator("#rows .state.proposed")).to_have_count(3)

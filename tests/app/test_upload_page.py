@@ -70,6 +70,19 @@ def test_an_upload_goes_from_a_fault_to_its_first_card_with_no_reload(desk, page
     expect(page.locator("h1")).to_contain_text("patient")
 
 
+def test_the_name_follows_the_first_file_until_one_is_typed(page):
+    page.goto("upload")
+    name = page.locator("[name=name]")
+    choose(page, "dictionary", "wrong.csv", WARD)
+    page.get_by_label("Remove wrong.csv").click()
+    choose(page, "dictionary", "ward.csv", WARD)
+    expect(name).to_have_value("ward")
+    name.fill("mine")
+    page.get_by_label("Remove ward.csv").click()
+    choose(page, "dictionary", "other.csv", WARD)
+    expect(name).to_have_value("mine")
+
+
 def test_correcting_how_a_file_was_read_renews_the_preview(desk, page):
     page.goto("upload")
     choose(page, "dictionary", "ward.csv", WARD)

@@ -20,6 +20,11 @@ function showCounts() {
   const shown = rows().filter((row) => tickOf(row).checked || (row.querySelector("[name=open]") && isChosen(row)));
   byId("accept").firstChild.textContent = ticked.length ? `Accept ${ticked.length}` : "Accept";
   if (byId("approve")) byId("approve").firstChild.textContent = `Approve all ${shown.length} as shown`;
+  if (byId("reopen")) {
+    const theirs = ticked.some((row) => "theirs" in row.dataset);
+    byId("reopen").disabled = theirs;
+    byId("reopen").textContent = theirs ? "Reopen: only your own" : "Reopen";
+  }
   byId("hint").textContent = "";
 }
 

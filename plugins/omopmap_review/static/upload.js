@@ -7,6 +7,7 @@ const pickers = all("[type=file]", form);
 const chosen = new Map(); // Each item of a list of files, with its field and its file.
 const EXTRACT_BYTES = 64_000;
 let asked = 0; // How many times the form has changed. An answer to an earlier state is dropped.
+let suggested = ""; // The name last taken from a file. One that was typed is left alone.
 let edited = false; // Whether anything was typed since the last preview was asked for.
 
 function choose(picker) {
@@ -29,8 +30,9 @@ function choose(picker) {
     chosen.set(list.appendChild(item), { field: picker.name, file });
   }
   const name = form.elements.namedItem("name");
-  if (picker.name === "dictionary" && name && !name.value && picker.files.length) {
-    name.value = picker.files[0].name.split(".")[0].match(/[\p{L}\p{N}_]+/gu)?.join("_").slice(0, 64) ?? "";
+  if (picker.name === "dictionary" && name && ["", suggested].includes(name.value) && list.firstElementChild) {
+    const { file } = chosen.get(list.firstElementChild);
+    name.value = suggested = file.name.split(".")[0].match(/[\p{L}\p{N}_]+/gu)?.join("_").slice(0, 64) ?? "";
   }
   picker.value = ""; // So that choosing a corrected file of the same name counts as a change.
 }

@@ -1,6 +1,6 @@
 """One request about one source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 from urllib.parse import quote, urlencode
@@ -67,6 +67,7 @@ class _Visit:
             "base": self.base,
             "here": self.here,
             "review": review,
+            "visitor": replace(self.visitor, read_only=review.source.archived),
             "source": review.source,
             "columns": review.dictionary.columns,
             "tables": review.dictionary.tables,

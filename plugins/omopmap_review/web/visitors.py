@@ -10,10 +10,12 @@ from omopmap.schema.roles import Role
 class Visitor:
     name: str
     role: Role
+    read_only: bool = False
+    """Whether the page is of an archived source, where no one decides."""
 
     @property
     def decides(self) -> bool:
-        return self.role.includes(Role.STEWARD)
+        return self.role.includes(Role.STEWARD) and not self.read_only
 
     @property
     def leads(self) -> bool:
