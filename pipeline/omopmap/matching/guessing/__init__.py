@@ -78,7 +78,8 @@ def _guess(
         """Each choice's odds of coming next, against stopping."""
         logits = network.apply(evidence.features(chosen)) + BASE_LOGIT
         barred = np.isin(evidence.fields, chosen + ruled_out)
-        return np.bincount(choices, np.where(barred, 0, np.exp(logits.clip(max=30))))
+        odds = np.where(barred, 0, np.exp(logits.clip(max=30)))
+        return np.bincount(choices, odds).astype(np.float32)
 
     chosen: list[int] = []
     odds, probability = odds_after(chosen), 1.0
