@@ -22,7 +22,9 @@ def train(
     multilingual: Annotated[
         bool, typer.Option("--multilingual", help="Use a slower encoder that knows 50 languages.")
     ] = False,
-    steps: Annotated[int | None, typer.Option(min=1, help="Instead of the recipe's.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Of the first stage, instead of 1,200.")
+    ] = None,
     seed: int = 0,
     force: ForceOption = False,
 ) -> None:

@@ -10,7 +10,7 @@ from omopmap.errors import OmopmapError
 from omopmap.extras import require_train_extra
 from omopmap.hashing import digest
 from omopmap.matching.matcher import Matcher
-from omopmap.matching.model import FILES, Model
+from omopmap.matching.model import FILES, RECORD, Model, read_files
 from omopmap.progress import progress
 from omopmap.readers.dictionary import read_dictionary
 from omopmap.readers.mapping import read_mapping
@@ -54,17 +54,21 @@ def train_matcher(
     from omopmap.training.matcher.recipe import Recipe
     from omopmap.training.matcher.train import train
 
-    sources = labelled.all_sources(data)
+    sources, unfinished = labelled.all_sources(data), out / ".unfinished"
     recipe = Recipe(steps=steps or Recipe().steps, with_test=with_test, seed=seed)
-    recipe, first = replace(recipe, keep_encoder=bool(start)), Matcher(start) if start else None
     if multilingual:
         recipe = replace(recipe, config=replace(recipe.config, encoder=MULTILINGUAL))
-    job = digest(recipe, first and first.model.digest, [source.digest for source in sources])
-    checkpoint, unfinished = out / f"checkpoint-{job}.safetensors", out / ".unfinished"
-    train(sources, unfinished, recipe, start=first, checkpoint=checkpoint)
-    output.write({file.name: file.read_bytes() for file in unfinished.iterdir()})
+    stages = [replace(recipe, keep_encoder=True)] if start else [recipe, recipe.second_stage()]
+    matcher = Matcher(start) if start else None
+    for stage in stages:
+        job = digest(stage, matcher and matcher.model.digest, [source.digest for source in sources])
+        folder = unfinished / job
+        if not (folder / RECORD).exists():
+            checkpoint = unfinished / f"checkpoint-{job}.safetensors"
+            train(sources, folder, stage, start=matcher, checkpoint=checkpoint)
+        matcher = Matcher(folder)
+    output.write(read_files(folder))
     shutil.rmtree(unfinished)
-    checkpoint.unlink(missing_ok=True)
     return Matcher(out).model
 
 

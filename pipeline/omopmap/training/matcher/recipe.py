@@ -31,3 +31,7 @@ class Recipe:
     with_test: bool = False
     """Train on the test families too, as the bundled model does."""
     seed: int = 0
+
+    def second_stage(self) -> "Recipe":
+        """What follows a training from the start: the other layers fit the finished encoder."""
+        return replace(self, steps=-(-self.steps // 2), keep_encoder=True, seed=self.seed + 1)
