@@ -9,7 +9,7 @@ from omopmap.service.building import build_cdm
 from omopmap.service.coding import prepare_codes
 from omopmap.service.exporting import exportable_release
 from omopmap.store.codes import add_codes
-from tests.app.chromium import chromium, send
+from tests.app.chromium import send
 from tests.app.served import served
 from tests.app.user import User
 from tests.coded import (
@@ -164,10 +164,10 @@ def test_a_page_that_shows_a_codes_old_name_saves_nothing(desk, one):
 
 
 @pytest.mark.services
-def test_redcaps_choices_are_reviewed_signed_and_built(tmp_path):
+def test_redcaps_choices_are_reviewed_signed_and_built(tmp_path, browser):
     desk = project(tmp_path / "home", but=["sex"])
     assert project_dictionary().columns[desk.column("enrolment.sex")].codes
-    with served(desk.workspace) as url, chromium() as browser:
+    with served(desk.workspace) as url:
         context = browser.new_context(base_url=f"{url}/sources/clinic/")
         context.add_cookies([{"name": "user", "value": "lead", "url": f"{url}/"}])
         page, errors = context.new_page(), []
@@ -181,11 +181,7 @@ def test_redcaps_choices_are_reviewed_signed_and_built(tmp_path):
             expect(page.locator(".found:visible")).to_have_count(0)
 
         page.goto(f"columns/{desk.column('enrolment.sex')}")
-        page.keyboard.press("1")
         search("person.gender_concept_id", "gender_concept_id")
-        page.locator("#nothing").uncheck()
-        for box in page.locator("#options [name=field]:checked").all()[:-1]:
-            box.uncheck()
         send(page, "Enter")
         expect(page.locator(".subject b")).to_have_text(["Female", "Male", "Not stated"])
         send(page, "j", "j", "n", "Enter")
