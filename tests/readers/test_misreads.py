@@ -103,6 +103,8 @@ def test_an_undefined_variable_is_listed_and_the_rest_is_read(tmp_path):
         "Okafor,Weight,Unit,Visit",
         "okafor,weight,unit,visit",
         "Weight,Ada Okafor,Unit,Visit",
+        "Weight,Okafor,Unit",
+        "Diagnosis,Status,Visit,Okafor-Smith",
         "Okafor,visit_date,late",
         "OKAFOR,ward_id,changed",
     ],

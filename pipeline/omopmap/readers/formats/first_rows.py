@@ -48,7 +48,9 @@ def is_header(row: Sequence[str]) -> bool:
         return False
     keyed = any(_KEY_OR_TIME.fullmatch(n) or (names_identity(n) and len(n) > 7) for n in usual)
     opens_with_key = bool(row) and row[0].lower() in ("id", "mrn", "subjid", "usubjid", "patid")
-    return keyed or opens_with_key or len(usual) > min(2, len(row) / 2)
+    # Usual words alone do not outweigh a surname, wherever it stands: "Weight,Smith,Unit".
+    has_surname = any(cell.istitle() and _is_unknown(cell) for cell in row)
+    return keyed or opens_with_key or (len(usual) > min(2, len(row) / 2) and not has_surname)
 
 
 def _possible_people(row: Sequence[str]) -> list[str]:
@@ -56,9 +58,15 @@ def _possible_people(row: Sequence[str]) -> list[str]:
     return [
         cell
         for i, cell in enumerate(row)
-        if _WORDS.fullmatch(cell[:100]) and (i == 0 or (" " in cell and cell.istitle()))
-        if not (_share_of_usual_words(cell) or _is_compound(cell) or cells.is_abbreviated(cell))
+        if (i == 0 or (" " in cell and cell.istitle())) and _is_unknown(cell)
     ]
+
+
+def _is_unknown(cell: str) -> bool:
+    """Whether a cell is only words, and none that columns' names usually have."""
+    return _WORDS.fullmatch(cell[:100]) is not None and not (
+        _share_of_usual_words(cell) or _is_compound(cell) or cells.is_abbreviated(cell)
+    )
 
 
 def _share_of_usual_words(name: str) -> float:
