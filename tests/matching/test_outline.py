@@ -107,6 +107,13 @@ def test_a_reason_quotes_the_telling_word(clinic):
     assert "tables" not in text
 
 
+def test_a_reason_quotes_no_lone_letter():
+    scores = Matcher().score(source(baseline="kvx exam_date weight hba1c"), CDM)
+    scores.cues[3, :-2] = 0b11  # Both of its words, for every role.
+    text = reason(rerank(scores, Known()), Known(), 3, field("measurement.value_as_number"))
+    assert "from “hba”;" in text
+
+
 def test_a_forms_items_are_proposed_and_the_audit_columns_of_events_are_not(clinic):
     columns = compress(clinic.dictionary.columns, in_mapping(clinic).any(axis=1))
     proposed = {column.name for column in columns if column.table != "register"}

@@ -23,15 +23,25 @@ def _key(scores: LiveScores, column: int, cue: Cue) -> list[str]:
     return [f"its {verb} link to {cue.home}"] * bool(cue.home) + clauses
 
 
+def _in_prose(items: list[str]) -> str:
+    """The items as a sentence lists them.
+
+    >>> _in_prose(["a"]), _in_prose(["a", "b"]), _in_prose(["a", "b", "c"])
+    ('a', 'a and b', 'a, b and c')
+    """
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def _role(scores: LiveScores, column: int, field: int) -> str:
     role = role_of(scores.cdm.fields[field])
     strength = scores.roles.item(column, role)
     if strength < _FAINT:
         return "Little in its wording fits"
     cue = cue_of(scores, column, role)
-    causes = [f"“{word}”" for word in cue.words[:_MOST_WORDS]] + _key(scores, column, cue)
+    words = [word for word in cue.words if len(word) > 1 or not word.isascii()]  # Not hba1c's c.
+    causes = [f"“{word}”" for word in words[:_MOST_WORDS]] + _key(scores, column, cue)
     verb = "Reads as" if strength >= _CLEAR else "Could be"
-    return f"{verb}: {ROLES[role]}" + f", from {' and '.join(causes)}" * bool(causes)
+    return f"{verb}: {ROLES[role]}" + f", from {_in_prose(causes)}" * bool(causes)
 
 
 def _table(scores: LiveScores, column: int, field: int) -> str:
