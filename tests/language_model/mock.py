@@ -2,6 +2,8 @@
 
 import json
 import re
+import ssl
+import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -54,12 +56,27 @@ class _Request(BaseHTTPRequestHandler):
         pass
 
 
+def self_signed(folder):
+    """A new file with a certificate for loopback, and its key."""
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=a"
+        " -addext subjectAltName=IP:127.0.0.1 -keyout server.pem -out server.pem"
+    )
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / "server.pem"
+
+
 @contextmanager
-def mock_server(respond):
+def mock_server(respond, certificate=None):
     """A server with its `url`, the `requests` that it got, and a `respond` that may be changed."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Request) as server:
         server.respond, server.requests, server.ended = respond, [], threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http", "https")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield server

@@ -12,7 +12,7 @@ import pytest
 from omopmap.errors import OmopmapError
 from omopmap.matching.language_model.consulting import consult
 from omopmap.matching.language_model.server import configured_model
-from tests.language_model.mock import KEY, answering, asked, completion, mock_server
+from tests.language_model.mock import KEY, answering, asked, completion, mock_server, self_signed
 from tests.matching.beliefs import CDM, scores_of
 from tests.services import free_port
 from tests.workspaces import BELIEFS, Believer, dictionary_of
@@ -88,6 +88,8 @@ DRAFT = json.dumps({"columns": [{"name": "id", "fields": []}]})
 FAULTS = {
     "wrong key": (lambda r: r.reply(ECHO, 401), 1, "check OMOPMAP_LLM_KEY"),
     "wrong model": (lambda r: r.reply(ECHO, 404), 1, "OMOPMAP_LLM_MODEL"),
+    "no credit": (lambda r: r.reply(ECHO, 402), 1, "no credit"),
+    "timed out": (lambda r: r.reply(ECHO, 408), 3, "HTTP 408: its log"),
     "too long": (lambda r: r.reply(ECHO, 400), 4, "context may be too small"),
     "crashed": (lambda r: r.reply(ECHO, 500), 3, "HTTP 500"),
     "busy": (lambda r: r.reply(ECHO, 429, Retry_After=0), 6, "it is busy"),
@@ -117,6 +119,7 @@ def test_a_fault_leaves_our_own_scores_and_a_later_run_fills_in(server, fault, c
     assert (failed.thresholds, failed.opinions) == (OWN.thresholds, {})
     assert (len(sent(server)), failed.consultation.answered) == (requests, 0)
     assert cause in str(failed.consultation)
+    assert "All have the matcher's own scores" in str(failed.consultation)
     cached = "".join(file.read_text() for file in tmp_path.rglob("*.json"))
     assert KEY not in f"{failed}{configured_model()}{caplog.text}{cached}"
     server.respond = working
@@ -171,6 +174,20 @@ def test_a_server_that_is_down_is_named(configure):
     assert "could not be reached" in str(run().consultation)
 
 
+def test_https_to_a_plain_server_is_named(server, configure):
+    configure(url=server.url.replace("http", "https"))
+    assert "did not take an HTTPS connection" in str(run().consultation)
+
+
+def test_an_untrusted_certificate_is_named_and_the_remedy_works(configure, tmp_path, monkeypatch):
+    certificate = self_signed(tmp_path)
+    with mock_server(answering(BELIEFS), certificate) as server:
+        configure(url=server.url, model="mock", key=KEY)
+        assert ("set SSL_CERT_FILE" in str(run().consultation), sent(server)) == (True, [])
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert run().consultation.answered == len(BELIEFS)
+
+
 @pytest.mark.parametrize(("respond", "limit"), [(stall, "seconds"), (drip, "timeout")])
 def test_a_stalled_server_is_given_up_on_in_time(server, configure, respond, limit):
     server.respond = respond
@@ -184,6 +201,13 @@ def test_a_busy_server_is_tried_once_more(server):
     working, busy = server.respond, FAULTS["busy"][0]
     server.respond = lambda r: (busy if len(server.requests) % 2 else working)(r)
     assert run().consultation.problems == ()
+
+
+def test_a_busy_server_is_not_waited_for_when_no_request_is_left(server, configure):
+    server.respond = lambda request: request.reply(status=429, Retry_After=60)
+    configure(requests=1, seconds=20)
+    busy, limit = run().consultation.problems
+    assert ("it is busy" in busy, "request limit" in limit) == (True, True)
 
 
 def test_requests_are_capped_and_later_runs_go_on(server, configure):
@@ -252,6 +276,9 @@ def test_options_add_and_remove_members_of_a_request(server, configure):
         ("options", KEY),
         ("options", "[]"),
         ("options", '{"stream": true}'),
+        ("options", '{"temperature": NaN}'),
+        ("options", '{"model": "another"}'),
+        ("options", '{"messages": null}'),
         ("requests", "0"),
     ],
 )

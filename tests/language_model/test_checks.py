@@ -53,7 +53,9 @@ def test_they_are_not_asked_after_agreement_or_nonsense(server, key, day, weight
 def test_they_count_against_the_limit_and_a_later_run_asks_them(server, configure):
     server.respond = answering(CORRECTING | PASSING)
     configure(requests=2)
-    assert (run(MISREAD).model.endswith(".partial"), len(sent(server))) == (True, 2)
+    part = run(MISREAD)
+    assert (part.model.endswith(".partial"), len(sent(server))) == (True, 2)
+    assert "check questions have no answer yet" in str(part.consultation)
     assert (run(MISREAD).consultation.weight, len(sent(server))) == (1, 1)
 
 

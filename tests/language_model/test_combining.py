@@ -89,6 +89,7 @@ def test_stewards_overrule_it_and_reasons_give_its_view():
     live = rerank(scores, Known())
     assert "the language model finds it likely" in reason(live, Known(), PATNR, PERSON)
     assert "the language model did not name it" in reason(live, Known(), PATNR, PROVIDER)
+    assert "the column maps to nothing" in reason(live, Known(), VOIDED, PROVIDER)
     assert "language model" not in reason(live, Known(), OTHER_PATNR, PROVIDER)
 
 

@@ -38,7 +38,8 @@ def test_suggest_sends_just_what_prompts_showed_and_keeps_none_of_the_models_tex
     assert "answered 68 of 68" in Path("out/report.html").read_text()
     assert not any(text.encode() in everything_in("..") for text in (KEY, "HYPERLINK"))
     assert "answered 68 of 68" in omopmap.suggest("dictionary.csv").notes[-1]
-    assert "Requests to send: 0," in cli("prompts dictionary.csv --out asked")[1]
+    printed = cli("prompts dictionary.csv --out asked")[1]
+    assert ("Requests to send: 0," in printed, "without OMOPMAP_LLM_URL" in printed) == (True, True)
 
 
 def test_prompts_needs_no_server_and_takes_a_workspaces_source(
@@ -47,6 +48,7 @@ def test_prompts_needs_no_server_and_takes_a_workspaces_source(
     out = tmp_path_factory.mktemp("asked")
     code, printed = cli(f"prompts --source clinic --out {out}")
     assert (code, "until OMOPMAP_LLM_URL is set" in printed) == (0, True)
+    assert "empty until OMOPMAP_LLM_MODEL is set" in printed
     assert 'Table "vitals"' in (out / "requests.txt").read_text()
     assert cli("prompts --out asked")[0] == 2
 
@@ -61,6 +63,19 @@ def test_prompts_shows_nothing_for_a_source_that_a_run_would_not_ask_about(
     shutil.rmtree(tmp_path / "cache" / "language-model")
     assert "Requests to send: 0," in cli(preview)[1]
     assert (cli("run clinic")[0], len(server.requests)) == (0, 4)
+
+
+def test_up_says_where_dictionaries_go_and_refuses_a_bad_setting(
+    cli, server, configure, monkeypatch
+):
+    def serving(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("omopmap.launcher.servers.serving", serving)
+    assert f"sent to mock at {server.url}/v1/chat/completions" in cli("up")[1]
+    configure(url="127.0.0.1:8000")
+    code, printed = cli("up")
+    assert (code, "Set OMOPMAP_LLM_URL" in printed, "Starting" in printed) == (2, True, False)
 
 
 def test_a_workspace_carries_on_fills_in_later_and_records_it(

@@ -20,8 +20,12 @@ def up(
     """Start Airflow with the review app, and MLflow's UI, on this machine's loopback."""
     from omopmap.launcher.processes import interruptible
     from omopmap.launcher.servers import serving
+    from omopmap.matching.language_model.server import configured_model
 
     settings = load_settings()
+    # Read now, since a bad setting would otherwise show only in a task's log.
+    if model := configured_model():
+        typer.echo(f"Every source's dictionary will be sent to {model.name} at {model.url}")
     typer.echo(f"Starting in {settings.home} ...")
     with (
         suppress(KeyboardInterrupt),

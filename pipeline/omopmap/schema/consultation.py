@@ -35,8 +35,9 @@ class Consultation:
             sentences.append(f"Its answers agree too little with the matcher's, so they {effect}.")
         sentences += self.problems
         if self.answered < self.columns:
+            rest = "The rest" if self.answered else "All"
             sentences.append(
-                "The rest have the matcher's own scores until a later run asks again."
+                f"{rest} have the matcher's own scores until a later run asks again."
                 if self.problems
                 else "It skipped or garbled the rest, which have the matcher's own scores."
             )

@@ -57,12 +57,18 @@ def _write(scores: Scores, output: Output, *, answered: bool = False) -> list[st
         _CHECKS: b"".join(model.request(check, scores.cdm) + b"\n" for check in interview.checks),
     }
     output.write(files)
+    cautions = []
+    if not model.name:
+        cautions.append("Their `model` is empty until OMOPMAP_LLM_MODEL is set.")
+    if len(waiting) < len(interview.prompts):
+        cautions.append("To see the answered ones too, run this without OMOPMAP_LLM_URL.")
     return [
         f"Requests to send: {len(bodies):,}, of {sum(map(len, bodies)):,} bytes in all. "
         f"Already answered: {len(interview.prompts) - len(waiting):,}.",
         f"A run sends the first {model.requests:,} at most, to {model.url}"
         if model.url
         else "No run sends them until OMOPMAP_LLM_URL is set.",
+        *cautions,
         f"If its answers are in doubt, the model also gets the invented tables of {_CHECKS}.",
         "Nothing was sent.",
         *(f"Wrote {output.folder / name}" for name in files),

@@ -52,7 +52,10 @@ class Interview:
 
     def check_score(self) -> float:
         """Ask the check questions, and return the share that the model gets right."""
-        return check_score(self.ask(self.checks), self._cdm)
+        answers = self.ask(self.checks)
+        if self.waiting(self.checks):
+            self.problems.add("Some check questions have no answer yet, so its weight may rise.")
+        return check_score(answers, self._cdm)
 
     def ask(self, prompts: Sequence[Prompt]) -> Mapping[int, Chances]:
         """Return the chances for each answered column of `prompts`, by its position.
@@ -111,7 +114,7 @@ class Interview:
         try:
             reply = await complete(client, model, model.request(prompt, self._cdm))
         except ServerBusyError as error:
-            if not retry:
+            if not retry or self._sent >= model.requests:
                 raise
             await asyncio.sleep(error.wait)
             await self._ask_one(client, prompt, retry=False)

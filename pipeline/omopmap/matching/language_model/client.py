@@ -56,17 +56,30 @@ async def complete(client: httpx.AsyncClient, model: LanguageModel, body: bytes)
         ):
             _check_status(response)
             return _reply(await _read(response))
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError):
-        raise ServerUnusableError(
-            "Its server could not be reached, or has a certificate that this machine does not "
-            "trust: check OMOPMAP_LLM_URL."
-        ) from None
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError) as error:
+        raise ServerUnusableError(_why_unreached(error)) from None
     except TimeoutError:
         raise ServerTroubleError(
             f"A reply took over {model.timeout:,} s (OMOPMAP_LLM_TIMEOUT)."
         ) from None
     except (httpx.HTTPError, OSError):
         raise ServerTroubleError("Its server broke off a reply.") from None
+
+
+def _why_unreached(error: BaseException | None) -> str:
+    """The remedy for a failed connection, from the TLS error behind it if there is one."""
+    match error:
+        case None:
+            return "Its server could not be reached: check that it runs, and OMOPMAP_LLM_URL."
+        case ssl.SSLCertVerificationError():
+            return (
+                "Its server's certificate is untrusted, expired or for another name: check "
+                "OMOPMAP_LLM_URL, or set SSL_CERT_FILE to its issuer's certificate."
+            )
+        case ssl.SSLError(errno=ssl.SSL_ERROR_SSL):
+            return "Its server did not take an HTTPS connection: check OMOPMAP_LLM_URL."
+        case _:
+            return _why_unreached(error.__cause__ or error.__context__)
 
 
 def _check_status(response: httpx.Response) -> None:
@@ -78,13 +91,15 @@ def _check_status(response: httpx.Response) -> None:
         raise ServerUnusableError(f"{said}, and no redirect is followed: check OMOPMAP_LLM_URL.")
     if status in (401, 403):
         raise ServerUnusableError(f"{said}: check OMOPMAP_LLM_KEY.")
+    if status == 402:
+        raise ServerUnusableError(f"{said}: the account of OMOPMAP_LLM_KEY may have no credit.")
     if status in (404, 405):
         raise ServerUnusableError(f"{said}: check OMOPMAP_LLM_URL and OMOPMAP_LLM_MODEL.")
     if status in (429, 503):
         wait = response.headers.get("Retry-After", "")[:9]
         seconds = min(int(wait), _LONGEST_WAIT) if wait.isdecimal() else 2
         raise ServerBusyError(f"{said}: it is busy.", seconds)
-    if status >= 500:
+    if status == 408 or status >= 500:
         raise ServerTroubleError(f"{said}: its log should say why.")
     raise RequestFailedError(
         f"{said}: its context may be too small, or it may not accept structured output, "

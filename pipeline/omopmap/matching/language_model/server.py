@@ -106,10 +106,16 @@ def _endpoint(url: str) -> str:
 def _options(text: str) -> dict[str, object]:
     try:
         options = json.loads(text or "{}")
+        json.dumps(options, allow_nan=False)  # Python reads NaN, which is not JSON.
     except ValueError:
         options = None
     if not isinstance(options, dict):
         raise OmopmapError('Set OMOPMAP_LLM_OPTIONS to a JSON object, such as {"seed": 1}.')
     if options.get("stream"):
         raise OmopmapError('Remove "stream" from OMOPMAP_LLM_OPTIONS: replies are read whole.')
+    # Either would make the record of what was asked, or of which model answered, untrue.
+    if "messages" in options:
+        raise OmopmapError('Remove "messages" from OMOPMAP_LLM_OPTIONS: omopmap writes them.')
+    if options.get("model") is not None:
+        raise OmopmapError('Remove "model" from OMOPMAP_LLM_OPTIONS, and set OMOPMAP_LLM_MODEL.')
     return options

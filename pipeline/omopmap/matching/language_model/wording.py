@@ -9,6 +9,8 @@ def opinion_clauses(scores: Scores, column: int, field: int) -> list[str]:
     """A clause on the language model's view of the pair, or none if it gave no view."""
     if column not in scores.opinions:
         return []
+    if not scores.opinions[column]:
+        return ["the language model finds that the column maps to nothing"]
     chance = scores.opinions[column].get(field, 0)
     if not chance:
         return ["the language model did not name it"]
