@@ -25,3 +25,17 @@ def send(shown, *keys):
     with shown.expect_navigation():
         for key in keys:
             keyboard.press(key)
+
+
+@contextmanager
+def lapsed_login(page):
+    """Press Enter with no login, and follow the link to it. Afterwards, come back logged in."""
+    cookies, here = page.context.cookies(), page.url
+    page.context.clear_cookies()
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Log in again").focus()
+    page.route("**/login?*", lambda route: route.fulfill(body="The login."))
+    send(page, "Enter")
+    yield
+    page.context.add_cookies(cookies)
+    page.goto(here)

@@ -9,7 +9,7 @@ from omopmap.service.building import build_cdm
 from omopmap.service.coding import prepare_codes
 from omopmap.service.exporting import exportable_release
 from omopmap.store.codes import add_codes
-from tests.app.chromium import send
+from tests.app.chromium import lapsed_login, send
 from tests.app.served import served
 from tests.app.user import User
 from tests.coded import (
@@ -133,6 +133,20 @@ def test_reopen_is_not_offered_for_a_code_that_someone_else_answered(desk, page)
     with page.expect_navigation():
         page.click("#reopen")
     assert desk.values == {MAN: {MALE}}
+
+
+@pytest.mark.services
+def test_concepts_that_a_search_found_outlast_the_login(desk, page):
+    page.goto(f"codes/{desk.code(ILL)}")
+    expect(page.locator(".expanded")).not_to_contain_text("Weight")
+    page.keyboard.type(f"/{WEIGHT}")
+    expect(page.locator(".found:visible li").first).to_contain_text("Weight")
+    page.keyboard.press("Enter")
+    expect(page.locator(".found:visible")).to_have_count(0)
+    with lapsed_login(page):
+        pass
+    send(page, "Enter")
+    assert desk.values[ILL] == {WEIGHT}
 
 
 def test_a_codes_answer_outlasts_a_full_stop_after_its_name(desk):

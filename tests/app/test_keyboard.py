@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from omopmap.schema.decision import Verb
-from tests.app.chromium import send
+from omopmap.schema.events import DOMAINS
+from tests.app.chromium import lapsed_login, send
 from tests.workspaces import GENDER, TWO, VITALS, YEAR, dictionary_of
 
 pytestmark = pytest.mark.services
@@ -92,16 +93,50 @@ def log_in(page, user):
 def test_ticks_alone_outlast_the_way_to_the_login_and_back(desk, page):
     page.goto("columns/1")
     page.keyboard.type("0")
-    cookies, here = page.context.cookies(), page.url
-    page.context.clear_cookies()
-    page.keyboard.press("Enter")
-    page.get_by_role("link", name="Log in again").focus()
-    page.route("**/login?*", lambda route: route.fulfill(body="The login."))
-    send(page, "Enter")
-    page.context.add_cookies(cookies)
-    page.goto(here)
+    with lapsed_login(page):
+        pass
     send(page, "Enter")
     assert desk.mapped("patient.born") == {".": "reviewed"}
+
+
+def find(page, field):
+    page.keyboard.type(f"/{field}")
+    expect(page.locator("#found > li").first).to_contain_text(field)
+    page.keyboard.press("Enter")
+    expect(page.locator("#found")).to_be_hidden()
+
+
+def test_a_meaning_that_a_search_found_outlasts_the_login(desk, page):
+    page.goto("columns/1")
+    page.keyboard.type("0")
+    find(page, "specimen.specimen_source_id")
+    page.locator("#options > li").last.get_by_title("Group", exact=True).fill("first")
+    page.keyboard.press("Escape")
+    with lapsed_login(page):
+        pass
+    send(page, "Enter")
+    saved = [(p.target_column, p.group) for p in desk.pairs("patient.born")]
+    assert saved == [("specimen_source_id", "first")]
+
+
+def test_a_switch_to_the_domain_rule_outlasts_the_login(desk, page):
+    page.goto(f"columns/{desk.column('stay.dx1')}")
+    page.keyboard.type("d")
+    expect(page.locator("#accept")).to_contain_text("the event's code")
+    with lapsed_login(page):
+        pass
+    send(page, "Enter")
+    assert {(p.target_table, p.by_domain) for p in desk.pairs("stay.dx1")} == {
+        (table, True) for table in DOMAINS
+    }
+
+
+def test_ticks_that_cannot_come_back_after_the_login_are_not_dropped_in_silence(desk, page):
+    page.goto("columns/1")
+    find(page, "specimen.specimen_source_id")
+    with lapsed_login(page):
+        desk.load(dictionary_of(sex="A new description."))
+    expect(page.get_by_text("was not filled in again")).to_be_visible()
 
 
 def test_a_page_that_cannot_be_filled_in_again_stays_open_during_the_login(page):

@@ -40,6 +40,7 @@ const ticks = (form) => all("[type=checkbox][name]", form);
 const tickName = (box) => `${box.name} ${box.value}`;
 // What others had said when the page was made.
 const saidOn = (form) => form.querySelector(".said")?.textContent ?? "";
+const versionOf = (form) => form.elements.ticket.value.split(".")[0];
 
 // Once anything is typed, the whole answer is kept: text on other ticks would be another answer.
 // With `evenTicks`, changed ticks and choices alone are enough.
@@ -49,6 +50,8 @@ function remember(form, evenTicks = false) {
   if (!edited.length && !(evenTicks && touchedForms.has(form))) return listed ?? sessionStorage.removeItem(storageKey(form));
   const kept = {
     said: saidOn(form),
+    version: versionOf(form),
+    choices: all("[data-list]:has([name]:checked)", form).map((choice) => choice.outerHTML),
     texts: edited.map((box) => ({ name: box.name, label: box.ariaLabel, text: box.value, was: box.defaultValue })),
     ticked: ticks(form).filter((box) => box.checked).map(tickName),
     chosen: all("select[name]", form).map((box) => [box.name, box.value]),
@@ -56,17 +59,36 @@ function remember(form, evenTicks = false) {
   sessionStorage.setItem(storageKey(form), JSON.stringify(kept));
 }
 
-// It is filled in again if the page is as it was. If not, the text is listed, to be copied.
+// The ticked choices that a fresh page lacks, such as one that a search found. Each names its list.
+function missingChoices(form, kept) {
+  if (kept.version !== versionOf(form)) return []; // Another CDM numbers its fields otherwise.
+  const missing = new Set(kept.ticked).difference(new Set(ticks(form).map(tickName)));
+  const choices = kept.choices.map((html) => parse(html).querySelector("li"));
+  return choices.filter((choice) => byId(choice.dataset.list) && ticks(choice).some((box) => missing.has(tickName(box))));
+}
+
+// It takes the place of any choice that posts one of the same boxes.
+function putBack(choice) {
+  const [list, own] = [byId(choice.dataset.list), ticks(choice).map(tickName)];
+  for (const other of [...list.children]) if (ticks(other).some((box) => own.includes(tickName(box)))) other.remove();
+  for (const row of [choice, ...all(".current", choice)]) row.classList.remove("current");
+  list.append(choice);
+}
+
+// It is filled in again if the page is as it was. If not, the page says so and lists the text.
 function restore(form) {
   const kept = JSON.parse(sessionStorage.getItem(storageKey(form)));
   if (!kept) return;
-  const [notice, present] = [byId("restored"), ticks(form).map(tickName)];
+  const [notice, choices] = [byId("restored"), missingChoices(form, kept)];
+  const present = [form, ...choices].flatMap(ticks).map(tickName);
+  const boxes = new Map([form, ...choices].flatMap((part) => all(TYPED, part)).map((box) => [box.name, box]));
   const same =
     kept.said === saidOn(form) &&
     kept.ticked.every((name) => present.includes(name)) &&
-    kept.texts.every(({ name, was }) => form.elements[name]?.defaultValue === was);
-  if (!same && !kept.texts.length) return sessionStorage.removeItem(storageKey(form));
+    kept.texts.every(({ name, was }) => boxes.get(name)?.defaultValue === was);
+  if (!same && !kept.texts.length) sessionStorage.removeItem(storageKey(form));
   if (same) {
+    choices.forEach(putBack);
     touchedForms.add(form);
     for (const box of ticks(form)) box.checked = kept.ticked.includes(tickName(box));
     for (const [name, value] of kept.chosen) if (form.elements[name]) form.elements[name].value = value;
@@ -111,8 +133,10 @@ addEventListener("pageshow", () => document.body.classList.remove("sending"));
 
 for (const form of keptForms()) {
   restore(form);
-  form.addEventListener("change", () => touchedForms.add(form));
   for (const type of ["input", "change"]) {
-    form.addEventListener(type, () => setTimeout(() => sending() || remember(form)));
+    form.addEventListener(type, () => {
+      touchedForms.add(form);
+      setTimeout(() => sending() || remember(form));
+    });
   }
 }
