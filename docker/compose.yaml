@@ -38,6 +38,15 @@ x-omopmap: &omopmap
     OMOPMAP_MLFLOW_URL: &mlflow postgresql+psycopg://omopmap:${POSTGRES_PASSWORD:?run make-secrets}@postgres/mlflow
     OMOPMAP_APPROVAL: ${OMOPMAP_APPROVAL:-}
     OMOPMAP_VOCABULARY: ${OMOPMAP_VOCABULARY:-}
+    OMOPMAP_DATA: ${OMOPMAP_DATA:-}
+    OMOPMAP_ENCODERS: ${OMOPMAP_ENCODERS:-}
+    OMOPMAP_LEXICON: ${OMOPMAP_LEXICON:-}
+    OMOPMAP_STEWARDS: ${OMOPMAP_STEWARDS:-}
+    OMOPMAP_SECOND_OPINIONS: ${OMOPMAP_SECOND_OPINIONS:-}
+    OMOPMAP_CHECK_QUESTIONS: ${OMOPMAP_CHECK_QUESTIONS:-}
+    OMOPMAP_TRAINING_STEPS: ${OMOPMAP_TRAINING_STEPS:-}
+    OMOPMAP_TRAINING_ROWS: ${OMOPMAP_TRAINING_ROWS:-}
+    OMOPMAP_TRAINING_RATE: ${OMOPMAP_TRAINING_RATE:-}
     OMOPMAP_LLM_URL: ${OMOPMAP_LLM_URL:-}
     OMOPMAP_LLM_MODEL: ${OMOPMAP_LLM_MODEL:-}
     OMOPMAP_LLM_KEY: ${OMOPMAP_LLM_KEY:-}
@@ -50,6 +59,7 @@ x-omopmap: &omopmap
     - workspace:/workspace
     - logs:/home/omopmap/airflow/logs
     - ${INBOX:-./inbox}:/inbox:ro
+    - ${SITE:-./site}:/site:ro
   depends_on:
     migrate: { condition: service_completed_successfully }
     redis: { condition: service_healthy }

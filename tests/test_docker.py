@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 import yaml
 
+from omopmap.environment import Environment
 from omopmap_models.telemetry import OPT_OUTS
 from tests.compose import DOCKER, after_entrypoint, compose_config, make_secrets
 
@@ -86,3 +87,14 @@ def test_the_image_has_the_s3_drivers_and_mlflows_ui_gets_the_keys(config):
     assert {"boto3", "s3fs"} <= {pin.partition("==")[0] for pin in pins}
     services = json.loads(config(f"{make_secrets()}AWS_ACCESS_KEY_ID=key").stdout)["services"]
     assert services["mlflow"]["environment"]["AWS_ACCESS_KEY_ID"] == "key"
+
+
+def test_every_setting_reaches_the_containers_and_so_do_the_sites_files(config):
+    own = {"home", "inbox", "cache", "database_url", "mlflow_url"}
+    chosen = {f"OMOPMAP_{name.upper()}": name for name in Environment.model_fields.keys() - own}
+    dotenv = "".join(f"{name}={value}\n" for name, value in chosen.items())
+    services = json.loads(config(f"{make_secrets()}{dotenv}SITE=/ours").stdout)["services"]
+    for name in ("api-server", "triggerer", "cpu-worker", "gpu-worker"):
+        assert chosen.items() <= services[name]["environment"].items()
+        mounts = [(v["source"], v["target"], v.get("read_only")) for v in services[name]["volumes"]]
+        assert ("/ours", "/site", True) in mounts
