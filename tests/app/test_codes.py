@@ -45,6 +45,11 @@ def test_a_short_list_opens_with_its_guesses_and_saves_those_that_are_ticked(des
     assert [row.comment for row in desk.draft.values] == ["At birth.", ""]
 
 
+def test_approving_a_list_leaves_open_a_code_that_no_concept_seems_to_fit(desk, one):
+    one.open("codes").follow("enrolment.sex").press("Approve all")
+    assert desk.values == {WOMAN: {FEMALE}, MAN: {MALE}}
+
+
 def test_a_long_list_goes_by_frequency_and_its_page_can_be_approved_in_bulk(desk, one):
     desk.lengthen(45)
     page = one.open("codes").follow("medicine.drug")

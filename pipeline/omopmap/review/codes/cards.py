@@ -16,6 +16,8 @@ from omopmap.schema.codes import Concept, RankedConcept
 from omopmap.schema.decision import BARE_ROW, NO_ROW, Decision, Scope, Steward, Target, Verb
 
 _NO, _YES = {"n", "no", "false", "unchecked"}, {"y", "yes", "true", "checked"}
+_WORTH_SELECTING = 0.1
+"""A best guess under this is only listed, so that approving a page does not save it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,7 @@ class CodeRow:
 
 
 def code_rows(review: Review, card: CodeCard, steward: Steward, guesses: Guesses) -> list[CodeRow]:
-    """The card's rows. Each opens with its answer, or else the best guess."""
+    """The card's rows. Each opens with its answer, or else a plausible best guess."""
     rows = [_row(review, card, steward, at, guesses.get(at, ())) for at in card.positions]
     guessed = {row.position: guesses.get(row.position, ()) for row in rows if not row.no_row}
     doubtful = _outdone(guessed) if card.listed.column else set()
@@ -143,7 +145,7 @@ def _guess(
     """What to select for an open code, and whether that is likely."""
     if (yes := says_yes(listed, own)) is False:
         return [NO_ROW], True
-    if guesses:
+    if guesses and guesses[0].probability >= _WORTH_SELECTING:
         return [Target.of(guesses[0].concept)], guesses[0].probability >= LIKELY
     return [BARE_ROW] if yes else [], False
 
