@@ -167,17 +167,29 @@ def test_a_long_table_takes_several_screens_in_a_row(desk, monkeypatch):
     assert first.table == second.table == desk.table("vitals")
 
 
-def test_what_the_targets_need_follows_the_corrections_and_the_constants(desk):
-    def needed(screen):
-        pairs = list(screen_pairs(desk.review, screen))
-        return [need.meaning.label for need in needs(desk.review, screen.table, pairs)]
+def needed(desk, screen):
+    pairs = list(screen_pairs(desk.review, screen))
+    return [need.meaning.label for need in needs(desk.review, screen.table, pairs)]
 
+
+def test_by_domain_one_event_tables_person_serves_them_all(desk):
+    desk.decide("stay.origin", "condition_occurrence.person_id")
+    assert needed(desk, screen_for(desk, "stay", *DOMAINS, by_domain=True)) == []
+
+
+def test_a_cdm_table_that_only_a_correction_feeds_has_needs_too(desk):
+    screen = screen_for(desk, "stay", "condition_occurrence")
+    screen = changed(desk, screen, "stay.origin", "only", GENDER)
+    assert needed(desk, screen) == ["the person's date of birth", "the person"]
+
+
+def test_what_the_targets_need_follows_the_corrections_and_the_constants(desk):
     screen = changed(desk, screen_for(desk, "patient", "person"), "patient.born", "only", YEAR)
-    assert needed(screen) == []
+    assert needed(desk, screen) == []
     screen = changed(desk, screen, "patient.born", "nothing", reached=2)
-    assert needed(screen) == ["the person's date of birth"]
+    assert needed(desk, screen) == ["the person's date of birth"]
     desk.constant(YEAR, "1970")
-    assert needed(screen) == []
+    assert needed(desk, screen) == []
 
 
 def test_a_table_stays_with_the_steward_who_answered_its_step(desk):

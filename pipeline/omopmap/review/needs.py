@@ -43,18 +43,21 @@ def screen_pairs(review: Review, screen: TableScreen) -> Iterator[Pair]:
 
 
 def needs(review: Review, table: int, pairs: list[Pair]) -> list[Need]:
-    """What the table's CDM tables still need, given its `pairs` and the constants."""
+    """What the CDM tables of the table's step and of its `pairs` still need, beside constants."""
     ledger, cdm, meanings = review.ledger, review.cdm, review.meanings
     step, fed = ledger.verdict(Scope.TABLE, table), {cdm.index[pair.target] for pair in pairs}
     lacking = defaultdict(list)
-    for t in sorted(step.chosen):
+    for t in sorted(step.chosen | {int(cdm.table_of[j]) for j in fed}):
         own = cdm.tables[t]
         given = fed | ledger.verdict(*ledger.items.flow(table, t)).chosen
+        # The event tables of one event share its fields, whichever of them an arrow names.
+        one = {*DOMAINS} if step.by_domain and own.name in DOMAINS else {own.name}
         for field in (*needed(own.fields), *filter(_is_event_code, own.fields)):
             j = cdm.index[field.key]
-            companions = [k for k in meanings.of(j).fields if cdm.table_of[k] == t]
+            meaning = meanings.of(j, step.by_domain)
+            companions = [k for k in meaning.fields if cdm.fields[k].table in one]
             if given.isdisjoint(companions) and not ledger.verdict(Scope.FIELD, j).settled:
-                lacking[meanings.of(j, step.by_domain)].append(own.name)
+                lacking[meaning].append(own.name)
     return [Need(meaning, tuple(dict.fromkeys(tables))) for meaning, tables in lacking.items()]
 
 
