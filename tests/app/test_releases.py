@@ -106,6 +106,24 @@ def test_a_new_dictionary_and_cdm_show_what_was_kept_reopened_and_renamed(desk, 
     assert f"visit_occurrence.admitting_source_value → {ADMITTED}" in page.text
 
 
+def test_the_ticked_answers_stand_above_the_lost_ones_and_are_counted_by_kind(desk, one):
+    desk.decide("patient.born", YEAR)
+    desk.decide("stay.origin", ADMITTED)
+    desk.step("stay", "visit_occurrence")
+    kept = [name.replace("stay.", "visit.") for name in BELIEFS if name != "patient.born"]
+    desk.load(dictionary_of(kept))
+    page = one.open("changes/versions")
+    listed = page.texts("form [data-row] > :first-child .name")
+    assert listed == ["visit.origin", "table visit", "patient.born"]
+    assert "visit and 1 column answered" in page.press("Accept the ticked").texts("#last")[0]
+
+
+def test_the_last_action_tells_a_rule_from_a_table_step(desk, one):
+    desk.step("patient", "person")
+    page = one.open("rules/0").type("Filter for", "sex <> 'x'").press("Save")
+    assert "a rule of patient → person" in page.texts("#last")[0]
+
+
 def test_a_renamed_tables_rules_are_offered_on_its_rules_page(desk, one):
     desk.step("patient", "person")
     one.open("rules/0").type("Filter for", "patient.sex <> 'x'").press("Save")

@@ -41,7 +41,8 @@ def versions(
         *((None, column) for column in change.added),
         *((column, None) for column in change.removed),
     ]
-    not_kept = Page(change.answers, answers, "answers")
+    # The reopened ones open ticked, so they come first, where they are in sight.
+    not_kept = Page(sorted(change.answers, key=lambda each: not each.item), answers, "answers")
     # Positions are those of the newer version, so they only lead anywhere if that is under review.
     current = change.new == review.source.scored_version
     items = [each.item for each in not_kept.items if each.item and current]
