@@ -125,7 +125,7 @@ def test_a_page_allows_only_its_own_assets_and_each_is_served(one):
     assert policy.startswith("default-src 'none';")
     assert set(re.findall(r" ([^ ;]+)(?:;|$)", policy)) == {"'none'", "'self'"}
     assets = {tag.get("src") or tag["href"] for tag in page.html.select("script, link, img")}
-    assert len(assets) == 7
+    assert len(assets) == 8
     for asset in assets:
         assert asset.startswith("/review/static/")
         assert "max-age" in one.client.get(asset).raise_for_status().headers["Cache-Control"]
