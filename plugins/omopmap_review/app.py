@@ -35,12 +35,12 @@ from omopmap_review.routes import (
     uploads,
 )
 from omopmap_review.web.guard import Identify, guard
+from omopmap_review.web.renamed import unknown_source
 from omopmap_review.web.rendering import STATIC, refusal
 
 _STATUSES = {
     OmopmapError: 400,
     NotAllowedError: 403,
-    UnknownSourceError: 404,
     ArchivedError: 409,
     StaleError: 409,
     StoreError: 503,
@@ -65,6 +65,7 @@ def create_app(workspace: Callable[[], Workspace], identify: Identify) -> FastAP
     for error, status in _STATUSES.items():
         app.add_exception_handler(error, partial(_explain, status))
     app.exception_handler(NotScoredError)(scoring.not_scored)
+    app.exception_handler(UnknownSourceError)(unknown_source)
     app.exception_handler(HTTPException)(_no_such_page)
     app.exception_handler(RequestValidationError)(_malformed)
     return app

@@ -76,7 +76,7 @@ def test_scoring_shows_its_step_or_its_failure_and_can_be_asked_for_again(desk):
 def test_a_lead_renames_archives_and_restores(desk, lead):
     desk.decide("patient.born", YEAR)
     page = lead.open("manage").type("New name", "main ward").press("Rename")
-    assert (page.title, lead.open("").status) == ("Manage main ward", 404)
+    assert page.title == "Manage main ward"
     assert "cannot be deleted. Archive it instead." in page.text
     steward = User(desk.workspace, "steward1", "main ward")
     assert steward.open("columns").status == 200
@@ -103,6 +103,22 @@ def test_a_lead_deletes_only_the_source_that_the_page_showed(desk, lead):
     desk.load()
     assert stale.press("Delete").status == 409
     assert find_source(desk.workspace, "clinic")
+
+
+def test_an_open_card_and_a_link_outlast_a_new_name(desk, one, lead):
+    card = one.open(f"columns/{desk.column('patient.born')}")
+    lead.open("manage").type("New name", "main ward").press("Rename")
+    assert card.press("Accept").status == 200
+    assert replace(desk, name="main ward").mapped("patient.born") == {YEAR: "reviewed"}
+    assert str(one.open("columns?table=1").response.url).endswith("/main%20ward/columns?table=1")
+
+
+def test_a_card_of_a_deleted_source_saves_nothing_to_another_of_its_name(desk, one, lead):
+    card = one.open(f"columns/{desk.column('patient.born')}")
+    lead.open("manage").press("Delete")
+    assert "It may have been deleted" in card.press("Accept").text
+    desk.load(dictionary_of(born="Something else."))
+    assert (card.press("Accept").status, desk.review.ledger.decisions) == (409, ())
 
 
 def test_a_lead_opts_a_source_out_of_training(desk, lead):

@@ -260,7 +260,9 @@ def test_a_page_of_an_earlier_dictionary_records_nothing(desk):
         lambda review, request: actions.decide(
             review, request, {0: given(replace(ID, logic="x" * 10_001))}
         ),
-        lambda review, request: actions.decide(review, Request(ONE, "1.99.0.a"), {0: given(ID)}),
+        lambda review, request: actions.decide(
+            review, Request(ONE, f"{review.source.id}:1.99.0.a"), {0: given(ID)}
+        ),
         lambda review, request: actions.decide(review, Request(ONE, ""), {0: given(ID)}),
         lambda review, request: actions.reject(review, request, [0], []),
         lambda review, request: actions.decide_table(review, request, 0, [-1]),

@@ -64,13 +64,18 @@ def ticket(review: Review, *, blind: bool = False, page: str = "") -> str:
     A `blind` page shows no earlier answer. A decision sent twice with one ticket is recorded once.
     """
     version, revision = review.ledger.items.version.number, len(review.ledger.decisions)
-    return f"{version}.{revision}.{blind:d}.{page or new_page_id()}"
+    return f"{review.source.id}:{version}.{revision}.{blind:d}.{page or new_page_id()}"
 
 
 def read_ticket(review: Review, text: str) -> Ticket:
-    """What a ticket says. Raises StaleError if it is of another version of the dictionary."""
-    parts = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,12})\.([01])\.(\w{1,32})", text)
-    if not parts or int(parts[2]) > len(review.ledger.decisions):
+    """What a ticket says. Raises StaleError if it is of another source or dictionary version."""
+    source, _, rest = text.rpartition(":")
+    parts = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,12})\.([01])\.(\w{1,32})", rest)
+    if parts and source and source != review.source.id:
+        raise StaleError(
+            "That page was of an earlier source of this name, so nothing was recorded. Reload it."
+        )
+    if not parts or not source or int(parts[2]) > len(review.ledger.decisions):
         raise StaleError("That page is out of date, so nothing was recorded. Reload it.")
     if int(parts[1]) != review.ledger.items.version.number:
         raise StaleError(

@@ -11,11 +11,19 @@ from omopmap.service.drafts import assess_decisions
 from omopmap.service.scoring import ScoringProgress, scoring_progress
 from omopmap.store.drafts import load_draft
 from omopmap.store.findings import Findings, list_findings
+from omopmap.store.former_names import renamed_sources
 from omopmap.store.releases import list_releases
 from omopmap.store.sources import get_source, list_sources, load_version
 from omopmap.store.workspace import Workspace
 
-__all__ = ["Findings", "get_source", "list_findings", "list_sources", "summarise"]
+__all__ = [
+    "Findings",
+    "get_source",
+    "list_findings",
+    "list_sources",
+    "renamed_sources",
+    "summarise",
+]
 
 
 @dataclass(frozen=True, slots=True)
