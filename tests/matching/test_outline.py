@@ -114,6 +114,18 @@ def test_a_reason_quotes_no_lone_letter():
     assert "from “hba”;" in text
 
 
+def test_the_items_of_a_study_form_are_no_rivals():
+    history = "diabetes hypertension asthma copd stroke heart_failure cancer dementia"
+    study = source(
+        demographics="record_id sex dob",
+        baseline="visit_date weight height bmi systolic_bp diastolic_bp heart_rate",
+        comorbidities=history,
+    )
+    scores = Matcher().score(study, CDM)
+    proposed = {c.name for c in compress(study.columns, in_mapping(scores).any(axis=1))}
+    assert proposed >= {"weight", "height", *history.split()}
+
+
 def test_a_forms_items_are_proposed_and_the_audit_columns_of_events_are_not(clinic):
     columns = compress(clinic.dictionary.columns, in_mapping(clinic).any(axis=1))
     proposed = {column.name for column in columns if column.table != "register"}

@@ -33,6 +33,8 @@ SHORTLIST = 32
 """How many of a column's best fields are calibrated. The rest follow in the network's order."""
 _WIDEST = 200
 """Table widths and positions are capped here, since no calibration source had wider tables."""
+_FORM_SHARE = 0.2
+"""A source is wholly forms if this share of its columns claim the codes or results of others."""
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,20 @@ class SourceLayout:
         yield "rivals: lead in table", np.exp(4 * gap)
         yield "rivals: claims in table", np.log(others.clip(0) + 0.05)
         yield "rivals: gap in source", self.listed(logits - logits.max(axis=0))
+        yield "rivals: fellow items", self._fellow_items(others.clip(0))
+
+    def _fellow_items(self, others: Floats) -> Floats:
+        """Other columns' claims on a code or a result, times how much of the source is forms.
+
+        A form has a column for each thing that is asked or measured, and those are no rivals.
+        """
+        role = np.array([ROLES[role_of(field)] for field in self.evidence.cdm.fields])
+        claims = others * np.isin(role, ["code", "result"])[self.shortlist]
+        shared = sigmoid(self.listed(self.evidence.columns.pairs)) * claims / (claims + 1.5)
+        items = shared.max(axis=1, keepdims=True) * self.column_weight
+        # Three imagined columns keep a tiny source from passing for a form.
+        share = float(items.sum() / (self.column_weight.sum() + 3))
+        return np.log1p(claims) * min(share / _FORM_SHARE, 1)
 
     def nothing_features(self, probability: Floats) -> Features:
         """Features for "maps to nothing", shaped (columns, 1)."""

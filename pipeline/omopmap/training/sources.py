@@ -37,6 +37,8 @@ _FAMILIES = {
         synthea
         community_surgerydesk community_tenrivers community_plainsmutual hospital_critcare
         hospital_theatres intl_es_primaria
+        forms_bowel_cohort forms_fracture_audit forms_pregnancy_survey forms_sleep_clinic
+        forms_tropical_fever
     """,
     Split.RESERVED: """
         community_hearthside community_wattlefund hospital_benchlab hospital_countyframe
