@@ -64,6 +64,16 @@ def test_answers_that_earn_little_or_nothing_are_not_used():
     assert combined(half_right) is OWN
 
 
+def test_right_fields_with_hardly_any_chance_are_not_used():
+    assert combined({i: dict.fromkeys(own, 1) for i, own in AGREEING.items()}) is OWN
+
+
+def test_partial_agreement_earns_only_what_the_check_questions_do():
+    grid = AnswerGrid(OWN, AGREEING | {3: {PERSON: 99}})
+    assert 0.6 < grid.agreement() < 0.75
+    assert [grid.weight(lambda score=score: score) for score in (0.5, 0.75, 0.9)] == [0, 0.25, 1]
+
+
 def test_agreement_is_a_mean_over_sure_columns_in_which_companions_agree():
     scores = scores_of({"a.sex": {GENDER: 1.0}, "a.born": {YEAR: 1.0}, "a.unsure": {}})
     answers = {0: {field("person.gender_concept_id"): 50}, 1: {PERSON: 99}, 2: {PERSON: 99}}

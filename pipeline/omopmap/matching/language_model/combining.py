@@ -29,10 +29,12 @@ from omopmap.matching.scores import Floats, Scores
 from omopmap.schema.series import series_labels
 
 FITTED = Path(__file__).with_name("combiner.json")
-_NO_TRUST, _FULL_TRUST = 0.4, 0.75
-"""The agreement at which answers begin to count, and at which they count in full."""
-_NONSENSE = 0.25
-"""Answers that agree less than this are not used, however the model does on the check questions."""
+_NONSENSE, _TRUSTED = 0.25, 0.75
+"""Answers are not used below the first agreement, and count in full from the second."""
+_UNPROVEN = 0.4
+"""The agreement where the matcher is sure of no column."""
+_HARDLY = 0.1
+"""A column whose fields all have a lower chance counts as having none."""
 _FAILED, _PASSED = 0.6, 0.9
 """The shares of the check questions that earn no weight, and full weight."""
 _LEAST_WEIGHT = 0.1
@@ -92,26 +94,26 @@ class AnswerGrid:
 
         A column scores 1 if that field means the same as the matcher's first, less as the matcher
         finds it less likely, and 0 if the model named none. A series counts once. One imagined
-        column scores `_NO_TRUST`, so that answers on no sure column earn nothing.
+        column scores `_UNPROVEN`, so that a few columns decide nothing.
         """
         scores, meaning = self.scores, meanings(self.scores.cdm)
         own = reduce_columns(np.maximum, scores.probability, meaning)
         first, best = meaning[self.chance.argmax(axis=1)], own.max(axis=1)
-        shared = own[np.arange(len(own)), first] * self.chance.any(axis=1)
+        shared = own[np.arange(len(own)), first] * (self.chance.max(axis=1) >= _HARDLY)
         series = np.array(series_labels(scores.dictionary.columns))
         counts = best * self.answered[:, 0] / np.bincount(series)[series]
-        return float((counts @ shared + _NO_TRUST) / (counts @ best + 1))
+        return float((counts @ shared + _UNPROVEN) / (counts @ best + 1))
 
     def weight(self, check_score: Callable[[], float] = lambda: 0) -> float:
         """How far to move the scores towards the answers, from 0 to 1.
 
-        Where the two partly disagree, either may be wrong. Then, and only then, `check_score` is
-        called for the share of the check questions that the model gets right.
+        Where the two partly disagree, either may be wrong, so `check_score` decides: the share of
+        the check questions that the model gets right. It is not called otherwise.
         """
         agreement = self.agreement()
-        earned = (agreement - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST)
-        if _NONSENSE <= agreement < _FULL_TRUST:
-            earned = max(earned, (check_score() - _FAILED) / (_PASSED - _FAILED))
+        if not _NONSENSE <= agreement < _TRUSTED:
+            return float(agreement >= _TRUSTED)
+        earned = (check_score() - _FAILED) / (_PASSED - _FAILED)
         weight = round(min(max(earned, 0), 1) ** 2, 2)
         return weight if weight >= _LEAST_WEIGHT else 0
 
