@@ -155,9 +155,10 @@ def test_a_cards_expression_is_checked_and_saved_apart_from_its_note(desk, one):
         "no column sexx" in page.type(f"Expression on {GENDER}", "UPPER(sexx)").press("Accept").text
     )
     page.type(f"Expression on {GENDER}", "UPPER(sex)").press("Accept")
-    assert [(p.expression, p.logic) for p in desk.pairs("patient.sex")] == [
-        ("UPPER(sex)", "Mixed case.")
-    ]
+    assert {p.target[1]: (p.expression, p.logic) for p in desk.pairs("patient.sex")} == {
+        "gender_concept_id": ("", "Mixed case."),
+        "gender_source_value": ("UPPER(sex)", "Mixed case."),
+    }
     desk.decide("patient.sex", GENDER, by=TWO, expression="LOWER(sex)", logic="Mixed case.")
     assert desk.verdict("patient.sex").disputed
 
@@ -166,7 +167,8 @@ def test_each_member_of_a_series_reads_its_own_column(desk, one):
     page, label = one.open(f"columns/{desk.column('stay.dx1')}"), f"Expression on {CONDITION}"
     assert "Write dx{n} for it" in page.type(label, "TRIM(dx1)").press("Accept").text
     page.type(label, "TRIM(dx{n})").press("Accept")
-    assert desk.pairs("stay.dx3")[0].expression == "TRIM(dx3)"
+    stated = {".".join(p.target): p.expression for p in desk.pairs("stay.dx3") if p.expression}
+    assert stated == {CONDITION: "TRIM(dx3)"}
     assert one.open(f"columns/{desk.column('stay.dx2')}").value(label) == "TRIM(dx{n})"
 
 

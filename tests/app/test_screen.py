@@ -79,6 +79,8 @@ def test_enter_saves_nothing_while_the_guesses_are_changing(desk, screen):
     screen.keyboard.press("Enter")
     expect(screen.locator("#hint")).to_contain_text("still changing")
     assert desk.draft.progress.reviewed == 0
+    while not waiting:  # Playwright hands over the request only during one of its calls.
+        screen.wait_for_timeout(20)
     waiting[0].continue_()
     expect(screen.locator("#row-0 .shown")).to_have_text("nothing")
 

@@ -213,6 +213,8 @@ def test_two_stewards_review_at_once_and_a_lead_settles_their_dispute_and_signs(
     stewarding.map_to(one, "person.person_id")
     stewarding.map_to_nothing(two)
     assert not all(stewarding.answer_at_once((one, two)) for _ in range(100))
+    for page in (one, two):
+        assert "Nothing left to review" in page.inner_text("body")
     send(one, "g", "p")
     assert "0 open" in one.inner_text(".figures")
 
