@@ -217,6 +217,14 @@ def test_a_screen_and_a_card_of_one_of_its_columns_are_never_dealt_together(desk
     assert dealt(desk, ONE) is None
 
 
+def test_two_stewards_never_wait_for_each_other(desk):
+    desk.load(dictionary_of(["patient.born", "patient.sex"]))
+    desk.step("patient", "person", page=dealt(desk, ONE).ticket)
+    hold_card(desk.workspace, desk.review, TWO, Item(Scope.COLUMN, 1))
+    assert dealt(desk, ONE) is None
+    assert type(dealt(desk, TWO)) is TableScreen
+
+
 @pytest.mark.parametrize("meanwhile", ["answer", "step"])
 def test_a_stale_screen_overwrites_nothing(desk, meanwhile):
     screen = screen_for(desk, "patient", "person")

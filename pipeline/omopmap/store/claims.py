@@ -28,7 +28,8 @@ def claim(
 
     `offers` are pairs of a card's key and its offer as text. A card that the steward was dealt
     earlier is tried first. `wanted` gets an offer, and the keys of the cards that others hold.
-    Returns None if no card is left.
+    Returns None if no card is left. Cards that were reserved for the steward are then released,
+    or two stewards could each wait for the other.
     """
     with changing(workspace, source) as (connection, _):
         held = _held(connection, source)
@@ -39,6 +40,7 @@ def claim(
             if wanted(offer, taken):
                 _write(connection, source, steward=steward, card=card, page=page, offer=offer)
                 return offer
+        connection.execute(delete(claims).filter_by(source=source.id, steward=steward, page=""))
     return None
 
 
