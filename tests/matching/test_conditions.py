@@ -25,8 +25,8 @@ SURE = {"audit.changed_by": {}, "patient.key": {"person.person_id": 0.999}}
 LIKELY = {"note.note_text": 0.9}
 
 
-def names(count, length=3):
-    return map("".join, islice(product(ascii_lowercase, repeat=length), count))
+def names(count):
+    return (f"item_{a}{b}" for a, b in islice(product(ascii_lowercase, repeat=2), count))
 
 
 def unmapped(table, columns):
@@ -48,7 +48,8 @@ def settled(scores, known=None):
     [
         pytest.param(unmapped("wide", names(101)), id="a wide table"),
         pytest.param(unmapped("form", ["item1", "item2"]), id="numbered columns"),
-        pytest.param(unmapped("sheet", names(3, length=2)), id="names with no words"),
+        pytest.param(unmapped("sheet", ["ab", "dt", "v"]), id="names with no words"),
+        pytest.param(unmapped("kaynti", ["potilas", "alkupaiva"]), id="another language"),
         pytest.param(unmapped("приём", ["notes"]), id="a table in another script"),
         pytest.param(unmapped("patient", ["пол"]), id="a column in another script"),
     ],

@@ -16,7 +16,7 @@ STAYS = scores_of(
     {
         "stay.began": {"visit_occurrence.visit_start_date": 0.6},
         "stay.pid": {"visit_occurrence.person_id": 0.6, "visit_detail.person_id": 0.2},
-        "stay.loaded": {},
+        "stay.batch": {},
         "lab.pid": {"measurement.person_id": 0.4},
         "lab.value": {"measurement.value_as_number": 0.97},
     }
@@ -118,7 +118,7 @@ def test_routing_settles_only_what_passes_its_bar():
     assert [(p.source_column, p.target_column, p.status) for p in result.mapping] == [
         ("began", "visit_start_date", Status.PROPOSED),
         ("pid", "person_id", Status.PROPOSED),
-        ("loaded", "", Status.AUTO),
+        ("batch", "", Status.AUTO),
         ("pid", "person_id", Status.PROPOSED),
         ("value", "value_as_number", Status.AUTO),
     ]

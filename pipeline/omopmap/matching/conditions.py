@@ -5,12 +5,11 @@ come from the real validation sources; `benchmarks/matcher_conditions.py` shows 
 side.
 """
 
-import re
-
 import numpy as np
 from numpy.typing import NDArray
 
 from omopmap.matching.known import Known
+from omopmap.matching.lexicon import Lexicon, load_lexicon
 from omopmap.matching.live import LiveScores
 from omopmap.matching.scores import Scores
 from omopmap.schema.catalogue import VERSIONS, load_cdm
@@ -24,8 +23,6 @@ WIDEST_TABLE = 100
 LEAST_MAPPED = 0.4
 """The lowest allowed ratio of answered columns that map to a field, to the number expected to."""
 
-_WORD = re.compile("[A-Za-z]{3}")
-
 
 def within_conditions(scores: Scores, known: Known) -> NDArray[np.bool_]:
     """(columns,): whether the thresholds hold for the column, given the answers so far."""
@@ -33,7 +30,8 @@ def within_conditions(scores: Scores, known: Known) -> NDArray[np.bool_]:
     # No threshold was measured on scores that this site's language model has moved.
     if scores.opinions or not _usual_source(scores):
         return np.zeros(len(dictionary.columns), bool)
-    columns = np.array([usual for table in dictionary.tables for usual in _usual_columns(table)])
+    lexicon = load_lexicon()
+    columns = np.array([usual for t in dictionary.tables for usual in _usual_columns(t, lexicon)])
     before = scores.habits._scores if isinstance(scores, LiveScores) else scores
     # A pair that only the answers to other columns made likely is too often wrong.
     overturned = (scores.probability >= scores.thresholds.auto) & (before.probability < 0.5)
@@ -51,13 +49,13 @@ def _usual_source(scores: Scores) -> bool:
     )
 
 
-def _usual_columns(table: Table) -> list[bool]:
-    """Whether each column is outside any series, in a table not too wide and named in words.
+def _usual_columns(table: Table, lexicon: Lexicon) -> list[bool]:
+    """Whether each column is outside any series, in a table not too wide and named in known words.
 
     Numbered columns share answers, even in pairs: that is right for `dx2` but not for `item2`.
     """
     columns = table.columns
-    worded = sum(bool(_WORD.search(column.name)) for column in columns)
+    worded = sum(lexicon.can_read(column.name) for column in columns)
     usual = len(columns) <= WIDEST_TABLE and 2 * worded >= len(columns) and table.name.isascii()
     in_series = find_series(columns, shortest=2)
     return [usual and c.name.isascii() and i not in in_series for i, c in enumerate(columns)]

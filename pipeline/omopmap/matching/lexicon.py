@@ -50,6 +50,11 @@ class Lexicon:
         words = split_name(name)
         return " ".join(self.meanings.get(word) or _split_compound(self, word) for word in words)
 
+    def can_read(self, name: str) -> bool:
+        """Whether a name has a known word or abbreviation. Two letters may be one by chance."""
+        words = (word for word in split_name(name) if len(word) > 2)
+        return any(w in self.meanings or _split_compound(self, w) != w for w in words)
+
 
 @cache
 def _split_compound(lexicon: Lexicon, word: str) -> str:
