@@ -2,7 +2,7 @@
 
     python benchmarks/matcher_structure.py [MODEL]
 
-It alters the twelve invented sources that no network trains on. The hidden names and the audit
+It alters the invented sources that no network trains on. The hidden names and the audit
 columns are made here, apart from training's augmentation.
 """
 
