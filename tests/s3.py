@@ -41,6 +41,7 @@ def s3_server(folder):
         try:
             for name, value in variables.items():
                 patch.setenv(name, value)
+            forget_clients()
             eventually(lambda: _made_bucket(server), 120)
             yield variables
         finally:
@@ -48,6 +49,17 @@ def s3_server(folder):
             for port in ports.values():  # It makes these whatever it is told.
                 for socket in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
                     socket.unlink(missing_ok=True)
+
+
+def forget_clients():
+    """Drop the cached clients, which keep the address and keys that they first read."""
+    import boto3
+    from mlflow.store.artifact import s3_artifact_repo
+    from s3fs import S3FileSystem
+
+    s3_artifact_repo._cached_get_s3_client.cache_clear()
+    S3FileSystem.clear_instance_cache()
+    boto3.DEFAULT_SESSION = None
 
 
 def _made_bucket(server):

@@ -87,7 +87,7 @@ def review_together(settings, names, start, results):
         desk.do(
             actions.decide,
             desk.review,
-            desk.request(steward, "1.0.0.a"),
+            desk.request(steward, f"{desk.review.source.id}:1.0.0.a"),
             answers_of(desk.review, [0], logic=name),
         )
         return done

@@ -17,7 +17,7 @@ def test_every_invented_source_is_listed_and_labelled_with_real_fields():
     assert {s.name for s in sources} | {"index"} == {file.stem for file in INVENTED.glob("*.csv")}
     assert all(len(source.answers) == len(source.dictionary.columns) for source in sources)
     splits = Counter(map(split_of, sources))
-    assert (splits[Split.RESERVED], splits[Split.VALIDATION], splits[Split.TEST]) == (6, 6, 0)
+    assert (splits[Split.RESERVED], splits[Split.VALIDATION], splits[Split.TEST]) == (6, 11, 0)
     assert splits[Split.TRAIN] >= 80
 
 

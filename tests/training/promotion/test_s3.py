@@ -4,7 +4,6 @@ import sys
 import uuid
 from dataclasses import replace
 
-import boto3
 import pytest
 from s3fs import S3FileSystem
 
@@ -14,7 +13,7 @@ from omopmap.registry.versions import Registry
 from omopmap.store.files import Files
 from omopmap.training.promotion.challenger import register
 from omopmap.training.promotion.runs import running
-from tests.s3 import BUCKET, KEYS, s3_server
+from tests.s3 import BUCKET, KEYS, forget_clients, s3_server
 from tests.services import free_port
 
 pytestmark = pytest.mark.services
@@ -41,20 +40,13 @@ def registry(workspace, url):
 def set_variables(monkeypatch):
     """Change the environment, and drop the clients that have read it."""
 
-    def forget():
-        from mlflow.store.artifact import s3_artifact_repo
-
-        s3_artifact_repo._cached_get_s3_client.cache_clear()
-        S3FileSystem.clear_instance_cache()
-        boto3.DEFAULT_SESSION = None
-
     def change(variables):
         for name, value in (variables | {"AWS_MAX_ATTEMPTS": "1"}).items():
             monkeypatch.setenv(name, value.format(port=free_port()))
-        forget()
+        forget_clients()
 
     yield change
-    forget()
+    forget_clients()
 
 
 def test_what_another_machine_writes_or_removes_is_seen_at_once(url):
