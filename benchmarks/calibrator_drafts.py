@@ -100,6 +100,7 @@ def simulate(cards: Cards, screens: bool, rng: Generator) -> Trial:
     on_screen = ~auto & ~left & (rng.random(count) < screens * rng.uniform(0.5, 1))
     overlooked = rng.random(count) < min(1, (1 - accuracy) * rng.uniform(1, 3))
     bulk = on_screen & ((proposed == truth).all(axis=1) | overlooked)
+    auto[0] = left[0] = bulk[0] = False  # A history needs one judgement.
     trial = Trial(int(truth[:, :-1].sum()), float(probability[left, :-1].sum()))
     for t, j in zip(*np.nonzero(proposed[:, :-1] & (auto | bulk)[:, None]), strict=True):
         trial.pairs.append(Settled(truth[t, j], probability[t, j], bulk[t]))
