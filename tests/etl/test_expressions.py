@@ -121,12 +121,18 @@ def test_only_text_with_one_reading_is_a_date_or_a_number(evaluate):
         ("(" * 500 + "1" + ")" * 500, "too deeply|not SQL"),
         ("n" + " || n" * 100, "too deeply"),
         ("ROUND(" * 20 + "n" + ")" * 20, "too intricate"),
+        ("n" + " = 7" * 12, "too intricate"),  # Found by fuzzing: it took seconds.
         ("1 + " * 3000 + "1", "longer than"),
     ],
 )
 def test_anything_but_one_scalar_expression_over_known_columns_is_refused(text, said):
     with pytest.raises(RuleError, match=said):
         check_expression(text, DICTIONARY, "t")
+
+
+def test_a_case_of_nearly_the_greatest_length_is_allowed():
+    branches = "".join(f" WHEN n={number} THEN 1" for number in range(540))
+    check_expression(f"CASE{branches} END", DICTIONARY, "t")
 
 
 def test_a_bare_name_is_the_own_tables_or_that_of_the_one_joined_table_with_it():

@@ -22,6 +22,8 @@ from omopmap.schema.datatypes import Datatype, classify
 from omopmap.schema.dictionary import Column
 
 LONGEST, DEEPEST, _HEAVIEST = 10_000, 60, 60_000
+_MOST_NODES = 12_000
+"""Some conversions copy their operand, so a short expression can double its tree at each level."""
 FUNCTIONS = (
     "ABS, CAST, CEIL, COALESCE, CONCAT, CONCAT_WS, DATE_DIFF, DAY, EXTRACT, FLOOR, GREATEST, IF, "
     "LEAST, LEFT, LENGTH, LOWER, LPAD, MAKE_DATE, MONTH, NULLIF, POWER, REPLACE, RIGHT, ROUND, "
@@ -183,7 +185,7 @@ class _Translator:
         else:
             found = getattr(self, f"_on_{node.key}", self._refuse)(node)
         self._depth -= 1
-        if _weight(found.tree) > _HEAVIEST:
+        if len([*found.tree.walk()]) > _MOST_NODES or _weight(found.tree) > _HEAVIEST:
             raise RuleError("It is too intricate. Make it simpler, or use a value map.")
         return found
 
