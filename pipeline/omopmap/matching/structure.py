@@ -174,7 +174,7 @@ class SourceLayout:
         items = shared.max(axis=1, keepdims=True) * self.column_weight
         # Three imagined columns keep a tiny source from passing for a form.
         share = float(items.sum() / (self.column_weight.sum() + 3))
-        return np.log1p(claims) * min(share / _FORM_SHARE, 1)
+        return (np.log1p(claims) * min(share / _FORM_SHARE, 1)).astype(np.float32)
 
     def nothing_features(self, probability: Floats) -> Features:
         """Features for "maps to nothing", shaped (columns, 1)."""
