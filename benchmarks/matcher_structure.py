@@ -98,7 +98,8 @@ def falls_without_words(matcher, source, random):
     words that its reason names, and without as many of the column's other words."""
     scores, dictionary = matcher.score(source.dictionary, CDM), source.dictionary
     first, cases = scores.best(1)[:, 0], {}
-    for i in random.sample(list(np.flatnonzero(in_mapping(scores).any(axis=1))), 12):
+    proposed = list(np.flatnonzero(in_mapping(scores).any(axis=1)))
+    for i in random.sample(proposed, min(len(proposed), 12)):
         column = dictionary.columns[i]
         named = cue_of(scores, i, role_of(CDM.fields[first[i]])).words[:2]
         words = split_name(f"{column.name} {column.description}")
